@@ -1,0 +1,351 @@
+//! Reads JSON into typed requests as strictly as the service does, and words errors as it does.
+//!
+//! Beyond plain serde: every struct refuses unknown fields and arrays, null is an empty list or
+//! map, and an error knows its path, also inside a tagged enum.
+
+use std::fmt::{self, Write};
+
+use serde::de::value::StrDeserializer;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Expected, Unexpected, Visitor};
+use serde_json::Value;
+
+use super::error::{ApiError, ApiResult};
+use super::json::Object;
+
+pub fn decode<T: DeserializeOwned>(value: &Value) -> ApiResult<T> {
+    T::deserialize(Reader { value, from_query: false, tagged: false }).map_err(ApiError::from)
+}
+
+/// Reads a query string. Lists are `name[]=a&name[]=b`, and older SDKs add `beta=true`.
+pub fn decode_query<T: DeserializeOwned>(query: &str) -> ApiResult<T> {
+    let mut fields = Object::new();
+    for (key, text) in form_urlencoded::parse(query.as_bytes()).filter(|(key, _)| key != "beta") {
+        let field = fields.entry(key.strip_suffix("[]").unwrap_or(&key)).or_insert(Value::Null);
+        match field {
+            Value::Null => *field = text.into(),
+            Value::Array(items) => items.push(text.into()),
+            first => *first = Value::Array(vec![first.take(), text.into()]),
+        }
+    }
+    T::deserialize(Reader { value: &Value::Object(fields), from_query: true, tagged: false }).map_err(ApiError::from)
+}
+
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    value: &'a Value,
+    /// Every scalar is text, and a list of one looks like a scalar.
+    from_query: bool,
+    /// The `type` key has picked the variant and is not one of its fields.
+    tagged: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn child(self, value: &'a Value) -> Self {
+        Self { value, tagged: false, ..self }
+    }
+
+    fn entries(self) -> Result<impl Iterator<Item = (&'a String, &'a Value)>, Fault> {
+        let fields = match self.value {
+            Value::Object(fields) => Some(fields),
+            Value::Null => None,
+            _ => return Err(Problem::WrongType("an object".into()).into()),
+        };
+        Ok(fields.into_iter().flatten().filter(move |(key, _)| !(self.tagged && *key == "type")))
+    }
+
+    fn refuse_unknown(self, accepted: &'static [&'static str]) -> Result<(), Fault> {
+        match self.entries()?.find(|(key, _)| !accepted.contains(&key.as_str())) {
+            Some((key, _)) => Err(Fault::unknown_field(key, accepted)),
+            None => Ok(()),
+        }
+    }
+
+    /// A number or a boolean, which a query string spells as text.
+    fn scalar<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        let spelt = self.value.as_str().filter(|_| self.from_query).and_then(|text| text.parse::<Value>().ok());
+        de::Deserializer::deserialize_any(self.child(spelt.as_ref().unwrap_or(self.value)), visitor)
+    }
+}
+
+macro_rules! scalars {
+    ($($method:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+            self.scalar(visitor)
+        }
+    )*};
+}
+
+impl<'de> de::Deserializer<'de> for Reader<'_> {
+    type Error = Fault;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match self.value {
+            Value::Null => visitor.visit_unit(),
+            Value::Bool(value) => visitor.visit_bool(*value),
+            Value::Number(number) => match (number.as_u64(), number.as_i64()) {
+                (Some(value), _) => visitor.visit_u64(value),
+                (_, Some(value)) => visitor.visit_i64(value),
+                _ => visitor.visit_f64(number.as_f64().unwrap_or_default()),
+            },
+            Value::String(text) => visitor.visit_str(text),
+            Value::Array(_) => self.deserialize_seq(visitor),
+            Value::Object(_) => self.deserialize_map(visitor),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        if self.value.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Fault> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        let items = match self.value {
+            Value::Array(items) => items.as_slice(),
+            Value::Null => &[],
+            single if self.from_query => std::slice::from_ref(single),
+            _ => return Err(Problem::WrongType("a list".into()).into()),
+        };
+        visitor.visit_seq(Items { reader: self, items: items.iter().enumerate() })
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        visitor.visit_map(Entries { reader: self, entries: self.entries()?, current: ("", &Value::Null) })
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
+        self.refuse_unknown(fields)?;
+        self.deserialize_map(visitor)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
+        let (variant, reader) = match (name, self.value) {
+            ("Shorthand", Value::String(_)) => ("Short", self),
+            ("Shorthand", Value::Object(_)) => ("Full", self),
+            ("Shorthand", _) => return Err(Problem::WrongType("a string or an object".into()).into()),
+            ("Tagged", Value::Object(fields)) => (tag(fields, variants)?, Self { tagged: true, ..self }),
+            ("Tagged", _) => {
+                let expected = format!("an object whose type is one of {}", sorted(variants));
+                return Err(Problem::WrongType(expected).into());
+            }
+            (_, Value::String(text)) => (text.as_str(), self.child(&Value::Null)),
+            _ => return Err(Problem::WrongType(format!("one of {}", sorted(variants))).into()),
+        };
+        visitor.visit_enum(Variant { name: variant, reader })
+    }
+
+    scalars!(deserialize_bool deserialize_i32 deserialize_i64 deserialize_u16 deserialize_u32 deserialize_u64);
+
+    serde::forward_to_deserialize_any! {
+        i8 i16 u8 f32 f64 char str string bytes byte_buf unit unit_struct tuple tuple_struct identifier ignored_any
+    }
+}
+
+fn tag<'a>(fields: &'a Object, accepted: &'static [&'static str]) -> Result<&'a str, Fault> {
+    let problem = match fields.get("type") {
+        Some(Value::String(tag)) if accepted.contains(&tag.as_str()) => return Ok(tag),
+        Some(Value::String(tag)) => Problem::UnknownTag(tag.clone(), accepted),
+        Some(_) => Problem::WrongType(format!("one of {}", sorted(accepted))),
+        None => Problem::Missing,
+    };
+    Err(Fault::from(problem).within(Segment::Key("type".into())))
+}
+
+struct Items<'a> {
+    reader: Reader<'a>,
+    items: std::iter::Enumerate<std::slice::Iter<'a, Value>>,
+}
+
+impl<'de> de::SeqAccess<'de> for Items<'_> {
+    type Error = Fault;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
+        let Some((index, item)) = self.items.next() else { return Ok(None) };
+        seed.deserialize(self.reader.child(item)).map(Some).map_err(|fault| fault.within(Segment::Index(index)))
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.items.len())
+    }
+}
+
+struct Entries<'a, I> {
+    reader: Reader<'a>,
+    entries: I,
+    current: (&'a str, &'a Value),
+}
+
+impl<'de, 'a, I: Iterator<Item = (&'a String, &'a Value)>> de::MapAccess<'de> for Entries<'a, I> {
+    type Error = Fault;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
+        let Some((key, value)) = self.entries.next() else { return Ok(None) };
+        self.current = (key, value);
+        seed.deserialize(StrDeserializer::new(key)).map(Some)
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
+        let (key, value) = self.current;
+        seed.deserialize(self.reader.child(value)).map_err(|fault| fault.within(Segment::Key(key.into())))
+    }
+}
+
+struct Variant<'a> {
+    name: &'a str,
+    reader: Reader<'a>,
+}
+
+impl<'de, 'a> de::EnumAccess<'de> for Variant<'a> {
+    type Error = Fault;
+    type Variant = Reader<'a>;
+
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Reader<'a>), Fault> {
+        Ok((seed.deserialize(StrDeserializer::<Fault>::new(self.name))?, self.reader))
+    }
+}
+
+impl<'de> de::VariantAccess<'de> for Reader<'_> {
+    type Error = Fault;
+
+    fn unit_variant(self) -> Result<(), Fault> {
+        self.refuse_unknown(&[])
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Fault> {
+        seed.deserialize(self)
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Fault> {
+        de::Deserializer::deserialize_seq(self, visitor)
+    }
+
+    fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> Result<V::Value, Fault> {
+        de::Deserializer::deserialize_struct(self, "", fields, visitor)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{problem:?}")]
+struct Fault {
+    /// Innermost first, as the error passes outwards.
+    path: Vec<Segment>,
+    problem: Problem,
+}
+
+#[derive(Debug)]
+enum Segment {
+    Key(String),
+    Index(usize),
+}
+
+#[derive(Debug)]
+enum Problem {
+    Missing,
+    UnknownField(String, &'static [&'static str]),
+    UnknownTag(String, &'static [&'static str]),
+    UnknownValue(String, &'static [&'static str]),
+    /// Says what was expected and not what was found, which may be a secret.
+    WrongType(String),
+    Other(String),
+}
+
+impl Fault {
+    fn within(mut self, segment: Segment) -> Self {
+        self.path.push(segment);
+        self
+    }
+
+    fn path(&self, bracketed: bool) -> String {
+        let mut path = String::new();
+        for segment in self.path.iter().rev() {
+            let dot = if path.is_empty() { "" } else { "." };
+            let _ = match segment {
+                Segment::Key(key) => write!(path, "{dot}{key}"),
+                Segment::Index(index) if bracketed => write!(path, "[{index}]"),
+                Segment::Index(index) => write!(path, "{dot}{index}"),
+            };
+        }
+        path
+    }
+}
+
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Self {
+        Self { path: Vec::new(), problem }
+    }
+}
+
+impl de::Error for Fault {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Problem::Other(message.to_string()).into()
+    }
+
+    fn invalid_type(_: Unexpected, expected: &dyn Expected) -> Self {
+        let expected = match expected.to_string().as_str() {
+            "u16" | "u32" | "u64" => "a whole number, not negative and not too large".into(),
+            "i32" | "i64" => "a whole number".into(),
+            other => other.into(),
+        };
+        Problem::WrongType(expected).into()
+    }
+
+    fn invalid_value(found: Unexpected, expected: &dyn Expected) -> Self {
+        Self::invalid_type(found, expected)
+    }
+
+    fn unknown_variant(found: &str, accepted: &'static [&'static str]) -> Self {
+        Problem::UnknownValue(found.into(), accepted).into()
+    }
+
+    fn unknown_field(found: &str, accepted: &'static [&'static str]) -> Self {
+        Self::from(Problem::UnknownField(found.into(), accepted)).within(Segment::Key(found.into()))
+    }
+
+    fn missing_field(name: &'static str) -> Self {
+        Self::from(Problem::Missing).within(Segment::Key(name.into()))
+    }
+}
+
+impl From<Fault> for ApiError {
+    fn from(fault: Fault) -> Self {
+        let path = fault.path(true);
+        let failed = |problem: fmt::Arguments| {
+            let separator = if path.is_empty() { "" } else { ": " };
+            Self::invalid(format_args!("Failed to parse request: {path}{separator}{problem}")).at(&path)
+        };
+        match &fault.problem {
+            Problem::Missing => Self::field(fault.path(false), "Field required"),
+            Problem::UnknownField(name, accepted) => {
+                let accepted = if accepted.is_empty() { "none".into() } else { sorted(accepted) };
+                Self::invalid(format_args!("Failed to parse request body: unknown field {name:?}"))
+                    .at(&path)
+                    .hint(format_args!("at {path}; accepted there: {accepted}"))
+            }
+            Problem::UnknownTag(found, accepted) => failed(format_args!("{found:?} is not a valid value"))
+                .hint(format_args!("expected one of {}", sorted(accepted))),
+            Problem::UnknownValue(found, accepted) => {
+                failed(format_args!("{found:?} is not a valid value; expected one of {}", sorted(accepted)))
+            }
+            Problem::WrongType(expected) => failed(format_args!("expected {expected}")),
+            Problem::Other(message) => failed(format_args!("{message}")),
+        }
+    }
+}
+
+fn sorted(names: &[&str]) -> String {
+    let mut names = names.to_vec();
+    names.sort_unstable();
+    names.join(", ")
+}

@@ -1,0 +1,154 @@
+//! Refusals, and the API's error envelope.
+
+use std::fmt::Display;
+use std::ops::Deref;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::id::Id;
+use super::text::clip;
+
+pub type ApiResult<T> = Result<T, ApiError>;
+
+/// Messages quote what the client sent, which can be megabytes.
+const MESSAGE_CHARS: usize = 8192;
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct ApiError(Box<Details>);
+
+#[derive(Debug, Clone)]
+pub struct Details {
+    pub status: u16,
+    /// In the service's words where they are known.
+    pub message: String,
+    /// What the mock can add. It goes into a header and the log, never into the body.
+    pub hint: Option<String>,
+    /// The request field at fault, which a fixture file turns into a line number.
+    pub field: Option<String>,
+    pub forbids_retry: bool,
+    extra: Option<Value>,
+}
+
+impl ApiError {
+    pub fn new(status: u16, message: impl Display) -> Self {
+        let message = clip(&message.to_string(), MESSAGE_CHARS).into_owned();
+        Self(Box::new(Details { status, message, hint: None, field: None, forbids_retry: false, extra: None }))
+    }
+
+    pub fn invalid(message: impl Display) -> Self {
+        Self::new(400, message)
+    }
+
+    /// A broken rule, reported as `path: problem`.
+    pub fn field(path: impl Display, problem: impl Display) -> Self {
+        Self::invalid(format_args!("{path}: {problem}")).at(path)
+    }
+
+    /// A refusal that the service would not make: a route that the mock lacks, or one of its limits.
+    pub fn mock(status: u16, message: impl Display) -> Self {
+        Self::new(status, format_args!("agents-mock: {message}")).no_retry()
+    }
+
+    pub fn hint(mut self, hint: impl Display) -> Self {
+        self.0.hint = Some(clip(&hint.to_string(), 1000).into_owned());
+        self
+    }
+
+    pub fn at(mut self, path: impl Display) -> Self {
+        self.0.field = Some(path.to_string());
+        self
+    }
+
+    pub fn no_retry(mut self) -> Self {
+        self.0.forbids_retry = true;
+        self
+    }
+
+    /// The SDKs pick an exception class by this code.
+    pub fn code(self, error_code: &str) -> Self {
+        self.details(json!({ "error_code": error_code }))
+    }
+
+    pub fn details(mut self, details: Value) -> Self {
+        self.0.extra = Some(details);
+        self
+    }
+
+    /// Moves the field at fault, and its mention in the message, below `parent`.
+    pub fn under(mut self, parent: impl Display) -> Self {
+        match self.0.field.take() {
+            Some(field) if !field.is_empty() => {
+                let nested = format!("{parent}.{field}");
+                self.0.message = self.0.message.replacen(&format!("{field}: "), &format!("{nested}: "), 1);
+                self.at(nested)
+            }
+            // An empty path stands for the parent itself.
+            Some(_) if self.message.starts_with(": ") => {
+                self.0.message = format!("{parent}{}", self.message);
+                self.at(parent)
+            }
+            _ => self.at(parent),
+        }
+    }
+
+    /// The message and the hint, for readers who see no headers.
+    pub fn explained(&self) -> String {
+        match &self.hint {
+            Some(hint) => format!("{} ({hint})", self.message),
+            None => self.message.clone(),
+        }
+    }
+
+    pub fn envelope(&self, request_id: Id) -> Envelope<'_> {
+        let error = ErrorObject { kind: error_type(self.status), message: &self.message, details: self.extra.as_ref() };
+        Envelope { kind: "error", error, request_id }
+    }
+}
+
+impl Deref for ApiError {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+/// Refuses with `error` unless `holds`.
+pub fn ensure(holds: bool, error: impl FnOnce() -> ApiError) -> ApiResult<()> {
+    if holds { Ok(()) } else { Err(error()) }
+}
+
+fn error_type(status: u16) -> &'static str {
+    match status {
+        401 => "authentication_error",
+        402 => "billing_error",
+        403 => "permission_error",
+        404 => "not_found_error",
+        413 => "request_too_large",
+        429 => "rate_limit_error",
+        504 => "timeout_error",
+        529 => "overloaded_error",
+        500.. => "api_error",
+        _ => "invalid_request_error",
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Envelope<'a> {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    error: ErrorObject<'a>,
+    request_id: Id,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ErrorObject<'a> {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<&'a Value>,
+}

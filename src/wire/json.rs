@@ -1,0 +1,106 @@
+//! JSON text: parsing within limits, and keeping what has been serialised.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::error::{ApiError, ApiResult, ensure};
+use super::limits::{JSON_DEPTH, JSON_VALUES};
+
+pub type Object = Map<String, Value>;
+
+pub fn parse(text: &[u8]) -> ApiResult<Value> {
+    check_shape(text)?;
+    serde_json::from_slice(text)
+        .map_err(|error| ApiError::invalid(format_args!("Failed to parse request body: {error}")))
+}
+
+/// Measures nesting and values on the text, before any memory is spent on them.
+fn check_shape(text: &[u8]) -> ApiResult<()> {
+    let (mut depth, mut values, mut in_string) = (0_usize, 0_usize, false);
+    let mut bytes = text.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            (b'[' | b'{' | b',', false) => {
+                depth += usize::from(*byte != b',');
+                values += 1;
+                ensure(depth <= JSON_DEPTH, || {
+                    ApiError::mock(400, format_args!("JSON may nest at most {JSON_DEPTH} levels deep"))
+                })?;
+                ensure(values <= JSON_VALUES, || {
+                    ApiError::mock(413, format_args!("JSON may hold at most {JSON_VALUES} values"))
+                })?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// The fields of a value that serialises as an object.
+pub fn object_of(value: &impl Serialize) -> Object {
+    match serde_json::to_value(value) {
+        Ok(Value::Object(fields)) => fields,
+        _ => Object::new(),
+    }
+}
+
+/// JSON that was serialised once and is shared from then on.
+#[derive(Debug, Clone, Serialize)]
+#[serde(transparent)]
+pub struct RawJson(Arc<RawValue>);
+
+impl RawJson {
+    pub fn of(value: &impl Serialize) -> Self {
+        // Only a map whose keys are not strings can fail, and no wire type has one.
+        Self(serde_json::value::to_raw_value(value).unwrap_or_default().into())
+    }
+
+    pub fn text(&self) -> &str {
+        self.0.get()
+    }
+
+    pub fn value(&self) -> Value {
+        serde_json::from_str(self.text()).unwrap_or_default()
+    }
+}
+
+impl PartialEq for RawJson {
+    fn eq(&self, other: &Self) -> bool {
+        self.text() == other.text()
+    }
+}
+
+impl Default for RawJson {
+    fn default() -> Self {
+        Self::of(&Object::new())
+    }
+}
+
+/// Free-form fields are objects. Kept as text, they take a fraction of the memory of a tree.
+impl<'de> Deserialize<'de> for RawJson {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Object::deserialize(deserializer).map(|object| Self::of(&object))
+    }
+}
+
+impl JsonSchema for RawJson {
+    fn schema_name() -> Cow<'static, str> {
+        "Object".into()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "object" })
+    }
+}

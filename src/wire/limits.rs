@@ -1,0 +1,21 @@
+//! The mock's own limits. `docs/limits.md` states them for users.
+
+const MIB: usize = 1024 * 1024;
+
+/// The service's limit too.
+pub const BODY_BYTES: usize = 32 * MIB;
+pub const UPLOAD_BYTES: usize = 128 * MIB;
+pub const JSON_DEPTH: usize = 100;
+/// A parsed value takes far more memory than its text, so the body limit alone does not bound it.
+pub const JSON_VALUES: usize = 250_000;
+pub const EVENTS_PER_SEND: usize = 1000;
+/// One fixture file, or one body posted to the control API.
+pub const DOCUMENT_BYTES: usize = 4 * MIB;
+pub const STEPS_PER_SCENARIO: usize = 10_000;
+pub const CALLS_PER_STEP: usize = 1000;
+pub const DELAY_MS: u64 = 600_000;
+pub const JOURNAL_ENTRIES: usize = 10_000;
+pub const JOURNAL_BODY_BYTES: usize = 4096;
+pub const FINDINGS_PER_RULE: usize = 1000;
+pub const FAULTS: usize = 1000;
+pub const WEBHOOKS: usize = 100;
