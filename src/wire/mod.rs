@@ -16,6 +16,7 @@ pub mod model;
 pub mod mount;
 pub mod multiagent;
 pub mod page;
+pub mod pattern;
 pub mod record;
 pub mod session;
 pub mod shapes;
