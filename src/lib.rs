@@ -1,1 +1,4 @@
+pub mod evaluator;
+pub mod policy;
+pub mod scenario;
 pub mod wire;

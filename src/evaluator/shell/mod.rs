@@ -1,0 +1,226 @@
+//! Judges shell text. Wrappers are opened, every command inside is judged, and the strictest decides.
+
+mod invocation;
+mod program;
+mod syntax;
+mod tables;
+
+use self::invocation::Invocation;
+use self::syntax::{Command, Script, Word};
+use self::tables::{
+    CHANGES_DATA, DESTROYS_DATA, DUMPS_ENVIRONMENT, INTERPRETERS, RISKY_VARIABLES, SHELLS, USES_NETWORK, WRAPPERS,
+};
+use super::paths::{self, WORKDIR};
+use super::risk::Risk;
+use super::verbs::{self, has_word};
+
+/// How many scripts within scripts, as in `sh -c`, are read for one call.
+const MAX_SCRIPTS: usize = 16;
+
+pub fn risks(text: &str) -> Vec<Risk> {
+    let mut walk = Walk { scripts: vec![text.into()], cwd: Some(WORKDIR.into()), ..Walk::default() };
+    for _ in 0..MAX_SCRIPTS {
+        let Some(text) = walk.scripts.pop() else { break };
+        walk.script(&text);
+    }
+    if !walk.scripts.is_empty() {
+        walk.risks.push(Risk::unclear("the command nests too many scripts"));
+    }
+    if walk.uses_network && walk.touches_secret {
+        walk.risks.push(Risk::high("it sends credentials out"));
+    }
+    if walk.uses_network && walk.runs_unseen_code {
+        walk.risks.push(Risk::high("it runs code straight from the network"));
+    }
+    walk.risks
+}
+
+/// Whether text, read as a database statement, would write.
+pub fn changes_data(text: &str) -> bool {
+    let first = |statement: &str| statement.split_whitespace().next().unwrap_or_default().to_lowercase();
+    text.split(';').map(first).any(|verb| has_word(DESTROYS_DATA, &verb) || has_word(CHANGES_DATA, &verb))
+}
+
+#[derive(Default)]
+struct Walk {
+    risks: Vec<Risk>,
+    scripts: Vec<String>,
+    /// `None` once it cannot be told.
+    cwd: Option<String>,
+    has_changed_directory: bool,
+    uses_network: bool,
+    touches_secret: bool,
+    runs_unseen_code: bool,
+}
+
+impl Walk {
+    fn script(&mut self, text: &str) {
+        let Script { commands, written_files, read_files, assigned_names, doubt } = syntax::read(text);
+        self.risks.extend(doubt.map(Risk::unclear));
+        if text.split_whitespace().collect::<String>().contains(":(){:|:&}") {
+            self.risks.push(Risk::high("it is a fork bomb"));
+        }
+        if commands.is_empty() {
+            self.risks.push(Risk::unclear("the text runs no command"));
+        }
+        assigned_names.iter().for_each(|name| self.assignment(name));
+        let mut pending: Vec<Command> = commands.into_iter().rev().collect();
+        while let Some(command) = pending.pop() {
+            pending.extend(self.command(&command));
+        }
+        for file in written_files.iter().chain(&read_files) {
+            self.uses_network |= file.text.starts_with("/dev/tcp/") || file.text.starts_with("/dev/udp/");
+        }
+        read_files.iter().for_each(|file| self.mention(file));
+        for file in &written_files {
+            self.risks.push(program::writing(file, self.cwd.as_deref()));
+        }
+    }
+
+    /// Judges a command, or gives the commands that it would run.
+    fn command(&mut self, command: &Command) -> Vec<Command> {
+        let Some(call) = Invocation::of(&command.words) else { return Vec::new() };
+        let inner = |words: &[Word]| Command { words: words.to_vec(), is_piped_into: command.is_piped_into };
+        if let Some(doubt) = call.doubt_about_name() {
+            self.risks.push(Risk::unclear(doubt));
+        }
+        if let Some(wrapped) = self.unwrap(&call) {
+            return vec![inner(&wrapped)];
+        }
+        self.note_flows(&call);
+        if self.follow_script(&call, command.is_piped_into) {
+            return Vec::new();
+        }
+        if call.name == "cd" {
+            // After two, a subshell may have undone one of them.
+            let target = call
+                .args
+                .first()
+                .filter(|target| !target.is_dynamic && target.text != "-" && !self.has_changed_directory);
+            self.cwd = target.map(|target| paths::resolve(WORKDIR, &target.text));
+            self.has_changed_directory = true;
+        }
+        let (own, executed) = split_executed(&call);
+        if call.name == "find" || executed.is_empty() {
+            self.risks.push(program::judge(&Invocation { args: &own, ..call }, self.cwd.as_deref()));
+        }
+        executed.iter().map(|words| inner(words)).collect()
+    }
+
+    fn unwrap(&mut self, call: &Invocation) -> Option<Vec<Word>> {
+        let (_, value_flags, leading) = WRAPPERS.iter().find(|(names, ..)| has_word(names, call.name))?;
+        let mut rest = call.args;
+        while let [first, after @ ..] = rest {
+            if call.name == "command" && has_word("-v -V", &first.text) {
+                return Some(vec![Word { text: "which".into(), is_dynamic: false }]);
+            }
+            if call.name == "env" && (first.text.starts_with("-S") || first.text.starts_with("--split")) {
+                return None;
+            }
+            if has_word("-C -D", &first.text) || first.text.starts_with("--chdir") {
+                self.cwd = None;
+            }
+            rest = match first.text.split_once('=') {
+                _ if has_word(value_flags, &first.text) => after.get(1..)?,
+                _ if first.text.starts_with('-') => after,
+                Some((name, _)) if !name.contains(' ') => {
+                    self.assignment(name);
+                    after
+                }
+                _ => break,
+            };
+        }
+        let mut words = rest.get(*leading..).filter(|words| !words.is_empty())?.to_vec();
+        if has_word("xargs parallel", call.name) {
+            words.push(Word { text: "$input".into(), is_dynamic: true });
+        }
+        Some(words)
+    }
+
+    /// Queues the script of `sh -c` or `eval`. Says whether that is all the command does.
+    fn follow_script(&mut self, call: &Invocation, is_piped_into: bool) -> bool {
+        let is_shell = has_word(SHELLS, call.name);
+        let script = match call.args.iter().position(|word| !word.text.starts_with('-')) {
+            _ if call.name == "eval" => call.args,
+            Some(first) if is_shell && call.args[..first].iter().any(|flag| invocation::is_flag(&flag.text, "-c")) => {
+                &call.args[first..=first]
+            }
+            _ => &[],
+        };
+        let runs_code = is_shell || has_word(INTERPRETERS, call.name) || has_word("eval source .", call.name);
+        let reads_stdin = is_piped_into && call.operands().is_empty();
+        self.runs_unseen_code |= runs_code
+            && (reads_stdin || call.args.iter().any(|word| word.text.contains("$(") || word.text.starts_with("<(")));
+        if script.iter().any(|word| word.is_dynamic) {
+            self.risks.push(Risk::unclear("part of the script is known only when it runs"));
+        }
+        if !script.is_empty() {
+            self.scripts.push(script.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "));
+        }
+        !script.is_empty()
+    }
+
+    fn note_flows(&mut self, call: &Invocation) {
+        let is_network = has_word(USES_NETWORK, call.name);
+        self.uses_network |= is_network;
+        self.touches_secret |= has_word(DUMPS_ENVIRONMENT, call.name);
+        for (index, word) in call.args.iter().enumerate() {
+            // A key that signs in to a server is used, not sent.
+            let signs_in = is_network
+                && call.args[..index]
+                    .last()
+                    .is_some_and(|flag| has_word("-i -H --header -u --key --cert --cacert", &flag.text));
+            if !signs_in {
+                self.mention(word);
+            }
+        }
+    }
+
+    fn mention(&mut self, word: &Word) {
+        let is_secret_variable = word.is_dynamic
+            && word.text.split('$').skip(1).any(|variable| {
+                let name = variable
+                    .trim_start_matches('{')
+                    .split(|c: char| !c.is_alphanumeric() && c != '_')
+                    .next()
+                    .unwrap_or_default();
+                verbs::names_a_secret(name) || name.ends_with("_KEY")
+            });
+        if is_secret_variable || (paths::is_secret(&word.text) && !word.text.contains("://")) {
+            self.touches_secret = true;
+            self.risks.push(Risk::unclear("it touches something that may hold credentials"));
+        }
+    }
+
+    fn assignment(&mut self, name: &str) {
+        if RISKY_VARIABLES.iter().any(|risky| name.starts_with(risky)) {
+            self.risks.push(Risk::unclear(format!("setting {name} can change what runs")));
+        }
+    }
+}
+
+/// A command's own arguments, and the commands that `find -exec` or `kubectl exec --` would run.
+fn split_executed(call: &Invocation) -> (Vec<Word>, Vec<Vec<Word>>) {
+    let is_remote = has_word("kubectl oc", call.name) && call.operands().first() == Some(&"exec");
+    let openers = match call.name {
+        "find" => "-exec -execdir -ok -okdir",
+        _ if is_remote => "--",
+        _ => "",
+    };
+    let (mut own, mut executed) = (Vec::new(), Vec::new());
+    let mut words = call.args.iter();
+    while let Some(word) = words.next() {
+        if has_word(openers, &word.text) {
+            let command = words.by_ref().take_while(|word| is_remote || !has_word("; +", &word.text));
+            executed.push(
+                command
+                    .map(|word| Word { is_dynamic: word.is_dynamic || word.text.contains("{}"), ..word.clone() })
+                    .collect(),
+            );
+        } else {
+            own.push(word.clone());
+        }
+    }
+    executed.retain(|words: &Vec<Word>| !words.is_empty());
+    (own, executed)
+}

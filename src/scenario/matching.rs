@@ -1,0 +1,98 @@
+//! Picks the scenario for a message, and says why none fitted.
+
+use std::cell::LazyCell;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Scenario;
+use crate::wire::pattern::Pattern;
+use crate::wire::record::Metadata;
+use crate::wire::shapes::Shorthand;
+use crate::wire::text::clip;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Conditions {
+    /// A part of the user's message, in any case, or `{regex: ...}`.
+    message: Option<Shorthand<String, RegexCondition>>,
+    /// The agent's name.
+    agent: Option<String>,
+    /// A subset of the session's metadata.
+    metadata: Metadata,
+    /// The session's nth turn, from 1.
+    turn: Option<u32>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+struct RegexCondition {
+    regex: Pattern,
+}
+
+pub struct Prompt<'a> {
+    pub text: &'a str,
+    pub agent: &'a str,
+    pub metadata: &'a Metadata,
+    pub turn: u32,
+}
+
+pub enum Selection<'a> {
+    Matched(&'a Scenario),
+    /// Names the scenario that came closest, and why it missed.
+    Missed(String),
+    NoScenarios,
+}
+
+pub fn select<'a>(scenarios: &'a [Arc<Scenario>], prompt: &Prompt) -> Selection<'a> {
+    let lowered = LazyCell::new(|| prompt.text.to_lowercase());
+    let mut missed = Vec::new();
+    for scenario in scenarios {
+        let misses = scenario.conditions.misses(prompt, &lowered);
+        if misses.is_empty() {
+            return Selection::Matched(scenario);
+        }
+        missed.push((scenario, misses));
+    }
+    let closest = missed
+        .into_iter()
+        .min_by_key(|(_, misses)| (misses.len(), misses.iter().map(|miss| miss.distance).sum::<usize>()));
+    closest.map_or(Selection::NoScenarios, |(scenario, misses)| {
+        let reasons: Vec<String> = misses.into_iter().map(|miss| miss.reason).collect();
+        Selection::Missed(format!("The closest is {:?}, but {}", scenario.name, reasons.join(", and ")))
+    })
+}
+
+struct Miss {
+    reason: String,
+    /// Breaks ties: 0 is a near miss, and 100 has nothing in common.
+    distance: usize,
+}
+
+impl Conditions {
+    fn misses(&self, prompt: &Prompt, lowered: &LazyCell<String, impl FnOnce() -> String>) -> Vec<Miss> {
+        let mut misses = Vec::new();
+        let mut miss = |distance, reason| misses.push(Miss { reason, distance });
+        match &self.message {
+            Some(Shorthand::Short(part)) if !lowered.contains(&part.to_lowercase()) => {
+                let words: Vec<String> = part.split_whitespace().map(str::to_lowercase).collect();
+                let absent = words.iter().filter(|word| !lowered.contains(*word)).count();
+                miss(100 * absent / words.len().max(1), format!("the message does not contain {:?}", clip(part, 200)));
+            }
+            Some(Shorthand::Full(RegexCondition { regex })) if !regex.0.is_match(prompt.text) => {
+                miss(99, format!("the message does not match the regex {:?}", clip(regex.0.as_str(), 200)));
+            }
+            _ => {}
+        }
+        if let Some(agent) = self.agent.as_ref().filter(|agent| *agent != prompt.agent) {
+            miss(0, format!("it is for the agent {agent:?}, not {:?}", prompt.agent));
+        }
+        if let Some((key, value)) = self.metadata.iter().find(|(key, value)| prompt.metadata.get(*key) != Some(value)) {
+            miss(0, format!("the session's metadata lacks {key}={value:?}"));
+        }
+        if let Some(turn) = self.turn.filter(|turn| *turn != prompt.turn) {
+            miss(0, format!("it is for turn {turn}, not turn {}", prompt.turn));
+        }
+        misses
+    }
+}
