@@ -1,3 +1,4 @@
+pub mod engine;
 pub mod evaluator;
 pub mod policy;
 pub mod scenario;

@@ -40,6 +40,9 @@ pub struct Step {
     pub delegate: Vec<Delegation>,
     /// Output files, which the client can list and download.
     pub files: Vec<OutputFile>,
+    /// `say` is not a template.
+    #[serde(skip)]
+    pub is_verbatim: bool,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -122,8 +125,8 @@ impl OutputFile {
 }
 
 impl Step {
-    pub fn saying(template: impl Into<String>) -> Steps {
-        Arc::new([Self { say: Some(template.into()), ..Self::default() }])
+    pub fn saying(text: impl Into<String>) -> Steps {
+        Arc::new([Self { say: Some(text.into()), is_verbatim: true, ..Self::default() }])
     }
 
     /// Whether the step does anything besides failing.
