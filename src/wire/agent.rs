@@ -10,9 +10,9 @@ use super::error::{ApiError, ApiResult, ensure};
 use super::id::{self, Id};
 use super::model::{Model, ModelParam};
 use super::multiagent::{Multiagent, MultiagentParams};
-use super::record::{Metadata, MetadataPatch, Resource};
+use super::record::{Metadata, MetadataPatch, Record, Resource};
 use super::shapes::{Patch, tagged};
-use super::tools::{McpServer, Tool, ToolParams, check_servers, resolve_tools};
+use super::tools::{McpServer, Tool, ToolParams, check_servers, misconfigured, resolve_tools};
 
 tagged!(
     #[derive(Serialize)]
@@ -210,6 +210,21 @@ impl Resource for Agent {
 
     fn malformed(_: &str) -> ApiError {
         ApiError::invalid("Invalid agent ID.").hint("an agent id is agent_01 and 22 base58 characters")
+    }
+}
+
+impl Record<Agent> {
+    pub fn reference(&self) -> AgentReference {
+        AgentReference::new(self.id, self.body.version)
+    }
+
+    pub fn as_subagent(&self) -> ApiResult<AgentReference> {
+        let id = self.id;
+        ensure(self.archived_at.is_none(), || misconfigured(format_args!("subagent {id} is archived")))?;
+        ensure(self.body.multiagent.is_none(), || {
+            misconfigured(format_args!("subagent {id} has its own subagents; maximum depth is 1"))
+        })?;
+        Ok(self.reference())
     }
 }
 

@@ -102,6 +102,11 @@ impl ApiError {
         }
     }
 
+    /// The same, for input that was not a request.
+    pub fn cause(&self) -> String {
+        self.explained().replace("Failed to parse request body: ", "").replace("Failed to parse request: ", "")
+    }
+
     pub fn envelope(&self, request_id: Id) -> Envelope<'_> {
         let error = ErrorObject { kind: error_type(self.status), message: &self.message, details: self.extra.as_ref() };
         Envelope { kind: "error", error, request_id }

@@ -78,6 +78,11 @@ impl File {
             content,
         })
     }
+
+    /// The copy in a session. It cannot be downloaded, so it needs no content.
+    pub fn mounted(self, (id, created_at): (Id, Timestamp), scope: Option<Scope>) -> Self {
+        Self { id, created_at, scope, downloadable: false, content: Bytes::new(), ..self }
+    }
 }
 
 impl Resource for File {

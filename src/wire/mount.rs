@@ -167,7 +167,12 @@ impl Mount {
         }
     }
 
-    pub fn id(&self) -> Option<Id> {
+    pub fn position(mounts: &[Self], id: &str) -> ApiResult<usize> {
+        let wanted = Self::parse_id(id)?;
+        mounts.iter().position(|mount| mount.id() == Some(wanted)).ok_or_else(|| Self::not_found(id))
+    }
+
+    fn id(&self) -> Option<Id> {
         match self {
             Self::File { place, .. } | Self::GithubRepository { place, .. } => Some(place.id),
             Self::MemoryStore { .. } => None,

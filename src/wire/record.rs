@@ -59,6 +59,14 @@ impl<T: Resource> Record<T> {
         Ok(Self { archived_at: None, created_at: now, id, metadata, kind: T::TYPE, updated_at: now, body })
     }
 
+    /// A copy that was created at this time.
+    pub fn created(&self, now: Timestamp) -> Self
+    where
+        T: Clone,
+    {
+        Self { created_at: now, updated_at: now, ..self.clone() }
+    }
+
     /// Archiving twice keeps the first time. Says whether this was the first.
     pub fn archive(&mut self, now: Timestamp) -> bool {
         let first = self.archived_at.is_none();
@@ -81,6 +89,12 @@ impl<T: Resource> Record<T> {
         copy.metadata = patched(&self.metadata, patch.unwrap_or_default())?;
         edit(&mut copy.body)?;
         Ok((copy != *self).then(|| Self { updated_at: now, ..copy }))
+    }
+}
+
+impl<T> AsMut<Self> for Record<T> {
+    fn as_mut(&mut self) -> &mut Self {
+        self
     }
 }
 

@@ -126,6 +126,15 @@ impl<'de> Deserialize<'de> for Secret {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Nothing {}
 
+/// Describes a document that holds one item or a list of them.
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
+#[expect(dead_code, reason = "only its schema is used")]
+pub enum OneOrMany<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
 /// Makes schemas refuse unknown fields, as the decoder does for every struct.
 pub fn strict_schemas(settings: SchemaSettings) -> SchemaGenerator {
     let close = |schema: &mut Schema| {

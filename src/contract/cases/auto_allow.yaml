@@ -1,0 +1,5 @@
+about: The auto policy allows a call.
+basis: documented
+steps:
+  - calls:
+      - {tool: write, input: {file_path: /workspace/notes.md, content: Hello}, auto: allow}

@@ -1,0 +1,5 @@
+about: A custom tool waits for its result.
+basis: observed
+steps:
+  - calls:
+      - {tool: lookup_order, input: {order_id: A-17}}

@@ -1,0 +1,6 @@
+about: An ask comes with no evaluation, as old events do.
+basis: documented
+settings: {legacy_events: true}
+steps:
+  - calls:
+      - {tool: bash, input: {command: make deploy}}

@@ -1,0 +1,7 @@
+about: The first send gets 529 twice.
+basis: documented
+faults:
+  - {on: {request: POST /v1/sessions/*/events}, do: {status: 529}, times: 2}
+steps:
+  - calls:
+      - {tool: bash, input: {command: make deploy}}

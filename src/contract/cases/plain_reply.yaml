@@ -1,0 +1,4 @@
+about: A reply with no calls.
+basis: observed
+steps:
+  - say: Hello.

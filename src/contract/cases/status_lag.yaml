@@ -1,0 +1,6 @@
+about: The session object still says running after the idle event, so an archive at once is refused.
+basis: documented
+settings: {status_lag_ms: 700}
+steps:
+  - calls:
+      - {tool: bash, input: {command: make deploy}}
