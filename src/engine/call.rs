@@ -36,6 +36,20 @@ impl Decision {
         }
     }
 
+    pub fn reason_code(&self) -> Option<&str> {
+        self.judgement.as_ref()?.verdict.reason_code()
+    }
+
+    pub fn reason(&self) -> &str {
+        match (&self.judgement, self.resolution) {
+            (Some(judgement), _) => &judgement.why,
+            (_, Resolution::NotEnabled) => "the tool is not enabled in the session",
+            (_, Resolution::Ungoverned) => "a custom tool with no policy is the client's to run",
+            (_, Resolution::Governed(Policy::AlwaysAllow, _)) => "the policy runs every call",
+            (_, Resolution::Governed(..)) => "the policy asks about every call",
+        }
+    }
+
     pub(super) fn event<'a>(&'a self, tool: ToolName<'a>, input: &'a RawJson, settings: &Settings) -> Event<'a> {
         let evaluation = self.resolution.policy().filter(|_| !settings.legacy_events).map(|policy| {
             let evaluated_permission = self.judgement.as_ref().map(|Judgement { verdict, .. }| AutoPermission {

@@ -133,7 +133,7 @@ pub struct Ticket {
 
 impl Context<'_> {
     /// The time after a delay, at which the engine will be woken. `None` for no delay.
-    pub(super) fn after(&mut self, delay_ms: u64) -> Option<Timestamp> {
+    pub fn after(&mut self, delay_ms: u64) -> Option<Timestamp> {
         let due = (delay_ms > 0).then(|| self.now.plus_ms(delay_ms));
         self.effects.extend(due.map(Effect::WakeAt));
         due

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::call::{Ending, State};
 use super::{Call, Log, Need, PRIMARY, Session, Settings};
-use crate::policy::{Resolution, ToolKind};
+use crate::policy::ToolKind;
 use crate::wire::error::ApiResult;
 use crate::wire::event::Permission;
 use crate::wire::id::Id;
@@ -37,18 +37,6 @@ pub struct DecisionView<'a> {
     /// `waiting`, `pending`, `ran`, `denied` or `interrupted`.
     pub state: &'static str,
     pub waiting_for: Option<Need>,
-}
-
-impl Call {
-    pub fn reason(&self) -> &str {
-        match (&self.decision.judgement, self.decision.resolution) {
-            (Some(judgement), _) => &judgement.why,
-            (_, Resolution::NotEnabled) => "the tool is not enabled in the session",
-            (_, Resolution::Ungoverned) => "a custom tool with no policy is the client's to run",
-            (_, Resolution::Governed(Policy::AlwaysAllow, _)) => "the policy runs every call",
-            (_, Resolution::Governed(..)) => "the policy asks about every call",
-        }
-    }
 }
 
 impl Session {
@@ -147,8 +135,8 @@ impl Session {
             policy: call.decision.resolution.policy().map(Policy::name),
             source: call.decision.resolution.source(),
             verdict: call.decision.permission(),
-            reason_code: call.decision.judgement.as_ref().and_then(|judgement| judgement.verdict.reason_code()),
-            reason: call.reason(),
+            reason_code: call.decision.reason_code(),
+            reason: call.decision.reason(),
             state: match call.state {
                 State::Awaiting(_) if call.owed.is_some() => "waiting",
                 State::Awaiting(_) | State::Cleared => "pending",

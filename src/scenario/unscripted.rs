@@ -39,7 +39,7 @@ fn parse(directive: &str) -> Result<ScriptedCall, String> {
         text => match json::parse(text.as_bytes()) {
             Ok(value) if value.is_object() => RawJson::of(&value),
             Ok(_) => return Err("the input must be a JSON object".into()),
-            Err(error) => return Err(error.message.replace("Failed to parse request body", "the input is not JSON")),
+            Err(error) => return Err(format!("the input is not JSON: {}", error.cause())),
         },
     };
     Ok(ScriptedCall { tool: tool.into(), input, ..ScriptedCall::default() })
