@@ -1,5 +1,34 @@
-pub mod engine;
-pub mod evaluator;
-pub mod policy;
-pub mod scenario;
-pub mod wire;
+//! An unofficial, stateful mock of the Claude Managed Agents API, built around tool permissions.
+//!
+//! ```
+//! use agents_mock::{MockServer, ToolCall, Verdict};
+//!
+//! let server = MockServer::start()?;
+//! assert!(server.url().starts_with("http://127.0.0.1:"));
+//!
+//! // With a judge of your own for the `auto` policy:
+//! let no_shell = |call: &ToolCall| (call.tool == "bash").then(Verdict::deny);
+//! let server = MockServer::builder().seed(7).evaluator(no_shell).start()?;
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod cli;
+mod contract;
+mod engine;
+mod evaluator;
+mod fixtures;
+#[cfg(fuzzing)]
+pub mod fuzzing;
+mod http;
+mod listener;
+mod policy;
+mod runtime;
+mod scenario;
+mod server;
+mod wire;
+
+/// The entry point of the `agents-mock` binary.
+#[doc(hidden)]
+pub use crate::cli::main as run_cli;
+pub use crate::evaluator::{Evaluator, ToolCall, Verdict};
+pub use crate::server::{Builder, MockServer};

@@ -1,0 +1,63 @@
+//! `run`: a command against a fresh server, then the report.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::child::{self, Child};
+use super::serve::ServeArgs;
+use super::signals::Signals;
+use super::{Failure, Outcome, exit_code, say};
+use crate::contract::{Report, Rule};
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    serve: ServeArgs,
+    #[command(flatten)]
+    reporting: Reporting,
+    /// Runs with ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY set
+    #[arg(last = true, required = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Reporting {
+    /// Also writes the result as JUnit XML
+    #[arg(long, value_name = "FILE", env = "AGENTS_MOCK_JUNIT")]
+    junit: Option<PathBuf>,
+    /// Waives a rule of the report (repeatable)
+    #[arg(long, value_name = "RULE", env = "AGENTS_MOCK_ALLOW", value_delimiter = ',', value_parser = parse_rule)]
+    pub allow: Vec<Rule>,
+}
+
+fn parse_rule(name: &str) -> Result<Rule, String> {
+    Rule::parse(name).map_err(|error| error.cause())
+}
+
+impl Reporting {
+    pub fn write_junit(&self, xml: impl FnOnce() -> String) -> Result<(), Failure> {
+        let Some(path) = &self.junit else { return Ok(()) };
+        let written = std::fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| std::fs::write(path, xml()));
+        written.map_err(|error| format!("cannot write {}: {error}", path.display()))
+    }
+}
+
+pub async fn run(args: RunArgs) -> Outcome {
+    let mut signals = Signals::listen()?;
+    let bound = args.serve.bind(0, true)?;
+    let url = bound.url();
+    let mock = bound.serve_in_background();
+
+    let mut child = Child::spawn(&mut child::command(&args.command, &url, "agents-mock-run"))?;
+    child.lend_terminal();
+    let exit = child.wait(&mut signals).await;
+    drop(child);
+
+    let report = Report::new(mock.findings(), &args.reporting.allow);
+    say(report.to_string().trim_end());
+    args.reporting.write_junit(|| report.junit())?;
+    Ok(if exit.code == 0 { exit_code(report.ok) } else { ExitCode::from(exit.code) })
+}

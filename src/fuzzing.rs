@@ -1,0 +1,45 @@
+//! What the mock parses by itself, opened to the fuzz targets. It exists only under `cargo fuzz`.
+
+use std::path::Path;
+
+use crate::evaluator::Question;
+use crate::fixtures::{Fixtures, Kind, Source};
+use crate::wire::json::RawJson;
+use crate::wire::page::{ALL_KEYS, Keys, List, PageQuery, Paging};
+
+pub fn front_matter(text: &str) {
+    let Ok(source) = Source::parse(Path::new("/nonexistent/agent.md"), text) else { return };
+    for kind in [Kind::Agent, Kind::Environment, Kind::Scenario, Kind::Rules] {
+        Fixtures::default().load(kind, &source).ok();
+    }
+}
+
+pub fn call_lines(text: &str) {
+    crate::scenario::call_lines(text).ok();
+    assert!(
+        crate::scenario::call_lines(&crate::scenario::without_call_lines(text)).is_ok_and(|calls| calls.is_empty())
+    );
+    crate::scenario::fill(text, text, text);
+}
+
+/// The text is tried as a cursor, and as what a cursor encodes.
+pub fn cursor(text: &str) {
+    use base64::prelude::*;
+    for page in [text.to_owned(), format!("page_{}", BASE64_URL_SAFE_NO_PAD.encode(text))] {
+        let Ok(paging) =
+            Paging::new(List::newest_first("a"), PageQuery { limit: Some(2), page: Some(page) }, None, None)
+        else {
+            continue;
+        };
+        let items = std::collections::BTreeMap::from([(1, 1), (2, 2), (3, 3)]);
+        let page = paging.cut(ALL_KEYS, |keys: Keys| items.range(keys).map(|(key, item)| (*key, item)), RawJson::of);
+        assert!(page.data.len() <= 2);
+    }
+}
+
+/// What follows a form feed is the user's message.
+pub fn shell(text: &str) {
+    let (command, message) = text.split_once('\u{c}').unwrap_or((text, text));
+    let input = serde_json::json!({ "command": command });
+    Question { tool: "bash", is_builtin: true, input: &input, intent: &[message.into()] }.ask_builtin_rules();
+}
