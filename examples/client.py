@@ -35,7 +35,13 @@ def answers_to(call: Event) -> list[Answer]:
     if getattr(call, "evaluated_permission", None) == "ask":
         answers.append({"type": "user.tool_confirmation", "tool_use_id": call.id, "result": "allow"})
     if call.type == "agent.custom_tool_use":
-        answers.append({"type": "user.custom_tool_result", "custom_tool_use_id": call.id, "content": [{"type": "text", "text": "42"}]})
+        answers.append(
+            {
+                "type": "user.custom_tool_result",
+                "custom_tool_use_id": call.id,
+                "content": [{"type": "text", "text": "42"}],
+            }
+        )
     return answers
 
 

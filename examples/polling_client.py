@@ -43,11 +43,20 @@ def answers_to(call: Any) -> list[Any]:
     if call.get("evaluated_permission") == "ask":
         answers.append({"type": "user.tool_confirmation", "tool_use_id": call["id"], "result": "allow"})
     if call["type"] == "agent.custom_tool_use":
-        answers.append({"type": "user.custom_tool_result", "custom_tool_use_id": call["id"], "content": [{"type": "text", "text": "42"}]})
+        answers.append(
+            {
+                "type": "user.custom_tool_result",
+                "custom_tool_use_id": call["id"],
+                "content": [{"type": "text", "text": "42"}],
+            }
+        )
     return answers
 
 
-session = api("sessions", {"agent": os.environ["AGENTS_MOCK_AGENT_ID"], "environment_id": os.environ["AGENTS_MOCK_ENVIRONMENT_ID"]})
+session = api(
+    "sessions",
+    {"agent": os.environ["AGENTS_MOCK_AGENT_ID"], "environment_id": os.environ["AGENTS_MOCK_ENVIRONMENT_ID"]},
+)
 path = f"sessions/{session['id']}/events"
 api(path, {"events": [{"type": "user.message", "content": [{"type": "text", "text": "Hello"}]}]})
 

@@ -105,7 +105,9 @@ class Workspace:
         kind = "application/yaml" if isinstance(body, str) else "application/json"
         headers = {"x-api-key": self.api_key, "content-type": kind}
         try:
-            with _direct.open(Request(f"{self.base_url}/_mock/{path}", data, headers, method=method), timeout=60) as response:
+            with _direct.open(
+                Request(f"{self.base_url}/_mock/{path}", data, headers, method=method), timeout=60
+            ) as response:
                 return bytes(response.read())
         except HTTPError as error:
             hint = error.headers.get("x-mock-hint")

@@ -89,9 +89,10 @@ pub async fn run(args: ContractArgs) -> Outcome {
     let mut results: Vec<CaseResult> = Vec::new();
     for (index, case) in cases.iter().enumerate() {
         write!(std::io::stderr(), "[{}/{}] {} ... ", index + 1, cases.len(), case.name).ok();
-        let result = results.push_mut(run_case(case, &args, &mock, &url, &mut signals).await?);
+        let result = run_case(case, &args, &mock, &url, &mut signals).await?;
         writeln!(std::io::stderr(), "{}", if result.failure.is_some() { "FAILED" } else { "ok" }).ok();
-        if result.interrupted_by.is_some() {
+        results.push(result);
+        if results[index].interrupted_by.is_some() {
             break;
         }
     }

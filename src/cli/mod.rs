@@ -62,8 +62,8 @@ pub fn main() -> ExitCode {
 }
 
 fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
-    // More threads would only lengthen the start.
-    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
+    // The clients under test share the machine. On two cores, a second worker costs more in wake-ups than it gains.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     let runtime = runtime.map_err(|error| format!("cannot start: {error}"))?;
     let outcome = runtime.block_on(command);

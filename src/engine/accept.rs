@@ -253,7 +253,7 @@ impl Session {
         let mut outcome_id = None;
         match &mut input {
             Input::CustomResult { is_error, .. } | Input::ToolResult { is_error, .. } => {
-                drop(is_error.get_or_insert(false))
+                *is_error = is_error.or(Some(false));
             }
             Input::DefineOutcome(definition) => outcome_id = Some(self.define_outcome(definition)),
             _ => {}

@@ -37,7 +37,8 @@ pub fn router(mock: &Arc<Mock>) -> Router {
         let route = Arc::new((mock.clone(), operations));
         tower::service_fn(move |request: Request| {
             let route = route.clone();
-            async move { Ok(pipeline::serve(&route.0, &route.1, request).await) }
+            // Boxed here, so that the layers above move a pointer and not the whole future.
+            Box::pin(async move { Ok(pipeline::serve(&route.0, &route.1, request).await) })
         })
     };
     let router = by_path

@@ -71,7 +71,8 @@ impl Routes {
     ) -> &mut Operation {
         let (method, path) = route.split_once(' ').unwrap_or_default();
         let method: Method = method.parse().unwrap_or_default();
-        self.operations.push_mut(Operation {
+        let index = self.operations.len();
+        self.operations.push(Operation {
             needs_no_room: method == Method::GET || method == Method::DELETE,
             method,
             path,
@@ -80,7 +81,8 @@ impl Routes {
             handler: Box::new(move |call| I::read(call).and_then(|input| handler(call, input)).map(O::into_reply)),
             input: I::describe,
             output: O::describe,
-        })
+        });
+        &mut self.operations[index]
     }
 }
 
@@ -152,7 +154,9 @@ impl<'a> Call<'a> {
 
     /// The SDKs send some POSTs with no body at all.
     pub fn json(&self) -> ApiResult<Value> {
-        self.query::<Nothing>()?;
+        if self.head.uri.query().is_some() {
+            self.query::<Nothing>()?;
+        }
         if self.body.is_empty() { Ok(Value::Null) } else { json::parse(self.body) }
     }
 }

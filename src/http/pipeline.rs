@@ -8,6 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::Response;
 use bytes::Bytes;
+use tokio::runtime::{Handle, RuntimeFlavor};
 
 use super::operation::{Access, Call, Operation};
 use super::reply::{Reply, json_response};
@@ -18,6 +19,9 @@ use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{self, Id};
 use crate::wire::json::RawJson;
 use crate::wire::text::{clip, one_line};
+
+/// Handling more than this takes long enough that other connections should move to another thread.
+const LARGE_BODY_BYTES: usize = 256 * 1024;
 
 /// What is known of a request by the time it has an outcome.
 #[derive(Default)]
@@ -116,7 +120,11 @@ async fn handle(
         sender,
         is_accounted_for: false,
     };
-    let reply = (operation.handler)(&mut call);
+    let reply = if body.len() > LARGE_BODY_BYTES && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
+        tokio::task::block_in_place(|| (operation.handler)(&mut call))
+    } else {
+        (operation.handler)(&mut call)
+    };
     trace.is_accounted_for = call.is_accounted_for;
     // Observed: no refusal of the environments routes is worth a retry.
     match reply.map_err(|error| if path.starts_with("/v1/environments") { error.no_retry() } else { error })? {

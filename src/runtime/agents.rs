@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Workspace;
 use super::store::{Shown, Store, Stored, render};
-use crate::wire::agent::{Agent, AgentCreate, AgentReference, AgentUpdate, SessionAgent, ThreadAgent};
+use crate::wire::agent::{Agent, AgentCreate, AgentReference, AgentUpdate, InKeyOrder, SessionAgent, ThreadAgent};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
@@ -57,7 +57,7 @@ impl Stored for AgentHistory {
 
 impl Shown for AgentHistory {
     fn json(&self) -> RawJson {
-        self.latest.json()
+        RawJson::of(&InKeyOrder(&self.latest))
     }
 
     fn is_archived(&self) -> bool {
@@ -152,7 +152,7 @@ impl Workspace {
             };
             Ok(())
         })?;
-        let Some(mut revised) = revised else { return Ok(latest.json()) };
+        let Some(mut revised) = revised else { return Ok(RawJson::of(&InKeyOrder(latest))) };
         revised.body.version += 1;
         let own = revised.reference();
         if let Some(roster) = &mut revised.body.multiagent {

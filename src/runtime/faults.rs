@@ -200,7 +200,10 @@ fn parse(value: &Value) -> ApiResult<(Kind, FaultView)> {
                 Shorthand::Short(NamedAction::CloseStream) => StreamFault::Close,
                 Shorthand::Short(NamedAction::StallStream) => StreamFault::Stall,
                 _ => {
-                    return Err(ApiError::field("do", "on an event, expected cut_stream, close_stream or stall_stream"));
+                    return Err(ApiError::field(
+                        "do",
+                        "on an event, expected cut_stream, close_stream or stall_stream",
+                    ));
                 }
             };
             Kind::Event { kind, fault }

@@ -72,8 +72,8 @@ impl Shared {
     /// Never the same twice, so that a creation time is also a key.
     pub fn now(&self) -> Timestamp {
         let now = chrono::Utc::now().timestamp_micros();
-        let latest = self.latest_time.update(Ordering::Relaxed, Ordering::Relaxed, |latest| now.max(latest + 1));
-        Timestamp(now.max(latest + 1))
+        self.latest_time.fetch_max(now, Ordering::Relaxed);
+        Timestamp(self.latest_time.fetch_add(1, Ordering::Relaxed))
     }
 
     /// An id that no other workspace gets, even under `--seed`.

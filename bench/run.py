@@ -1,0 +1,188 @@
+"""Measures agents-mock beside other mocks and nginx, on loopback, in one run. See docs/performance.md."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.client import HTTPConnection
+from pathlib import Path
+from statistics import median
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / "target/bench"
+BINARY = ROOT / "target/release/agents-mock"
+PEERS = ["@copilotkit/aimock@1.44", "@stdy/cli@0.22", "wiremock@3.13"]
+ROUNDS = 5
+HEADERS = {
+    "content-type": "application/json",
+    "x-api-key": "benchmark",
+    "anthropic-version": "2023-06-01",
+    "anthropic-beta": "managed-agents-2026-04-01",
+}
+AGENT = {"name": "Bench", "model": "claude-opus-5-5", "tools": [{"type": "agent_toolset_20260401"}]}
+MESSAGE = {"model": "claude-opus-5-5", "max_tokens": 16, "messages": [{"role": "user", "content": "hello"}]}
+
+
+@dataclass
+class Subject:
+    name: str
+    command: Callable[[int], str]
+    path: str = "/v1/agents"
+    body: str = json.dumps(AGENT)
+    samples: dict[str, list[float]] = field(default_factory=dict)
+
+    def __getitem__(self, measure: str) -> float:
+        return median(self.samples[measure])
+
+
+def request(port: int, method: str, path: str, body: str | None = None) -> bytes:
+    connection = HTTPConnection("127.0.0.1", port, timeout=30)
+    try:
+        connection.request(method, path, body, HEADERS)
+        response = connection.getresponse()
+        if response.status != 200:
+            raise ConnectionError(f"{path} gave {response.status}: {response.read()!r}")
+        return response.read()
+    finally:
+        connection.close()
+
+
+@contextmanager
+def running(subject: Subject) -> Iterator[tuple[int, int, float]]:
+    """Gives the port, the process group, and the seconds from spawn to the first 200."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = subject.command(port).split()
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        command, cwd=WORK, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+    )
+    try:
+        while True:
+            try:
+                request(port, "POST", subject.path, subject.body)
+                break
+            except ConnectionError:
+                if time.perf_counter() - start > 30:
+                    raise
+                time.sleep(0.0005)
+        yield port, process.pid, time.perf_counter() - start
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def resident_mib(group: int) -> float:
+    listing = subprocess.check_output(["ps", "-A", "-o", "pgid=,rss="], text=True)
+    return sum(int(rss) for pgid, rss in map(str.split, listing.splitlines()) if int(pgid) == group) / 1024
+
+
+def load(subject: Subject, port: int, seconds: int) -> tuple[float, float]:
+    """Gives requests a second and the 99th percentile in milliseconds."""
+    (WORK / "post.lua").write_text(f'wrk.method = "POST"\nwrk.body = [==[{subject.body}]==]\n')
+    headers = [word for name, value in HEADERS.items() for word in ("-H", f"{name}: {value}")]
+    command = ["wrk", "-t1", "-c32", f"-d{seconds}s", "--latency", "-s", "post.lua", *headers]
+    output = subprocess.check_output([*command, f"http://127.0.0.1:{port}{subject.path}"], cwd=WORK, text=True)
+    if "Non-2xx" in output:
+        sys.exit(f"{subject.name} refused some requests:\n{output}")
+    ((latency, unit),) = re.findall(r"99%\s+([\d.]+)(\w+)", output)
+    return float(re.findall(r"Requests/sec:\s+([\d.]+)", output)[0]), float(latency) * {
+        "us": 0.001,
+        "ms": 1,
+        "s": 1000,
+    }[unit]
+
+
+def nginx(port: int) -> str:
+    (WORK / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}"
+        "http { access_log off; keepalive_requests 1000000000;"
+        + "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        + f"server {{ listen 127.0.0.1:{port}; return 200 '{{}}'; }} }}"
+    )
+    return f"nginx -p {WORK} -c nginx.conf"
+
+
+def prepare() -> list[Subject]:
+    if missing := [tool for tool in ("wrk", "nginx", "java", "npm") if not shutil.which(tool)]:
+        sys.exit(f"install {', '.join(missing)} first")
+    (WORK / "mappings").mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", WORK, *PEERS], check=True)
+    # It keeps every agent that the load creates.
+    ours = Subject("agents-mock", lambda port: f"{BINARY} --port {port} --max-state-mb 8192")
+    with running(ours) as (port, _, _):
+        agent = json.loads(request(port, "POST", ours.path, ours.body))
+        spec = json.loads(request(port, "GET", "/_mock/openapi.json"))
+    # Steady gets the one route, with only the schemas that it uses.
+    paths, schemas, used = {ours.path: {"post": spec["paths"][ours.path]["post"]}}, spec["components"]["schemas"], {}
+    while names := set(re.findall(r'schemas/([^"]+)"', json.dumps([paths, used]))) - used.keys():
+        used.update({name: schemas[name] for name in names})
+    spec["paths"], spec["components"]["schemas"] = paths, used
+    files = {
+        "spec.json": spec,
+        "aimock.json": {"fixtures": [{"match": {"userMessage": "hello"}, "response": {"content": "Hi"}}]},
+        "mappings/agent.json": {"request": {"method": "POST", "url": ours.path}, "response": {"jsonBody": agent}},
+    }
+    for name, content in files.items():
+        (WORK / name).write_text(json.dumps(content))
+    jar = next(WORK.glob("node_modules/wiremock/**/*.jar"))
+    # The binary itself, without the Node process that would launch it.
+    steady = next(WORK.glob("node_modules/@stdy/cli-*/bin/steady"))
+    aimock = "node_modules/.bin/llmock -h 127.0.0.1 -f aimock.json --log-level silent"
+    wiremock = f"java -jar {jar} --bind-address 127.0.0.1 --proxy-pass-through=false --no-request-journal"
+    return [
+        ours,
+        Subject("aimock", lambda port: f"{aimock} -p {port}", "/v1/messages", json.dumps(MESSAGE)),
+        Subject("Steady", lambda port: f"{steady} --host 127.0.0.1 -p {port} -q spec.json"),
+        Subject("WireMock", lambda port: f"{wiremock} --port {port}"),
+        Subject("nginx", nginx),
+    ]
+
+
+def report(subjects: list[Subject]) -> None:
+    print("| Server | To first 200, ms | Idle memory, MiB | POSTs a second | p99, ms |\n|---|---|---|---|---|")
+    for each in subjects:
+        print(f"| {each.name} | {each['start']:.1f} | {each['memory']:.1f} | {each['rate']:,.0f} | {each['p99']:.2f} |")
+    ours, aimock, steady, _, ceiling = subjects
+    mocks = subjects[1:4]
+    print("\n| Ratio | Measured | Target | Met |\n|---|---|---|---|")
+    for name, ratio, bound, target in [
+        ("Start, to aimock's", ours["start"] / aimock["start"], "at most", 0.1),
+        ("Start, to Steady's", ours["start"] / steady["start"], "at most", 0.2),
+        ("Idle memory, to the leanest mock's", ours["memory"] / min(m["memory"] for m in mocks), "at most", 0.25),
+        ("POSTs, to the fastest mock's", ours["rate"] / max(m["rate"] for m in mocks), "at least", 5),
+        ("POSTs, to nginx's", ours["rate"] / ceiling["rate"], "at least", 0.45),
+        ("p99, to the best mock's", ours["p99"] / min(m["p99"] for m in mocks), "at most", 0.33),
+    ]:
+        met = ratio <= target if bound == "at most" else ratio >= target
+        print(f"| {name} | {ratio:.2f} | {bound} {target} | {'yes' if met else 'no'} |")
+    print(flush=True)
+
+
+def main() -> None:
+    subjects = prepare()
+    for round_number in range(ROUNDS):
+        print(f"round {round_number + 1} of {ROUNDS}", file=sys.stderr)
+        for subject in subjects:
+            with running(subject) as (port, group, start):
+                time.sleep(0.5)
+                memory = resident_mib(group)
+                load(subject, port, 3)  # lets the just-in-time compilers warm up
+                rate, p99 = load(subject, port, 5)
+            for measure, value in {"start": start * 1000, "memory": memory, "rate": rate, "p99": p99}.items():
+                subject.samples.setdefault(measure, []).append(value)
+    report(subjects)
+    subprocess.run(["cargo", "bench", "--quiet", "--locked", "--bench", "load"], cwd=ROOT, check=True)
+
+
+if __name__ == "__main__":
+    main()

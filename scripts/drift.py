@@ -1,0 +1,124 @@
+"""Lists what the installed Python SDK has and the mock lacks, as Markdown. Usage: drift.py [BINARY]"""
+
+import ast
+import importlib
+import json
+import re
+import subprocess
+import sys
+import typing
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.request import urlopen
+
+import anthropic
+import typing_extensions
+from anthropic.types.beta.sessions import BetaManagedAgentsSessionEventType
+
+RESOURCES = Path(anthropic.__file__).parent / "resources/beta"
+AREAS = ["agents", "environments", "sessions", "vaults", "files", "skills", "memory_stores", "deployments", "deployment_runs", "dreams"]
+
+
+@dataclass
+class Operation:
+    resource: str
+    name: str
+    verb: str
+    path: str
+    params: Any
+
+
+def sdk_operations() -> Iterator[Operation]:
+    for area in AREAS:
+        for file in sorted([*RESOURCES.glob(f"{area}.py"), *RESOURCES.glob(f"{area}/**/[!_]*.py")]):
+            parts = file.relative_to(RESOURCES).with_suffix("").parts
+            module = importlib.import_module(".".join(["anthropic.resources.beta", *parts]))
+            resource = next(node for node in ast.parse(file.read_text()).body if isinstance(node, ast.ClassDef))
+            for method in (node for node in resource.body if isinstance(node, ast.FunctionDef)):
+                source = ast.unparse(method)
+                verb = re.search(r"self\._(get|post|delete|put|patch)", source)
+                path = re.search(r"'(/v1/[^'?]*)", source)
+                if verb and path:
+                    found = re.search(r"(\w+_params)\.(\w+Params)", source)
+                    params = found and getattr(getattr(module, found[1]), found[2])
+                    yield Operation(".".join(dict.fromkeys(parts)), method.name, verb[1], path[1], params)
+
+
+def sdk_fields(hint: Any, prefix: str = "") -> Iterator[str]:
+    """Every field at every depth, as a dotted path."""
+    if typing_extensions.is_typeddict(hint):
+        for name, inner in typing_extensions.get_type_hints(hint).items():
+            yield prefix + name
+            yield from sdk_fields(inner, f"{prefix}{name}.")
+    elif typing.get_origin(hint) is not typing.Literal:
+        for inner in typing.get_args(hint):
+            yield from sdk_fields(inner, prefix)
+
+
+def mock_fields(schema: Any, schemas: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    """The same for a JSON schema. A free-form object ends in `*`."""
+    if not isinstance(schema, dict):
+        return
+    if "$ref" in schema:
+        schema = schemas[schema["$ref"].rsplit("/", 1)[1]]
+    if schema.get("additionalProperties") is True:
+        yield prefix + "*"
+    for name, inner in schema.get("properties", {}).items():
+        yield prefix + name
+        yield from mock_fields(inner, schemas, f"{prefix}{name}.")
+    for inner in [*schema.get("oneOf", []), *schema.get("anyOf", []), schema.get("items")]:
+        yield from mock_fields(inner, schemas, prefix)
+
+
+def lacking_fields(operation: Operation, described: dict[str, Any], schemas: dict[str, Any]) -> list[str]:
+    ours = {parameter["name"].replace("[", "_").rstrip("]_") for parameter in described["parameters"]}
+    ours |= {"betas", "workspace_id", "anthropic_worker_id"}  # sent as headers
+    for media in described.get("requestBody", {}).get("content", {}).values():
+        ours |= set(mock_fields(media["schema"], schemas))
+    free = tuple(field[:-1] for field in ours if field.endswith("*"))
+    return sorted({field for field in sdk_fields(operation.params) if field not in ours and not field.startswith(free)})
+
+
+def mock_description(binary: str) -> Any:
+    with subprocess.Popen([binary, "--port", "0", "--quiet"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            with urlopen(server.stdout.readline().split()[-1] + "/_mock/openapi.json") as response:
+                return json.load(response)
+        finally:
+            server.terminate()
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names) or "none"
+
+
+def main() -> None:
+    description = mock_description(sys.argv[1] if sys.argv[1:] else "agents-mock")
+    table: dict[str, tuple[list[str], list[str]]] = {}
+    fields: list[str] = []
+    for operation in sdk_operations():
+        described = description["paths"].get(operation.path, {}).get(operation.verb)
+        table.setdefault(operation.resource, ([], []))[described is None].append(operation.name)
+        if described:
+            lacking = lacking_fields(operation, described, description["components"]["schemas"])
+            fields += [f"{operation.resource}.{operation.name}: {field}" for field in lacking]
+    emulated, missing = (sum(len(row[column]) for row in table.values()) for column in (0, 1))
+    events = [
+        kind
+        for kind in typing.get_args(BetaManagedAgentsSessionEventType)
+        if kind not in description["info"]["x-event-types"]
+    ]
+
+    print(f"Python SDK {anthropic.__version__}: {emulated} of {emulated + missing} operations are emulated.\n")
+    print("| Resource | Emulated | Not emulated |\n|---|---|---|")
+    for resource, (present, absent) in table.items():
+        print(f"| `{resource}` | {listed(present)} | {listed(absent)} |")
+    print(f"\nRequest fields that the emulated operations lack: {listed(fields)}.")
+    print(f"\nEvent types that the mock writes only through `emit`: {listed(events)}.")
+
+
+if __name__ == "__main__":
+    main()

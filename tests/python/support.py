@@ -1,0 +1,226 @@
+"""Drives the mock through the newest official SDK, and holds everything that comes back to the SDK's types."""
+
+import contextlib
+import json
+import os
+import subprocess
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import anthropic
+import httpx2
+import pytest
+from pydantic import BaseModel
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = os.environ["AGENTS_MOCK_BIN"]
+MODEL = "claude-opus-5-5"
+HEADERS = {"anthropic-version": "2023-06-01", "anthropic-beta": "managed-agents-2026-04-01"}
+SERVERS = [{"type": "url", "name": "hub", "url": "https://mcp.example.com"}]
+RUN = ["session.status_running", "session.thread_status_running"]
+IDLE = ["session.thread_status_idle", "session.usage", "session.status_idle"]
+START, END = "span.model_request_start", "span.model_request_end"
+REPLY = [START, "agent.message", END, *IDLE]
+INTERRUPT = {"type": "user.interrupt"}
+INTERRUPTED = "Tool execution was interrupted before completion. Please retry."
+
+
+def policy(name):
+    return {"permission_policy": {"type": name}} if name else {}
+
+
+def toolset(default=None, **overrides):
+    configs = [{"name": name, **policy(kind)} for name, kind in overrides.items()]
+    return {"type": "agent_toolset_20260401", "default_config": policy(default), "configs": configs}
+
+
+def mcp_toolset(default=None):
+    return {"type": "mcp_toolset", "mcp_server_name": "hub", "default_config": policy(default)}
+
+
+def custom(name="lookup", kind=None):
+    return {
+        "type": "custom",
+        "name": name,
+        "description": "Looks up",
+        "input_schema": {"type": "object"},
+        **policy(kind),
+    }
+
+
+def call(tool="bash", **input):
+    return f"@call {tool} {json.dumps(input)}"
+
+
+def message(text):
+    return {"type": "user.message", "content": [{"type": "text", "text": text}]}
+
+
+def confirm(id, result="allow", **more):
+    return {"type": "user.tool_confirmation", "tool_use_id": id, "result": result, **more}
+
+
+def custom_result(id, text="42"):
+    return {"type": "user.custom_tool_result", "custom_tool_use_id": id, "content": [{"type": "text", "text": text}]}
+
+
+def types(events):
+    return [event.type for event in events]
+
+
+def of(events, suffix):
+    return [event for event in events if event.type.endswith(suffix)]
+
+
+def texts(events, suffix):
+    return [event.content[0].text for event in of(events, suffix)]
+
+
+def waiting(events):
+    return events[-1].stop_reason.event_ids
+
+
+def absent(id):
+    return id[:-4] + "zzzz"
+
+
+def known(value):
+    """Fails on a key that the SDK's types lack. The service does send `state` on an environment."""
+    if isinstance(value, BaseModel):
+        assert set(value.model_extra or {}) <= ({"state"} if getattr(value, "type", "") == "environment" else set())
+        for name in value.model_fields_set:
+            known(getattr(value, name))
+    elif isinstance(value, list):
+        for item in value:
+            known(item)
+    return value
+
+
+class Checked:
+    """An SDK resource whose every result goes through `known`."""
+
+    def __init__(self, target):
+        self.target = target
+
+    def __getattr__(self, name):
+        return Checked(getattr(self.target, name))
+
+    def __call__(self, *args, **kwargs):
+        return known(self.target(*args, **kwargs))
+
+
+@contextlib.contextmanager
+def refused(status, text=""):
+    with pytest.raises(anthropic.APIStatusError) as caught:
+        yield caught
+    assert caught.value.status_code == status
+    assert text in caught.value.body["error"]["message"]
+
+
+def eventually(probe, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := probe()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return result
+
+
+def cli(*args, **options):
+    return subprocess.run([BINARY, *map(str, args)], capture_output=True, text=True, timeout=170, **options)
+
+
+class Api:
+    def __init__(self, server):
+        self.server = server
+        self.mock = server.workspace()
+        self.options = {"base_url": server.base_url, "api_key": self.mock.api_key, "_strict_response_validation": True}
+        self.client = anthropic.Anthropic(**self.options, max_retries=0, timeout=20)
+        self.beta = Checked(self.client.beta)
+        self.http = httpx2.Client(
+            base_url=server.base_url, headers={**HEADERS, "x-api-key": self.mock.api_key}, verify=False, timeout=30
+        )
+        self.streams = contextlib.ExitStack()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.streams.close()
+        self.client.close()
+        self.http.close()
+
+    def agent(self, *tools, **more):
+        servers = SERVERS if any(tool["type"] == "mcp_toolset" for tool in tools) else []
+        return self.beta.agents.create(
+            **{"name": "Ops", "model": MODEL, "tools": tools, "mcp_servers": servers, **more}
+        )
+
+    def session(self, *tools, stream=True, **more):
+        more["agent"] = more.get("agent") or self.agent(*tools).id
+        more["environment_id"] = more.get("environment_id") or self.beta.environments.create(name="test").id
+        return Session(self, self.beta.sessions.create(**more), stream)
+
+    def paused(self, calls=1):
+        session = self.session(toolset("always_ask"))
+        return session, waiting(session.turn("\n".join([call()] * calls)))
+
+    def rules(self):
+        return [finding["rule"] for finding in self.mock.report()["findings"]]
+
+
+class Session:
+    def __init__(self, api, created, stream):
+        self.api, self.created, self.id = api, created, created.id
+        if stream:
+            self.connect()
+
+    def connect(self, **options):
+        self.stream = self.api.streams.enter_context(self.api.client.beta.sessions.events.stream(self.id, **options))
+
+    def send(self, *events):
+        return self.api.beta.sessions.events.send(
+            self.id, events=[message(e) if isinstance(e, str) else e for e in events]
+        ).data
+
+    def read(self, until="session.status_idle"):
+        events = []
+        while not events or events[-1].type != until:
+            events.append(known(next(self.stream)))
+        return events
+
+    def turn(self, *events, until="session.status_idle"):
+        self.send(*events)
+        return self.read(until)
+
+    def history(self, **filters):
+        return known(list(self.api.client.beta.sessions.events.list(self.id, **filters)))
+
+    def get(self):
+        return self.api.beta.sessions.retrieve(self.id)
+
+
+@contextlib.contextmanager
+def receiver(respond):
+    """Serves POSTs on loopback. `respond(headers, body)` gives a status, a body and optional headers."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            status, body, *headers = respond(
+                dict(self.headers), self.rfile.read(int(self.headers["content-length"])).decode()
+            )
+            with contextlib.suppress(OSError):
+                self.send_response(status)
+                for name, value in headers:
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(body.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()

@@ -1,0 +1,116 @@
+"""The wheel and the npm package, installed outside the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from support import BINARY, ROOT
+
+CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(("AGENTS_MOCK", "PYTEST"))}
+README_TEST = re.search(r"```python\n(import anthropic\n\n\ndef test_.*?)```", (ROOT / "README.md").read_text(), re.S)[
+    1
+]
+MORE_TESTS = """
+import os, pytest
+
+def abandon(mock):
+    mock.scenario({"steps": [{"calls": [{"tool": "bash"}]}]})
+    beta = anthropic.Anthropic().beta
+    agent = beta.agents.create(name="a", model="claude-opus-5", tools=[{"type": "agent_toolset_20260401", "default_config": {"permission_policy": {"type": "always_ask"}}}])
+    beta.sessions.create(agent=agent.id, environment_id=beta.environments.list().data[0].id, initial_events=[{"type": "user.message", "content": [{"type": "text", "text": "go"}]}])
+    with open("urls", "a") as urls:
+        print(mock.base_url, file=urls)
+
+def test_abandons(agents_mock):
+    abandon(agents_mock)
+
+@pytest.mark.agents_mock_allow("unanswered_call")
+@pytest.mark.parametrize("again", range(3))
+def test_waives(agents_mock, again):
+    assert anthropic.Anthropic().beta.sessions.list().data == []
+    abandon(agents_mock)
+"""
+
+
+def run(*command, cwd, check=True, **env):
+    done = subprocess.run(command, cwd=cwd, env=CLEAN | env, capture_output=True, text=True)
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.mark.timeout(900)
+def test_the_wheel_gives_each_test_a_workspace_and_fails_it_on_a_finding(tmp_path, start):
+    scripts = sysconfig.get_path("scripts")
+    build = [
+        "build",
+        "--profile",
+        "dev",
+        "--compatibility",
+        "linux",
+        "--strip",
+        "--target-dir",
+        ROOT / "target/wheel",
+        "--out",
+        tmp_path,
+    ]
+    run(f"{scripts}/maturin", *build, cwd=ROOT)
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    python = tmp_path / "venv/bin/python"
+    run(python, "-m", "pip", "install", "--no-index", *tmp_path.glob("*.whl"), cwd=tmp_path)
+    # The SDK and pytest are borrowed, which saves installing them again.
+    (next(tmp_path.glob("venv/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (tmp_path / "test_app.py").write_text(README_TEST + MORE_TESTS)
+    (tmp_path / "pytest.ini").write_text(f"[pytest]\nagents_mock_fixtures = {ROOT / 'fixtures'}")
+
+    output = run(python, "-m", "pytest", "-n", "2", cwd=tmp_path, check=False)
+    assert "1 failed, 4 passed" in output and "error[unanswered_call]: The bash call" in output, output
+    assert len(set((tmp_path / "urls").read_text().split())) == 1
+
+    running = start("--fixtures", ROOT / "fixtures").server.base_url
+    run(python, "-m", "pytest", "-k", "waives", cwd=tmp_path, AGENTS_MOCK_URL=running)
+    assert (tmp_path / "urls").read_text().split()[-1] == running
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = tmp_path_factory.mktemp("project")
+    binary = shutil.copy(BINARY, project / "agents-mock")
+    run("strip", binary, cwd=project)
+    tarball = run(ROOT / "scripts/pack-npm", binary, cwd=ROOT).split()[-1]
+    (project / "package.json").write_text("{}")
+    run("npm", "install", "--offline", "--no-audit", ROOT / "dist" / tarball, cwd=project)
+    for name in ["@anthropic-ai", "vitest"]:
+        (project / "node_modules" / name).symlink_to(ROOT / "node_modules" / name)
+    return project
+
+
+@pytest.mark.timeout(600)
+def test_the_npm_package_works_with_three_runners(project):
+    suite = (ROOT / "tests/typescript/package-suite.js").read_text()
+    modules = 'import Anthropic from "@anthropic-ai/sdk"; import { useAgentsMock } from "agents-mock";'
+    required = 'const Anthropic = require("@anthropic-ai/sdk"); const { useAgentsMock } = require("agents-mock");'
+    tools = ROOT / "node_modules/.bin"
+    for name, imports, command, summary in [
+        (
+            "node.test.mjs",
+            modules + 'import * as runner from "node:test";',
+            ["node", "--test", "--test-reporter=tap"],
+            "# pass 2\n# fail 1",
+        ),
+        (
+            "vitest.test.mjs",
+            modules + 'import * as runner from "vitest";',
+            [tools / "vitest", "run"],
+            "1 failed | 2 passed",
+        ),
+        ("jest.test.js", required + "const runner = globalThis;", [tools / "jest"], "1 failed, 2 passed"),
+    ]:
+        (project / name).write_text(imports + suite)
+        output = run(*command, name, cwd=project, check=False, NO_COLOR="1")
+        assert summary in output and "error[unanswered_call]" in output, output
+    assert "0 errors" in run("node_modules/.bin/agents-mock", "run", "--", "true", cwd=project)

@@ -1,0 +1,105 @@
+import base64
+import json
+import queue
+import threading
+
+import pytest
+
+from agents_mock import MockError
+from support import call, confirm, eventually, receiver, toolset
+
+
+def attempts(api, count):
+    return eventually(
+        lambda: len(found := [each for each in api.mock.requests() if each["kind"] == "webhook"]) >= count and found
+    )
+
+
+def test_a_client_driven_by_webhooks_alone_reaches_the_end(api):
+    deliveries = queue.Queue()
+    with receiver(lambda *delivery: deliveries.put(delivery) or (204, "")) as url:
+        secret = api.mock.webhook(url, ["session.status_idled"])
+        session = api.session(toolset("always_ask"), stream=False)
+        session.send(call())
+        for expected in ["requires_action", "end_turn"]:
+            headers, body = deliveries.get(timeout=10)
+            event = api.beta.webhooks.unwrap(body, headers=headers, key=secret)
+            assert (event.id, event.data.type, event.data.session_id) == (
+                headers["webhook-id"],
+                "session.status_idled",
+                session.id,
+            )
+            stop = session.history(types=["session.status_idle"])[-1].stop_reason
+            assert stop.type == expected
+            if expected == "requires_action":
+                session.send(confirm(*stop.event_ids))
+    assert api.rules() == []
+
+
+def test_the_flags_deliver_every_kind_for_every_workspace(start):
+    secret, seen = "whsec_" + base64.b64encode(b"k" * 32).decode(), []
+    with receiver(lambda *delivery: seen.append(delivery) or (200, "")) as url:
+        api = start("--webhook-url", url, "--webhook-secret", secret)
+        api.mock.scenario({"steps": [{"delegate": [{"agent": "Child", "message": "hi"}]}]})
+        agent = api.agent(multiagent={"type": "multiagent_20261001"})
+        session = api.session(agent=agent.id)
+        session.turn("go")
+        api.beta.agents.update(agent.id, name=agent.name)
+        api.beta.sessions.update(session.id, title="new")
+        api.beta.sessions.archive(session.id)
+        api.beta.sessions.delete(session.id)
+        api.beta.agents.archive(agent.id)
+        api.beta.environments.delete(session.created.environment_id)
+        vault = api.beta.vaults.create(display_name="v")
+        api.beta.vaults.credentials.create(
+            vault.id, auth={"type": "static_bearer", "token": "t", "mcp_server_url": "https://a.example"}
+        )
+        expected = [
+            "agent.archived",
+            "agent.created",
+            "environment.created",
+            "environment.deleted",
+            "vault.created",
+            "vault_credential.created",
+        ]
+        expected += [
+            f"session.{kind}"
+            for kind in ["deleted", "status_idled", "status_run_started", "status_terminated", "thread_created", "thread_idled", "updated"]
+        ]
+        attempts(api, len(expected))
+    assert sorted(
+        api.beta.webhooks.unwrap(body, headers=headers, key=secret).data.type for headers, body in seen
+    ) == sorted(expected)
+    assert secret not in api.server.log() + json.dumps(api.mock.requests())
+
+
+@pytest.mark.parametrize(("status", "twice", "count"), [(500, False, 3), (307, False, 1), (200, True, 2)])
+def test_attempts_show_in_the_journal(api, status, twice, count):
+    api.mock.settings(duplicate_webhooks=twice)
+    with receiver(lambda *_: (status, "", ("location", "/elsewhere"))) as url:
+        api.mock.webhook(url + "/hook?token=hidden")
+        api.agent()
+        (id,) = {each["id"] for each in attempts(api, count)}
+        if status != 200:
+            eventually(lambda: f"webhook {id} was not delivered" in api.server.log())
+    assert [(each["status"], each["path"], each["query"]) for each in attempts(api, count)] == [
+        (status, url + "/hook", "")
+    ] * count
+
+
+def test_a_receiver_that_hangs_delays_nothing(api):
+    release, delivered = threading.Event(), queue.Queue()
+    with (
+        receiver(lambda *_: (release.wait(30), (200, ""))[1]) as dead,
+        receiver(lambda *_: delivered.put(1) or (200, "")) as alive,
+    ):
+        api.mock.webhook(dead)
+        api.mock.webhook(alive, ["session.status_idled"])
+        assert api.session().turn("hi")[-1].stop_reason.type == "end_turn"
+        assert delivered.get(timeout=4)
+        release.set()
+
+
+def test_a_streams_event_name_is_refused_with_the_right_ones(api):
+    with pytest.raises(MockError, match="session.status_idled"):
+        api.mock.webhook("http://127.0.0.1:1", ["session.status_idle"])
