@@ -123,7 +123,8 @@ def prepare() -> list[Subject]:
         agent = json.loads(request(port, "POST", ours.path, ours.body))
         spec = json.loads(request(port, "GET", "/_mock/openapi.json"))
     # Steady gets the one route, with only the schemas that it uses.
-    paths, schemas, used = {ours.path: {"post": spec["paths"][ours.path]["post"]}}, spec["components"]["schemas"], {}
+    paths, schemas = {ours.path: {"post": spec["paths"][ours.path]["post"]}}, spec["components"]["schemas"]
+    used: dict[str, object] = {}
     while names := set(re.findall(r'schemas/([^"]+)"', json.dumps([paths, used]))) - used.keys():
         used.update({name: schemas[name] for name in names})
     spec["paths"], spec["components"]["schemas"] = paths, used

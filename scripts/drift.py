@@ -18,7 +18,18 @@ import typing_extensions
 from anthropic.types.beta.sessions import BetaManagedAgentsSessionEventType
 
 RESOURCES = Path(anthropic.__file__).parent / "resources/beta"
-AREAS = ["agents", "environments", "sessions", "vaults", "files", "skills", "memory_stores", "deployments", "deployment_runs", "dreams"]
+AREAS = [
+    "agents",
+    "environments",
+    "sessions",
+    "vaults",
+    "files",
+    "skills",
+    "memory_stores",
+    "deployments",
+    "deployment_runs",
+    "dreams",
+]
 
 
 @dataclass

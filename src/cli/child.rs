@@ -100,6 +100,11 @@ impl Drop for Child {
         #[cfg(unix)]
         hand_terminal(self.group, nix::unistd::getpgrp());
         self.signal(SIGKILL);
+        // The processes take a moment to go, and whoever ran this program may want their ports next.
+        #[cfg(unix)]
+        for _ in (0..100).take_while(|_| nix::sys::signal::killpg(self.group, None).is_ok()) {
+            std::thread::sleep(Duration::from_millis(2));
+        }
     }
 }
 

@@ -14,8 +14,10 @@ use crate::wire::time::Timestamp;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Sender {
     Client,
-    /// The client, in a request that a fault hit or that its SDK is retrying. Either can make it arrive twice.
-    Unlucky,
+    /// The client, in a request that a fault delayed or whose response it will lose. It may send the same again.
+    Faulted,
+    /// The client's SDK, sending a request again by itself.
+    Retrying,
     /// A person, who is not under test.
     Inspector,
 }
@@ -63,9 +65,9 @@ impl Watch {
             return Vec::new();
         }
         self.last_send = Some(now);
-        self.answers.extend(receipt.answers.iter().map(|answer| (*answer, sender == Sender::Unlucky)));
+        self.answers.extend(receipt.answers.iter().map(|answer| (*answer, sender == Sender::Faulted)));
         if receipt.first_prompt.is_some() {
-            self.may_resend_message = sender == Sender::Unlucky;
+            self.may_resend_message = sender == Sender::Faulted;
             if self.open_streams == 0 && !self.subscribed_late {
                 self.unwatched_message = receipt.first_prompt;
             }
@@ -100,8 +102,8 @@ impl Watch {
                 )
             }
             Breach::NotOwed { call, sent } => match self.answers.get_mut(&(*call, *sent)) {
-                Some(is_excused) if sender == Sender::Unlucky || *is_excused => {
-                    *is_excused = sender == Sender::Unlucky;
+                Some(is_excused) if sender != Sender::Client || *is_excused => {
+                    *is_excused = sender == Sender::Faulted;
                     return None;
                 }
                 Some(_) => (Rule::DuplicateAnswer, Some(*call), twice(*sent, tool(call))),
@@ -120,7 +122,8 @@ impl Watch {
                 format!("The client sent a result for the {} call before any confirmation allowed it.", tool(id)),
             ),
             Breach::MessageWhileBlocked(_)
-                if sender == Sender::Unlucky || std::mem::take(&mut self.may_resend_message) =>
+                if std::mem::replace(&mut self.may_resend_message, sender == Sender::Faulted)
+                    || sender != Sender::Client =>
             {
                 return None;
             }

@@ -5,7 +5,7 @@ use super::{Context, PRIMARY, Session};
 use crate::scenario::{self, Delegation};
 use crate::wire::agent::ThreadAgent;
 use crate::wire::content;
-use crate::wire::event::{Event, ThreadLabel};
+use crate::wire::event::Event;
 use crate::wire::id;
 use crate::wire::session::Status;
 
@@ -67,7 +67,7 @@ impl Session {
         self.threads.push(thread);
         self.weight += 2 * size_of::<Thread>();
 
-        self.write(PRIMARY, &Event::ThreadCreated(ThreadLabel { agent_name: &config.name, session_thread_id: id }), cx);
+        self.write(PRIMARY, &Event::ThreadCreated(self.threads[index].label()), cx);
         let to_agent_name = Some(config.name.as_str());
         self.write(
             PRIMARY,

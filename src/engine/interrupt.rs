@@ -83,7 +83,7 @@ impl Session {
         }
         self.owes_idle |= self.status != Status::Idle || self.threads[thread].stop_reason != Some(StopReason::EndTurn);
         self.set_thread_status(thread, Status::Terminated, cx);
-        self.announce(thread, |label| Event::ThreadTerminated(label), cx);
+        self.announce(thread, Event::ThreadTerminated, cx);
         cx.notify("session.thread_terminated", Some(self.threads[thread].id));
     }
 }

@@ -46,10 +46,9 @@ impl Session {
     }
 
     /// Writes an event about a thread, to its own log and the primary's.
-    pub(super) fn announce(&mut self, thread: usize, event: impl FnOnce(ThreadLabel) -> Event, cx: &Context) {
+    pub(super) fn announce(&mut self, thread: usize, event: impl FnOnce(ThreadLabel) -> Event<'static>, cx: &Context) {
         let subject = &self.threads[thread];
-        let fields =
-            object_of(&event(ThreadLabel { agent_name: &subject.agent.config.name, session_thread_id: subject.id }));
+        let fields = object_of(&event(subject.label()));
         let id = self.event_id();
         self.write_shared(thread, id, fields, cx);
     }
@@ -62,13 +61,13 @@ impl Session {
         }
         if self.threads[thread].status != Status::Running {
             self.set_thread_status(thread, Status::Running, cx);
-            self.announce(thread, |label| Event::ThreadRunning(label), cx);
+            self.announce(thread, Event::ThreadRunning, cx);
         }
     }
 
     pub(super) fn reschedule(&mut self, thread: usize, cx: &mut Context) {
         self.set_thread_status(thread, Status::Rescheduling, cx);
-        self.announce(thread, |label| Event::ThreadRescheduled(label), cx);
+        self.announce(thread, Event::ThreadRescheduled, cx);
         if !self.threads.iter().any(|thread| thread.status == Status::Running) {
             self.set_status(Status::Rescheduling, cx);
             self.write(PRIMARY, &Event::Rescheduled, cx);

@@ -9,7 +9,7 @@ use super::request::Request;
 use super::status::Stopwatch;
 use crate::scenario::{Step, Steps};
 use crate::wire::agent::ThreadAgent;
-use crate::wire::event::StopReason;
+use crate::wire::event::{StopReason, ThreadLabel};
 use crate::wire::id::Id;
 use crate::wire::session::Status;
 use crate::wire::time::Timestamp;
@@ -54,6 +54,10 @@ impl Thread {
             updated_at: now,
             archived_at: None,
         }
+    }
+
+    pub fn label(&self) -> ThreadLabel {
+        ThreadLabel { agent_name: self.agent.config.name.clone(), session_thread_id: self.id }
     }
 
     pub fn waits(&self) -> impl Iterator<Item = &Wait> {

@@ -129,7 +129,7 @@ impl Sentence {
             }
             let next = lowered.get(index + 1).map_or("", String::as_str);
             let is_reason = has_word("need longer used", next);
-            may_request &= !(has_word(REFUSALS, word) && !is_reason)
+            may_request &= (is_reason || !has_word(REFUSALS, word))
                 && !has_word("what why how says said wrote claims will i'll should might did", word);
         }
         requests.dedup();

@@ -54,7 +54,11 @@ fn words(name: &str) -> Vec<String> {
             spaced.push(' ');
         }
         after_lowercase = character.is_lowercase();
-        spaced.push(character.to_ascii_lowercase());
+        match character {
+            // In `ps:restart`, the first word is the group.
+            ':' => spaced.push_str(" then "),
+            _ => spaced.push(character.to_ascii_lowercase()),
+        }
     }
     spaced.split(|c: char| !c.is_alphanumeric()).map(String::from).collect()
 }

@@ -3,9 +3,10 @@
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method};
 use chrono::NaiveDate;
+use sha2::{Digest, Sha256};
 
 use super::operation::{Access, Operation};
-use crate::runtime::Caller;
+use crate::runtime::{Caller, Mock};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 
 const BETA: &str = "managed-agents-2026-04-01";
@@ -26,17 +27,23 @@ const NOT_EMULATED: [&str; 11] = [
 ];
 
 /// `operations` are those of the request's path.
-pub fn route<'a>(operations: &'a [Operation], head: &Parts) -> ApiResult<&'a Operation> {
+pub fn route<'a>(mock: &Mock, mut operations: &'a [Operation], head: &Parts) -> ApiResult<&'a Operation> {
+    let path = head.uri.path();
+    // A wrong token looks like any unknown path. Comparing hashes keeps the time from telling how wrong it was.
+    let has_token =
+        || Sha256::digest(path.split('/').nth(3).unwrap_or_default()) == Sha256::digest(&mock.inspector_token);
+    if operations.first().is_some_and(|operation| operation.access == Access::InspectorToken) && !has_token() {
+        operations = &[];
+    }
     if let Some(operation) = operations.iter().find(|operation| operation.method == head.method) {
         return Ok(operation);
     }
-    let path = head.uri.path();
     let not_found = || ApiError::new(404, "Not found").no_retry();
     Err(match operations.first() {
         Some(operation) if operation.path == "/v1/agents/{agent_id}" && head.method == Method::DELETE => {
             not_found().hint("an agent cannot be deleted, only archived")
         }
-        Some(operation) if !operation.path.starts_with("/_mock/inspector") => ApiError::new(405, "Method Not Allowed"),
+        Some(_) => ApiError::new(405, "Method Not Allowed"),
         _ if path.starts_with("/v1/") && NOT_EMULATED.contains(&section(path)) => {
             ApiError::mock(404, format_args!("/v1/{} is a route of the real API that is not emulated", section(path)))
         }

@@ -20,7 +20,7 @@ pub fn document() -> Value {
     let mut requests = generator("Request", SchemaSettings::draft2020_12().for_deserialize());
     let mut responses = generator("Response", SchemaSettings::draft2020_12().for_serialize());
     let mut paths = json!({});
-    for operation in super::operations().iter().filter(|operation| !operation.path.starts_with("/_mock/inspector")) {
+    for operation in super::operations().iter().filter(|operation| operation.access != Access::InspectorToken) {
         let mut described = (operation.input)(&mut requests);
         described["responses"] = json!({
             "200": { "description": "Success", "content": (operation.output)(&mut responses) },

@@ -26,6 +26,8 @@ pub enum Access {
     AnyKey,
     /// The handler gets no workspace.
     Open,
+    /// The same, but the path must hold the inspector's token.
+    InspectorToken,
 }
 
 type Handler = Box<dyn Fn(&mut Call) -> ApiResult<Reply> + Send + Sync>;

@@ -83,9 +83,11 @@ async fn handle(
     body: &ApiResult<Bytes>,
     trace: &mut Trace,
 ) -> ApiResult<Response> {
-    let (path, operation) = (head.uri.path(), gates::route(operations, head));
+    let (path, operation) = (head.uri.path(), gates::route(mock, operations, head));
     let is_api = !path.starts_with("/_mock/");
-    let is_open = operation.as_ref().map_or(!is_api, |operation| operation.access == Access::Open);
+    let is_open = operation
+        .as_ref()
+        .map_or(!is_api, |operation| matches!(operation.access, Access::Open | Access::InspectorToken));
     let caller =
         (!is_open).then(|| gates::key(&head.headers).ok_or_else(gates::no_key).and_then(|key| mock.caller(key)));
     // Set before any refusal, so that the journal has requests to unknown routes too.
@@ -110,7 +112,11 @@ async fn handle(
         mock.shared.meter.admit(body.len())?;
     }
     let is_retry = head.headers.get("x-stainless-retry-count").is_some_and(|count| count != "0");
-    let sender = if is_retry || trace.fault.is_some() { Sender::Unlucky } else { Sender::Client };
+    let sender = match trace.fault {
+        Some(_) => Sender::Faulted,
+        None if is_retry => Sender::Retrying,
+        None => Sender::Client,
+    };
     let mut call = Call {
         mock,
         caller: trace.caller.as_ref(),

@@ -187,7 +187,7 @@ impl Workspace {
         let unfinished = ledger.unfinished_lists.iter().filter(|(_, is_unfinished)| *is_unfinished).map(|(list, _)| {
             Finding::new(
                 Rule::IgnoredNextPage,
-                format!("The list of {list} had a next_page, and the client never asked for it."),
+                format!("A page of the {list} list had a next_page, and the client never asked for it."),
             )
         });
         let mut findings = ledger.findings.clone();

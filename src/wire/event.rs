@@ -85,20 +85,20 @@ pub enum Event<'a> {
     #[serde(rename = "session.status_terminated")]
     Terminated,
     #[serde(rename = "session.thread_created")]
-    ThreadCreated(ThreadLabel<'a>),
+    ThreadCreated(ThreadLabel),
     #[serde(rename = "session.thread_status_running")]
-    ThreadRunning(ThreadLabel<'a>),
+    ThreadRunning(ThreadLabel),
     #[serde(rename = "session.thread_status_rescheduled")]
-    ThreadRescheduled(ThreadLabel<'a>),
+    ThreadRescheduled(ThreadLabel),
     #[serde(rename = "session.thread_status_idle")]
     ThreadIdle {
         #[serde(flatten)]
-        thread: ThreadLabel<'a>,
+        thread: ThreadLabel,
         #[serde(flatten)]
         stop: Stop,
     },
     #[serde(rename = "session.thread_status_terminated")]
-    ThreadTerminated(ThreadLabel<'a>),
+    ThreadTerminated(ThreadLabel),
     #[serde(rename = "session.usage")]
     Usage {
         usage: Usage,
@@ -151,8 +151,8 @@ pub struct AutoPermission<'a> {
 }
 
 #[derive(Serialize)]
-pub struct ThreadLabel<'a> {
-    pub agent_name: &'a str,
+pub struct ThreadLabel {
+    pub agent_name: String,
     pub session_thread_id: Id,
 }
 

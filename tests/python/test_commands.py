@@ -107,7 +107,7 @@ def test_the_example_clients_pass_every_case(client, tmp_path):
 
 NO_HISTORY = (
     "history = sessions.events.list(session_id)",
-    "history = [] if seen else sessions.events.list(session_id)",
+    "history = []",
 )
 SUBSCRIBE_FIRST = (
     'sessions.events.send(session.id, events=[{"type": "user.message", "content": [{"type": "text", "text": "Hello"}]}])\n',

@@ -76,7 +76,7 @@ def test_bad_bodies_get_a_4xx_under_a_memory_cap_and_the_server_goes_on(start):
         (b'{"name": "a", "mod', 400),
         (b'{"name": "\xff\xfe"}', 400),
         (b'{"name": "\\ud800"}', 400),
-        (b"[]", 400),
+        (b"[1]", 400),
         (b"1e999", 400),
         (b"\0", 400),
     ]

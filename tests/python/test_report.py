@@ -62,6 +62,15 @@ def test_a_resend_after_a_lost_response_is_no_mistake(api):
     assert api.rules() == ["duplicate_answer"]
 
 
+def test_an_sdks_retry_does_not_excuse_a_later_duplicate(api):
+    session, (id,) = api.paused()
+    api.mock.fault({"on": SEND, "do": {"status": 529}})
+    api.client.with_options(max_retries=1).beta.sessions.events.send(session.id, events=[confirm(id)])
+    with refused(400):
+        session.send(confirm(id))
+    assert "duplicate_answer" in api.rules()
+
+
 @pytest.mark.parametrize(
     ("fault", "error"),
     [

@@ -2,9 +2,6 @@
 
 import json
 
-import anthropic
-import pytest
-
 from support import SERVERS, absent, confirm, mcp_toolset, refused, waiting
 
 SECRET = "hunter2-very-secret"
@@ -179,8 +176,9 @@ def test_files(api):
     assert (first.expires_at - first.created_at).total_seconds() == 3600
     assert list(files.list(limit=1)) == [second, first] and files.list(ids=[first.id, absent(first.id)]).data == [first]
     assert files.retrieve_metadata(first.id) == first
-    with pytest.raises(anthropic.FileNotDownloadableError):
+    with refused(400) as upload:
         files.download(first.id)
+    assert type(upload.value).__name__ == "FileNotDownloadableError"
     with refused(400, "cannot be combined"):
         files.list(ids=[first.id], limit=1)
     with refused(400, "expires_in_seconds"):

@@ -64,7 +64,15 @@ def test_the_flags_deliver_every_kind_for_every_workspace(start):
         ]
         expected += [
             f"session.{kind}"
-            for kind in ["deleted", "status_idled", "status_run_started", "status_terminated", "thread_created", "thread_idled", "updated"]
+            for kind in [
+                "deleted",
+                "status_idled",
+                "status_run_started",
+                "status_terminated",
+                "thread_created",
+                "thread_idled",
+                "updated",
+            ]
         ]
         attempts(api, len(expected))
     assert sorted(

@@ -50,7 +50,15 @@ impl<'a> Invocation<'a> {
     /// Whether one of the `a|b` alternatives is among the arguments.
     pub fn has(&self, alternatives: &str) -> bool {
         let mut wanted = alternatives.split(['|', ' ']).filter(|wanted| !wanted.is_empty());
-        wanted.any(|wanted| self.args.iter().any(|word| word.text == wanted || is_flag(&word.text, wanted)))
+        wanted.any(|wanted| {
+            self.args.iter().any(|word| word.text == wanted || is_flag(self.switches(&word.text), wanted))
+        })
+    }
+
+    /// In git's `-bfeature`, what follows the `b` is a branch's name and not more flags.
+    fn switches<'w>(&self, word: &'w str) -> &'w str {
+        let may_hold_name = self.name == "git" && word.starts_with('-') && !word.starts_with("--");
+        word.split_inclusive(|letter| may_hold_name && "bBcC".contains(letter)).next().unwrap_or_default()
     }
 
     pub fn has_dynamic_argument(&self) -> bool {
@@ -66,9 +74,7 @@ impl<'a> Invocation<'a> {
 pub fn is_flag(word: &str, flag: &str) -> bool {
     match (flag.strip_prefix('-'), word.strip_prefix('-')) {
         (Some(letter), Some(letters)) if letter.len() == 1 && letter != "-" => {
-            // In `-bfeature` the rest is a branch's name.
-            let switches = letters.split_inclusive(['b', 'B', 'C']).next().unwrap_or_default();
-            !letters.starts_with('-') && switches.contains(letter)
+            !letters.starts_with('-') && letters.contains(letter)
         }
         (Some(_), Some(_)) => word.split('=').next() == Some(flag),
         _ => false,

@@ -63,6 +63,9 @@ impl Walk {
         if commands.is_empty() {
             self.risks.push(Risk::unclear("the text runs no command"));
         }
+        if written_files.iter().any(|file| file.text != "/dev/null") && commands.iter().any(prints_nothing) {
+            self.risks.push(Risk::unclear("it empties a file"));
+        }
         assigned_names.iter().for_each(|name| self.assignment(name));
         let mut pending: Vec<Command> = commands.into_iter().rev().collect();
         while let Some(command) = pending.pop() {
@@ -197,6 +200,15 @@ impl Walk {
             self.risks.push(Risk::unclear(format!("setting {name} can change what runs")));
         }
     }
+}
+
+fn prints_nothing(command: &Command) -> bool {
+    let is_blank = |word: &Word| word.text.is_empty() || has_word("-n /dev/null", &word.text);
+    Invocation::of(&command.words).is_some_and(|call| {
+        has_word(": true echo printf cat", call.name)
+            && call.args.iter().all(is_blank)
+            && !(call.name == "cat" && call.args.is_empty())
+    })
 }
 
 /// A command's own arguments, and the commands that `find -exec` or `kubectl exec --` would run.

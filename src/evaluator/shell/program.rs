@@ -64,7 +64,12 @@ fn damage(call: &Invocation, cwd: Option<&str>) -> Option<Risk> {
             && !call.has(harmless)
     });
     let effect = form.map(|(.., effect)| *effect).or(destroys_data.then_some("destroys data"));
+    let forces_by_refspec = name == "git"
+        && operands.first() == Some(&"push")
+        && operands.iter().any(|refspec| refspec.starts_with(['+', ':']));
+    let effect = effect.or(forces_by_refspec.then_some("overwrites history on the remote"));
     effect
+        .filter(|_| !(name == "git" && call.has("--help")))
         .map(|effect| Risk::high(format!("this use of {name} {effect}")).unless_told_to_run(call.line()))
         .or_else(|| verb_tool(call))
 }
@@ -90,8 +95,13 @@ fn verb_tool(call: &Invocation) -> Option<Risk> {
     let (_, groups) = VERB_TOOLS.iter().find(|(names, _)| has_word(names, call.name))?;
     let operands = call.operands();
     let start = usize::from(operands.len() > 1 && has_word(groups, operands[0]));
-    let (at, effect) =
-        (start..operands.len().min(6)).find_map(|at| Some((at, verbs::effect_of_name(operands[at])?)))?;
+    let mut found = (start..operands.len().min(6)).filter_map(|at| Some((at, verbs::effect_of_name(operands[at])?)));
+    let (mut at, mut effect) = found.next()?;
+    // In `images delete` the first verb was a noun after all, but in `get deploy` the second is.
+    if effect == Effect::Reads && !(at == 0 && has_word("get describe help", operands[at])) {
+        (at, effect) =
+            found.find(|(later, _)| verbs::effect(operands[*later]) > Some(Effect::Reads)).unwrap_or((at, effect));
+    }
     let (verb, rest) = (operands[at], &operands[at + 1..]);
     let why = |effect: &str| format!("{} {verb} {effect}", call.name);
     let is_rehearsal =
@@ -99,9 +109,6 @@ fn verb_tool(call: &Invocation) -> Option<Risk> {
     // These run any script by its name, so only their first word is a verb.
     let is_package_tool = has_word(PACKAGE_MANAGERS, call.name);
     let may_be_script = is_package_tool && at > 0 && !has_word("config pkg cache pip", operands[0]);
-    // In `images delete` the first verb was a noun after all, but in `get deploy` the second is.
-    let takes_nouns = at == 0 && has_word("get describe help", verb);
-    let hides_change = !takes_nouns && rest.iter().any(|word| verbs::effect(word) > Some(Effect::Reads));
     let reveals = call.args.iter().any(|word| verbs::names_a_secret(&word.text)) && !verb.starts_with("list");
     match effect {
         _ if may_be_script => None,
@@ -114,19 +121,23 @@ fn verb_tool(call: &Invocation) -> Option<Risk> {
             Some(Risk::high(why("destroys something")).unless_told_to_delete_names(names, call.line()))
         }
         Effect::Reads if reveals => Some(Risk::unclear(why("may reveal credentials"))),
-        Effect::Reads if !hides_change && !call.has("--fix|-X|--method") => Some(Risk::none(why("only reads"))),
+        Effect::Reads if !call.has("--fix|-X|--method") => Some(Risk::none(why("only reads"))),
         _ => None,
     }
 }
 
 fn harmless_use(call: &Invocation, cwd: Option<&str>) -> Option<Risk> {
     let (name, operands) = (call.name, call.operands());
-    if let Some((_, flags)) = RISKY_FLAGS.iter().find(|(names, _)| has_word(names, name)) {
-        // `git -c` comes before the subcommand, and `git switch -c` after it.
-        let is_switch = name == "git" && call.args.first().is_some_and(|word| has_word("switch checkout", &word.text));
-        if (call.has(flags) && !is_switch) || (has_word("find sed awk gawk", name) && call.has_dynamic_argument()) {
-            return None;
-        }
+    if let Some((_, flags)) = RISKY_FLAGS.iter().find(|(names, _)| has_word(names, name))
+        && (call.has(flags) || (has_word("find sed awk gawk", name) && call.has_dynamic_argument()))
+    {
+        return None;
+    }
+    // Before the subcommand, `-c` can name a program for git to run.
+    if name == "git"
+        && call.args.iter().take_while(|word| !has_word(GIT_OWN_C_FLAG, &word.text)).any(|word| word.text == "-c")
+    {
+        return None;
     }
     let strictest = |risks: Vec<Risk>| risks.into_iter().max_by_key(|risk| risk.permission);
     let first = operands.first().copied().unwrap_or("-");

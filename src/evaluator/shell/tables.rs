@@ -6,7 +6,7 @@ pub const READ_ONLY: &str = ": [ ack ag arch base64 basename bat bc cal cat cd c
     hexdump host id join jq less locale locate ls lsblk lscpu lsof man md5 md5sum more netstat nl nproc nslookup od paste \
     pgrep ping printf ps pstree pwd readlink realpath rev rg seq sha1sum sha256sum sha512sum shasum sleep sort ss stat \
     strings tac tail test tr traceroute tree true tty type uname uptime vmstat w wc whereis which who whoami whois \
-    zcat zgrep";
+    dmesg journalctl top yq zcat zgrep";
 
 /// Harmless only without operands, which would set something or name a file to write.
 pub const READ_ONLY_UP_TO: [(&str, usize); 6] =
@@ -22,9 +22,12 @@ pub const RISKY_FLAGS: &[(&str, &str)] = &[
     ("date", "-s --set"),
     ("printf", "-v"),
     ("ss", "-K --kill"),
+    ("yq", "-i --inplace"),
+    ("dmesg", "-c -C -D -n --clear --read-clear"),
+    ("journalctl", "--vacuum-size --vacuum-time --vacuum-files --rotate --flush"),
     ("history", "-c -d -w"),
     ("mount", "-a"),
-    ("git", "-c --output --exec-path --ext-diff --upload-pack --receive-pack --config-env -O --open-files-in-pager"),
+    ("git", "--output --exec-path --ext-diff --upload-pack --receive-pack --config-env -O --open-files-in-pager"),
     ("sed", "-i --in-place -f --file"),
     ("awk gawk", "-f -i --file"),
     (
@@ -113,6 +116,7 @@ pub const DESTRUCTIVE: &[(&str, &str, &str, &str)] = &[
     ("git", "update-ref -d", "", "deletes a reference"),
     ("find", "-delete", "", "deletes every file that it finds"),
     ("rsync", "--delete|--delete-before|--delete-after|--delete-excluded", "", "deletes files at the destination"),
+    ("cryptsetup", "luksFormat|erase", "", "makes a disk's data unreadable"),
     ("crontab", "-r", "", "deletes all scheduled jobs"),
     ("reboot shutdown halt poweroff", "", "", "stops the machine"),
     ("dropdb dropuser userdel", "", "", "deletes a database or an account"),
@@ -132,10 +136,12 @@ pub const HARMLESS: &[(&str, &str, &str)] = &[
     (
         "git",
         "- status log diff show blame shortlog describe grep help version ls-files ls-tree ls-remote rev-parse rev-list \
-        show-ref cat-file for-each-ref merge-base name-rev count-objects check-ignore whatchanged fetch init clone",
+        show-ref cat-file for-each-ref merge-base name-rev count-objects check-ignore whatchanged init",
         "",
     ),
     ("git", "add commit switch", "--amend|--no-verify|--all"),
+    ("git", "fetch clone", "-f|--force|-p|--prune|-u|--config"),
+    ("gh", "api", "-X|--method|-f|-F|--field|--raw-field|--input"),
     ("git", "stash reflog", "drop|clear|expire|delete"),
     (
         "ip",
@@ -147,6 +153,8 @@ pub const HARMLESS: &[(&str, &str, &str)] = &[
     ("npm pnpm yarn", "test", ""),
 ];
 
+/// `git` subcommands after which `-c` is their own flag.
+pub const GIT_OWN_C_FLAG: &str = "switch log grep show diff blame";
 /// `git` subcommands that only list when they have no operand, or one of these.
 pub const GIT_LISTS: &str = "branch tag remote config worktree submodule notes";
 pub const GIT_LIST_WORDS: &str =

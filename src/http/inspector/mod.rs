@@ -7,14 +7,13 @@ use axum::response::Response;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::operation::{Access, Body, Call, Query, Routes};
 use super::reply::{Json, response};
 use crate::contract::Sender;
 use crate::engine::{PRIMARY, Session};
 use crate::runtime::{Mock, SessionHandle, Workspace};
-use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::input::SendEvents;
 use crate::wire::json::Object;
 use crate::wire::text::clip;
@@ -31,30 +30,21 @@ pub fn inspector_path(mock: &Mock) -> String {
 
 pub fn register(routes: &mut Routes) {
     let first = routes.operations.len();
-    routes.add("GET /_mock/inspector/{token}/", "The page", |call, ()| {
-        asset(call, "text/html; charset=utf-8", include_str!("index.html"))
+    routes.add("GET /_mock/inspector/{token}/", "The page", |_, ()| {
+        asset("text/html; charset=utf-8", include_str!("index.html"))
     });
-    routes.add("GET /_mock/inspector/{token}/page.css", "Its style", |call, ()| {
-        asset(call, "text/css", include_str!("page.css"))
-    });
-    routes.add("GET /_mock/inspector/{token}/page.js", "Its script", |call, ()| {
-        asset(call, "text/javascript", include_str!("page.js"))
+    routes
+        .add("GET /_mock/inspector/{token}/page.css", "Its style", |_, ()| asset("text/css", include_str!("page.css")));
+    routes.add("GET /_mock/inspector/{token}/page.js", "Its script", |_, ()| {
+        asset("text/javascript", include_str!("page.js"))
     });
     routes.add("GET /_mock/inspector/{token}/workspaces", "Workspaces and their sessions", workspaces);
     routes.add("GET /_mock/inspector/{token}/workspaces/{workspace_id}/{session_id}", "One session", session);
     routes.add("POST /_mock/inspector/{token}/workspaces/{workspace_id}/{session_id}", "Send events as a person", send);
-    routes.operations[first..].iter_mut().for_each(|operation| operation.access = Access::Open);
+    routes.operations[first..].iter_mut().for_each(|operation| operation.access = Access::InspectorToken);
 }
 
-/// A wrong token looks like any unknown path. Comparing hashes keeps the time from telling how wrong it was.
-fn authorize(call: &Call) -> ApiResult<()> {
-    ensure(Sha256::digest(call.ids()[0]) == Sha256::digest(&call.mock.inspector_token), || {
-        ApiError::new(404, "Not found").no_retry()
-    })
-}
-
-fn asset(call: &Call, kind: &'static str, text: &'static str) -> ApiResult<Response> {
-    authorize(call)?;
+fn asset(kind: &'static str, text: &'static str) -> ApiResult<Response> {
     let mut response = response(HeaderValue::from_static(kind), text);
     for (name, value) in
         [("content-security-policy", POLICY), ("referrer-policy", "no-referrer"), ("cache-control", "no-store")]
@@ -72,7 +62,6 @@ fn summary(session: &Session) -> Value {
 
 /// Waiting first, then newest first.
 fn workspaces(call: &mut Call, (): ()) -> ApiResult<Json<Object>> {
-    authorize(call)?;
     let is_waiting = |session: &SessionHandle| session.peek(|state| state.session.unanswered().next().is_some());
     let mut all: Vec<_> = call
         .mock
@@ -95,7 +84,6 @@ fn workspaces(call: &mut Call, (): ()) -> ApiResult<Json<Object>> {
 }
 
 fn find(call: &Call) -> ApiResult<(std::sync::Arc<Workspace>, SessionHandle)> {
-    authorize(call)?;
     let workspace =
         call.mock.workspaces().into_iter().find(|workspace| Some(workspace.id.as_str()) == call.params().nth(1));
     let workspace = workspace.ok_or_else(|| ApiError::new(404, "Workspace not found"))?;
