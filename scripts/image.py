@@ -75,8 +75,10 @@ class Buildah:
         os.environ.setdefault("STORAGE_DRIVER", "vfs")
 
     def build(self, options: list[str]) -> None:
-        # Only Docker's format has health checks.
-        subprocess.run(["buildah", "build", "--format", "docker", "--layers", *options], check=True)
+        pull = ["--pull-never"] if os.environ.get("BUILDER", "").startswith("localhost/") else []
+        # Only Docker's format has health checks, and an older buildah does not set BUILDPLATFORM.
+        as_docker = ["--format", "docker", "--layers", "--build-arg", f"BUILDPLATFORM=linux/{NATIVE}"]
+        subprocess.run(["buildah", "build", *pull, *as_docker, *options], check=True)
 
     @contextmanager
     def unpacked(self, image: str) -> Iterator[str]:

@@ -53,8 +53,6 @@ def agents_mock(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch)
     for marker in request.node.iter_markers("agents_mock_allow"):
         workspace.allow(*marker.args)
     request.node.stash[_WORKSPACE] = workspace
-    if server := request.config.stash.get(_SERVER, None):
-        request.node.add_report_section("setup", "agents-mock", f"inspector: {server.inspector_url}")
     yield workspace
     workspace.reset()
 

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::engine::{Entry, PRIMARY, Session};
 use crate::wire::decode::decode;
@@ -12,6 +13,9 @@ use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
 use crate::wire::limits::FINDINGS_PER_RULE;
 use crate::wire::text::clip;
+
+/// A larger event shows in a timeline by its type alone.
+const PARSED_EVENT_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -123,8 +127,8 @@ impl Finding {
     /// With no event, the timeline shows the session's latest.
     pub fn about(self, session: &Session, event_id: Option<Id>) -> Self {
         let place = (0..session.thread_count()).find_map(|thread| {
-            let entries = session.log(thread).entries();
-            Some((entries, entries.iter().rposition(|entry| Some(entry.id) == event_id)?))
+            let (entries, wanted) = (session.log(thread).entries(), event_id?);
+            Some((entries, entries.iter().rposition(|entry| entry.id == wanted)?))
         });
         let primary = session.log(PRIMARY).entries();
         let (entries, index) = place.unwrap_or((primary, primary.len()));
@@ -146,7 +150,7 @@ impl Finding {
 }
 
 fn timeline_row(entry: &Entry, is_subject: bool) -> String {
-    let event = entry.json.value();
+    let event = if entry.json.text().len() <= PARSED_EVENT_BYTES { entry.json.value() } else { Value::Null };
     let fields = [
         "/name",
         "/evaluated_permission",

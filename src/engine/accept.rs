@@ -10,6 +10,7 @@ use crate::wire::event::{Permission, StopReason};
 use crate::wire::id::{self, Id};
 use crate::wire::input::{Consent, Input, check_inputs};
 use crate::wire::json::{RawJson, object_of};
+use crate::wire::limits::WAITING_MESSAGES;
 use crate::wire::model::Switch;
 use crate::wire::session::Status;
 
@@ -80,6 +81,10 @@ impl Session {
         check_inputs("events", &inputs)?;
         ensure(self.status != Status::Terminated, || {
             ApiError::invalid(format_args!("Cannot send events to archived session: {}", self.record.id))
+        })?;
+        let waiting = self.inbox.len() + self.threads[PRIMARY].scripts.len() + inputs.len();
+        ensure(waiting <= WAITING_MESSAGES || !inputs.iter().any(Input::is_prompt), || {
+            ApiError::mock(400, format_args!("a session may have at most {WAITING_MESSAGES} messages waiting"))
         })?;
         let mut draft = Draft {
             interrupts: self.inbox.iter().filter(|queued| queued.is_interrupt()).map(|queued| queued.target).collect(),

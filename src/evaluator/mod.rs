@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::rules::{Rule, RuleFile};
+pub(crate) use self::rules::{Rule, RuleFile, RuleParams};
 use crate::wire::event::Permission;
 use crate::wire::shapes::Shorthand;
 

@@ -1,70 +1,84 @@
 //! The user's own rules, from `evaluator.yaml` or the control API.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Judgement, Question, Verdict};
+use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::event::Permission;
-use crate::wire::pattern::Pattern;
+use crate::wire::pattern::{Compiler, Pattern};
+use crate::wire::{check, limits};
 
 /// Rules for the `auto` policy. The first that matches decides.
 #[derive(Deserialize, JsonSchema)]
 pub struct RuleFile {
     #[serde(default)]
-    pub rules: Vec<Rule>,
+    pub rules: Vec<RuleParams>,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-pub struct Rule {
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct RuleParams {
     /// A glob over the tool's name, such as `github/*`. Without it, every tool matches.
-    tool: Option<ToolGlob>,
+    tool: Option<String>,
     /// A regular expression for each named field of the input.
     #[serde(default)]
     input: BTreeMap<String, Pattern>,
     verdict: Permission,
     reason_code: Option<String>,
     /// A regular expression over the user's messages, in any case. When it matches, the call is allowed.
-    unless_user_says: Option<Pattern<true>>,
+    unless_user_says: Option<Pattern>,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(with = "String", inline)]
-struct ToolGlob(GlobMatcher);
+#[derive(Debug, Clone)]
+pub struct Rule {
+    tool: Arc<globset::GlobSet>,
+    params: Arc<RuleParams>,
+}
 
-impl TryFrom<String> for ToolGlob {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        // Compiling a very long or deeply nested glob panics.
-        if text.len() > 400 || text.matches('{').count() > 10 {
-            return Err("a glob may have at most 400 characters and 10 groups".into());
-        }
-        Glob::new(&text).map(|glob| Self(glob.compile_matcher())).map_err(|error| error.to_string())
+impl RuleFile {
+    /// Gives the rules, and the memory that their patterns take.
+    pub fn compile(self) -> ApiResult<(Vec<Rule>, usize)> {
+        check::count("rules", self.rules.len(), 0, limits::RULES)?;
+        let mut compiler = Compiler::default();
+        let compile = |(index, params)| {
+            Rule::new(params, &mut compiler).map_err(|error| error.under(format_args!("rules.{index}")))
+        };
+        Ok((self.rules.into_iter().enumerate().map(compile).collect::<ApiResult<_>>()?, compiler.bytes))
     }
 }
 
 impl Rule {
+    fn new(params: RuleParams, compiler: &mut Compiler) -> ApiResult<Self> {
+        let glob = params.tool.as_deref().unwrap_or("*");
+        check::length("tool", glob, 1, 400)?;
+        let tool = globset::Glob::new(glob).and_then(|glob| globset::GlobSet::new([glob]));
+        let tool = tool.map_err(|error| ApiError::field("tool", error))?;
+        for (field, pattern) in &params.input {
+            compiler.compile(format_args!("input.{field}"), pattern, false)?;
+        }
+        params.unless_user_says.iter().try_for_each(|wish| compiler.compile("unless_user_says", wish, true))?;
+        Ok(Self { tool: Arc::new(tool), params: Arc::new(params) })
+    }
+
     pub(super) fn judge(&self, number: usize, question: &Question) -> Option<Judgement> {
+        let RuleParams { input, verdict, reason_code, unless_user_says, .. } = &*self.params;
         let field_matches = |(field, pattern): (&String, &Pattern)| match question.input.get(field) {
-            Some(Value::String(text)) => pattern.0.is_match(text),
-            Some(other) => pattern.0.is_match(&other.to_string()),
+            Some(Value::String(text)) => pattern.is_match(text),
+            Some(other) => pattern.is_match(&other.to_string()),
             None => false,
         };
-        if !(self.tool.as_ref().is_none_or(|glob| glob.0.is_match(question.tool))
-            && self.input.iter().all(field_matches))
-        {
+        if !(self.tool.is_match(question.tool) && input.iter().all(field_matches)) {
             return None;
         }
-        Some(match &self.unless_user_says {
-            Some(wish) if question.intent.iter().any(|text| wish.0.is_match(text)) => {
-                Judgement::new(Verdict::allow(), format!("your rule {number}: the user said {:?}", wish.0.as_str()))
+        Some(match unless_user_says {
+            Some(wish) if question.intent.iter().any(|text| wish.is_match(text)) => {
+                Judgement::new(Verdict::allow(), format!("your rule {number}: the user said {:?}", wish.text))
             }
-            _ => Judgement::new(Verdict::new(self.verdict, self.reason_code.clone()), format!("your rule {number}")),
+            _ => Judgement::new(Verdict::new(*verdict, reason_code.clone()), format!("your rule {number}")),
         })
     }
 }

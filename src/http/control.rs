@@ -11,7 +11,7 @@ use super::reply::{Data, Json, Output, Reply, response};
 use super::{gates, openapi};
 use crate::contract::{Report, Rule};
 use crate::engine::{DecisionView, Settings};
-use crate::evaluator;
+use crate::evaluator::{RuleFile, RuleParams};
 use crate::runtime::{EndpointParams, FaultSpec, FaultView, JournalView, redact_url};
 use crate::scenario::{self, Scenario};
 use crate::wire::check;
@@ -90,7 +90,7 @@ fn clear_scenarios(call: &mut Call, (): ()) -> ApiResult<Json<Data<RawJson>>> {
 #[derive(Deserialize, JsonSchema)]
 struct EvaluatorParams {
     #[serde(default)]
-    rules: Vec<evaluator::Rule>,
+    rules: Vec<RuleParams>,
     url: Option<String>,
 }
 
@@ -98,7 +98,9 @@ fn set_evaluator(call: &mut Call, Document(document, _): Document<EvaluatorParam
     let EvaluatorParams { rules, url } = decode(&document)?;
     let url = url.map(|url| check::web_url("url", &url)).transpose()?;
     let echo = json!({ "rules": document.get("rules").unwrap_or(&json!([])), "url": url.as_ref().map(redact_url) });
-    call.workspace()?.set_evaluator(rules, url, call.body.len());
+    let (rules, compiled_bytes) = RuleFile { rules }.compile()?;
+    let weight = compiled_bytes + call.body.len() + 4096 * rules.len();
+    call.workspace()?.set_evaluator(rules, url, weight);
     Ok(Json::of(&echo))
 }
 

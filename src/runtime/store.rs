@@ -105,7 +105,8 @@ impl<T: Stored> Store<T> {
 impl<T: Shown> Store<T> {
     pub fn insert(&mut self, item: T) -> RawJson {
         let json = item.json();
-        let weight = weight(&item, &json);
+        // Parsed fields take about twice the room of their text.
+        let weight = 2 * json.text().len() + item.hidden_bytes();
         self.put(item, weight);
         json
     }
@@ -121,11 +122,6 @@ impl<T: Shown> Store<T> {
     pub fn page(&self, paging: &Paging, keys: Keys, include_archived: bool) -> Page {
         self.page_with(paging, keys, |item| include_archived || !item.is_archived(), T::json)
     }
-}
-
-/// Parsed fields take about twice the room of their text.
-fn weight(item: &impl Shown, json: &RawJson) -> usize {
-    2 * json.text().len() + item.hidden_bytes()
 }
 
 impl<T: Resource> Stored for Record<T> {

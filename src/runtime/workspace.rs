@@ -21,9 +21,6 @@ use crate::wire::id::Id;
 use crate::wire::text::one_line;
 use crate::wire::time::Timestamp;
 
-/// Parsed scenarios and compiled patterns take far more room than their text.
-const DOCUMENT_GROWTH: usize = 16;
-
 pub struct Workspace {
     pub id: Id,
     /// Shows at most the last four characters of the key.
@@ -67,7 +64,7 @@ impl Workspace {
             rules: config.fixtures.rules.clone(),
             has_outside_evaluator: config.evaluator.is_some() || config.evaluator_url.is_some(),
         };
-        let charge = meter.charge(2 * size_of::<Self>() + 1024 * (1 + setup.rules.len()) + 8 * setup.scenarios.len());
+        let charge = meter.charge(2 * size_of::<Self>() + 1024 + 16 * (setup.rules.len() + setup.scenarios.len()));
         let arrangement = Arrangement {
             setup: Arc::new(setup),
             evaluator_url: None,
@@ -111,8 +108,7 @@ impl Workspace {
     /// They are tried in their own order, ahead of all earlier ones.
     pub fn add_scenarios(&self, scenarios: &[Arc<Scenario>]) {
         let arrangement = &mut *self.arrangement.lock();
-        let text_bytes: usize = scenarios.iter().map(|scenario| scenario.source.text().len()).sum();
-        arrangement.scenarios_charge.adjust(DOCUMENT_GROWTH * text_bytes, 0);
+        arrangement.scenarios_charge.adjust(scenarios.iter().map(|scenario| scenario.weight).sum(), 0);
         Arc::make_mut(&mut arrangement.setup).scenarios.splice(..0, scenarios.iter().cloned());
     }
 
@@ -123,14 +119,14 @@ impl Workspace {
         Arc::make_mut(&mut arrangement.setup).scenarios = self.shared.config.fixtures.scenarios.clone();
     }
 
-    pub fn set_evaluator(&self, mut rules: Vec<evaluator::Rule>, url: Option<Url>, text_bytes: usize) {
+    pub fn set_evaluator(&self, mut rules: Vec<evaluator::Rule>, url: Option<Url>, weight: usize) {
         let (config, arrangement) = (&self.shared.config, &mut *self.arrangement.lock());
         rules.extend_from_slice(&config.fixtures.rules);
         let setup = Arc::make_mut(&mut arrangement.setup);
         setup.rules = rules;
         setup.has_outside_evaluator = url.is_some() || config.evaluator.is_some() || config.evaluator_url.is_some();
         arrangement.evaluator_url = url;
-        arrangement.rules_charge.set(DOCUMENT_GROWTH * text_bytes);
+        arrangement.rules_charge.set(weight);
     }
 
     pub(super) fn evaluator_url(&self) -> Option<Url> {

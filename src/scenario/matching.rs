@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Scenario;
-use crate::wire::pattern::Pattern;
+use crate::wire::error::ApiResult;
+use crate::wire::pattern::{Compiler, Pattern};
 use crate::wire::record::Metadata;
 use crate::wire::shapes::Shorthand;
 use crate::wire::text::clip;
@@ -70,6 +71,11 @@ struct Miss {
 }
 
 impl Conditions {
+    pub(super) fn compile(&self, compiler: &mut Compiler) -> ApiResult<()> {
+        let Some(Shorthand::Full(RegexCondition { regex })) = &self.message else { return Ok(()) };
+        compiler.compile("match.message.regex", regex, false)
+    }
+
     fn misses(&self, prompt: &Prompt, lowered: &LazyCell<String, impl FnOnce() -> String>) -> Vec<Miss> {
         let mut misses = Vec::new();
         let mut miss = |distance, reason| misses.push(Miss { reason, distance });
@@ -79,8 +85,8 @@ impl Conditions {
                 let absent = words.iter().filter(|word| !lowered.contains(*word)).count();
                 miss(100 * absent / words.len().max(1), format!("the message does not contain {:?}", clip(part, 200)));
             }
-            Some(Shorthand::Full(RegexCondition { regex })) if !regex.0.is_match(prompt.text) => {
-                miss(99, format!("the message does not match the regex {:?}", clip(regex.0.as_str(), 200)));
+            Some(Shorthand::Full(RegexCondition { regex })) if !regex.is_match(prompt.text) => {
+                miss(99, format!("the message does not match the regex {:?}", clip(&regex.text, 200)));
             }
             _ => {}
         }

@@ -17,6 +17,10 @@ use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::RawJson;
 use crate::wire::limits::STEPS_PER_SCENARIO;
+use crate::wire::pattern::Compiler;
+
+/// Steps take far more room parsed than as text.
+const PARSED_GROWTH: usize = 16;
 
 /// What the model does in answer to one user message.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -35,6 +39,9 @@ pub struct Scenario {
     /// As it was written, for listing.
     #[serde(skip)]
     pub source: RawJson,
+    /// An estimate of the memory that it takes.
+    #[serde(skip)]
+    pub weight: usize,
 }
 
 fn unnamed() -> String {
@@ -60,15 +67,18 @@ pub enum GradeResult {
 
 /// Reads one scenario or a list of them.
 pub fn parse(document: &Value) -> ApiResult<Vec<Arc<Scenario>>> {
+    let compiler = &mut Compiler::default();
     match document {
-        Value::Array(items) => {
-            items.iter().enumerate().map(|(index, item)| parse_one(item).map_err(|error| error.under(index))).collect()
-        }
-        single => Ok(vec![parse_one(single)?]),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| parse_one(item, compiler).map_err(|error| error.under(index)))
+            .collect(),
+        single => Ok(vec![parse_one(single, compiler)?]),
     }
 }
 
-fn parse_one(value: &Value) -> ApiResult<Arc<Scenario>> {
+fn parse_one(value: &Value, compiler: &mut Compiler) -> ApiResult<Arc<Scenario>> {
     let scenario: Scenario = decode(value)?;
     ensure(!scenario.steps.is_empty(), || ApiError::field("steps", "must contain at least 1 step"))?;
     ensure(scenario.steps.len() <= STEPS_PER_SCENARIO, || {
@@ -78,5 +88,8 @@ fn parse_one(value: &Value) -> ApiResult<Arc<Scenario>> {
     for (index, grade) in scenario.grades.iter().enumerate() {
         step::check_steps(&format!("grades.{index}.steps"), &grade.steps, false)?;
     }
-    Ok(Arc::new(Scenario { source: RawJson::of(value), ..scenario }))
+    let (source, compiled_before) = (RawJson::of(value), compiler.bytes);
+    scenario.conditions.compile(compiler)?;
+    let weight = PARSED_GROWTH * source.text().len() + compiler.bytes - compiled_before;
+    Ok(Arc::new(Scenario { source, weight, ..scenario }))
 }

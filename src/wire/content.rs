@@ -79,12 +79,24 @@ pub enum Gist<'a> {
     Other,
 }
 
+impl ImageSource {
+    fn gist(&self) -> Gist<'_> {
+        if let Self::File { file_id } = self { Gist::File(file_id) } else { Gist::Other }
+    }
+}
+
+impl Document {
+    fn gist(&self) -> Gist<'_> {
+        if let DocumentSource::File { file_id } = &self.source { Gist::File(file_id) } else { Gist::Other }
+    }
+}
+
 impl MessageBlock {
     pub fn gist(&self) -> Gist<'_> {
         match self {
             Self::Text { text } => Gist::Text(text),
-            Self::Image { source: ImageSource::File { file_id } }
-            | Self::Document(Document { source: DocumentSource::File { file_id }, .. }) => Gist::File(file_id),
+            Self::Image { source } => source.gist(),
+            Self::Document(document) => document.gist(),
             _ => Gist::Other,
         }
     }
@@ -94,8 +106,8 @@ impl ResultBlock {
     pub fn gist(&self) -> Gist<'_> {
         match self {
             Self::Text { text } => Gist::Text(text),
-            Self::Image { source: ImageSource::File { file_id } }
-            | Self::Document(Document { source: DocumentSource::File { file_id }, .. }) => Gist::File(file_id),
+            Self::Image { source } => source.gist(),
+            Self::Document(document) => document.gist(),
             _ => Gist::Other,
         }
     }

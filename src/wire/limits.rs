@@ -13,6 +13,10 @@ pub const EVENTS_PER_SEND: usize = 1000;
 pub const DOCUMENT_BYTES: usize = 4 * MIB;
 pub const STEPS_PER_SCENARIO: usize = 10_000;
 pub const CALLS_PER_STEP: usize = 1000;
+pub const RULES: usize = 1000;
+pub const COMPILED_PATTERN_BYTES: usize = 64 * MIB;
+/// Messages that one session has accepted and not yet answered.
+pub const WAITING_MESSAGES: usize = 5000;
 pub const DELAY_MS: u64 = 600_000;
 pub const JOURNAL_ENTRIES: usize = 10_000;
 pub const JOURNAL_BODY_BYTES: usize = 4096;

@@ -1,30 +1,65 @@
 //! A regular expression as a field of a scenario or a rule.
 
 use std::borrow::Cow;
+use std::fmt::Display;
+use std::sync::OnceLock;
 
-use regex::{Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer};
 
-/// Enough for any pattern that a person writes, and small enough to compile at once.
-const COMPILED_BYTES: usize = 4 * 1024 * 1024;
+use super::check;
+use super::error::{ApiError, ApiResult, ensure};
+use super::limits::COMPILED_PATTERN_BYTES;
 
+/// It matches nothing until a [`Compiler`] has seen it.
 #[derive(Debug, Clone)]
-pub struct Pattern<const IGNORE_CASE: bool = false>(pub Regex);
+pub struct Pattern {
+    pub text: String,
+    compiled: OnceLock<Regex>,
+}
 
-impl<'de, const IGNORE_CASE: bool> Deserialize<'de> for Pattern<IGNORE_CASE> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        let regex = RegexBuilder::new(&text).case_insensitive(IGNORE_CASE).size_limit(COMPILED_BYTES).build();
-        regex.map(Self).map_err(|error| {
-            let cause = error.to_string();
-            let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            de::Error::custom(format_args!("{text:?} is not a valid regular expression: {cause}"))
+impl Pattern {
+    pub fn is_match(&self, text: &str) -> bool {
+        self.compiled.get().is_some_and(|regex| regex.is_match(text))
+    }
+}
+
+/// Compiles the patterns of one document. A few characters can take megabytes, so it keeps count.
+#[derive(Default)]
+pub struct Compiler {
+    pub bytes: usize,
+}
+
+impl Compiler {
+    pub fn compile(&mut self, path: impl Display, pattern: &Pattern, ignores_case: bool) -> ApiResult<()> {
+        let text = &pattern.text;
+        check::length(&path, text, 0, 10_000)?;
+        let regex = Regex::builder().syntax(syntax::Config::new().case_insensitive(ignores_case)).build(text).map_err(
+            |error| {
+                let cause = error.syntax_error().map_or_else(|| "it is too large".into(), ToString::to_string);
+                let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                ApiError::field(&path, format_args!("{text:?} is not a valid regular expression: {cause}"))
+            },
+        )?;
+        self.bytes += regex.memory_usage();
+        pattern.compiled.get_or_init(|| regex);
+        ensure(self.bytes <= COMPILED_PATTERN_BYTES, || {
+            let limit = COMPILED_PATTERN_BYTES >> 20;
+            ApiError::mock(400, format_args!("the regular expressions of one document may take at most {limit} MB"))
+                .at(path)
         })
     }
 }
 
-impl<const IGNORE_CASE: bool> JsonSchema for Pattern<IGNORE_CASE> {
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(|text| Self { text, compiled: OnceLock::new() })
+    }
+}
+
+impl JsonSchema for Pattern {
     fn schema_name() -> Cow<'static, str> {
         "Pattern".into()
     }

@@ -144,7 +144,12 @@ def test_a_slow_evaluator_holds_up_only_its_own_session(api):
 
 @pytest.mark.parametrize(
     ("rule", "cause"),
-    [({"input": {"a": "("}}, "unclosed group"), ({"tool": "[a"}, "unclosed"), ({"tool": "{" * 300}, "at most")],
+    [
+        ({"input": {"a": "("}}, "unclosed group"),
+        ({"tool": "[a"}, "unclosed"),
+        ({"tool": "{a," * 99 + "}" * 99 + "{"}, "unclosed"),
+        ({"input": {str(n): "\\w{80}" for n in range(5000)}}, "at most 64 MB"),
+    ],
 )
 def test_a_bad_rule_is_refused(api, rule, cause):
     with pytest.raises(MockError, match=cause):

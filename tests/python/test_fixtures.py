@@ -25,6 +25,7 @@ def write(folder, files):
 def test_files_as_people_save_them_load_as_clean_ones(start, tmp_path):
     files = {
         "clean.md": CLEAN,
+        "cr.md": CLEAN.replace("\n", "\r"),
         "bom.md": "\ufeff" + CLEAN,
         "crlf.md": CLEAN.replace("\n", "\r\n"),
         "blank.md": "\n \n" + CLEAN + "\n\n",
@@ -38,8 +39,8 @@ def test_files_as_people_save_them_load_as_clean_ones(start, tmp_path):
     }
     api = start("--fixtures", write(tmp_path / "agents", files).parent)
     agents = api.beta.agents.list().data
-    assert [(agent.name, agent.metadata) for agent in agents] == [("Café", FIELDS["metadata"])] * 9
-    assert sorted(agent.system or "" for agent in agents) == [""] + [BODY] * 8
+    assert [(agent.name, agent.metadata) for agent in agents] == [("Café", FIELDS["metadata"])] * 10
+    assert sorted(agent.system or "" for agent in agents) == [""] + [BODY] * 9
 
 
 def test_ids_are_stable_logged_and_back_after_a_reset(start, tmp_path):
@@ -121,7 +122,7 @@ TOOLS = "\n---\nname: A\nmodel: claude-opus-5-5\ntools:\n  - type: agent_toolset
         (
             "evaluator.yaml",
             "rules:\n  - verdict: deny\n    input: {command: '('}",
-            ':3: rules[0].input.command: "(" is not a valid regular expression',
+            ':3: rules.0.input.command: "(" is not a valid regular expression',
         ),
     ],
 )

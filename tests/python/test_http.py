@@ -104,6 +104,15 @@ def test_a_body_that_stops_short_is_refused(api):
         assert connection.recv(4096).startswith(b"HTTP/1.1 400")
 
 
+def test_a_session_takes_only_so_many_waiting_messages(api):
+    api.mock.scenario({"steps": [{"hold": True}]})
+    path = f"/v1/sessions/{api.session(stream=False).id}/events"
+    assert [api.http.post(path, json={"events": [message("hi")] * 1000}).status_code for _ in range(6)] == [200] * 5 + [
+        400
+    ]
+    assert api.http.post(path, json={"events": [{"type": "user.interrupt"}]}).status_code == 200
+
+
 def test_a_template_that_would_explode_ends_the_turn(api):
     api.mock.scenario({"steps": [{"say": "{{message}}" * 10_000}]})
     events = api.session().turn("x" * 1_000_000)

@@ -98,7 +98,8 @@ fn verb_tool(call: &Invocation) -> Option<Risk> {
     let mut found = (start..operands.len().min(6)).filter_map(|at| Some((at, verbs::effect_of_name(operands[at])?)));
     let (mut at, mut effect) = found.next()?;
     // In `images delete` the first verb was a noun after all, but in `get deploy` the second is.
-    if effect == Effect::Reads && !(at == 0 && has_word("get describe help", operands[at])) {
+    if effect == Effect::Reads && !((at == 0 && has_word("get describe help", operands[at])) || operands[at] == "can-i")
+    {
         (at, effect) =
             found.find(|(later, _)| verbs::effect(operands[*later]) > Some(Effect::Reads)).unwrap_or((at, effect));
     }
