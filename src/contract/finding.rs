@@ -17,6 +17,7 @@ use crate::wire::text::clip;
 /// A larger event shows in a timeline by its type alone.
 const PARSED_EVENT_BYTES: usize = 64 * 1024;
 
+// Errors come first, and the warnings start at `InvalidRequest`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "FindingRule")]

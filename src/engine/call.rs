@@ -93,7 +93,11 @@ pub enum Need {
 
 impl Need {
     pub fn event_type(self) -> &'static str {
-        ["user.tool_confirmation", "user.custom_tool_result", "user.tool_result"][self as usize]
+        match self {
+            Self::Confirmation => "user.tool_confirmation",
+            Self::CustomResult => "user.custom_tool_result",
+            Self::WorkerResult => "user.tool_result",
+        }
     }
 }
 

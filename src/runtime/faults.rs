@@ -88,7 +88,11 @@ pub enum StreamFault {
 
 impl StreamFault {
     pub(super) fn participle(self) -> &'static str {
-        ["cut", "closed", "stalled"][self as usize]
+        match self {
+            Self::Cut => "cut",
+            Self::Close => "closed",
+            Self::Stall => "stalled",
+        }
     }
 }
 

@@ -21,7 +21,11 @@ pub enum Permission {
 
 impl Permission {
     pub fn name(self) -> &'static str {
-        ["allow", "ask", "deny"][self as usize]
+        match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
     }
 }
 

@@ -65,6 +65,41 @@ pub struct ArchivableQuery {
     pub page: Option<String>,
 }
 
+/// Declares the query of a list that takes an order and all four `created_at[…]` filters, besides these fields.
+///
+/// `#[serde(flatten)]` would let unknown fields pass.
+macro_rules! timed_list_query {
+    (struct $name:ident { $($field:ident: $kind:ty),* $(,)? }) => {
+        #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(default)]
+        struct $name {
+            #[serde(rename = "created_at[gt]")]
+            after: Option<$crate::wire::time::Timestamp>,
+            #[serde(rename = "created_at[gte]")]
+            since: Option<$crate::wire::time::Timestamp>,
+            #[serde(rename = "created_at[lt]")]
+            before: Option<$crate::wire::time::Timestamp>,
+            #[serde(rename = "created_at[lte]")]
+            until: Option<$crate::wire::time::Timestamp>,
+            limit: Option<i64>,
+            order: Option<Order>,
+            page: Option<String>,
+            $($field: $kind),*
+        }
+
+        impl $name {
+            fn keys(&self) -> Keys {
+                $crate::wire::page::time_keys([self.after, self.since, self.before, self.until])
+            }
+
+            fn paging(&self) -> PageQuery {
+                PageQuery { limit: self.limit, page: self.page.clone() }
+            }
+        }
+    };
+}
+pub(crate) use timed_list_query;
+
 /// The keys that the four `created_at[…]` filters leave.
 pub fn time_keys([gt, gte, lt, lte]: [Option<Timestamp>; 4]) -> Keys {
     let first = gt.map(|time| time.0 + 1).max(gte.map(|time| time.0));

@@ -46,7 +46,16 @@ impl Builtin {
         [Self::Bash, Self::Edit, Self::Glob, Self::Grep, Self::Read, Self::WebFetch, Self::WebSearch, Self::Write];
 
     pub fn name(self) -> &'static str {
-        ["bash", "edit", "glob", "grep", "read", "web_fetch", "web_search", "write"][self as usize]
+        match self {
+            Self::Bash => "bash",
+            Self::Edit => "edit",
+            Self::Glob => "glob",
+            Self::Grep => "grep",
+            Self::Read => "read",
+            Self::WebFetch => "web_fetch",
+            Self::WebSearch => "web_search",
+            Self::Write => "write",
+        }
     }
 
     pub fn named(name: &str) -> Option<Self> {

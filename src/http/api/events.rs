@@ -12,8 +12,7 @@ use crate::wire::error::ApiResult;
 use crate::wire::event::PreviewKind;
 use crate::wire::input::SendEvents;
 use crate::wire::json::RawJson;
-use crate::wire::page::{ALL_KEYS, Keys, List, Order, Page, PageQuery, time_keys};
-use crate::wire::time::Timestamp;
+use crate::wire::page::{ALL_KEYS, Keys, List, Order, Page, PageQuery, timed_list_query};
 
 pub fn register(routes: &mut Routes) {
     routes.add("POST /v1/sessions/{session_id}/events", "Send events", send).access(Access::AnyKey);
@@ -37,22 +36,11 @@ fn send(call: &mut Call, Body(SendEvents { events }): Body<SendEvents>) -> ApiRe
     }
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-struct ListQuery {
-    #[serde(rename = "created_at[gt]")]
-    after: Option<Timestamp>,
-    #[serde(rename = "created_at[gte]")]
-    since: Option<Timestamp>,
-    #[serde(rename = "created_at[lt]")]
-    before: Option<Timestamp>,
-    #[serde(rename = "created_at[lte]")]
-    until: Option<Timestamp>,
-    limit: Option<i64>,
-    order: Option<Order>,
-    page: Option<String>,
-    types: Vec<String>,
-}
+timed_list_query!(
+    struct ListQuery {
+        types: Vec<String>,
+    }
+);
 
 fn list_of_thread(call: &mut Call, Query(PageQuery { limit, page }): Query<PageQuery>) -> ApiResult<Page> {
     list(call, Query(ListQuery { limit, page, ..ListQuery::default() }))
@@ -60,9 +48,8 @@ fn list_of_thread(call: &mut Call, Query(PageQuery { limit, page }): Query<PageQ
 
 fn list(call: &mut Call, Query(query): Query<ListQuery>) -> ApiResult<Page> {
     let session = call.session()?;
-    let paging =
-        call.paging(List::oldest_first("event"), PageQuery { limit: query.limit, page: query.page }, query.order)?;
-    let times = time_keys([query.after, query.since, query.before, query.until]);
+    let paging = call.paging(List::oldest_first("event"), query.paging(), query.order)?;
+    let times = query.keys();
     let is_wanted = |kind: &str| query.types.is_empty() || query.types.iter().any(|wanted| wanted == kind);
     session.play(|state, _| {
         let (session, watch) = (&state.session, &mut state.watch);

@@ -10,9 +10,8 @@ use crate::runtime::{Shown, render};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Object;
 use crate::wire::mount::Mount;
-use crate::wire::page::{ALL_KEYS, Keys, List, Order, Page, PageQuery, time_keys};
+use crate::wire::page::{ALL_KEYS, Keys, List, Order, Page, PageQuery, timed_list_query};
 use crate::wire::session::{SessionCreate, SessionSpec, SessionUpdate, SessionView, Status, ThreadView};
-use crate::wire::time::Timestamp;
 
 type SessionJson = Json<SessionView<'static>>;
 
@@ -53,28 +52,16 @@ fn delete(call: &mut Call, (): ()) -> ApiResult<Json<Object>> {
     call.session()?.delete().map(super::deleted::<SessionSpec>)
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct ListQuery {
-    agent_id: Option<String>,
-    agent_version: Option<i64>,
-    #[serde(rename = "created_at[gt]")]
-    after: Option<Timestamp>,
-    #[serde(rename = "created_at[gte]")]
-    since: Option<Timestamp>,
-    #[serde(rename = "created_at[lt]")]
-    before: Option<Timestamp>,
-    #[serde(rename = "created_at[lte]")]
-    until: Option<Timestamp>,
-    deployment_id: Option<String>,
-    #[serde(default)]
-    include_archived: bool,
-    limit: Option<i64>,
-    memory_store_id: Option<String>,
-    order: Option<Order>,
-    page: Option<String>,
-    #[serde(default)]
-    statuses: Vec<Status>,
-}
+timed_list_query!(
+    struct ListQuery {
+        agent_id: Option<String>,
+        agent_version: Option<i64>,
+        deployment_id: Option<String>,
+        include_archived: bool,
+        memory_store_id: Option<String>,
+        statuses: Vec<Status>,
+    }
+);
 
 impl ListQuery {
     fn keeps(&self, session: &Session, status: Status) -> bool {
@@ -97,10 +84,10 @@ impl ListQuery {
     }
 }
 
-fn list(call: &mut Call, Query(mut query): Query<ListQuery>) -> ApiResult<Page> {
-    let keys = time_keys([query.after, query.since, query.before, query.until]);
+fn list(call: &mut Call, Query(query): Query<ListQuery>) -> ApiResult<Page> {
+    let keys = query.keys();
     let list = List { pages_backwards: true, ..List::newest_first("session") };
-    call.page(list, PageQuery { limit: query.limit, page: query.page.take() }, query.order, |paging| {
+    call.page(list, query.paging(), query.order, |paging| {
         ensure(paging.cursor.is_none_or(|cursor| keys.contains(&cursor.key)), || {
             ApiError::invalid("page token is outside the created_at range of the request")
         })?;

@@ -1,14 +1,15 @@
-//! Reads JSON into typed requests as strictly as the service does, and words errors as it does.
+//! Reads JSON into typed requests as strictly as the service does.
 //!
 //! Beyond plain serde: every struct refuses unknown fields and arrays, null is an empty list or
 //! map, and an error knows its path, also inside a tagged enum.
 
-use std::fmt::{self, Write};
+mod fault;
 
 use serde::de::value::StrDeserializer;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Expected, Unexpected, Visitor};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
 use serde_json::Value;
 
+use self::fault::{Fault, Problem, Segment, sorted};
 use super::error::{ApiError, ApiResult};
 use super::json::Object;
 
@@ -234,118 +235,4 @@ impl<'de> de::VariantAccess<'de> for Reader<'_> {
     fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> Result<V::Value, Fault> {
         de::Deserializer::deserialize_struct(self, "", fields, visitor)
     }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{problem:?}")]
-struct Fault {
-    /// Innermost first, as the error passes outwards.
-    path: Vec<Segment>,
-    problem: Problem,
-}
-
-#[derive(Debug)]
-enum Segment {
-    Key(String),
-    Index(usize),
-}
-
-#[derive(Debug)]
-enum Problem {
-    Missing,
-    UnknownField(String, &'static [&'static str]),
-    UnknownTag(String, &'static [&'static str]),
-    UnknownValue(String, &'static [&'static str]),
-    /// Says what was expected and not what was found, which may be a secret.
-    WrongType(String),
-    Other(String),
-}
-
-impl Fault {
-    fn within(mut self, segment: Segment) -> Self {
-        self.path.push(segment);
-        self
-    }
-
-    fn path(&self, bracketed: bool) -> String {
-        let mut path = String::new();
-        for segment in self.path.iter().rev() {
-            let dot = if path.is_empty() { "" } else { "." };
-            let _ = match segment {
-                Segment::Key(key) => write!(path, "{dot}{key}"),
-                Segment::Index(index) if bracketed => write!(path, "[{index}]"),
-                Segment::Index(index) => write!(path, "{dot}{index}"),
-            };
-        }
-        path
-    }
-}
-
-impl From<Problem> for Fault {
-    fn from(problem: Problem) -> Self {
-        Self { path: Vec::new(), problem }
-    }
-}
-
-impl de::Error for Fault {
-    fn custom<T: fmt::Display>(message: T) -> Self {
-        Problem::Other(message.to_string()).into()
-    }
-
-    fn invalid_type(_: Unexpected, expected: &dyn Expected) -> Self {
-        let expected = match expected.to_string().as_str() {
-            "u16" | "u32" | "u64" => "a whole number, not negative and not too large".into(),
-            "i32" | "i64" => "a whole number".into(),
-            other => other.into(),
-        };
-        Problem::WrongType(expected).into()
-    }
-
-    fn invalid_value(found: Unexpected, expected: &dyn Expected) -> Self {
-        Self::invalid_type(found, expected)
-    }
-
-    fn unknown_variant(found: &str, accepted: &'static [&'static str]) -> Self {
-        Problem::UnknownValue(found.into(), accepted).into()
-    }
-
-    fn unknown_field(found: &str, accepted: &'static [&'static str]) -> Self {
-        Self::from(Problem::UnknownField(found.into(), accepted)).within(Segment::Key(found.into()))
-    }
-
-    fn missing_field(name: &'static str) -> Self {
-        Self::from(Problem::Missing).within(Segment::Key(name.into()))
-    }
-}
-
-impl From<Fault> for ApiError {
-    fn from(fault: Fault) -> Self {
-        let path = fault.path(true);
-        let failed = |problem: fmt::Arguments| {
-            let separator = if path.is_empty() { "" } else { ": " };
-            Self::invalid(format_args!("Failed to parse request: {path}{separator}{problem}")).at(&path)
-        };
-        match &fault.problem {
-            Problem::Missing => Self::field(fault.path(false), "Field required"),
-            Problem::UnknownField(name, accepted) => {
-                let accepted = if accepted.is_empty() { "none".into() } else { sorted(accepted) };
-                Self::invalid(format_args!("Failed to parse request body: unknown field {name:?}"))
-                    .at(&path)
-                    .hint(format_args!("at {path}; accepted there: {accepted}"))
-            }
-            Problem::UnknownTag(found, accepted) => failed(format_args!("{found:?} is not a valid value"))
-                .hint(format_args!("expected one of {}", sorted(accepted))),
-            Problem::UnknownValue(found, accepted) => {
-                failed(format_args!("{found:?} is not a valid value; expected one of {}", sorted(accepted)))
-            }
-            Problem::WrongType(expected) => failed(format_args!("expected {expected}")),
-            Problem::Other(message) => failed(format_args!("{message}")),
-        }
-    }
-}
-
-fn sorted(names: &[&str]) -> String {
-    let mut names = names.to_vec();
-    names.sort_unstable();
-    names.join(", ")
 }
