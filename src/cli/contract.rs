@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use super::child::{self, Child};
 use super::run::Reporting;
 use super::serve::Bound;
-use super::signals::Signals;
+use super::signals::{Purpose, Signals};
 use super::{Failure, Outcome, exit_code, say, table};
 use crate::contract::cases::{AGENTS, CASES, Case};
 use crate::contract::{Report, junit};
@@ -78,7 +78,7 @@ pub async fn run(args: ContractArgs) -> Outcome {
         say(table(&rows));
         return Ok(ExitCode::SUCCESS);
     }
-    let mut signals = Signals::listen()?;
+    let mut signals = Signals::listen(Purpose::Forwarding)?;
     let bound = Bound::new(
         (Ipv4Addr::LOCALHOST, 0).into(),
         Config { fixtures: load_fixtures()?, seed: Some(0), ..Config::default() },

@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::child::{self, Child};
 use super::serve::ServeArgs;
-use super::signals::Signals;
+use super::signals::{Purpose, Signals};
 use super::{Failure, Outcome, exit_code, say};
 use crate::contract::{Report, Rule};
 
@@ -46,7 +46,7 @@ impl Reporting {
 }
 
 pub async fn run(args: RunArgs) -> Outcome {
-    let mut signals = Signals::listen()?;
+    let mut signals = Signals::listen(Purpose::Forwarding)?;
     let bound = args.serve.bind(0, true)?;
     let url = bound.url();
     let mock = bound.serve_in_background();

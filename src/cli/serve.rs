@@ -11,7 +11,7 @@ use clap::Args;
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use tokio::net::TcpListener;
 
-use super::signals::Signals;
+use super::signals::{Purpose, Signals};
 use super::{Failure, Outcome, say};
 use crate::fixtures::Fixtures;
 use crate::listener;
@@ -146,7 +146,7 @@ impl Bound {
 }
 
 pub async fn serve(args: ServeArgs) -> Outcome {
-    let mut signals = Signals::listen()?;
+    let mut signals = Signals::listen(Purpose::Stopping)?;
     let Bound { listener, address, mock } = args.bind(DEFAULT_PORT, false)?;
     allow_many_connections();
     say(format_args!("listening on http://{address}"));

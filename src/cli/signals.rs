@@ -2,14 +2,25 @@
 
 use super::Failure;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// SIGHUP is left alone, because listening for it would undo `nohup`.
+    Stopping,
+    /// A command in a process group of its own hears nothing from the terminal unless it is passed on.
+    Forwarding,
+}
+
 #[cfg(unix)]
 pub struct Signals(Vec<(i32, tokio::signal::unix::Signal)>);
 
 #[cfg(unix)]
 impl Signals {
-    pub fn listen() -> Result<Self, Failure> {
+    pub fn listen(purpose: Purpose) -> Result<Self, Failure> {
         use tokio::signal::unix::{SignalKind, signal};
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+        let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
+        if purpose == Purpose::Forwarding {
+            kinds.extend([SignalKind::hangup(), SignalKind::quit()]);
+        }
         let listeners = kinds.into_iter().map(|kind| Ok((kind.as_raw_value(), signal(kind)?)));
         listeners
             .collect::<std::io::Result<_>>()
@@ -29,7 +40,7 @@ pub struct Signals;
 
 #[cfg(not(unix))]
 impl Signals {
-    pub fn listen() -> Result<Self, Failure> {
+    pub fn listen(_: Purpose) -> Result<Self, Failure> {
         Ok(Self)
     }
 

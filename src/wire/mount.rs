@@ -122,7 +122,10 @@ impl Mount {
         let place = |mount_path| Place { id, created_at: now, mount_path, updated_at: now };
         let (mount, max) = match params {
             MountParams::File(FileMountParams { file_id, mount_path }) => {
-                let place = place(rooted(UPLOADS, mount_path, &file_id)?);
+                // Observed: `/uploads` is short for the whole root.
+                let expand =
+                    |path: String| if is_within(&path, "/uploads") { format!("/mnt/session{path}") } else { path };
+                let place = place(rooted(UPLOADS, mount_path.map(expand), &file_id)?);
                 (Self::File { place, file_id: copy_file(&file_id)? }, 500)
             }
             MountParams::GithubRepository { url, checkout, mount_path, .. } => (
@@ -214,7 +217,7 @@ fn repository_name(url: &str) -> ApiResult<&str> {
         part.contains(|c| c != '.') && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     match url.strip_prefix("https://github.com/").and_then(|path| path.split_once('/')) {
-        Some((owner, name)) if is_name(owner) && is_name(name) => Ok(name.strip_suffix(".git").unwrap_or(name)),
+        Some((owner, name)) if is_name(owner) && is_name(name) && !name.ends_with(".git") => Ok(name),
         _ => Err(ApiError::invalid(
             "Invalid `github_repository` resource: invalid github_repository url: must be \
              https://github.com/{owner}/{repo} with no .git suffix",

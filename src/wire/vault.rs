@@ -328,9 +328,14 @@ impl RefreshUpdate {
         check::present("auth.refresh.refresh_token", self.refresh_token.is_some_and(|token| token.is_empty))?;
         let uses_secret = |auth: &ClientAuth| *auth != ClientAuth::None;
         ensure(
-            self.token_endpoint_auth.is_none_or(|auth| uses_secret(&auth) && uses_secret(&stored.token_endpoint_auth)),
+            self.token_endpoint_auth
+                .as_ref()
+                .is_none_or(|auth| uses_secret(auth) && uses_secret(&stored.token_endpoint_auth)),
             || ApiError::field("auth.refresh.token_endpoint_auth", "only an existing client secret can be replaced"),
         )?;
+        if let Some(auth) = self.token_endpoint_auth {
+            stored.token_endpoint_auth = auth;
+        }
         if let Some(scope) = self.scope {
             stored.scope = Some(scope).filter(|scope| !scope.is_empty());
         }

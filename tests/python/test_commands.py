@@ -42,6 +42,15 @@ def test_a_signal_stops_the_server_cleanly_with_streams_open(start, number):
     assert cli("health", "--port", port).returncode == 1
 
 
+def test_a_server_under_nohup_outlives_a_hangup():
+    with subprocess.Popen(["nohup", BINARY, "--port", "0", "--quiet"], stdout=subprocess.PIPE, text=True) as server:
+        port = server.stdout.readline().rsplit(":", 1)[1].strip()
+        server.send_signal(signal.SIGHUP)
+        health = cli("health", "--port", port)
+        server.terminate()
+    assert (health.returncode, server.returncode) == (0, 0)
+
+
 def test_the_readmes_example_reaches_a_pause_and_the_end():
     example = ROOT / "examples/quickstart.py"
     assert example.read_text() in (ROOT / "README.md").read_text()

@@ -111,12 +111,9 @@ def test_credentials(api):
         credentials.update(bearer.id, vault_id=vault, auth={"type": "static_bearer", "token": "new"}).updated_at
         > bearer.updated_at
     )
-    assert (
-        credentials.update(
-            oauth.id, vault_id=vault, auth={"type": "mcp_oauth", "refresh": {"scope": "read"}}
-        ).auth.refresh.scope
-        == "read"
-    )
+    change = {"scope": "read", "token_endpoint_auth": {"type": "client_secret_basic", "client_secret": SECRET}}
+    refresh = credentials.update(oauth.id, vault_id=vault, auth={"type": "mcp_oauth", "refresh": change}).auth.refresh
+    assert (refresh.scope, refresh.token_endpoint_auth.type) == ("read", "client_secret_basic")
     places = credentials.update(
         variable.id, vault_id=vault, auth={"type": "environment_variable", "injection_location": {"body": False}}
     ).auth.injection_location
@@ -213,8 +210,15 @@ def test_session_resources(api):
             operation(added.id, **where)
     with refused(404):
         resources.list(absent(session.id))
-    with refused(400, "invalid github_repository url"):
-        api.session(
-            resources=[{"type": "file", "file_id": upload.id}, {**REPOSITORY, "url": "https://token@github.com/a/b"}]
-        )
+    for url in ["https://token@github.com/a/b", "https://github.com/a/b.git", "git@github.com:a/b"]:
+        with refused(400, "invalid github_repository url"):
+            api.session(resources=[{"type": "file", "file_id": upload.id}, {**REPOSITORY, "url": url}])
     assert api.beta.files.list().data == [upload]
+
+
+def test_every_spelling_of_a_mount_path_lands_below_the_uploads_folder(api):
+    file = {"type": "file", "file_id": api.beta.files.upload(file=("a.txt", b"a")).id}
+    given = ["a", "/b", "/uploads/c", "/mnt/session/uploads/d", "/uploads-old/e"]
+    mounts = api.session(resources=[{**file, "mount_path": path} for path in given]).created.resources
+    expected = [f"/mnt/session/uploads/{name}" for name in ["a", "b", "c", "d", "uploads-old/e"]]
+    assert [mount.mount_path for mount in mounts] == expected
