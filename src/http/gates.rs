@@ -1,7 +1,7 @@
 //! The checks before any handler, in the service's order: route, credentials, beta header, version header.
 
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method};
+use axum::http::{HeaderMap, HeaderName, Method, header};
 use chrono::NaiveDate;
 use sha2::{Digest, Sha256};
 
@@ -10,6 +10,10 @@ use crate::runtime::{Caller, Mock};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 
 const BETA: &str = "managed-agents-2026-04-01";
+
+const KEY_HEADER: HeaderName = HeaderName::from_static("x-api-key");
+const BETA_HEADER: HeaderName = HeaderName::from_static("anthropic-beta");
+const VERSION_HEADER: HeaderName = HeaderName::from_static("anthropic-version");
 
 /// Routes of the real API that the mock lacks, by the segment after `/v1/`.
 const NOT_EMULATED: [&str; 11] = [
@@ -59,11 +63,11 @@ fn section(path: &str) -> &str {
 /// Current SDKs send a bearer token, and older ones `x-api-key`.
 pub fn key(headers: &HeaderMap) -> Option<&[u8]> {
     let bearer = || {
-        let (scheme, token) = headers.get("authorization")?.as_bytes().split_at_checked(7)?;
+        let (scheme, token) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked(7)?;
         scheme.eq_ignore_ascii_case(b"bearer ").then(|| token.trim_ascii())
     };
     headers
-        .get("x-api-key")
+        .get(KEY_HEADER)
         .map(|key| key.as_bytes())
         .filter(|key| !key.is_empty())
         .or_else(bearer)
@@ -92,7 +96,7 @@ pub fn access(operation: &Operation, caller: &Caller, head: &Parts) -> ApiResult
 }
 
 pub fn betas(headers: &HeaderMap) -> impl Iterator<Item = &str> {
-    let lists = headers.get_all("anthropic-beta").into_iter().filter_map(|list| list.to_str().ok());
+    let lists = headers.get_all(BETA_HEADER).into_iter().filter_map(|list| list.to_str().ok());
     lists.flat_map(|list| list.split(',')).map(str::trim).filter(|beta| !beta.is_empty())
 }
 
@@ -117,7 +121,7 @@ pub fn headers(head: &Parts) -> ApiResult<()> {
             error.hint(format_args!("the anthropic-beta header must hold {BETA}"))
         })?,
     }
-    match head.headers.get("anthropic-version").map(|version| version.to_str().unwrap_or_default()) {
+    match head.headers.get(VERSION_HEADER).map(|version| version.to_str().unwrap_or_default()) {
         None => Err(ApiError::invalid("anthropic-version: header is required")),
         Some("2026-10-21" | "2023-06-01") => Ok(()),
         Some(version) => ensure(version.len() == 10 && ends_in_a_past_date(version), || {

@@ -23,6 +23,11 @@ use crate::wire::text::{clip, one_line};
 /// Handling more than this takes long enough that other connections should move to another thread.
 const LARGE_BODY_BYTES: usize = 256 * 1024;
 
+const RETRY_COUNT_HEADER: HeaderName = HeaderName::from_static("x-stainless-retry-count");
+const ORGANIZATION_HEADER: HeaderName = HeaderName::from_static("anthropic-organization-id");
+const WORKSPACE_HEADER: HeaderName = HeaderName::from_static("anthropic-workspace-id");
+const REQUEST_ID_HEADER: HeaderName = HeaderName::from_static("request-id");
+
 /// What is known of a request by the time it has an outcome.
 #[derive(Default)]
 struct Trace {
@@ -47,15 +52,8 @@ pub async fn serve(mock: &Mock, operations: &[Operation], request: Request) -> R
         Ok(mut response) => {
             // Observed: a stream lacks these.
             if let Some(caller) = trace.caller.as_ref().filter(|_| is_api && !path.ends_with("/stream")) {
-                response.headers_mut().insert(
-                    const { HeaderName::from_static("anthropic-organization-id") },
-                    const { HeaderValue::from_static(ORGANIZATION_ID) },
-                );
-                set_header(
-                    &mut response,
-                    const { HeaderName::from_static("anthropic-workspace-id") },
-                    caller.workspace.id.as_str(),
-                );
+                response.headers_mut().insert(ORGANIZATION_HEADER, const { HeaderValue::from_static(ORGANIZATION_ID) });
+                set_header(&mut response, WORKSPACE_HEADER, caller.workspace.id.as_str());
             }
             response
         }
@@ -66,7 +64,7 @@ pub async fn serve(mock: &Mock, operations: &[Operation], request: Request) -> R
             refusal(&error, request_id, operations, &trace)
         }
     };
-    set_header(&mut response, const { HeaderName::from_static("request-id") }, request_id.as_str());
+    set_header(&mut response, REQUEST_ID_HEADER, request_id.as_str());
     if trace.fault.is_some_and(|fault| fault.loses_response) {
         // A body that fails at once drops the connection before the headers are flushed.
         let failure =
@@ -111,7 +109,7 @@ async fn handle(
     if !operation.needs_no_room {
         mock.shared.meter.admit(body.len())?;
     }
-    let is_retry = head.headers.get("x-stainless-retry-count").is_some_and(|count| count != "0");
+    let is_retry = head.headers.get(RETRY_COUNT_HEADER).is_some_and(|count| count != "0");
     let sender = match trace.fault {
         Some(_) => Sender::Faulted,
         None if is_retry => Sender::Retrying,
@@ -151,7 +149,7 @@ fn record(
         id,
         at: workspace.shared.now(),
         is_webhook: false,
-        method: clip(head.method.as_str(), 20).into(),
+        method: head.method.clone(),
         target: clip(head.uri.path_and_query().map_or("", |target| target.as_str()), 2000).into(),
         status: Some(outcome.as_ref().map_or_else(|error| error.status, |response| response.status().as_u16())),
         body: Exchange::kept(body),

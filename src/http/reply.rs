@@ -35,7 +35,7 @@ pub fn response(content_type: HeaderValue, body: impl Into<axum::body::Body>) ->
 }
 
 pub fn json_response(json: RawJson) -> Response {
-    response(HeaderValue::from_static("application/json"), Bytes::from_owner(json))
+    response(const { HeaderValue::from_static("application/json") }, Bytes::from_owner(json))
 }
 
 /// Serialised JSON, which `T` describes.

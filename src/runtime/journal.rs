@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use reqwest::Method;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -12,6 +13,7 @@ use super::RequestFault;
 use super::meter::{Charge, Meter};
 use crate::wire::id::Id;
 use crate::wire::limits::{JOURNAL_BODY_BYTES, JOURNAL_ENTRIES};
+use crate::wire::text::clip;
 use crate::wire::time::Timestamp;
 
 const REDACTED: &str = "[redacted]";
@@ -22,7 +24,7 @@ pub struct Exchange {
     pub id: Id,
     pub at: Timestamp,
     pub is_webhook: bool,
-    pub method: Box<str>,
+    pub method: Method,
     /// With the query string. For a webhook, the receiver's URL.
     pub target: Box<str>,
     /// `None` if no response arrived.
@@ -40,7 +42,8 @@ impl Exchange {
     }
 
     fn weight(&self) -> usize {
-        2 * size_of::<Self>() + self.target.len() + self.body.len() + self.error.as_ref().map_or(0, String::len)
+        let texts = [self.method.as_str(), &self.target, self.error.as_deref().unwrap_or_default()];
+        2 * size_of::<Self>() + self.body.len() + texts.map(str::len).iter().sum::<usize>()
     }
 
     fn view(self) -> ExchangeView {
@@ -56,7 +59,7 @@ impl Exchange {
             id: self.id,
             at: self.at,
             kind: if self.is_webhook { "webhook" } else { "request" },
-            method: self.method,
+            method: clip(self.method.as_str(), 20).into(),
             path: path.into(),
             query: form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish(),
             status: self.status,

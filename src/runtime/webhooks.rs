@@ -100,7 +100,7 @@ impl Endpoint {
                 id,
                 at: shared.now(),
                 is_webhook: true,
-                method: "POST".into(),
+                method: reqwest::Method::POST,
                 target: target.as_str().into(),
                 status,
                 body: Exchange::kept(body.as_bytes()),

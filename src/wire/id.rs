@@ -37,28 +37,29 @@ impl Id {
     pub fn parse(prefix: &str, text: &str) -> Option<Self> {
         let random = text.strip_prefix(prefix)?.strip_prefix("_01")?;
         let is_base58 = |byte: u8| byte.is_ascii_alphanumeric() && !b"0IOl".contains(&byte);
-        (random.len() == RANDOM_CHARS && random.bytes().all(is_base58)).then(|| Self::from_bytes(text.bytes()))
+        (random.len() == RANDOM_CHARS && random.bytes().all(is_base58)).then(|| Self::new(prefix, random.as_bytes()))
     }
 
     /// The same id for the same name, on every machine and in every release: users keep these in
     /// their configuration.
     pub fn derived(prefix: &str, name: &[u8]) -> Self {
         let digest = Sha256::new().chain_update(prefix).chain_update("/").chain_update(name).finalize();
-        Self::from_digits(prefix, digest.into_iter())
+        Self::from_digits(prefix, &digest)
     }
 
-    fn from_digits(prefix: &str, digits: impl Iterator<Item = u8>) -> Self {
-        let random = digits.take(RANDOM_CHARS).map(|digit| BASE58[usize::from(digit % 58)]);
-        Self::from_bytes(prefix.bytes().chain(*b"_01").chain(random))
+    fn from_digits(prefix: &str, digits: &[u8]) -> Self {
+        let random: [u8; RANDOM_CHARS] = std::array::from_fn(|index| BASE58[usize::from(digits[index] % 58)]);
+        Self::new(prefix, &random)
     }
 
-    fn from_bytes(source: impl Iterator<Item = u8>) -> Self {
-        let mut id = Self { len: 0, bytes: [0; CAPACITY] };
-        for (slot, byte) in id.bytes.iter_mut().zip(source) {
-            *slot = byte;
-            id.len += 1;
+    /// Every prefix is one of this program's constants, and fits.
+    fn new(prefix: &str, random: &[u8]) -> Self {
+        let (mut bytes, mut len) = ([0; CAPACITY], 0);
+        for part in [prefix.as_bytes(), b"_01", random] {
+            bytes[len..len + part.len()].copy_from_slice(part);
+            len += part.len();
         }
-        id
+        Self { len: len as u8, bytes }
     }
 
     pub fn as_str(&self) -> &str {
@@ -105,7 +106,7 @@ impl IdSource {
 
     pub fn next(&mut self, prefix: &str) -> Id {
         let numbers = [self.number(), self.number(), self.number()];
-        Id::from_digits(prefix, numbers.into_iter().flat_map(u64::to_le_bytes))
+        Id::from_digits(prefix, numbers.map(u64::to_le_bytes).as_flattened())
     }
 
     /// A run of its own, so that what one session does cannot shift the ids of another.

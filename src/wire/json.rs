@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
@@ -12,6 +12,9 @@ use super::error::{ApiError, ApiResult, ensure};
 use super::limits::{JSON_DEPTH, JSON_VALUES};
 
 pub type Object = Map<String, Value>;
+
+/// Most objects and events fit, so their buffer never has to grow.
+const USUAL_BYTES: usize = 1024;
 
 pub fn parse(text: &[u8]) -> ApiResult<Value> {
     check_shape(text)?;
@@ -53,18 +56,19 @@ pub fn object_of(value: &impl Serialize) -> Object {
 }
 
 /// JSON that was serialised once and is shared from then on.
-#[derive(Debug, Clone, Serialize)]
-#[serde(transparent)]
-pub struct RawJson(Arc<RawValue>);
+#[derive(Debug, Clone, PartialEq)]
+pub struct RawJson(Arc<str>);
 
 impl RawJson {
     pub fn of(value: &impl Serialize) -> Self {
+        let mut text = Vec::with_capacity(USUAL_BYTES);
         // Only a map whose keys are not strings can fail, and no wire type has one.
-        Self(serde_json::value::to_raw_value(value).unwrap_or_default().into())
+        let written = serde_json::to_writer(&mut text, value).ok().and_then(|()| str::from_utf8(&text).ok());
+        Self(written.unwrap_or("null").into())
     }
 
     pub fn text(&self) -> &str {
-        self.0.get()
+        &self.0
     }
 
     pub fn value(&self) -> Value {
@@ -78,9 +82,10 @@ impl AsRef<[u8]> for RawJson {
     }
 }
 
-impl PartialEq for RawJson {
-    fn eq(&self, other: &Self) -> bool {
-        self.text() == other.text()
+/// A `RawValue` scans its text when it is made, so that is left until the JSON goes into other JSON.
+impl Serialize for RawJson {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::from_str::<&RawValue>(self.text()).map_err(ser::Error::custom)?.serialize(serializer)
     }
 }
 
