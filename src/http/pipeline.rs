@@ -71,6 +71,8 @@ pub async fn serve(mock: &Mock, operations: &[Operation], request: Request) -> R
             futures_util::stream::once(async { Err::<Bytes, _>(std::io::Error::other("a fault lost the response")) });
         *response.body_mut() = Body::from_stream(failure);
     }
+    // Requests that arrived together are answered together, so their client is woken once and not for each.
+    tokio::task::yield_now().await;
     response
 }
 
