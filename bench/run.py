@@ -21,6 +21,9 @@ WORK = ROOT / "target/bench"
 BINARY = ROOT / "target/release/agents-mock"
 PEERS = ["@copilotkit/aimock@1.44", "@stdy/cli@0.22", "wiremock@3.13"]
 ROUNDS = 5
+LOAD_SECONDS = 5
+ATTEMPTS = 4
+TOLERATED_STEAL = 0.03
 HEADERS = {
     "content-type": "application/json",
     "x-api-key": "benchmark",
@@ -166,7 +169,30 @@ def report(subjects: list[Subject]) -> None:
     ]:
         met = ratio <= target if bound == "at most" else ratio >= target
         print(f"| {name} | {ratio:.2f} | {bound} {target} | {'yes' if met else 'no'} |")
-    print(flush=True)
+    stolen = ", ".join(f"{each.name} {each['steal']:.1%}" for each in subjects)
+    print(f"\nProcessor time taken by the host: {stolen}\n", flush=True)
+
+
+def stolen_seconds() -> float:
+    """Processor time that the hypervisor has given to other machines."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
+def sample(subject: Subject) -> dict[str, float]:
+    """Measures again, a few times, if a busy host took the processors away. The least disturbed attempt counts."""
+    attempts = []
+    for _ in range(ATTEMPTS):
+        with running(subject) as (port, group, start):
+            time.sleep(0.5)
+            memory = resident_mib(group)
+            load(subject, port, 3)  # lets the just-in-time compilers warm up
+            stolen = stolen_seconds()
+            rate, p99 = load(subject, port, LOAD_SECONDS)
+            steal = (stolen_seconds() - stolen) / (LOAD_SECONDS * (os.cpu_count() or 1))
+        attempts.append({"start": start * 1000, "memory": memory, "rate": rate, "p99": p99, "steal": steal})
+        if steal <= TOLERATED_STEAL:
+            break
+    return min(attempts, key=lambda attempt: attempt["steal"])
 
 
 def main() -> None:
@@ -174,12 +200,7 @@ def main() -> None:
     for round_number in range(ROUNDS):
         print(f"round {round_number + 1} of {ROUNDS}", file=sys.stderr)
         for subject in subjects:
-            with running(subject) as (port, group, start):
-                time.sleep(0.5)
-                memory = resident_mib(group)
-                load(subject, port, 3)  # lets the just-in-time compilers warm up
-                rate, p99 = load(subject, port, 5)
-            for measure, value in {"start": start * 1000, "memory": memory, "rate": rate, "p99": p99}.items():
+            for measure, value in sample(subject).items():
                 subject.samples.setdefault(measure, []).append(value)
     report(subjects)
     subprocess.run(["cargo", "bench", "--quiet", "--locked", "--bench", "load"], cwd=ROOT, check=True)
