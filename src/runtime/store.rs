@@ -1,6 +1,6 @@
 //! Storing, finding and paging, for every kind of resource.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -43,7 +43,8 @@ pub fn render(value: &impl Serialize) -> RawJson {
 
 pub struct Store<T> {
     by_age: BTreeMap<i64, Box<Slot<T>>>,
-    ages: HashMap<Id, i64>,
+    /// A hash table would stop every request for tens of milliseconds each time that a large one doubles.
+    ages: BTreeMap<Id, i64>,
     charge: Charge,
 }
 
@@ -54,7 +55,7 @@ struct Slot<T> {
 
 impl<T: Stored> Store<T> {
     pub fn new(meter: &Arc<Meter>) -> Self {
-        Self { by_age: BTreeMap::new(), ages: HashMap::new(), charge: meter.charge(0) }
+        Self { by_age: BTreeMap::new(), ages: BTreeMap::new(), charge: meter.charge(0) }
     }
 
     pub fn put(&mut self, item: T, weight: usize) {

@@ -26,7 +26,7 @@ pub const WORKSPACE: &str = "wrkspc";
 pub const WEBHOOK: &str = "whep";
 pub const WEBHOOK_EVENT: &str = "whe";
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id {
     len: u8,
     bytes: [u8; CAPACITY],
