@@ -11,6 +11,12 @@ from agents_mock import Server  # noqa: E402
 from support import Api  # noqa: E402
 
 
+def pytest_collection_modifyitems(items):
+    """A test's own timeout comes first, and so wins."""
+    for item in items:
+        item.add_marker(pytest.mark.timeout(180))
+
+
 @pytest.fixture(scope="session")
 def server():
     with Server() as server:

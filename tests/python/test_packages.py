@@ -1,14 +1,14 @@
-"""The wheel and the npm package, installed outside the checkout."""
+"""The README's commands, the wheel and the npm package, installed outside the checkout."""
 
 import os
 import re
 import shutil
 import subprocess
-import sys
 import sysconfig
 
 import pytest
 
+import readme
 from support import BINARY, ROOT
 
 CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(("AGENTS_MOCK", "PYTEST"))}
@@ -43,27 +43,35 @@ def run(*command, cwd, check=True, **env):
     return done.stdout + done.stderr
 
 
+@pytest.fixture(scope="module")
+def clone():
+    with readme.fresh_clone() as clone:
+        yield clone
+
+
+@pytest.fixture(scope="module")
+def installed(clone):
+    """The output of the README's first block of commands, which installs the wheel."""
+    return clone.run(readme.INSTALL_AND_TEST)
+
+
 @pytest.mark.timeout(900)
-def test_the_wheel_gives_each_test_a_workspace_and_fails_it_on_a_finding(tmp_path, start):
-    scripts = sysconfig.get_path("scripts")
-    build = [
-        "build",
-        "--profile",
-        "dev",
-        "--compatibility",
-        "linux",
-        "--strip",
-        "--target-dir",
-        ROOT / "target/wheel",
-        "--out",
-        tmp_path,
-    ]
-    run(f"{scripts}/maturin", *build, cwd=ROOT)
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    python = tmp_path / "venv/bin/python"
-    run(python, "-m", "pip", "install", "--no-index", *tmp_path.glob("*.whl"), cwd=tmp_path)
-    # The SDK and pytest are borrowed, which saves installing them again.
-    (next(tmp_path.glob("venv/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+def test_the_readmes_first_commands_pass_in_a_fresh_clone(clone, installed):
+    assert "1 passed" in installed and "warning" not in installed.split("test session starts")[1]
+    assert (clone.folder / "examples/test_approval.py").read_text() == README_TEST
+
+
+@pytest.mark.timeout(900)
+def test_the_readmes_server_and_client_commands_work_together(clone, installed):
+    with clone.serving(readme.SERVE):
+        assert clone.run(readme.RUN_CLIENT).split() == ["requires_action", "end_turn"]
+
+
+@pytest.mark.timeout(900)
+def test_the_wheel_gives_each_test_a_workspace_and_fails_it_on_a_finding(tmp_path, start, clone, installed):
+    python = clone.folder / ".venv/bin/python"
+    # xdist is borrowed, which saves installing it again.
+    (next(clone.folder.glob(".venv/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     (tmp_path / "test_app.py").write_text(README_TEST + MORE_TESTS)
     (tmp_path / "pytest.ini").write_text(f"[pytest]\nagents_mock_fixtures = {ROOT / 'fixtures'}")
 
