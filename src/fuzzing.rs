@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::evaluator::Question;
-use crate::fixtures::{Fixtures, Kind, Source};
+use crate::permission::auto::Question;
+use crate::project::{Fixtures, Kind, Source};
 use crate::wire::json::RawJson;
 use crate::wire::page::{ALL_KEYS, Keys, List, PageQuery, Paging};
 

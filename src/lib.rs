@@ -12,16 +12,15 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod api;
 mod cli;
 mod contract;
 mod engine;
-mod evaluator;
-mod fixtures;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod http;
-mod listener;
-mod policy;
+mod permission;
+mod project;
 mod runtime;
 mod scenario;
 mod server;
@@ -30,5 +29,5 @@ mod wire;
 /// The entry point of the `agents-mock` binary.
 #[doc(hidden)]
 pub use crate::cli::main as run_cli;
-pub use crate::evaluator::{Evaluator, ToolCall, Verdict};
+pub use crate::permission::auto::{Evaluator, ToolCall, Verdict};
 pub use crate::server::{Builder, MockServer};

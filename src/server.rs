@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use tokio::sync::oneshot;
 
-use crate::evaluator::Evaluator;
-use crate::fixtures::Fixtures;
-use crate::listener;
+use crate::http::listener;
+use crate::permission::auto::Evaluator;
+use crate::project::Fixtures;
 use crate::runtime::{Config, Mock};
 
 /// A mock on a free port of 127.0.0.1. It runs on a thread of its own, and stops when dropped.

@@ -7,8 +7,8 @@ use clap::{Args, ValueEnum};
 use schemars::generate::SchemaSettings;
 
 use super::{Failure, complain, exit_code, say};
-use crate::evaluator::RuleFile;
-use crate::fixtures::{Fixtures, Kind, Source};
+use crate::permission::auto::RuleFile;
+use crate::project::{Fixtures, Kind, Source};
 use crate::scenario::Scenario;
 use crate::wire::shapes::{OneOrMany, strict_schemas};
 

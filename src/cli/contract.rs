@@ -23,7 +23,7 @@ use super::signals::{Purpose, Signals};
 use super::{Failure, Outcome, exit_code, say, table};
 use crate::contract::cases::{AGENTS, CASES, Case};
 use crate::contract::{Report, junit};
-use crate::fixtures::{Fixtures, Kind, Source};
+use crate::project::{Fixtures, Kind, Source};
 use crate::runtime::{Config, Mock, Workspace};
 use crate::scenario;
 use crate::wire::decode::decode;

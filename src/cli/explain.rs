@@ -8,15 +8,16 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Failure, Outcome, say, table};
+use crate::api::agent::AgentConfig;
+use crate::api::agent::Builtin;
+use crate::api::agent::tools::{Origin, Policy, Tool};
 use crate::engine::Decision;
-use crate::evaluator::{Question, Rule};
-use crate::fixtures::{Fixtures, Source};
-use crate::policy::{self, Resolution, ToolKind, ToolName};
+use crate::permission::auto::{Question, Rule};
+use crate::permission::{self, Resolution, ToolKind, ToolName};
+use crate::project::{Fixtures, Source};
 use crate::scenario::without_call_lines;
-use crate::wire::agent::AgentConfig;
 use crate::wire::json;
 use crate::wire::text::one_line;
-use crate::wire::tools::{Builtin, Origin, Policy, Tool};
 
 #[derive(Args)]
 pub struct ExplainArgs {
@@ -52,7 +53,7 @@ struct Row {
 
 impl Row {
     fn new(agent: &AgentConfig, tool: String) -> Self {
-        let (_, resolution) = policy::resolve(agent, ToolName::parse(&tool));
+        let (_, resolution) = permission::resolve(agent, ToolName::parse(&tool));
         let (enabled, policy) = (resolution != Resolution::NotEnabled, resolution.policy().map(Policy::name));
         Self { tool, enabled, policy, source: resolution.source(), resolution }
     }
@@ -101,7 +102,7 @@ fn judge(agent: &AgentConfig, tool: &str, args: &ExplainArgs, rules: &[Rule]) ->
     let input = json::parse(args.input.as_deref().unwrap_or("{}").as_bytes())
         .map_err(|error| format!("--input is not JSON: {}", error.cause()))?;
     input.as_object().ok_or("--input must be a JSON object")?;
-    let (kind, resolution) = policy::resolve(agent, ToolName::parse(tool));
+    let (kind, resolution) = permission::resolve(agent, ToolName::parse(tool));
     let intent: Vec<String> = args.message.iter().map(|message| without_call_lines(message)).collect();
     let question = Question { tool, is_builtin: kind == ToolKind::Builtin, input: &input, intent: &intent };
     let judgement = (resolution.policy() == Some(Policy::Auto))

@@ -13,8 +13,8 @@ use tokio::net::TcpListener;
 
 use super::signals::{Purpose, Signals};
 use super::{Failure, Outcome, say};
-use crate::fixtures::Fixtures;
-use crate::listener;
+use crate::http::listener;
+use crate::project::Fixtures;
 use crate::runtime::{Config, DEFAULT_STATE_MB, Endpoint, Mock};
 use crate::wire::check;
 use crate::wire::text::one_line;

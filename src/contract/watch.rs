@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Finding, Rule};
+use crate::api::session::Status;
+use crate::api::session::event::Permission;
 use crate::engine::{Breach, Call, Entry, Mark, Need, PRIMARY, Receipt, Session};
-use crate::wire::event::Permission;
 use crate::wire::id::Id;
 use crate::wire::limits::FINDINGS_PER_RULE;
-use crate::wire::session::Status;
 use crate::wire::text::clip;
 use crate::wire::time::Timestamp;
 

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use super::call::Need;
 use super::inbox::Queued;
 use super::{Context, PRIMARY, Session};
+use crate::api::agent::model::Switch;
+use crate::api::session::Status;
+use crate::api::session::client_event::{ClientEvent, ConfirmationResult, check_events};
+use crate::api::session::event::{Permission, StopReason};
 use crate::wire::error::{ApiError, ensure};
-use crate::wire::event::{Permission, StopReason};
 use crate::wire::id::{self, Id};
-use crate::wire::input::{Consent, Input, check_inputs};
 use crate::wire::json::{RawJson, object_of};
 use crate::wire::limits::WAITING_MESSAGES;
-use crate::wire::model::Switch;
-use crate::wire::session::Status;
 
 /// How an event broke the protocol. The service's errors do not tell these apart.
 #[derive(Debug, Clone, PartialEq)]
@@ -77,13 +77,18 @@ enum Plan {
 
 impl Session {
     /// `from_worker` says that the request came with an environment key.
-    pub fn accept(&mut self, inputs: Vec<Input>, from_worker: bool, cx: &mut Context) -> Result<Receipt, Refusal> {
-        check_inputs("events", &inputs)?;
+    pub fn accept(
+        &mut self,
+        inputs: Vec<ClientEvent>,
+        from_worker: bool,
+        cx: &mut Context,
+    ) -> Result<Receipt, Refusal> {
+        check_events("events", &inputs)?;
         ensure(self.status != Status::Terminated, || {
             ApiError::invalid(format_args!("Cannot send events to archived session: {}", self.record.id))
         })?;
         let waiting = self.inbox.len() + self.threads[PRIMARY].scripts.len() + inputs.len();
-        ensure(waiting <= WAITING_MESSAGES || !inputs.iter().any(Input::is_prompt), || {
+        ensure(waiting <= WAITING_MESSAGES || !inputs.iter().any(ClientEvent::is_prompt), || {
             ApiError::mock(400, format_args!("a session may have at most {WAITING_MESSAGES} messages waiting"))
         })?;
         let mut draft = Draft {
@@ -107,14 +112,14 @@ impl Session {
         Ok(receipt)
     }
 
-    fn plan(&self, index: usize, input: &Input, from_worker: bool, draft: &mut Draft) -> Result<Plan, Refusal> {
+    fn plan(&self, index: usize, input: &ClientEvent, from_worker: bool, draft: &mut Draft) -> Result<Plan, Refusal> {
         match input {
-            Input::Message { .. } | Input::DefineOutcome(_) => self.plan_prompt(index, input, draft),
-            Input::Interrupt { session_thread_id } => self.plan_interrupt(session_thread_id.as_deref(), draft),
-            Input::Confirmation { tool_use_id, result, .. } => self.plan_confirmation(index, tool_use_id, *result, draft),
-            Input::CustomResult { custom_tool_use_id: id, .. } => self.plan_result(id, Need::CustomResult, draft),
-            Input::ToolResult { tool_use_id, .. } if from_worker => self.plan_result(tool_use_id, Need::WorkerResult, draft),
-            Input::ToolResult { tool_use_id, .. } => Err(Refusal {
+            ClientEvent::Message { .. } | ClientEvent::DefineOutcome(_) => self.plan_prompt(index, input, draft),
+            ClientEvent::Interrupt { session_thread_id } => self.plan_interrupt(session_thread_id.as_deref(), draft),
+            ClientEvent::Confirmation { tool_use_id, result, .. } => self.plan_confirmation(index, tool_use_id, *result, draft),
+            ClientEvent::CustomResult { custom_tool_use_id: id, .. } => self.plan_result(id, Need::CustomResult, draft),
+            ClientEvent::ToolResult { tool_use_id, .. } if from_worker => self.plan_result(tool_use_id, Need::WorkerResult, draft),
+            ClientEvent::ToolResult { tool_use_id, .. } => Err(Refusal {
                 error: ApiError::new(403, format_args!(
                     "events[{index}]: `user.tool_result` may only be sent with environment credentials (the self-hosted \
                      runner's Session-Instance JWT); an API key or Console session cannot post this event type"
@@ -122,7 +127,7 @@ impl Session {
                 .hint("a worker gets its key from POST /_mock/environments/{id}/key"),
                 breach: self.find_call(tool_use_id).and_then(|call| self.wrong_kind(call, Need::WorkerResult)),
             }),
-            Input::System { .. } => {
+            ClientEvent::System { .. } => {
                 let model = &self.record.body.agent.primary.config.model;
                 ensure(model.takes_system_messages(), || {
                     let code = "model_does_not_support_mid_conversation_system";
@@ -133,7 +138,7 @@ impl Session {
         }
     }
 
-    fn plan_prompt(&self, index: usize, input: &Input, draft: &mut Draft) -> Result<Plan, Refusal> {
+    fn plan_prompt(&self, index: usize, input: &ClientEvent, draft: &mut Draft) -> Result<Plan, Refusal> {
         let refuse = |problem: &str| {
             ApiError::invalid(format_args!("Invalid {} event at events[{index}]: {problem}", input.kind()))
         };
@@ -151,7 +156,7 @@ impl Session {
             return Err(Refusal { error, breach: Some(Breach::MessageWhileBlocked(waiting)) });
         }
         ensure(!self.is_over_budget(), || refuse("the session has reached its budget; raise or remove it first"))?;
-        if matches!(input, Input::DefineOutcome(_)) {
+        if matches!(input, ClientEvent::DefineOutcome(_)) {
             ensure(!std::mem::replace(&mut draft.has_outcome, true), || {
                 refuse("an earlier outcome has not ended yet")
             })?;
@@ -161,7 +166,7 @@ impl Session {
 
     fn plan_interrupt(&self, thread_id: Option<&str>, draft: &mut Draft) -> Result<Plan, Refusal> {
         let target = thread_id.map(|text| {
-            ensure(Id::parse(id::THREAD, text).is_some(), || {
+            ensure(Id::parse(const { id::Prefix::new("sthr") }, text).is_some(), || {
                 ApiError::invalid(format_args!("Invalid session_thread_id: {text}"))
             })?;
             let thread = self.find_thread(text)?;
@@ -180,11 +185,17 @@ impl Session {
         Ok(Plan::Queue(target))
     }
 
-    fn plan_confirmation(&self, index: usize, id: &str, consent: Consent, draft: &mut Draft) -> Result<Plan, Refusal> {
+    fn plan_confirmation(
+        &self,
+        index: usize,
+        id: &str,
+        consent: ConfirmationResult,
+        draft: &mut Draft,
+    ) -> Result<Plan, Refusal> {
         let sent = Need::Confirmation;
         let breach = match self.find_call(id) {
             Some(call) if self.owed(call, draft) == Some(sent) => {
-                draft.owed.insert(call, self.calls[call].runner.filter(|_| consent == Consent::Allow));
+                draft.owed.insert(call, self.calls[call].runner.filter(|_| consent == ConfirmationResult::Allow));
                 draft.answers.push((self.calls[call].id, sent));
                 return Ok(Plan::Queue(Some(call)));
             }
@@ -250,17 +261,17 @@ impl Session {
     }
 
     fn find_call(&self, id: &str) -> Option<usize> {
-        self.call_index.get(&Id::parse(id::EVENT, id)?).copied()
+        self.call_index.get(&Id::parse(crate::api::session::event::EVENT_PREFIX, id)?).copied()
     }
 
-    fn queue(&mut self, mut input: Input, target: Option<usize>, receipt: &mut Receipt, cx: &mut Context) {
+    fn queue(&mut self, mut input: ClientEvent, target: Option<usize>, receipt: &mut Receipt, cx: &mut Context) {
         let id = self.event_id();
         let mut outcome_id = None;
         match &mut input {
-            Input::CustomResult { is_error, .. } | Input::ToolResult { is_error, .. } => {
+            ClientEvent::CustomResult { is_error, .. } | ClientEvent::ToolResult { is_error, .. } => {
                 *is_error = is_error.or(Some(false));
             }
-            Input::DefineOutcome(definition) => outcome_id = Some(self.define_outcome(definition)),
+            ClientEvent::DefineOutcome(definition) => outcome_id = Some(self.define_outcome(definition)),
             _ => {}
         }
         let mut fields = object_of(&input);
@@ -274,15 +285,17 @@ impl Session {
             fields.insert("session_thread_id".into(), self.threads[thread].id.as_str().into());
         }
         // Documented: results and outcomes are stamped on receipt. Observed: the rest have no such key.
-        let is_stamped =
-            matches!(input, Input::CustomResult { .. } | Input::ToolResult { .. } | Input::DefineOutcome(_));
+        let is_stamped = matches!(
+            input,
+            ClientEvent::CustomResult { .. } | ClientEvent::ToolResult { .. } | ClientEvent::DefineOutcome(_)
+        );
         if is_stamped {
             fields.insert("processed_at".into(), self.tick(cx).to_string().into());
         }
         let echo = RawJson::of(&fields);
         fields.remove("processed_at");
         let delay_ms = match input {
-            Input::Interrupt { .. } => cx.setup.settings.interrupt_delay_ms,
+            ClientEvent::Interrupt { .. } => cx.setup.settings.interrupt_delay_ms,
             _ if input.answers().is_some() => cx.setup.settings.unblock_delay_ms,
             _ => 0,
         };

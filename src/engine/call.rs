@@ -1,13 +1,13 @@
 //! A tool call, from its verdict to its result.
 
 use super::context::Settings;
-use crate::evaluator::Judgement;
-use crate::policy::{Resolution, ToolKind, ToolName};
+use crate::api::agent::tools::Policy;
+use crate::api::session::event::{AutoPermission, Evaluation, Event, Permission, ToolUse};
+use crate::permission::auto::Judgement;
+use crate::permission::{Resolution, ToolKind, ToolName};
 use crate::scenario::ToolOutput;
-use crate::wire::event::{AutoPermission, Evaluation, Event, Permission, ToolUse};
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
-use crate::wire::tools::Policy;
 
 /// What the policy made of a call.
 #[derive(Debug, Clone)]

@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::evaluator::Rule;
+use crate::api::file::NewFile;
+use crate::permission::auto::Rule;
 use crate::scenario::Scenario;
 use crate::wire::error::ApiResult;
-use crate::wire::file::NewFile;
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
 use crate::wire::{check, limits};

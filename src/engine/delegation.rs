@@ -2,12 +2,12 @@
 
 use super::thread::{Script, Thread};
 use super::{Context, PRIMARY, Session};
+use crate::api::agent::ThreadAgent;
+use crate::api::session::Status;
+use crate::api::session::content;
+use crate::api::session::event::Event;
 use crate::scenario::{self, Delegation};
-use crate::wire::agent::ThreadAgent;
-use crate::wire::content;
-use crate::wire::event::Event;
 use crate::wire::id;
-use crate::wire::session::Status;
 
 const MAX_SUBAGENTS: usize = 25;
 
@@ -60,7 +60,8 @@ impl Session {
     }
 
     fn spawn(&mut self, agent: ThreadAgent, script: Script, cx: &mut Context) {
-        let (index, id, parent) = (self.threads.len(), self.ids.next(id::THREAD), self.threads[PRIMARY].id);
+        let (index, id, parent) =
+            (self.threads.len(), self.ids.next(const { id::Prefix::new("sthr") }), self.threads[PRIMARY].id);
         let (config, content) = (agent.config.clone(), content::text(&*script.message));
         let mut thread = Thread::new(id, agent, self.tick(cx));
         thread.scripts.push_back(script);

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::call::{Call, Ending, State};
 use super::thread::Script;
 use super::{Context, Effect, Mark, PRIMARY, Session};
-use crate::policy::ToolName;
+use crate::api::session::client_event::{ClientEvent, ConfirmationResult};
+use crate::permission::ToolName;
 use crate::scenario::{self, Grade, Prompt, Selection, Step, Steps};
 use crate::wire::id::Id;
-use crate::wire::input::{Consent, Input};
 use crate::wire::json::{Object, RawJson};
 use crate::wire::text::clip;
 use crate::wire::time::Timestamp;
@@ -19,7 +19,7 @@ pub(super) struct Queued {
     pub due: Option<Timestamp>,
     /// The call that it answers, or the thread that it interrupts.
     pub target: Option<usize>,
-    pub input: Input,
+    pub input: ClientEvent,
     pub fields: Object,
     pub echo: RawJson,
 }
@@ -31,7 +31,7 @@ impl Queued {
     }
 
     pub fn is_interrupt(&self) -> bool {
-        matches!(self.input, Input::Interrupt { .. })
+        matches!(self.input, ClientEvent::Interrupt { .. })
     }
 
     pub fn answered_call(&self) -> Option<usize> {
@@ -72,8 +72,8 @@ impl Session {
     pub(super) fn apply_answer(&mut self, answer: Queued, cx: &mut Context) {
         let Some(call) = answer.answered_call().map(|index| &mut self.calls[index]) else { return };
         call.state = match &answer.input {
-            Input::Confirmation { result: Consent::Allow, .. } => Call::permitted(call.runner),
-            Input::Confirmation { deny_message, .. } => {
+            ClientEvent::Confirmation { result: ConfirmationResult::Allow, .. } => Call::permitted(call.runner),
+            ClientEvent::Confirmation { deny_message, .. } => {
                 let rejected = format!("Permission to use {} has been rejected.", ToolName::parse(&call.tool));
                 State::Refused(match deny_message.as_deref() {
                     None | Some("") => rejected,
@@ -118,7 +118,7 @@ impl Session {
         self.run(PRIMARY, cx);
     }
 
-    fn answer_prompt(&mut self, event: Id, input: &Input, cx: &mut Context) {
+    fn answer_prompt(&mut self, event: Id, input: &ClientEvent, cx: &mut Context) {
         let text = input.text();
         let intent = scenario::without_call_lines(&text);
         if !intent.trim().is_empty() {
@@ -127,7 +127,7 @@ impl Session {
         }
         let (steps, grades) = self.choose_steps(event, &text, cx);
         let mut script = Script::new(steps, text.into());
-        if let Input::DefineOutcome(definition) = input {
+        if let ClientEvent::DefineOutcome(definition) = input {
             script.is_graded = true;
             self.begin_outcome(definition, grades);
         }

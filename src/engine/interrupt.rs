@@ -2,9 +2,9 @@
 
 use super::inbox::Queued;
 use super::{Context, Mark, PRIMARY, Session};
-use crate::wire::event::{Event, StopReason};
-use crate::wire::session::Status;
-use crate::wire::usage::Tokens;
+use crate::api::session::Status;
+use crate::api::session::event::{Event, StopReason};
+use crate::api::session::usage::Tokens;
 
 impl Session {
     /// Observed: open requests and calls are closed, then comes the interrupt, then the idle events.

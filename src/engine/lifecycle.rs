@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::call::State;
 use super::{Context, Mark, PRIMARY, Session};
-use crate::wire::agent::ConfigChanges;
+use crate::api::agent::ConfigChanges;
+use crate::api::session::event::Event;
+use crate::api::session::usage::Budget;
+use crate::api::session::{SessionSpec, SessionUpdate, Status, ToolsUpdate};
 use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::event::Event;
 use crate::wire::json::{Object, RawJson, object_of};
-use crate::wire::session::{SessionSpec, SessionUpdate, Status, ToolsUpdate};
 use crate::wire::shapes::Patch;
-use crate::wire::usage::Budget;
 
 impl Session {
     pub fn update(&mut self, update: SessionUpdate, cx: &mut Context) -> ApiResult<()> {

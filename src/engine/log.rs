@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{Context, PRIMARY, Session};
-use crate::wire::event::{EVENT_TYPES, Event, PreviewKind};
-use crate::wire::id::{self, Id};
+use crate::api::session::event::{EVENT_TYPES, Event, PreviewKind};
+use crate::wire::id::Id;
 use crate::wire::json::{Object, RawJson, object_of};
 use crate::wire::page::Keys;
 use crate::wire::time::Timestamp;
@@ -64,7 +64,7 @@ pub(super) fn kind_of(fields: &Object) -> Cow<'static, str> {
 
 impl Session {
     pub(super) fn event_id(&mut self) -> Id {
-        self.ids.next(id::EVENT)
+        self.ids.next(crate::api::session::event::EVENT_PREFIX)
     }
 
     /// Observed: events that are written together are a microsecond apart.

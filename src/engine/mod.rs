@@ -30,12 +30,12 @@ use self::outcome::Outcome;
 use self::status::Stopwatch;
 use self::thread::Thread;
 pub use self::view::DecisionView;
-use crate::wire::event::StopReason;
+use crate::api::record::Record;
+use crate::api::session::event::StopReason;
+use crate::api::session::usage::Totals;
+use crate::api::session::{OutcomeEvaluation, SessionSpec, Status};
 use crate::wire::id::{self, Id, IdSource};
-use crate::wire::record::Record;
-use crate::wire::session::{OutcomeEvaluation, SessionSpec, Status};
 use crate::wire::time::Timestamp;
-use crate::wire::usage::Totals;
 
 /// The index of the primary thread, whose log is the session's.
 pub const PRIMARY: usize = 0;
@@ -67,7 +67,11 @@ pub struct Session {
 
 impl Session {
     pub fn new(record: Record<SessionSpec>, self_hosted: bool, mut ids: IdSource) -> Self {
-        let primary = Thread::new(ids.next(id::THREAD), record.body.agent.primary.clone(), record.created_at);
+        let primary = Thread::new(
+            ids.next(const { id::Prefix::new("sthr") }),
+            record.body.agent.primary.clone(),
+            record.created_at,
+        );
         Self {
             self_hosted,
             status: Status::Idle,

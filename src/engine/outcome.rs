@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::{Context, PRIMARY, Session};
+use crate::api::agent::model::Speed;
+use crate::api::session::OutcomeEvaluation;
+use crate::api::session::client_event::OutcomeDefinition;
+use crate::api::session::event::Event;
+use crate::api::session::usage::{ModelUsage, Tokens};
 use crate::scenario::{Grade, GradeResult, Step, Steps};
-use crate::wire::event::Event;
 use crate::wire::id::{self, Id};
-use crate::wire::input::OutcomeDefinition;
-use crate::wire::model::Speed;
-use crate::wire::session::OutcomeEvaluation;
-use crate::wire::usage::{ModelUsage, Tokens};
 
 const DEFAULT_ITERATIONS: u32 = 3;
 
@@ -28,7 +28,8 @@ impl Session {
 
     pub(super) fn define_outcome(&mut self, definition: &mut OutcomeDefinition) -> Id {
         definition.max_iterations.get_or_insert(DEFAULT_ITERATIONS);
-        let (outcome_id, description) = (self.ids.next(id::OUTCOME), definition.description.clone());
+        let (outcome_id, description) =
+            (self.ids.next(const { id::Prefix::new("outc") }), definition.description.clone());
         self.weight += description.len() + 2 * size_of::<OutcomeEvaluation>();
         let (result, kind) = ("pending", "outcome_evaluation");
         self.outcomes.push(OutcomeEvaluation {

@@ -5,16 +5,16 @@ use serde_json::json;
 use super::call::{Call, Decision, Need, State};
 use super::thread::Wait;
 use super::{Context, Effect, Mark, PRIMARY, Session, Ticket};
-use crate::evaluator::{Judgement, Question};
-use crate::policy::{self, ToolKind, ToolName};
+use crate::api::agent::Builtin;
+use crate::api::session::content;
+use crate::api::session::event::{Event, Permission, PreviewKind, StopReason};
+use crate::api::session::usage::{ModelUsage, Tokens};
+use crate::permission::auto::{Judgement, Question};
+use crate::permission::{self, ToolKind, ToolName};
 use crate::scenario::{self, Retry, ScriptedCall, ScriptedError, Step, Steps};
-use crate::wire::content;
-use crate::wire::event::{Event, Permission, PreviewKind, StopReason};
 use crate::wire::id::Id;
 use crate::wire::json::{Object, object_of};
 use crate::wire::time::Timestamp;
-use crate::wire::tools::Builtin;
-use crate::wire::usage::{ModelUsage, Tokens};
 
 const DEFAULT_USAGE: Tokens = Tokens { input_tokens: 100, output_tokens: 20 };
 
@@ -101,7 +101,7 @@ impl Session {
 
     fn decide(&self, call: &ScriptedCall, ticket: Ticket, cx: &mut Context) -> Decision {
         let (kind, resolution) =
-            policy::resolve(&self.threads[ticket.thread].agent.config, ToolName::parse(&call.tool));
+            permission::resolve(&self.threads[ticket.thread].agent.config, ToolName::parse(&call.tool));
         let mut decision = Decision { kind, resolution, judgement: None };
         if !decision.is_pending() {
             return decision;

@@ -2,13 +2,13 @@
 
 use super::call::{Ending, State};
 use super::{Context, Session};
-use crate::policy::ToolKind;
+use crate::api::agent::Builtin;
+use crate::api::agent::model::Switch;
+use crate::api::session::content;
+use crate::api::session::event::{Event, StopReason};
+use crate::permission::ToolKind;
 use crate::scenario::ToolOutput;
-use crate::wire::content;
-use crate::wire::event::{Event, StopReason};
 use crate::wire::id::Id;
-use crate::wire::model::Switch;
-use crate::wire::tools::Builtin;
 
 impl Session {
     fn has_async_tools(&self) -> bool {

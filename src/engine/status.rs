@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::{Context, Mark, PRIMARY, Session};
-use crate::wire::event::{Event, StopReason, ThreadLabel};
+use crate::api::session::Status;
+use crate::api::session::event::{Event, StopReason, ThreadLabel};
 use crate::wire::json::object_of;
-use crate::wire::session::Status;
 use crate::wire::time::Timestamp;
 
 #[derive(Default)]

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::evaluator::{Judgement, Verdict};
+use crate::api::agent::model::Switch;
+use crate::api::agent::multiagent::{Member, Multiagent};
+use crate::api::agent::{AgentCreate, AgentReference, SessionAgent, ThreadAgent};
+use crate::api::session::client_event::SendEvents;
+use crate::permission::auto::{Judgement, Verdict};
 use crate::scenario;
-use crate::wire::agent::{AgentCreate, AgentReference, SessionAgent, ThreadAgent};
 use crate::wire::decode::decode;
-use crate::wire::input::SendEvents;
-use crate::wire::model::Switch;
-use crate::wire::multiagent::{Member, Multiagent};
 
 const RAN: &str = "the tool ran";
 const TOOLS: [&str; 7] = ["bash", "read", "web_fetch", "hub/list", "lookup", "refund", "missing"];
@@ -45,7 +45,7 @@ fn agent(random: &mut IdSource, name: &str) -> ThreadAgent {
         ],
     });
     let (config, ..) = decode::<AgentCreate>(&create).unwrap().into_parts().unwrap();
-    ThreadAgent::saved(AgentReference::new(random.next(id::AGENT), 1), Arc::new(config))
+    ThreadAgent::saved(AgentReference::new(random.next(const { id::Prefix::new("agent") }), 1), Arc::new(config))
 }
 
 fn steps(random: &mut IdSource, may_delegate: bool) -> Vec<Value> {
@@ -74,13 +74,14 @@ impl World {
             agent: SessionAgent { primary: agent(&mut random, "lead"), multiagent: Some(Box::new(roster)) },
             async_tools: if one_in(&mut random, 4) { Switch::Enabled } else { Switch::Disabled },
             budget: None,
-            environment_id: random.next(id::ENVIRONMENT),
+            environment_id: random.next(const { id::Prefix::new("env") }),
             resources: Vec::new(),
             title: None,
             vault_ids: Vec::new(),
         };
         let now = Timestamp(1_000_000);
-        let record = Record::new(random.next(id::SESSION), now, Default::default(), spec).unwrap();
+        let record =
+            Record::new(random.next(const { id::Prefix::new("sesn") }), now, Default::default(), spec).unwrap();
         let mut delay = || pick(&mut random, &[0, 0, 0, 15]);
         let mut settings = Settings {
             step_delay_ms: delay(),
@@ -127,7 +128,7 @@ impl World {
     fn random_event(&mut self) -> Value {
         let owed: Vec<_> = self.session.unanswered().filter_map(|(call, _)| Some((call.id, call.owed?))).collect();
         let mut known: Vec<Id> = self.session.calls.iter().map(|call| call.id).collect();
-        known.push(self.random.next(id::EVENT));
+        known.push(self.random.next(crate::api::session::event::EVENT_PREFIX));
         let threads: Vec<_> = self.session.threads.iter().map(|thread| Some(thread.id)).chain([None, None]).collect();
         match self.random.number() % 16 {
             0 => json!({"type": "user.interrupt", "session_thread_id": pick(&mut self.random, &threads)}),

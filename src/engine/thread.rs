@@ -7,13 +7,13 @@ use std::sync::Arc;
 use super::log::Log;
 use super::request::Request;
 use super::status::Stopwatch;
+use crate::api::agent::ThreadAgent;
+use crate::api::session::Status;
+use crate::api::session::event::{StopReason, ThreadLabel};
+use crate::api::session::usage::Totals;
 use crate::scenario::{Step, Steps};
-use crate::wire::agent::ThreadAgent;
-use crate::wire::event::{StopReason, ThreadLabel};
 use crate::wire::id::Id;
-use crate::wire::session::Status;
 use crate::wire::time::Timestamp;
-use crate::wire::usage::Totals;
 
 pub(super) struct Thread {
     pub id: Id,

@@ -6,16 +6,16 @@ use serde_json::Value;
 
 use super::call::{Ending, State};
 use super::{Call, Log, Need, PRIMARY, Session, Settings};
-use crate::policy::ToolKind;
+use crate::api::agent::tools::Policy;
+use crate::api::record::Resource;
+use crate::api::session::event::Permission;
+use crate::api::session::{SessionView, Stats, Status, ThreadView};
+use crate::permission::ToolKind;
 use crate::wire::error::ApiResult;
-use crate::wire::event::Permission;
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
 use crate::wire::page::Keys;
-use crate::wire::record::Resource;
-use crate::wire::session::{SessionView, Stats, Status, ThreadView};
 use crate::wire::time::{Timestamp, seconds};
-use crate::wire::tools::Policy;
 
 /// Queued events are listed after all others, under keys that no time reaches.
 const FIRST_QUEUED_KEY: i64 = i64::MAX / 2;

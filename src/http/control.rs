@@ -11,7 +11,7 @@ use super::reply::{Data, Json, Output, Reply, response};
 use super::{gates, openapi};
 use crate::contract::{Report, Rule};
 use crate::engine::{DecisionView, Settings};
-use crate::evaluator::{RuleFile, RuleParams};
+use crate::permission::auto::{RuleFile, RuleParams};
 use crate::runtime::{EndpointParams, FaultSpec, FaultView, JournalView, redact_url};
 use crate::scenario::{self, Scenario};
 use crate::wire::check;

@@ -1,14 +1,15 @@
 //! The HTTP layer. One table of operations gives both the router and the OpenAPI description.
 
-mod api;
 mod body;
 mod control;
 mod gates;
 mod inspector;
+pub mod listener;
 mod openapi;
 mod operation;
 mod pipeline;
 mod reply;
+mod routes;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,7 +23,7 @@ use crate::runtime::Mock;
 
 fn operations() -> Vec<Operation> {
     let mut routes = Routes::default();
-    api::register(&mut routes);
+    routes::register(&mut routes);
     control::register(&mut routes);
     inspector::register(&mut routes);
     routes.operations

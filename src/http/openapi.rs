@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::operation::{Access, Operation};
 use super::reply::{Json, Output};
+use crate::api::session::event::EVENT_TYPES;
 use crate::wire::error::Envelope;
-use crate::wire::event::EVENT_TYPES;
 use crate::wire::shapes::strict_schemas;
 
 const SCHEMAS: &str = "/components/schemas";

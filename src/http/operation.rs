@@ -8,15 +8,15 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::reply::{Output, Reply};
+use crate::api::record::Resource;
+use crate::api::session::SessionSpec;
 use crate::contract::Sender;
-use crate::fixtures::parse_document;
+use crate::project::parse_document;
 use crate::runtime::{Caller, Mock, SessionHandle, Workspace};
 use crate::wire::decode::{decode, decode_query};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json;
 use crate::wire::page::{List, Order, Page, PageQuery, Paging};
-use crate::wire::record::Resource;
-use crate::wire::session::SessionSpec;
 use crate::wire::shapes::Nothing;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -40,7 +40,7 @@ struct Trace {
 pub async fn serve(mock: &Mock, operations: &[Operation], request: Request) -> Response {
     let (head, body) = request.into_parts();
     let path = head.uri.path();
-    let (is_api, request_id) = (!path.starts_with("/_mock/"), mock.shared.unique_id(id::REQUEST));
+    let (is_api, request_id) = (!path.starts_with("/_mock/"), mock.shared.unique_id(const { id::Prefix::new("req") }));
     let body = body::read(body, path).await;
     let mut trace = Trace::default();
     let outcome = handle(mock, operations, &head, &body, &mut trace).await;

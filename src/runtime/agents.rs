@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use super::Workspace;
 use super::store::{Shown, Store, Stored, render};
-use crate::wire::agent::{Agent, AgentCreate, AgentReference, AgentUpdate, InKeyOrder, SessionAgent, ThreadAgent};
+use crate::api::agent::multiagent::{Multiagent, MultiagentParams, Roster};
+use crate::api::agent::{Agent, AgentCreate, AgentReference, AgentUpdate, InKeyOrder, SessionAgent, ThreadAgent};
+use crate::api::record::Record;
+use crate::api::session::AgentChoice;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
-use crate::wire::multiagent::{Multiagent, MultiagentParams, Roster};
 use crate::wire::page::{ALL_KEYS, Keys, Page, Paging};
-use crate::wire::record::Record;
-use crate::wire::session::AgentChoice;
 use crate::wire::shapes::Patch;
 use crate::wire::time::Timestamp;
 

@@ -37,8 +37,8 @@ pub use self::store::{Shown, render};
 pub use self::webhooks::{Endpoint, EndpointParams, ORGANIZATION_ID};
 pub use self::workspace::Workspace;
 use crate::contract::Findings;
-use crate::evaluator::Evaluator;
-use crate::fixtures::Fixtures;
+use crate::permission::auto::Evaluator;
+use crate::project::Fixtures;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::{self, Id, IdSource};
 use crate::wire::time::Timestamp;
@@ -77,7 +77,7 @@ impl Shared {
     }
 
     /// An id that no other workspace gets, even under `--seed`.
-    pub fn unique_id(&self, prefix: &str) -> Id {
+    pub fn unique_id(&self, prefix: id::Prefix) -> Id {
         IdSource::new(self.unique_seed.fetch_add(1, Ordering::Relaxed)).fork().next(prefix)
     }
 }
@@ -123,7 +123,7 @@ impl Mock {
             ApiError::new(401, "Invalid bearer token").hint("this environment key ended with a reset or a restart")
         })?;
         self.shared.meter.admit(0)?;
-        let id = Id::derived(id::WORKSPACE, &hash);
+        let id = Id::derived(const { id::Prefix::new("wrkspc") }, &hash);
         // The end of a short key would be most of it.
         let tail = key
             .get(8..)

@@ -10,9 +10,9 @@ use serde_json::Value;
 use url::Url;
 
 use super::Workspace;
+use crate::api::session::event::Permission;
 use crate::engine::Session;
-use crate::evaluator::{Evaluator, Judgement, Question, ToolCall, Verdict};
-use crate::wire::event::Permission;
+use crate::permission::auto::{Evaluator, Judgement, Question, ToolCall, Verdict};
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
 use crate::wire::text::{clip, one_line};

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use super::store::{Shown, Store};
 use super::{Resources, Workspace};
+use crate::api::work::{QueueStats, Work, WorkState};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
 use crate::wire::time::Timestamp;
-use crate::wire::work::{QueueStats, Work, WorkState};
 
 const POLLER_MEMORY_MS: u64 = 30_000;
 
@@ -32,7 +32,7 @@ impl Queue {
     }
 
     pub fn note_poller(&mut self, worker: &[u8], now: Timestamp) {
-        self.pollers.insert(Id::derived("worker", worker), now);
+        self.pollers.insert(Id::derived(const { crate::wire::id::Prefix::new("worker") }, worker), now);
     }
 
     pub fn stats(&self) -> QueueStats {

@@ -7,15 +7,15 @@ use super::agents::AgentHistory;
 use super::queue::Queue;
 use super::store::{Shown, Store};
 use super::{Shared, Workspace, random_seed};
-use crate::wire::environment::Environment;
+use crate::api::environment::Environment;
+use crate::api::file::File;
+use crate::api::record::{Metadata, MetadataPatch, Record, Resource};
+use crate::api::vault::{Credential, CredentialCreate, Vault};
+use crate::api::work::Work;
 use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::file::File;
 use crate::wire::id::{Id, IdSource};
 use crate::wire::json::RawJson;
-use crate::wire::record::{Metadata, MetadataPatch, Record, Resource};
 use crate::wire::time::Timestamp;
-use crate::wire::vault::{Credential, CredentialCreate, Vault};
-use crate::wire::work::Work;
 
 const MAX_CREDENTIALS: usize = 20;
 
@@ -92,7 +92,8 @@ impl Shelved for Record<Vault> {
 
     fn cascade(workspace: &Workspace, resources: &mut Resources, id: Id, is_deleted: bool) {
         for credential in resources.credentials.get_mut(&id).into_iter().flat_map(Store::items_mut) {
-            if is_deleted || credential.archive(workspace.shared.now()) {
+            if is_deleted || !credential.is_archived() {
+                credential.archive(workspace.shared.now());
                 workspace.announce(credential, if is_deleted { "deleted" } else { "archived" });
             }
         }
@@ -172,7 +173,8 @@ impl Workspace {
     pub fn archive<T: Shelved + AsMut<Record<T::Kind>>>(&self, [parent, id]: [&str; 2]) -> ApiResult<RawJson> {
         let resources = &mut *self.resources.lock();
         let (json, id) = T::shelf(resources, parent)?.edit(id, |item| {
-            if item.as_mut().archive(self.shared.now()) {
+            if !item.is_archived() {
+                item.as_mut().archive(self.shared.now());
                 self.announce(item, "archived");
             }
             Ok(item.key().0)
@@ -192,7 +194,7 @@ impl Workspace {
     pub fn create_credential(&self, vault_id: &str, create: CredentialCreate) -> ApiResult<RawJson> {
         let resources = &mut *self.resources.lock();
         let vault = resources.vaults.get(vault_id)?;
-        ensure(!vault.is_archived(), Vault::frozen)?;
+        ensure(!vault.is_archived(), Vault::archived_error)?;
         let (credential, metadata) = create.into_parts(vault.id, self.shared.now())?;
         let shelf = Record::<Credential>::shelf(resources, vault_id)?;
         let active: Vec<_> = shelf.items().filter(|other| !other.is_archived()).collect();

@@ -9,13 +9,13 @@ use super::Workspace;
 use super::meter::Charge;
 use super::outbound::Hearing;
 use super::store::Stored;
+use crate::api::file::{File, NewFile, Scope};
+use crate::api::session::SessionSpec;
+use crate::api::session::client_event::ClientEvent;
 use crate::contract::{Finding, Rule, Sender, Watch};
 use crate::engine::{Call, Context, Effect, Receipt, Refusal, Session};
 use crate::wire::error::ApiResult;
-use crate::wire::file::{File, NewFile, Scope};
 use crate::wire::id::Id;
-use crate::wire::input::Input;
-use crate::wire::session::SessionSpec;
 use crate::wire::text::{clip, one_line};
 use crate::wire::time::Timestamp;
 
@@ -101,7 +101,7 @@ impl SessionHandle {
         outcome
     }
 
-    pub fn send(&self, inputs: Vec<Input>, sender: Sender, from_worker: bool) -> Result<Receipt, Refusal> {
+    pub fn send(&self, inputs: Vec<ClientEvent>, sender: Sender, from_worker: bool) -> Result<Receipt, Refusal> {
         self.workspace.resources.lock().check_files(&inputs)?;
         self.play(|state, cx| {
             let outcome = state.session.accept(inputs, from_worker, cx);

@@ -6,29 +6,29 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::session::{Live, State};
-use super::store::{Shown, render};
+use super::store::render;
 use super::{Resources, SessionHandle, Workspace};
+use crate::api::agent::model::Switch;
+use crate::api::file::{File, Scope};
+use crate::api::record::{Record, Resource};
+use crate::api::session::client_event::{ClientEvent, check_events};
+use crate::api::session::mount::{Mount, MountParams};
+use crate::api::session::{AgentChoice, SessionCreate, SessionSpec, SessionView, Status};
 use crate::contract::Watch;
 use crate::engine::{Context, Session, Settings};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::file::{File, Scope};
 use crate::wire::id::Id;
-use crate::wire::input::{Input, check_inputs};
 use crate::wire::json::RawJson;
-use crate::wire::model::Switch;
-use crate::wire::mount::{Mount, MountParams};
 use crate::wire::page::{Keys, Page, Paging};
-use crate::wire::record::{Record, Resource};
-use crate::wire::session::{AgentChoice, SessionCreate, SessionSpec, SessionView, Status};
 
 impl Workspace {
     pub fn create_session(self: &Arc<Self>, mut create: SessionCreate) -> ApiResult<RawJson> {
-        let inputs: Vec<Input> = create.initial_events.drain(..).map(Input::from).collect();
+        let inputs: Vec<ClientEvent> = create.initial_events.drain(..).map(ClientEvent::from).collect();
         if !inputs.is_empty() {
             check::count("initial_events", inputs.len(), 0, 50)?;
-            check_inputs("initial_events", &inputs)?;
-            let outcomes = inputs.iter().filter(|input| matches!(input, Input::DefineOutcome(_))).count();
+            check_events("initial_events", &inputs)?;
+            let outcomes = inputs.iter().filter(|input| matches!(input, ClientEvent::DefineOutcome(_))).count();
             ensure(outcomes <= 1, || ApiError::field("initial_events", "may hold at most one user.define_outcome"))?;
         }
         let (session, files) = self.resources.lock().new_session(create, &inputs)?;
@@ -130,14 +130,14 @@ impl SessionHandle {
 
     fn change_mounts<T>(&self, change: impl FnOnce(&mut State, &Context) -> ApiResult<T>) -> ApiResult<T> {
         self.play(|state, cx| {
-            ensure(!state.session.record.is_archived(), SessionSpec::frozen).and_then(|()| change(state, cx))
+            ensure(!state.session.record.is_archived(), SessionSpec::archived_error).and_then(|()| change(state, cx))
         })
     }
 }
 
 impl Resources {
     /// Checks every reference before it stores anything. Gives the session and its copies of files.
-    fn new_session(&mut self, create: SessionCreate, inputs: &[Input]) -> ApiResult<(Session, Vec<Id>)> {
+    fn new_session(&mut self, create: SessionCreate, inputs: &[ClientEvent]) -> ApiResult<(Session, Vec<Id>)> {
         let agent = self.agents.for_session(create.agent.expand(|id| AgentChoice::Agent { id, version: None }))?;
         let environment = self.environments.get(&create.environment_id)?;
         let (environment_id, self_hosted) = (environment.id, environment.body.is_self_hosted());
@@ -193,8 +193,8 @@ impl Resources {
         ids
     }
 
-    pub(super) fn check_files(&self, inputs: &[Input]) -> ApiResult<()> {
-        inputs.iter().flat_map(Input::file_ids).try_for_each(|id| self.files.get(id).map(drop))
+    pub(super) fn check_files(&self, inputs: &[ClientEvent]) -> ApiResult<()> {
+        inputs.iter().flat_map(ClientEvent::file_ids).try_for_each(|id| self.files.get(id).map(drop))
     }
 }
 

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::meter::{Charge, Meter};
+use crate::api::file::File;
+use crate::api::record::{Record, Resource};
+use crate::api::work::Work;
 use crate::wire::error::ApiResult;
-use crate::wire::file::File;
 use crate::wire::id::Id;
 use crate::wire::json::{RawJson, object_of};
 use crate::wire::page::{Keys, Page, Paging};
-use crate::wire::record::{Record, Resource};
 use crate::wire::time::Timestamp;
-use crate::wire::work::Work;
 
 pub trait Stored {
     type Kind: Resource;

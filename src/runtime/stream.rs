@@ -10,9 +10,9 @@ use serde_json::json;
 use super::SessionHandle;
 use super::faults::StreamFault;
 use super::session::State;
+use crate::api::session::event::PreviewKind;
 use crate::engine::{Entry, Mark, PRIMARY};
 use crate::wire::error::ApiResult;
-use crate::wire::event::PreviewKind;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const CHUNK_BYTES: usize = 64 * 1024;

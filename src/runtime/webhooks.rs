@@ -18,9 +18,9 @@ use uuid::Uuid;
 use super::journal::Journal;
 use super::outbound::describe;
 use super::{Exchange, Shared, Shelved, Workspace, redact_url};
+use crate::api::record::Resource;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::{self, Id};
-use crate::wire::record::Resource;
 use crate::wire::{check, limits};
 
 pub const ORGANIZATION_ID: &str = "00000000-0000-4000-8000-000000000001";
@@ -139,7 +139,7 @@ impl Workspace {
             ApiError::mock(400, format_args!("a workspace holds at most {} webhooks", limits::WEBHOOKS))
         })?;
         webhooks.extend(Endpoint::new(url, &secret).map(|endpoint| Arc::new(Endpoint { events, ..endpoint })));
-        Ok((self.shared.unique_id(id::WEBHOOK), secret))
+        Ok((self.shared.unique_id(const { id::Prefix::new("whep") }), secret))
     }
 
     /// Says that a resource was `created`, `updated`, `archived` or `deleted`, where the service does.
@@ -164,7 +164,7 @@ impl Workspace {
         if let Some((field, id)) = related {
             data[field] = json!(id);
         }
-        let id = self.shared.unique_id(id::WEBHOOK_EVENT);
+        let id = self.shared.unique_id(const { id::Prefix::new("whe") });
         let body = json!({ "type": "event", "id": id, "created_at": self.shared.now(), "data": data }).to_string();
         let copies = if self.setup().settings.duplicate_webhooks { 2 } else { 1 };
         let webhooks = self.webhooks.read();

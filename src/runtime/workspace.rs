@@ -14,7 +14,7 @@ use super::store::Store;
 use super::{Endpoint, Resources, SessionHandle, Shared};
 use crate::contract::{Finding, Findings, Rule};
 use crate::engine::{Settings, Setup};
-use crate::evaluator;
+use crate::permission::auto as evaluator;
 use crate::scenario::Scenario;
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;

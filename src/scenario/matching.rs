@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Scenario;
+use crate::api::record::Metadata;
 use crate::wire::error::ApiResult;
-use crate::wire::pattern::{Compiler, Pattern};
-use crate::wire::record::Metadata;
+use crate::wire::pattern::{Compiler, LetterCase, Pattern};
 use crate::wire::shapes::Shorthand;
 use crate::wire::text::clip;
 
@@ -73,7 +73,7 @@ struct Miss {
 impl Conditions {
     pub(super) fn compile(&self, compiler: &mut Compiler) -> ApiResult<()> {
         let Some(Shorthand::Full(RegexCondition { regex })) = &self.message else { return Ok(()) };
-        compiler.compile("match.message.regex", regex, false)
+        compiler.compile("match.message.regex", regex, LetterCase::Exact)
     }
 
     fn misses(&self, prompt: &Prompt, lowered: &LazyCell<String, impl FnOnce() -> String>) -> Vec<Miss> {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::evaluator::{Pin, Verdict};
+use crate::api::file::NewFile;
+use crate::api::session::usage::Tokens;
+use crate::permission::auto::{Pin, Verdict};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::file::NewFile;
 use crate::wire::json::{Object, RawJson};
 use crate::wire::limits::{BODY_BYTES, CALLS_PER_STEP};
 use crate::wire::shapes::Shorthand;
-use crate::wire::usage::Tokens;
 
 pub type Steps = Arc<[Step]>;
 

@@ -51,5 +51,10 @@ pub fn is_bare_host(text: &str) -> bool {
 /// The first item that equals an earlier one, with its index.
 pub fn first_repeat<T: Eq + Hash + Clone>(items: impl IntoIterator<Item = T>) -> Option<(usize, T)> {
     let mut seen = HashSet::new();
-    items.into_iter().enumerate().find(|(_, item)| !seen.insert(item.clone()))
+    for (index, item) in items.into_iter().enumerate() {
+        if !seen.insert(item.clone()) {
+            return Some((index, item));
+        }
+    }
+    None
 }

@@ -9,22 +9,28 @@ use sha2::{Digest, Sha256};
 
 const BASE58: &[u8; 58] = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 const RANDOM_CHARS: usize = 22;
-const CAPACITY: usize = 31;
+const SEPARATOR: &str = "_01";
+/// The service's longest prefixes have 11 characters.
+const MAX_PREFIX_CHARS: usize = 14;
+const CAPACITY: usize = MAX_PREFIX_CHARS + SEPARATOR.len() + RANDOM_CHARS;
 
-pub const AGENT: &str = "agent";
-pub const ENVIRONMENT: &str = "env";
-pub const SESSION: &str = "sesn";
-pub const THREAD: &str = "sthr";
-pub const EVENT: &str = "sevt";
-pub const OUTCOME: &str = "outc";
-pub const REQUEST: &str = "req";
-pub const VAULT: &str = "vlt";
-pub const CREDENTIAL: &str = "vcrd";
-pub const FILE: &str = "file";
-pub const MOUNT: &str = "sesrsc";
-pub const WORKSPACE: &str = "wrkspc";
-pub const WEBHOOK: &str = "whep";
-pub const WEBHOOK_EVENT: &str = "whe";
+/// The start of an id, which says what kind of thing it names.
+#[derive(Debug, Clone, Copy)]
+pub struct Prefix(&'static str);
+
+impl Prefix {
+    /// Declare prefixes as constants, so that one that is too long fails the build.
+    pub const fn new(text: &'static str) -> Self {
+        assert!(text.len() <= MAX_PREFIX_CHARS, "the prefix does not fit in an id");
+        Self(text)
+    }
+}
+
+impl fmt::Display for Prefix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id {
@@ -34,28 +40,31 @@ pub struct Id {
 
 impl Id {
     /// `None` unless `text` is a well-formed id with this prefix.
-    pub fn parse(prefix: &str, text: &str) -> Option<Self> {
-        let random = text.strip_prefix(prefix)?.strip_prefix("_01")?;
+    pub fn parse(prefix: Prefix, text: &str) -> Option<Self> {
+        let random = text.strip_prefix(prefix.0)?.strip_prefix(SEPARATOR)?;
         let is_base58 = |byte: u8| byte.is_ascii_alphanumeric() && !b"0IOl".contains(&byte);
-        (random.len() == RANDOM_CHARS && random.bytes().all(is_base58)).then(|| Self::new(prefix, random.as_bytes()))
+        if random.len() != RANDOM_CHARS || !random.bytes().all(is_base58) {
+            return None;
+        }
+        Some(Self::new(prefix, random.as_bytes()))
     }
 
     /// The same id for the same name, on every machine and in every release: users keep these in
     /// their configuration.
-    pub fn derived(prefix: &str, name: &[u8]) -> Self {
-        let digest = Sha256::new().chain_update(prefix).chain_update("/").chain_update(name).finalize();
+    pub fn derived(prefix: Prefix, name: &[u8]) -> Self {
+        let digest = Sha256::new().chain_update(prefix.0).chain_update("/").chain_update(name).finalize();
         Self::from_digits(prefix, &digest)
     }
 
-    fn from_digits(prefix: &str, digits: &[u8]) -> Self {
+    fn from_digits(prefix: Prefix, digits: &[u8]) -> Self {
         let random: [u8; RANDOM_CHARS] = std::array::from_fn(|index| BASE58[usize::from(digits[index] % 58)]);
         Self::new(prefix, &random)
     }
 
-    /// Every prefix is one of this program's constants, and fits.
-    fn new(prefix: &str, random: &[u8]) -> Self {
-        let (mut bytes, mut len) = ([0; CAPACITY], 0);
-        for part in [prefix.as_bytes(), b"_01", random] {
+    fn new(prefix: Prefix, random: &[u8]) -> Self {
+        let mut bytes = [0; CAPACITY];
+        let mut len = 0;
+        for part in [prefix.0.as_bytes(), SEPARATOR.as_bytes(), random] {
             bytes[len..len + part.len()].copy_from_slice(part);
             len += part.len();
         }
@@ -104,7 +113,7 @@ impl IdSource {
         Self(seed)
     }
 
-    pub fn next(&mut self, prefix: &str) -> Id {
+    pub fn next(&mut self, prefix: Prefix) -> Id {
         let numbers = [self.number(), self.number(), self.number()];
         Id::from_digits(prefix, numbers.map(u64::to_le_bytes).as_flattened())
     }
@@ -119,5 +128,30 @@ impl IdSource {
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
         let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
         mixed ^ (mixed >> 31)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_holds_the_services_longest_prefixes() {
+        for text in ["env", "memstore", "claude_proj", "skill_version"] {
+            let prefix = Prefix::new(text);
+            let id = IdSource::new(1).next(prefix);
+            assert_eq!(id.as_str().strip_prefix(text).map(str::len), Some(25));
+            assert_eq!(Id::parse(prefix, id.as_str()), Some(id));
+        }
+    }
+
+    #[test]
+    fn a_malformed_id_does_not_parse() {
+        let parse = |text: String| Id::parse(Prefix::new("env"), &text);
+        assert!(parse(format!("env_01{}", "a".repeat(22))).is_some());
+        assert_eq!(parse(format!("vlt_01{}", "a".repeat(22))), None);
+        for random in ["a".repeat(21), "a".repeat(23), "I".repeat(22), "é".repeat(11)] {
+            assert_eq!(parse(format!("env_01{random}")), None, "{random}");
+        }
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::error::{ApiError, ApiResult, ensure};
+use super::error::{ApiError, ApiResult};
 use super::limits::{JSON_DEPTH, JSON_VALUES};
 
 pub type Object = Map<String, Value>;
@@ -24,24 +24,29 @@ pub fn parse(text: &[u8]) -> ApiResult<Value> {
 
 /// Measures nesting and values on the text, before any memory is spent on them.
 fn check_shape(text: &[u8]) -> ApiResult<()> {
-    let (mut depth, mut values, mut in_string) = (0_usize, 0_usize, false);
+    let mut depth = 0_usize;
+    let mut values = 0_usize;
+    let mut in_string = false;
     let mut bytes = text.iter();
     while let Some(byte) = bytes.next() {
         match (byte, in_string) {
             (b'"', _) => in_string = !in_string,
-            (b'\\', true) => drop(bytes.next()),
-            (b']' | b'}', false) => depth = depth.saturating_sub(1),
-            (b'[' | b'{' | b',', false) => {
-                depth += usize::from(*byte != b',');
-                values += 1;
-                ensure(depth <= JSON_DEPTH, || {
-                    ApiError::mock(400, format_args!("JSON may nest at most {JSON_DEPTH} levels deep"))
-                })?;
-                ensure(values <= JSON_VALUES, || {
-                    ApiError::mock(413, format_args!("JSON may hold at most {JSON_VALUES} values"))
-                })?;
+            (b'\\', true) => {
+                bytes.next();
             }
-            _ => {}
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            (b',', false) => values += 1,
+            (b'[' | b'{', false) => {
+                depth += 1;
+                values += 1;
+            }
+            _ => continue,
+        }
+        if depth > JSON_DEPTH {
+            return Err(ApiError::mock(400, format_args!("JSON may nest at most {JSON_DEPTH} levels deep")));
+        }
+        if values > JSON_VALUES {
+            return Err(ApiError::mock(413, format_args!("JSON may hold at most {JSON_VALUES} values")));
         }
     }
     Ok(())

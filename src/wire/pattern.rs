@@ -10,7 +10,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer};
 
 use super::check;
-use super::error::{ApiError, ApiResult, ensure};
+use super::error::{ApiError, ApiResult};
 use super::limits::COMPILED_PATTERN_BYTES;
 
 /// It matches nothing until a [`Compiler`] has seen it.
@@ -32,24 +32,31 @@ pub struct Compiler {
     pub bytes: usize,
 }
 
+/// Whether a pattern tells upper from lower case.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LetterCase {
+    Exact,
+    Ignored,
+}
+
 impl Compiler {
-    pub fn compile(&mut self, path: impl Display, pattern: &Pattern, ignores_case: bool) -> ApiResult<()> {
+    pub fn compile(&mut self, path: impl Display, pattern: &Pattern, case: LetterCase) -> ApiResult<()> {
         let text = &pattern.text;
         check::length(&path, text, 0, 10_000)?;
-        let regex = Regex::builder().syntax(syntax::Config::new().case_insensitive(ignores_case)).build(text).map_err(
-            |error| {
-                let cause = error.syntax_error().map_or_else(|| "it is too large".into(), ToString::to_string);
-                let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                ApiError::field(&path, format_args!("{text:?} is not a valid regular expression: {cause}"))
-            },
-        )?;
+        let syntax = syntax::Config::new().case_insensitive(case == LetterCase::Ignored);
+        let regex = Regex::builder().syntax(syntax).build(text).map_err(|error| {
+            let cause = error.syntax_error().map_or_else(|| "it is too large".into(), ToString::to_string);
+            let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            ApiError::field(&path, format_args!("{text:?} is not a valid regular expression: {cause}"))
+        })?;
         self.bytes += regex.memory_usage();
-        pattern.compiled.get_or_init(|| regex);
-        ensure(self.bytes <= COMPILED_PATTERN_BYTES, || {
+        if self.bytes > COMPILED_PATTERN_BYTES {
             let limit = COMPILED_PATTERN_BYTES >> 20;
-            ApiError::mock(400, format_args!("the regular expressions of one document may take at most {limit} MB"))
-                .at(path)
-        })
+            let problem = format!("the regular expressions of one document may take at most {limit} MB");
+            return Err(ApiError::mock(400, problem).at(path));
+        }
+        pattern.compiled.get_or_init(|| regex);
+        Ok(())
     }
 }
 

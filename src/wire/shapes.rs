@@ -138,7 +138,8 @@ pub enum OneOrMany<T> {
 /// Makes schemas refuse unknown fields, as the decoder does for every struct.
 pub fn strict_schemas(settings: SchemaSettings) -> SchemaGenerator {
     let close = |schema: &mut Schema| {
-        if schema.get("properties").is_some() && schema.get("oneOf").is_none() && schema.get("anyOf").is_none() {
+        let has = |keyword: &str| schema.get(keyword).is_some();
+        if has("properties") && !has("oneOf") && !has("anyOf") && !has("additionalProperties") {
             schema.insert("additionalProperties".into(), false.into());
         }
     };

@@ -30,7 +30,9 @@ pub fn absolute_path(base: &str, path: &str) -> String {
     for part in base.split('/').chain(path.split('/')) {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()),
+            ".." => {
+                parts.pop();
+            }
             name => parts.push(name),
         }
     }

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 
 use super::operation::{Access, Body, Call, Query, Routes};
 use super::reply::{Json, response};
+use crate::api::session::client_event::SendEvents;
 use crate::contract::Sender;
 use crate::engine::{PRIMARY, Session};
 use crate::runtime::{Mock, SessionHandle, Workspace};
 use crate::wire::error::{ApiError, ApiResult};
-use crate::wire::input::SendEvents;
 use crate::wire::json::Object;
 use crate::wire::text::clip;
 

@@ -3,18 +3,18 @@
 //! Beyond plain serde: every struct refuses unknown fields and arrays, null is an empty list or
 //! map, and an error knows its path, also inside a tagged enum.
 
-mod fault;
+mod error;
 
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
 use serde_json::Value;
 
-use self::fault::{Fault, Problem, Segment, sorted};
+use self::error::{DecodeError, Problem, Segment, sorted};
 use super::error::{ApiError, ApiResult};
 use super::json::Object;
 
 pub fn decode<T: DeserializeOwned>(value: &Value) -> ApiResult<T> {
-    T::deserialize(Reader { value, from_query: false, tagged: false }).map_err(ApiError::from)
+    T::deserialize(Reader { value, from_query: false, skips_type_key: false }).map_err(ApiError::from)
 }
 
 /// Reads a query string. Lists are `name[]=a&name[]=b`, and older SDKs add `beta=true`.
@@ -28,7 +28,8 @@ pub fn decode_query<T: DeserializeOwned>(query: &str) -> ApiResult<T> {
             first => *first = Value::Array(vec![first.take(), text.into()]),
         }
     }
-    T::deserialize(Reader { value: &Value::Object(fields), from_query: true, tagged: false }).map_err(ApiError::from)
+    T::deserialize(Reader { value: &Value::Object(fields), from_query: true, skips_type_key: false })
+        .map_err(ApiError::from)
 }
 
 #[derive(Clone, Copy)]
@@ -37,49 +38,54 @@ struct Reader<'a> {
     /// Every scalar is text, and a list of one looks like a scalar.
     from_query: bool,
     /// The `type` key has picked the variant and is not one of its fields.
-    tagged: bool,
+    skips_type_key: bool,
 }
 
 impl<'a> Reader<'a> {
     fn child(self, value: &'a Value) -> Self {
-        Self { value, tagged: false, ..self }
+        Self { value, skips_type_key: false, ..self }
     }
 
-    fn entries(self) -> Result<impl Iterator<Item = (&'a String, &'a Value)>, Fault> {
+    fn entries(self) -> Result<impl Iterator<Item = (&'a String, &'a Value)>, DecodeError> {
         let fields = match self.value {
             Value::Object(fields) => Some(fields),
             Value::Null => None,
             _ => return Err(Problem::WrongType("an object".into()).into()),
         };
-        Ok(fields.into_iter().flatten().filter(move |(key, _)| !(self.tagged && *key == "type")))
+        Ok(fields.into_iter().flatten().filter(move |(key, _)| !(self.skips_type_key && *key == "type")))
     }
 
-    fn refuse_unknown(self, accepted: &'static [&'static str]) -> Result<(), Fault> {
+    fn refuse_unknown(self, accepted: &'static [&'static str]) -> Result<(), DecodeError> {
         match self.entries()?.find(|(key, _)| !accepted.contains(&key.as_str())) {
-            Some((key, _)) => Err(Fault::unknown_field(key, accepted)),
+            Some((key, _)) => Err(DecodeError::unknown_field(key, accepted)),
             None => Ok(()),
         }
     }
 
     /// A number or a boolean, which a query string spells as text.
-    fn scalar<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        let spelt = self.value.as_str().filter(|_| self.from_query).and_then(|text| text.parse::<Value>().ok());
-        de::Deserializer::deserialize_any(self.child(spelt.as_ref().unwrap_or(self.value)), visitor)
+    fn scalar<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
+        if self.from_query
+            && let Value::String(text) = self.value
+            && let Ok(parsed) = text.parse::<Value>()
+        {
+            return de::Deserializer::deserialize_any(self.child(&parsed), visitor);
+        }
+        de::Deserializer::deserialize_any(self, visitor)
     }
 }
 
 macro_rules! scalars {
     ($($method:ident)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
             self.scalar(visitor)
         }
     )*};
 }
 
 impl<'de> de::Deserializer<'de> for Reader<'_> {
-    type Error = Fault;
+    type Error = DecodeError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match self.value {
             Value::Null => visitor.visit_unit(),
             Value::Bool(value) => visitor.visit_bool(*value),
@@ -94,15 +100,15 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         }
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         if self.value.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, DecodeError> {
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         let items = match self.value {
             Value::Array(items) => items.as_slice(),
             Value::Null => &[],
@@ -112,7 +118,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         visitor.visit_seq(Items { reader: self, items: items.iter().enumerate() })
     }
 
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         visitor.visit_map(Entries { reader: self, entries: self.entries()?, current: ("", &Value::Null) })
     }
 
@@ -121,7 +127,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         _: &'static str,
         fields: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Fault> {
+    ) -> Result<V::Value, DecodeError> {
         self.refuse_unknown(fields)?;
         self.deserialize_map(visitor)
     }
@@ -131,12 +137,12 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         name: &'static str,
         variants: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Fault> {
+    ) -> Result<V::Value, DecodeError> {
         let (variant, reader) = match (name, self.value) {
             ("Shorthand", Value::String(_)) => ("Short", self),
             ("Shorthand", Value::Object(_)) => ("Full", self),
             ("Shorthand", _) => return Err(Problem::WrongType("a string or an object".into()).into()),
-            ("Tagged", Value::Object(fields)) => (tag(fields, variants)?, Self { tagged: true, ..self }),
+            ("Tagged", Value::Object(fields)) => (tag(fields, variants)?, Self { skips_type_key: true, ..self }),
             ("Tagged", _) => {
                 let expected = format!("an object whose type is one of {}", sorted(variants));
                 return Err(Problem::WrongType(expected).into());
@@ -154,14 +160,14 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 }
 
-fn tag<'a>(fields: &'a Object, accepted: &'static [&'static str]) -> Result<&'a str, Fault> {
+fn tag<'a>(fields: &'a Object, accepted: &'static [&'static str]) -> Result<&'a str, DecodeError> {
     let problem = match fields.get("type") {
         Some(Value::String(tag)) if accepted.contains(&tag.as_str()) => return Ok(tag),
         Some(Value::String(tag)) => Problem::UnknownTag(tag.clone(), accepted),
         Some(_) => Problem::WrongType(format!("one of {}", sorted(accepted))),
         None => Problem::Missing,
     };
-    Err(Fault::from(problem).within(Segment::Key("type".into())))
+    Err(DecodeError::from(problem).within(Segment::Key("type".into())))
 }
 
 struct Items<'a> {
@@ -170,11 +176,11 @@ struct Items<'a> {
 }
 
 impl<'de> de::SeqAccess<'de> for Items<'_> {
-    type Error = Fault;
+    type Error = DecodeError;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, DecodeError> {
         let Some((index, item)) = self.items.next() else { return Ok(None) };
-        seed.deserialize(self.reader.child(item)).map(Some).map_err(|fault| fault.within(Segment::Index(index)))
+        seed.deserialize(self.reader.child(item)).map(Some).map_err(|error| error.within(Segment::Index(index)))
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -189,17 +195,17 @@ struct Entries<'a, I> {
 }
 
 impl<'de, 'a, I: Iterator<Item = (&'a String, &'a Value)>> de::MapAccess<'de> for Entries<'a, I> {
-    type Error = Fault;
+    type Error = DecodeError;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, DecodeError> {
         let Some((key, value)) = self.entries.next() else { return Ok(None) };
         self.current = (key, value);
         seed.deserialize(StrDeserializer::new(key)).map(Some)
     }
 
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, DecodeError> {
         let (key, value) = self.current;
-        seed.deserialize(self.reader.child(value)).map_err(|fault| fault.within(Segment::Key(key.into())))
+        seed.deserialize(self.reader.child(value)).map_err(|error| error.within(Segment::Key(key.into())))
     }
 }
 
@@ -209,30 +215,34 @@ struct Variant<'a> {
 }
 
 impl<'de, 'a> de::EnumAccess<'de> for Variant<'a> {
-    type Error = Fault;
+    type Error = DecodeError;
     type Variant = Reader<'a>;
 
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Reader<'a>), Fault> {
-        Ok((seed.deserialize(StrDeserializer::<Fault>::new(self.name))?, self.reader))
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Reader<'a>), DecodeError> {
+        Ok((seed.deserialize(StrDeserializer::<DecodeError>::new(self.name))?, self.reader))
     }
 }
 
 impl<'de> de::VariantAccess<'de> for Reader<'_> {
-    type Error = Fault;
+    type Error = DecodeError;
 
-    fn unit_variant(self) -> Result<(), Fault> {
+    fn unit_variant(self) -> Result<(), DecodeError> {
         self.refuse_unknown(&[])
     }
 
-    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Fault> {
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, DecodeError> {
         seed.deserialize(self)
     }
 
-    fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Fault> {
+    fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, DecodeError> {
         de::Deserializer::deserialize_seq(self, visitor)
     }
 
-    fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> Result<V::Value, Fault> {
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, DecodeError> {
         de::Deserializer::deserialize_struct(self, "", fields, visitor)
     }
 }

@@ -1,0 +1,9 @@
+//! The service's objects, and the rules by which it accepts or refuses them. Nothing here keeps state or does I/O.
+
+pub mod agent;
+pub mod environment;
+pub mod file;
+pub mod record;
+pub mod session;
+pub mod vault;
+pub mod work;

@@ -1,0 +1,213 @@
+//! The events that a client sends, and the rules that need no knowledge of the session.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::content::{MessageBlock, Payload, ResultBlock, TextBlock};
+use crate::wire::check;
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::limits::EVENTS_PER_SEND;
+use crate::wire::shapes::tagged;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SendEvents {
+    pub events: Vec<ClientEvent>,
+}
+
+tagged!(
+    #[derive(Serialize)]
+    pub enum ClientEvent {
+        #[serde(rename = "user.message")]
+        Message { content: Vec<MessageBlock> },
+        #[serde(rename = "user.interrupt")]
+        Interrupt {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            session_thread_id: Option<String>,
+        },
+        #[serde(rename = "user.tool_confirmation")]
+        Confirmation {
+            tool_use_id: String,
+            result: ConfirmationResult,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            deny_message: Option<String>,
+            // Observed: accepted, whatever it holds, and overwritten.
+            #[serde(default, skip_serializing)]
+            session_thread_id: Option<String>,
+        },
+        #[serde(rename = "user.custom_tool_result")]
+        CustomResult {
+            custom_tool_use_id: String,
+            #[serde(default)]
+            content: Vec<ResultBlock>,
+            is_error: Option<bool>,
+            #[serde(default, skip_serializing)]
+            session_thread_id: Option<String>,
+        },
+        #[serde(rename = "user.tool_result")]
+        ToolResult {
+            tool_use_id: String,
+            #[serde(default)]
+            content: Vec<ResultBlock>,
+            is_error: Option<bool>,
+            #[serde(default, skip_serializing)]
+            session_thread_id: Option<String>,
+        },
+        #[serde(rename = "user.define_outcome")]
+        DefineOutcome(OutcomeDefinition),
+        #[serde(rename = "system.message")]
+        System { content: Vec<TextBlock> },
+    }
+);
+
+tagged!(
+    pub enum InitialEvent {
+        #[serde(rename = "user.message")]
+        Message { content: Vec<MessageBlock> },
+        #[serde(rename = "user.define_outcome")]
+        DefineOutcome(OutcomeDefinition),
+    }
+);
+
+impl From<InitialEvent> for ClientEvent {
+    fn from(event: InitialEvent) -> Self {
+        match event {
+            InitialEvent::Message { content } => Self::Message { content },
+            InitialEvent::DefineOutcome(definition) => Self::DefineOutcome(definition),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ConfirmationResult {
+    Allow,
+    Deny,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct OutcomeDefinition {
+    pub description: String,
+    pub rubric: Rubric,
+    pub max_iterations: Option<u32>,
+}
+
+tagged!(
+    #[derive(Serialize)]
+    pub enum Rubric {
+        Text { content: String },
+        File { file_id: String },
+    }
+);
+
+impl ClientEvent {
+    /// The text blocks, one a line.
+    pub fn text(&self) -> String {
+        let texts = self
+            .payloads()
+            .into_iter()
+            .filter_map(|payload| if let Payload::Text(text) = payload { Some(text) } else { None });
+        texts.collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn file_ids(&self) -> impl Iterator<Item = &str> {
+        self.payloads().into_iter().filter_map(|payload| if let Payload::File(id) = payload { Some(id) } else { None })
+    }
+
+    /// The id of the call that this event answers.
+    pub fn answers(&self) -> Option<&str> {
+        match self {
+            Self::Confirmation { tool_use_id: id, .. }
+            | Self::ToolResult { tool_use_id: id, .. }
+            | Self::CustomResult { custom_tool_use_id: id, .. } => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Whether this event gives the agent work.
+    pub fn is_prompt(&self) -> bool {
+        matches!(self, Self::Message { .. } | Self::DefineOutcome(_))
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Message { .. } => "user.message",
+            Self::Interrupt { .. } => "user.interrupt",
+            Self::Confirmation { .. } => "user.tool_confirmation",
+            Self::CustomResult { .. } => "user.custom_tool_result",
+            Self::ToolResult { .. } => "user.tool_result",
+            Self::DefineOutcome(_) => "user.define_outcome",
+            Self::System { .. } => "system.message",
+        }
+    }
+
+    fn payloads(&self) -> Vec<Payload<'_>> {
+        match self {
+            Self::Message { content } => content.iter().map(MessageBlock::payload).collect(),
+            Self::CustomResult { content, .. } | Self::ToolResult { content, .. } => {
+                content.iter().map(ResultBlock::payload).collect()
+            }
+            Self::System { content } => content.iter().map(|TextBlock::Text { text }| Payload::Text(text)).collect(),
+            Self::DefineOutcome(OutcomeDefinition { description, rubric, .. }) => match rubric {
+                Rubric::File { file_id } => vec![Payload::Text(description), Payload::File(file_id)],
+                Rubric::Text { .. } => vec![Payload::Text(description)],
+            },
+            Self::Interrupt { .. } | Self::Confirmation { .. } => Vec::new(),
+        }
+    }
+
+    fn check(&self, index: usize) -> ApiResult<()> {
+        match self {
+            Self::Message { content } => check::count("content", content.len(), 1, usize::MAX)?,
+            Self::System { content } => check::count("content", content.len(), 1, 1000)?,
+            Self::Confirmation { result: ConfirmationResult::Allow, deny_message: Some(text), .. }
+                if !text.is_empty() =>
+            {
+                return Err(ApiError::invalid(format_args!(
+                    "Invalid tool_confirmation event at index {index}: deny_message is only allowed when result is 'deny'"
+                )));
+            }
+            Self::DefineOutcome(OutcomeDefinition { description, rubric, max_iterations }) => {
+                check::present("description", description.is_empty())?;
+                check::range("max_iterations", max_iterations.unwrap_or(1), 1, 20)?;
+                if let Rubric::Text { content } = rubric {
+                    check::length("rubric.content", content, 1, 262_144)?;
+                }
+            }
+            _ => {}
+        }
+        match self.payloads().iter().position(|payload| matches!(payload, Payload::Text(""))) {
+            Some(block) => check::present(format_args!("content.{block}.text"), true),
+            None => Ok(()),
+        }
+    }
+}
+
+pub fn check_events(field: &str, events: &[ClientEvent]) -> ApiResult<()> {
+    check::count(field, events.len(), 1, usize::MAX)?;
+    ensure(events.len() <= EVENTS_PER_SEND, || {
+        ApiError::mock(400, format_args!("a request may hold at most {EVENTS_PER_SEND} events"))
+    })?;
+    for (index, event) in events.iter().enumerate() {
+        if let Err(error) = event.check(index) {
+            return Err(error.under(format_args!("{field}.{index}.{}", event.kind().replace('.', "_"))));
+        }
+        if matches!(event, ClientEvent::System { .. }) {
+            check_place_of_system_message(index, events)?;
+        }
+    }
+    Ok(())
+}
+
+fn check_place_of_system_message(index: usize, events: &[ClientEvent]) -> ApiResult<()> {
+    let follows_its_event = matches!(
+        events[..index].last(),
+        Some(ClientEvent::Message { .. } | ClientEvent::ToolResult { .. } | ClientEvent::CustomResult { .. })
+    );
+    ensure(follows_its_event && index + 1 == events.len(), || {
+        ApiError::invalid(format_args!(
+            "Invalid system.message event at events[{index}]: it must be the last event, directly after a \
+             `user.message`, `user.tool_result` or `user.custom_tool_result`"
+        ))
+    })
+}

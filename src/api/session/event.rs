@@ -1,0 +1,239 @@
+//! The events that the server writes. The log adds `id` and `processed_at`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::content::TextBlock;
+use super::usage::{Budget, ModelUsage, Usage};
+use crate::api::agent::SessionAgent;
+use crate::api::record::Metadata;
+use crate::wire::id::{Id, Prefix};
+use crate::wire::json::{Object, RawJson};
+
+pub const EVENT_PREFIX: Prefix = Prefix::new("sevt");
+
+/// What the service decides about a call. The order is that of strictness.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Permission {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl Permission {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type")]
+pub enum Event<'a> {
+    #[serde(rename = "agent.thinking")]
+    Thinking,
+    #[serde(rename = "agent.message")]
+    Message { content: [TextBlock; 1] },
+    #[serde(rename = "agent.tool_use")]
+    ToolUse(ToolUse<'a>),
+    #[serde(rename = "agent.mcp_tool_use")]
+    McpToolUse(ToolUse<'a>),
+    #[serde(rename = "agent.custom_tool_use")]
+    CustomToolUse(ToolUse<'a>),
+    #[serde(rename = "agent.tool_result")]
+    ToolResult { tool_use_id: Id, content: [TextBlock; 1], is_error: bool },
+    #[serde(rename = "agent.mcp_tool_result")]
+    McpToolResult { mcp_tool_use_id: Id, content: [TextBlock; 1], is_error: bool },
+    /// A guess: the server closes a custom call with the event that a client would have sent.
+    #[serde(rename = "user.custom_tool_result")]
+    CustomToolResult { custom_tool_use_id: Id, content: [TextBlock; 1], is_error: bool },
+    #[serde(rename = "agent.thread_message_sent")]
+    ThreadMessageSent {
+        content: [TextBlock; 1],
+        to_session_thread_id: Id,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        to_agent_name: Option<&'a str>,
+    },
+    #[serde(rename = "agent.thread_message_received")]
+    ThreadMessageReceived {
+        content: [TextBlock; 1],
+        from_session_thread_id: Id,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        from_agent_name: Option<&'a str>,
+    },
+    #[serde(rename = "span.model_request_start")]
+    RequestStart,
+    #[serde(rename = "span.model_request_end")]
+    RequestEnd { is_error: bool, model_request_start_id: Id, model_usage: ModelUsage },
+    #[serde(rename = "span.outcome_evaluation_start")]
+    GradingStart { iteration: u32, outcome_id: Id },
+    #[serde(rename = "span.outcome_evaluation_ongoing")]
+    GradingOngoing { iteration: u32, outcome_id: Id },
+    #[serde(rename = "span.outcome_evaluation_end")]
+    GradingEnd {
+        explanation: &'a str,
+        iteration: u32,
+        outcome_evaluation_start_id: Id,
+        outcome_id: Id,
+        result: &'a str,
+        usage: ModelUsage,
+    },
+    #[serde(rename = "session.status_running")]
+    Running,
+    #[serde(rename = "session.status_rescheduled")]
+    Rescheduled,
+    #[serde(rename = "session.status_idle")]
+    Idle(Stop),
+    #[serde(rename = "session.status_terminated")]
+    Terminated,
+    #[serde(rename = "session.thread_created")]
+    ThreadCreated(ThreadLabel),
+    #[serde(rename = "session.thread_status_running")]
+    ThreadRunning(ThreadLabel),
+    #[serde(rename = "session.thread_status_rescheduled")]
+    ThreadRescheduled(ThreadLabel),
+    #[serde(rename = "session.thread_status_idle")]
+    ThreadIdle {
+        #[serde(flatten)]
+        thread: ThreadLabel,
+        #[serde(flatten)]
+        stop: Stop,
+    },
+    #[serde(rename = "session.thread_status_terminated")]
+    ThreadTerminated(ThreadLabel),
+    #[serde(rename = "session.usage")]
+    Usage {
+        usage: Usage,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        budget: Option<&'a Budget>,
+    },
+    #[serde(rename = "session.error")]
+    Error { error: Object },
+    #[serde(rename = "session.updated")]
+    Updated {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        agent: Option<&'a SessionAgent>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        budget: Option<&'a Option<Budget>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        metadata: Option<&'a Metadata>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        title: Option<&'a Option<String>>,
+    },
+    #[serde(rename = "session.deleted")]
+    Deleted,
+}
+
+#[derive(Serialize)]
+pub struct ToolUse<'a> {
+    pub name: &'a str,
+    pub input: &'a RawJson,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mcp_server_name: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evaluated_permission: Option<Permission>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evaluation: Option<Evaluation<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Evaluation<'a> {
+    #[serde(rename = "type")]
+    pub policy: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evaluated_permission: Option<AutoPermission<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct AutoPermission<'a> {
+    #[serde(rename = "type")]
+    pub permission: Permission,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason_code: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct ThreadLabel {
+    pub agent_name: String,
+    pub session_thread_id: Id,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum StopReason {
+    EndTurn,
+    RequiresAction { event_ids: Vec<Id> },
+    RetriesExhausted,
+    BudgetReached,
+    Refusal,
+}
+
+#[derive(Serialize)]
+pub struct Stop {
+    stop_details: Option<RefusalDetails>,
+    stop_reason: StopReason,
+}
+
+impl From<StopReason> for Stop {
+    fn from(stop_reason: StopReason) -> Self {
+        Self { stop_details: (stop_reason == StopReason::Refusal).then(RefusalDetails::default), stop_reason }
+    }
+}
+
+#[derive(Default, Serialize)]
+#[serde(tag = "type", rename = "refusal")]
+struct RefusalDetails {
+    category: Option<&'static str>,
+    explanation: Option<&'static str>,
+}
+
+/// The types that a stream can preview.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum PreviewKind {
+    #[serde(rename = "agent.message")]
+    Message,
+    #[serde(rename = "agent.thinking")]
+    Thinking,
+}
+
+/// Every type of event that the mock writes by itself.
+pub const EVENT_TYPES: [&str; 34] = [
+    "span.model_request_start",
+    "span.model_request_end",
+    "session.status_running",
+    "session.status_idle",
+    "session.thread_status_running",
+    "session.thread_status_idle",
+    "session.usage",
+    "user.message",
+    "user.interrupt",
+    "user.tool_confirmation",
+    "user.custom_tool_result",
+    "user.tool_result",
+    "user.define_outcome",
+    "system.message",
+    "agent.message",
+    "agent.thinking",
+    "agent.tool_use",
+    "agent.tool_result",
+    "agent.mcp_tool_use",
+    "agent.mcp_tool_result",
+    "agent.custom_tool_use",
+    "agent.thread_message_sent",
+    "agent.thread_message_received",
+    "session.status_rescheduled",
+    "session.status_terminated",
+    "session.thread_created",
+    "session.thread_status_rescheduled",
+    "session.thread_status_terminated",
+    "session.error",
+    "session.updated",
+    "session.deleted",
+    "span.outcome_evaluation_start",
+    "span.outcome_evaluation_ongoing",
+    "span.outcome_evaluation_end",
+];

@@ -1,0 +1,12 @@
+//! Sessions: their threads, events, mounts and usage.
+
+pub mod client_event;
+pub mod content;
+pub mod event;
+pub mod mount;
+mod object;
+mod params;
+pub mod usage;
+
+pub use self::object::{OutcomeEvaluation, SessionSpec, SessionView, Stats, Status, ThreadView};
+pub use self::params::{AgentChoice, SessionCreate, SessionUpdate, ToolsUpdate};

@@ -1,0 +1,226 @@
+//! Session resources: the files, repositories and memory stores mounted in a session.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::api::record::Resource;
+use crate::wire::check;
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::id::{Id, Prefix};
+use crate::wire::shapes::{Secret, tagged};
+use crate::wire::text::{absolute_path, is_within};
+use crate::wire::time::Timestamp;
+
+const UPLOADS: &str = "/mnt/session/uploads";
+const WORKSPACE: &str = "/workspace";
+
+tagged!(
+    pub enum MountParams {
+        File(FileMountParams),
+        GithubRepository {
+            url: String,
+            authorization_token: Option<Secret>,
+            checkout: Option<Checkout>,
+            mount_path: Option<String>,
+        },
+        MemoryStore {
+            memory_store_id: String,
+            access: Option<Access>,
+            instructions: Option<String>,
+        },
+    }
+);
+
+tagged!(
+    /// Only a file can join a session that exists.
+    pub enum MountAdd {
+        File(FileMountParams),
+    }
+);
+
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct FileMountParams {
+    file_id: String,
+    mount_path: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct MountUpdate {
+    pub authorization_token: Secret,
+}
+
+tagged!(
+    #[derive(Serialize)]
+    pub enum Checkout {
+        Branch { name: String },
+        Commit { sha: String },
+    }
+);
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    ReadWrite,
+    ReadOnly,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Mount {
+    File {
+        #[serde(flatten)]
+        place: Place,
+        /// The session's own copy, not the upload.
+        file_id: Id,
+    },
+    GithubRepository {
+        #[serde(flatten)]
+        place: Place,
+        url: String,
+        checkout: Option<Checkout>,
+    },
+    MemoryStore {
+        access: Access,
+        description: &'static str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        instructions: Option<String>,
+        memory_store_id: String,
+        mount_path: String,
+        name: String,
+        #[serde(skip)]
+        created_at: Timestamp,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct Place {
+    pub id: Id,
+    pub created_at: Timestamp,
+    mount_path: String,
+    pub updated_at: Timestamp,
+}
+
+impl Resource for Mount {
+    const TYPE: &'static str = "session_resource";
+    const PREFIX: Prefix = Prefix::new("sesrsc");
+    const NOUN: &'static str = "Resource";
+
+    fn malformed(id: &str) -> ApiError {
+        Self::not_found(id)
+    }
+}
+
+impl Mount {
+    /// `copy_file` takes an upload's id and gives that of the session's copy.
+    pub fn resolve(
+        params: MountParams,
+        (id, now): (Id, Timestamp),
+        earlier: &[Self],
+        copy_file: impl FnOnce(&str) -> ApiResult<Id>,
+    ) -> ApiResult<Self> {
+        let place = |mount_path| Place { id, created_at: now, mount_path, updated_at: now };
+        let (mount, max) = match params {
+            MountParams::File(FileMountParams { file_id, mount_path }) => {
+                // Observed: `/uploads` is short for the whole root.
+                let expand =
+                    |path: String| if is_within(&path, "/uploads") { format!("/mnt/session{path}") } else { path };
+                let place = place(rooted(UPLOADS, mount_path.map(expand), &file_id)?);
+                (Self::File { place, file_id: copy_file(&file_id)? }, 500)
+            }
+            MountParams::GithubRepository { url, checkout, mount_path, .. } => (
+                Self::GithubRepository {
+                    place: place(rooted(WORKSPACE, mount_path, repository_name(&url)?)?),
+                    url,
+                    checkout,
+                },
+                500,
+            ),
+            MountParams::MemoryStore { memory_store_id, access, instructions } => {
+                check::length("memory_store_id", &memory_store_id, 1, 128)?;
+                check::length("instructions", instructions.as_deref().unwrap_or_default(), 0, 4096)?;
+                // Memory stores are not emulated, so the id stands in for the name.
+                let (mount_path, name) = (format!("/mnt/memory/{memory_store_id}"), memory_store_id.clone());
+                let access = access.unwrap_or(Access::ReadWrite);
+                let description = "";
+                (
+                    Self::MemoryStore {
+                        access,
+                        description,
+                        instructions,
+                        memory_store_id,
+                        mount_path,
+                        name,
+                        created_at: now,
+                    },
+                    8,
+                )
+            }
+        };
+        let alike = earlier.iter().filter(|other| std::mem::discriminant(*other) == std::mem::discriminant(&mount));
+        ensure(alike.count() < max, || {
+            ApiError::invalid(format_args!("a session takes at most {max} such resources"))
+        })?;
+        let path = mount.path();
+        match earlier.iter().map(Self::path).find(|other| is_within(path, other) || is_within(other, path)) {
+            Some(other) => Err(ApiError::invalid(format_args!(
+                "`mount_path` overlaps another resource: {other} and {path}; set distinct `mount_path` values"
+            ))),
+            None => Ok(mount),
+        }
+    }
+
+    pub fn position(mounts: &[Self], id: &str) -> ApiResult<usize> {
+        let wanted = Self::parse_id(id)?;
+        mounts.iter().position(|mount| mount.id() == Some(wanted)).ok_or_else(|| Self::not_found(id))
+    }
+
+    fn id(&self) -> Option<Id> {
+        match self {
+            Self::File { place, .. } | Self::GithubRepository { place, .. } => Some(place.id),
+            Self::MemoryStore { .. } => None,
+        }
+    }
+
+    pub fn created_at(&self) -> Timestamp {
+        match self {
+            Self::File { place, .. } | Self::GithubRepository { place, .. } => place.created_at,
+            Self::MemoryStore { created_at, .. } => *created_at,
+        }
+    }
+
+    fn path(&self) -> &str {
+        match self {
+            Self::File { place, .. } | Self::GithubRepository { place, .. } => &place.mount_path,
+            Self::MemoryStore { mount_path, .. } => mount_path,
+        }
+    }
+}
+
+/// Documented for files and observed for repositories: every path lands below `root`.
+fn rooted(root: &str, given: Option<String>, default_name: &str) -> ApiResult<String> {
+    let given = given.unwrap_or_default();
+    check::length("mount_path", &given, 0, 4096)?;
+    let clean = absolute_path(root, &given);
+    ensure(given.starts_with('/') || is_within(&clean, root), || {
+        ApiError::field("mount_path", format_args!("mount path {given:?} escapes {root}"))
+    })?;
+    Ok(match clean.as_str() {
+        path if path == root || path == "/" => format!("{root}/{default_name}"),
+        path if is_within(path, root) => clean,
+        path => format!("{root}{path}"),
+    })
+}
+
+fn repository_name(url: &str) -> ApiResult<&str> {
+    let is_name = |part: &str| {
+        part.contains(|c| c != '.') && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    match url.strip_prefix("https://github.com/").and_then(|path| path.split_once('/')) {
+        Some((owner, name)) if is_name(owner) && is_name(name) && !name.ends_with(".git") => Ok(name),
+        _ => Err(ApiError::invalid(
+            "Invalid `github_repository` resource: invalid github_repository url: must be \
+             https://github.com/{owner}/{repo} with no .git suffix",
+        )),
+    }
+}
