@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use crate::permission::auto::Question;
-use crate::project::{Fixtures, Kind, Source};
+use crate::permission::auto::{Question, ask_builtin_rules};
+use crate::project::{FixtureKind, Fixtures, SourceFile, load_source};
 use crate::wire::json::RawJson;
 use crate::wire::page::{ALL_KEYS, Keys, List, PageQuery, Paging};
 
 pub fn front_matter(text: &str) {
-    let Ok(source) = Source::parse(Path::new("/nonexistent/agent.md"), text) else { return };
-    for kind in [Kind::Agent, Kind::Environment, Kind::Scenario, Kind::Rules] {
-        Fixtures::default().load(kind, &source).ok();
+    let Ok(source) = SourceFile::parse(Path::new("/nonexistent/agent.md"), text) else { return };
+    for kind in [FixtureKind::Agent, FixtureKind::Environment, FixtureKind::Scenario, FixtureKind::Rules] {
+        load_source(&mut Fixtures::default(), kind, &source).ok();
     }
 }
 
@@ -41,5 +41,5 @@ pub fn cursor(text: &str) {
 pub fn shell(text: &str) {
     let (command, message) = text.split_once('\u{c}').unwrap_or((text, text));
     let input = serde_json::json!({ "command": command });
-    Question { tool: "bash", is_builtin: true, input: &input, intent: &[message.into()] }.ask_builtin_rules();
+    ask_builtin_rules(&Question { tool: "bash", is_builtin: true, input: &input, intent: &[message.into()] });
 }

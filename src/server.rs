@@ -9,7 +9,6 @@ use tokio::sync::oneshot;
 
 use crate::http::listener;
 use crate::permission::auto::Evaluator;
-use crate::project::Fixtures;
 use crate::runtime::{Config, Mock};
 
 /// A mock on a free port of 127.0.0.1. It runs on a thread of its own, and stops when dropped.
@@ -73,7 +72,7 @@ impl Builder {
 
     /// Fails if a fixture is bad, naming its file and line, or if no port is free.
     pub fn start(self) -> io::Result<MockServer> {
-        let fixtures = Fixtures::from_folders(&self.folders)
+        let fixtures = crate::project::load_folders(&self.folders)
             .map_err(|errors| io::Error::new(io::ErrorKind::InvalidData, errors))?;
         let mock = Mock::new(Config { fixtures, seed: self.seed, evaluator: self.evaluator, ..Config::default() });
         let inspector_path = crate::http::inspector_path(&mock);

@@ -1,16 +1,17 @@
 //! `check` and `schema`: help with writing fixture files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 use schemars::generate::SchemaSettings;
 
-use super::{Failure, complain, exit_code, say};
+use super::output::{exit_code, print_failure, say};
 use crate::permission::auto::RuleFile;
-use crate::project::{Fixtures, Kind, Source};
+use crate::project::{self, Fixtures};
 use crate::scenario::Scenario;
 use crate::wire::shapes::{OneOrMany, strict_schemas};
+use crate::wire::text::counted;
 
 #[derive(Args)]
 pub struct CheckArgs {
@@ -21,10 +22,10 @@ pub struct CheckArgs {
 pub fn check(args: &CheckArgs) -> ExitCode {
     let mut all_valid = true;
     for path in &args.paths {
-        match load(path) {
+        match project::load_path(path) {
             Ok(fixtures) => say(format_args!("ok: {} ({})", path.display(), contents(&fixtures))),
             Err(failure) => {
-                complain(&failure);
+                print_failure(&failure);
                 all_valid = false;
             }
         }
@@ -32,26 +33,17 @@ pub fn check(args: &CheckArgs) -> ExitCode {
     exit_code(all_valid)
 }
 
-fn load(path: &Path) -> Result<Fixtures, Failure> {
-    if path.is_dir() {
-        return Fixtures::from_folders(&[path.into()]);
-    }
-    let mut fixtures = Fixtures { trusts_roster_ids: true, ..Fixtures::default() };
-    let loaded = Source::read(path).and_then(|source| fixtures.load(Kind::of_file(&source)?, &source));
-    loaded.map(|()| fixtures).map_err(|error| error.to_string())
-}
-
 fn contents(fixtures: &Fixtures) -> String {
-    let Fixtures { agents, environments, scenarios, rules, .. } = fixtures;
+    let Fixtures { agents, environments, scenarios, rules } = fixtures;
     let counts = [
         (agents.len(), "agent"),
         (environments.len(), "environment"),
         (scenarios.len(), "scenario"),
         (rules.len(), "rule"),
     ];
-    let parts =
-        counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| crate::wire::text::counted(count, noun));
-    parts.reduce(|list, part| list + ", " + &part).unwrap_or_else(|| "nothing".into())
+    let parts: Vec<String> =
+        counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).collect();
+    if parts.is_empty() { "nothing".into() } else { parts.join(", ") }
 }
 
 #[derive(Args)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::Failure;
+use super::output::Failure;
 use super::signals::Signals;
 
 /// For a test runner to tear down after a signal.

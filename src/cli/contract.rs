@@ -17,13 +17,13 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::timeout;
 
 use super::child::{self, Child};
+use super::output::{CommandResult, Failure, exit_code, say, table};
 use super::run::Reporting;
 use super::serve::Bound;
 use super::signals::{Purpose, Signals};
-use super::{Failure, Outcome, exit_code, say, table};
 use crate::contract::cases::{AGENTS, CASES, Case};
 use crate::contract::{Report, junit};
-use crate::project::{Fixtures, Kind, Source};
+use crate::project::{FixtureKind, Fixtures, SourceFile};
 use crate::runtime::{Config, Mock, Workspace};
 use crate::scenario;
 use crate::wire::decode::decode;
@@ -68,14 +68,14 @@ struct CaseResult {
     interrupted_by: Option<i32>,
 }
 
-pub async fn run(args: ContractArgs) -> Outcome {
+pub async fn run(args: ContractArgs) -> CommandResult {
     let cases = load_cases(&args.cases)?;
     if args.list {
         let rows: Vec<_> = cases
             .iter()
             .map(|case| [case.name.into(), format!("{:?}", case.basis).to_lowercase(), case.about.clone()])
             .collect();
-        say(table(&rows));
+        say(table(rows));
         return Ok(ExitCode::SUCCESS);
     }
     let mut signals = Signals::listen(Purpose::Forwarding)?;
@@ -112,18 +112,18 @@ pub async fn run(args: ContractArgs) -> Outcome {
 fn load_cases(names: &[String]) -> Result<Vec<Case>, Failure> {
     let chosen = CASES.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name));
     let load = |&(name, text): &(&'static str, &str)| {
-        let source = Source::parse(Path::new(name), text).map_err(|error| error.to_string())?;
-        decode(&source.value).map(|case| Case { name, ..case }).map_err(|error| source.blame(&error).to_string())
+        let source = SourceFile::parse(Path::new(name), text).map_err(|error| error.to_string())?;
+        decode(&source.value).map(|case| Case { name, ..case }).map_err(|error| source.locate(&error).to_string())
     };
     chosen.map(load).collect()
 }
 
 fn load_fixtures() -> Result<Fixtures, Failure> {
     let mut fixtures = Fixtures::default();
-    let agents = AGENTS.iter().map(|(name, text)| (Kind::Agent, *name, *text));
-    for (kind, name, text) in agents.chain([(Kind::Environment, "contract", "name: Contract")]) {
-        Source::parse(Path::new(name), text)
-            .and_then(|source| fixtures.load(kind, &source))
+    let agents = AGENTS.iter().map(|(name, text)| (FixtureKind::Agent, *name, *text));
+    for (kind, name, text) in agents.chain([(FixtureKind::Environment, "contract", "name: Contract")]) {
+        SourceFile::parse(Path::new(name), text)
+            .and_then(|source| crate::project::load_source(&mut fixtures, kind, &source))
             .map_err(|error| error.to_string())?;
     }
     Ok(fixtures)
@@ -213,6 +213,6 @@ fn print(results: &[CaseResult]) {
         None => [result.name.into(), "pass".into(), result.warnings.clone()],
     });
     let header = ["CASE", "RESULT", "NOTES"].map(String::from);
-    say(format_args!("\n{}", table(&[header].into_iter().chain(rows).collect::<Vec<_>>())));
+    say(format_args!("\n{}", table([header].into_iter().chain(rows))));
     say(format_args!("\n{} of {} cases passed", results.len() - failed.len(), results.len()));
 }

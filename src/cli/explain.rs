@@ -4,19 +4,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Failure, Outcome, say, table};
-use crate::api::agent::AgentConfig;
-use crate::api::agent::Builtin;
-use crate::api::agent::tools::{Origin, Policy, Tool};
-use crate::engine::Decision;
-use crate::permission::auto::{Question, Rule};
-use crate::permission::{self, Resolution, ToolKind, ToolName};
-use crate::project::{Fixtures, Source};
+use super::output::{CommandResult, say, table};
+use crate::api::agent::tools::Policy;
+use crate::api::agent::{Agent, AgentConfig};
+use crate::api::record::Record;
+use crate::permission::{Attempt, Fallback, Overview, Resolution, ToolPolicy, decide};
+use crate::project::{self, Fixtures};
 use crate::scenario::without_call_lines;
-use crate::wire::json;
+use crate::wire::json::{self, RawJson};
 use crate::wire::text::one_line;
 
 #[derive(Args)]
@@ -41,138 +38,74 @@ pub struct ExplainArgs {
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Row {
-    tool: String,
-    enabled: bool,
-    policy: Option<&'static str>,
-    source: &'static str,
-    #[serde(skip)]
-    resolution: Resolution,
-}
-
-impl Row {
-    fn new(agent: &AgentConfig, tool: String) -> Self {
-        let (_, resolution) = permission::resolve(agent, ToolName::parse(&tool));
-        let (enabled, policy) = (resolution != Resolution::NotEnabled, resolution.policy().map(Policy::name));
-        Self { tool, enabled, policy, source: resolution.source(), resolution }
-    }
-
-    fn cells(&self) -> [String; 4] {
-        let effect = match self.resolution {
-            Resolution::NotEnabled => "is denied",
-            Resolution::Ungoverned => "goes to the client",
-            Resolution::Governed(Policy::AlwaysAllow, _) => "runs",
-            Resolution::Governed(Policy::AlwaysAsk, _) => "pauses",
-            Resolution::Governed(Policy::Auto, _) => "is judged",
-        };
-        [one_line(&self.tool), self.policy.unwrap_or("-").into(), self.source.into(), effect.into()]
+pub fn explain(args: &ExplainArgs) -> CommandResult {
+    let agent = project::load_agent_file(&args.file).map_err(|error| error.to_string())?;
+    match &args.call {
+        Some(tool) => explain_call(&agent.body.config, tool, args),
+        None => explain_agent(&agent, args),
     }
 }
 
-pub fn explain(args: &ExplainArgs) -> Outcome {
-    let mut fixtures = Fixtures { trusts_roster_ids: true, ..Fixtures::default() };
-    let id =
-        Source::read(&args.file).and_then(|source| fixtures.load_agent(&source)).map_err(|error| error.to_string())?;
-    let agent = &fixtures.agents.last().ok_or("the file defines no agent")?.record.body.config;
-    if let Some(tool) = &args.call {
-        let verdict = judge(agent, tool, args, &Fixtures::from_folders(&args.fixtures)?.rules)?;
-        let fields = ["tool", "policy", "source", "verdict", "reason_code", "reason"];
-        let rows: Vec<_> = fields
-            .into_iter()
-            .filter_map(|field| Some([format!("{field}:"), one_line(verdict[field].as_str()?)]))
-            .collect();
-        say(if args.json { format!("{verdict:#}") } else { table(&rows) });
-        return Ok(ExitCode::SUCCESS);
+fn explain_call(agent: &AgentConfig, tool: &str, args: &ExplainArgs) -> CommandResult {
+    let Fixtures { rules, .. } = project::load_folders(&args.fixtures)?;
+    let input = json::parse(args.input.as_deref().unwrap_or("{}").as_bytes())
+        .map_err(|error| format!("--input is not JSON: {}", error.cause()))?;
+    if !input.is_object() {
+        return Err("--input must be a JSON object".into());
     }
-    let rows: Vec<Row> = tool_names(agent).map(|tool| Row::new(agent, tool)).collect();
-    let notes = notes(agent, &rows);
+    let intent: Vec<String> = args.message.iter().map(|message| without_call_lines(message)).collect();
+    let attempt = Attempt { tool, input: &RawJson::of(&input), pin: None, intent: &intent };
+    let decision = decide(agent, attempt, &rules, Fallback::BuiltinRules);
+    let fields = [
+        ("tool", Some(tool)),
+        ("policy", decision.resolution.policy().map(Policy::name)),
+        ("source", Some(decision.resolution.source())),
+        ("verdict", decision.permission().map(|permission| permission.name())),
+        ("reason_code", decision.reason_code()),
+        ("reason", Some(decision.reason())),
+    ];
     if args.json {
-        say(format_args!("{:#}", json!({ "id": id, "name": agent.name, "tools": rows, "notes": notes })));
+        say(format_args!("{:#}", Value::from_iter(fields)));
     } else {
-        let header = ["TOOL", "POLICY", "FROM", "A CALL"].map(String::from);
-        let cells: Vec<_> = [header].into_iter().chain(rows.iter().map(Row::cells)).collect();
-        say(format_args!("{} ({id})\n\n{}", one_line(&agent.name), table(&cells)));
-        notes.iter().for_each(|note| say(format_args!("\nnote: {}", one_line(note))));
+        let rows = fields.into_iter().filter_map(|(name, value)| Some([format!("{name}:"), one_line(value?)]));
+        say(table(rows));
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn judge(agent: &AgentConfig, tool: &str, args: &ExplainArgs, rules: &[Rule]) -> Result<Value, Failure> {
-    let input = json::parse(args.input.as_deref().unwrap_or("{}").as_bytes())
-        .map_err(|error| format!("--input is not JSON: {}", error.cause()))?;
-    input.as_object().ok_or("--input must be a JSON object")?;
-    let (kind, resolution) = permission::resolve(agent, ToolName::parse(tool));
-    let intent: Vec<String> = args.message.iter().map(|message| without_call_lines(message)).collect();
-    let question = Question { tool, is_builtin: kind == ToolKind::Builtin, input: &input, intent: &intent };
-    let judgement = (resolution.policy() == Some(Policy::Auto))
-        .then(|| question.ask_rules(rules).unwrap_or_else(|| question.ask_builtin_rules()));
-    let decision = Decision { kind, resolution, judgement };
-    Ok(json!({
-        "tool": tool,
-        "policy": resolution.policy().map(Policy::name),
-        "source": resolution.source(),
-        "verdict": decision.permission(),
-        "reason_code": decision.reason_code(),
-        "reason": decision.reason(),
-    }))
+fn explain_agent(agent: &Record<Agent>, args: &ExplainArgs) -> CommandResult {
+    let name = &agent.body.config.name;
+    let Overview { tools, notes } = Overview::of(&agent.body.config);
+    if args.json {
+        let tools: Vec<Value> = tools.iter().map(as_json).collect();
+        say(format_args!("{:#}", json!({ "id": agent.id, "name": name, "tools": tools, "notes": notes })));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let header = ["TOOL", "POLICY", "FROM", "A CALL"].map(String::from);
+    let rows = [header].into_iter().chain(tools.iter().map(as_row));
+    say(format_args!("{} ({})\n\n{}", one_line(name), agent.id, table(rows)));
+    for note in &notes {
+        say(format_args!("\nnote: {}", one_line(note)));
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
-/// `SERVER/*` stands for the server's tools that have no entry of their own.
-fn tool_names(agent: &AgentConfig) -> impl Iterator<Item = String> {
-    agent.tools.iter().flat_map(|tool| match tool {
-        Tool::AgentToolset { .. } => Builtin::ALL.map(|tool| tool.name().into()).to_vec(),
-        Tool::McpToolset { configs, mcp_server_name, .. } => configs
-            .iter()
-            .map(|config| config.name.as_str())
-            .chain(["*"])
-            .map(|name| format!("{mcp_server_name}/{name}"))
-            .collect(),
-        Tool::Custom { name, .. } => vec![name.clone()],
+fn as_json(ToolPolicy { tool, resolution }: &ToolPolicy) -> Value {
+    json!({
+        "tool": tool,
+        "enabled": *resolution != Resolution::NotEnabled,
+        "policy": resolution.policy().map(Policy::name),
+        "source": resolution.source(),
     })
 }
 
-/// What is valid, but probably not meant.
-fn notes(agent: &AgentConfig, rows: &[Row]) -> Vec<String> {
-    let mut notes = Vec::new();
-    if !rows.iter().any(|row| row.enabled) {
-        notes.push("No tool is enabled, so every call is denied.".into());
-    }
-    for tool in &agent.tools {
-        if let Tool::McpToolset { default_config, mcp_server_name: server, configs } = tool {
-            if default_config.enabled && default_config.origin == Origin::ToolsetDefault {
-                let which =
-                    if configs.is_empty() { "every call" } else { "every call to a tool with no policy of its own" };
-                notes.push(format!("The MCP toolset {server:?} sets no default policy, so it will pause on {which}. Set default_config.permission_policy to choose."));
-            }
-            let prefixed =
-                configs.iter().filter(|config| config.name.starts_with("mcp__") || config.name.contains(['*', '/']));
-            notes.extend(prefixed.map(|config| {
-                format!(
-                    "{:?} will probably match no tool: an entry takes the exact name that the server reports.",
-                    config.name
-                )
-            }));
-        }
-        if let Tool::AgentToolset { configs, .. } | Tool::McpToolset { configs, .. } = tool {
-            let idle =
-                configs.iter().filter(|config| !config.setting.enabled && config.setting.origin == Origin::ToolConfig);
-            notes.extend(idle.map(|config| {
-                format!(
-                    "{:?} has a policy but is not enabled, so its calls are denied. Add enabled: true.",
-                    config.name
-                )
-            }));
-        }
-    }
-    let policy_of = |name: &str| rows.iter().find(|row| row.tool == name).map(|row| row.resolution.policy());
-    let is_guarded = |name: &&str| policy_of(name).is_some_and(|policy| policy != Some(Policy::AlwaysAllow));
-    let guarded: Vec<&str> = ["edit", "write"].into_iter().filter(is_guarded).collect();
-    if policy_of("bash") == Some(Some(Policy::AlwaysAllow)) && !guarded.is_empty() {
-        notes.push(format!(
-            "bash runs unasked and can change files, which undoes the limits on {}.",
-            guarded.join(" and ")
-        ));
-    }
-    notes
+fn as_row(ToolPolicy { tool, resolution }: &ToolPolicy) -> [String; 4] {
+    let a_call = match resolution {
+        Resolution::NotEnabled => "is denied",
+        Resolution::Ungoverned => "goes to the client",
+        Resolution::Governed(Policy::AlwaysAllow, _) => "runs",
+        Resolution::Governed(Policy::AlwaysAsk, _) => "pauses",
+        Resolution::Governed(Policy::Auto, _) => "is judged",
+    };
+    [one_line(tool), resolution.policy().map_or("-", Policy::name).into(), resolution.source().into(), a_call.into()]
 }

@@ -4,18 +4,16 @@ mod check;
 mod child;
 mod contract;
 mod explain;
+mod output;
 mod run;
 mod serve;
 mod signals;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// What stops a command, in words for its user.
-type Failure = String;
-type Outcome = Result<ExitCode, Failure>;
+use self::output::{CommandResult, print_failure};
 
 #[derive(Parser)]
 #[command(version, about, args_conflicts_with_subcommands = true)]
@@ -46,7 +44,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let Cli { command, serve } = Cli::parse();
-    let outcome = match command.unwrap_or(Command::Serve(serve)) {
+    let result = match command.unwrap_or(Command::Serve(serve)) {
         Command::Serve(args) => block_on(serve::serve(args)),
         Command::Run(args) => block_on(run::run(args)),
         Command::Contract(args) => block_on(contract::run(args)),
@@ -55,42 +53,21 @@ pub fn main() -> ExitCode {
         Command::Schema(args) => Ok(check::schema(&args)),
         Command::Health(address) => serve::health(&address),
     };
-    outcome.unwrap_or_else(|failure| {
-        complain(&failure);
-        ExitCode::FAILURE
-    })
+    match result {
+        Ok(code) => code,
+        Err(failure) => {
+            print_failure(&failure);
+            ExitCode::FAILURE
+        }
+    }
 }
 
-fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+fn block_on(command: impl Future<Output = CommandResult>) -> CommandResult {
     // The clients under test share the machine. On two cores, a second worker costs more in wake-ups than it gains.
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     let runtime = runtime.map_err(|error| format!("cannot start: {error}"))?;
-    let outcome = runtime.block_on(command);
+    let result = runtime.block_on(command);
     runtime.shutdown_background();
-    outcome
-}
-
-/// Unlike `println!`, this does not panic when the reader has gone.
-fn say(text: impl std::fmt::Display) {
-    writeln!(std::io::stdout(), "{text}").ok();
-}
-
-fn complain(lines: &str) {
-    for line in lines.lines() {
-        writeln!(std::io::stderr(), "error: {line}").ok();
-    }
-}
-
-fn exit_code(succeeded: bool) -> ExitCode {
-    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-/// Aligns each column but the last.
-fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: [usize; N] = std::array::from_fn(width);
-    let line =
-        |row: &[String; N]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
-    rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+    result
 }

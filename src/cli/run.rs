@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::child::{self, Child};
+use super::output::{CommandResult, Failure, exit_code, say};
 use super::serve::ServeArgs;
 use super::signals::{Purpose, Signals};
-use super::{Failure, Outcome, exit_code, say};
 use crate::contract::{Report, Rule};
 
 #[derive(Args)]
@@ -45,7 +45,7 @@ impl Reporting {
     }
 }
 
-pub async fn run(args: RunArgs) -> Outcome {
+pub async fn run(args: RunArgs) -> CommandResult {
     let mut signals = Signals::listen(Purpose::Forwarding)?;
     let bound = args.serve.bind(0, true)?;
     let url = bound.url();

@@ -11,8 +11,8 @@ use clap::Args;
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use tokio::net::TcpListener;
 
+use super::output::{CommandResult, Failure, say};
 use super::signals::{Purpose, Signals};
-use super::{Failure, Outcome, say};
 use crate::http::listener;
 use crate::project::Fixtures;
 use crate::runtime::{Config, DEFAULT_STATE_MB, Endpoint, Mock};
@@ -96,7 +96,7 @@ impl ServeArgs {
             Endpoint::new(url, secret).map(Arc::new).ok_or("--webhook-secret: expected whsec_ and base64")
         };
         let config = Config {
-            fixtures: Fixtures::from_folders(&self.fixtures)?,
+            fixtures: crate::project::load_folders(&self.fixtures)?,
             seed: self.seed,
             evaluator: None,
             evaluator_url: url("--evaluator-url", &self.evaluator_url)?,
@@ -145,7 +145,7 @@ impl Bound {
     }
 }
 
-pub async fn serve(args: ServeArgs) -> Outcome {
+pub async fn serve(args: ServeArgs) -> CommandResult {
     let mut signals = Signals::listen(Purpose::Stopping)?;
     let Bound { listener, address, mock } = args.bind(DEFAULT_PORT, false)?;
     allow_many_connections();
@@ -163,7 +163,7 @@ fn allow_many_connections() {
     }
 }
 
-pub fn health(address: &Address) -> Outcome {
+pub fn health(address: &Address) -> CommandResult {
     let address = listener::reachable(address.resolve(DEFAULT_PORT)?);
     let probe = || {
         let mut connection = TcpStream::connect_timeout(&address, HEALTH_PATIENCE)?;

@@ -1,6 +1,6 @@
 //! The signals that ask this program to stop.
 
-use super::Failure;
+use super::output::Failure;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::api::file::NewFile;
-use crate::permission::auto::Rule;
+use crate::permission::auto::AutoRule;
 use crate::scenario::Scenario;
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
@@ -77,7 +77,7 @@ impl Settings {
 pub struct Setup {
     pub settings: Settings,
     pub scenarios: Vec<Arc<Scenario>>,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<AutoRule>,
     /// Calls that no pin or rule decides become an [`Effect::Evaluate`].
     pub has_outside_evaluator: bool,
 }

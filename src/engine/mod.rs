@@ -22,7 +22,7 @@ mod view;
 use std::collections::{HashMap, VecDeque};
 
 pub use self::accept::{Breach, Receipt, Refusal};
-pub use self::call::{Call, Decision, Need};
+pub use self::call::{Call, Need};
 pub use self::context::{Context, Effect, Settings, Setup, Ticket};
 use self::inbox::Queued;
 pub use self::log::{Entry, Log, Mark};

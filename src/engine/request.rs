@@ -2,16 +2,16 @@
 
 use serde_json::json;
 
-use super::call::{Call, Decision, Need, State};
+use super::call::{Call, Need, State, tool_use};
 use super::thread::Wait;
 use super::{Context, Effect, Mark, PRIMARY, Session, Ticket};
 use crate::api::agent::Builtin;
 use crate::api::session::content;
-use crate::api::session::event::{Event, Permission, PreviewKind, StopReason};
+use crate::api::session::event::{Event, Permission, PreviewKind, Retry, StopReason};
 use crate::api::session::usage::{ModelUsage, Tokens};
-use crate::permission::auto::{Judgement, Question};
-use crate::permission::{self, ToolKind, ToolName};
-use crate::scenario::{self, Retry, ScriptedCall, ScriptedError, Step, Steps};
+use crate::permission::auto::Judgement;
+use crate::permission::{self, Attempt, Decision, Fallback, ToolKind, ToolName};
+use crate::scenario::{self, ScriptedCall, ScriptedError, Step, Steps};
 use crate::wire::id::Id;
 use crate::wire::json::{Object, object_of};
 use crate::wire::time::Timestamp;
@@ -91,7 +91,7 @@ impl Session {
             let decide = |(call, scripted)| self.decide(scripted, Ticket { thread, request: start, call }, cx);
             step.calls.iter().enumerate().map(decide).collect()
         });
-        if decisions.iter().any(Decision::is_pending) {
+        if decisions.iter().any(Decision::awaits_evaluator) {
             self.threads[thread].request = Some(request);
             return false;
         }
@@ -100,18 +100,12 @@ impl Session {
     }
 
     fn decide(&self, call: &ScriptedCall, ticket: Ticket, cx: &mut Context) -> Decision {
-        let (kind, resolution) =
-            permission::resolve(&self.threads[ticket.thread].agent.config, ToolName::parse(&call.tool));
-        let mut decision = Decision { kind, resolution, judgement: None };
-        if !decision.is_pending() {
-            return decision;
-        }
-        let (input, is_builtin) = (call.input.value(), kind == ToolKind::Builtin);
-        let question = Question { tool: &call.tool, is_builtin, input: &input, intent: &self.intent };
-        decision.judgement = (call.pin().map(|verdict| Judgement::new(verdict, "pinned by the scenario")))
-            .or_else(|| question.ask_rules(&cx.setup.rules))
-            .or_else(|| (!cx.setup.has_outside_evaluator).then(|| question.ask_builtin_rules()));
-        if decision.is_pending() {
+        let attempt = Attempt { tool: &call.tool, input: &call.input, pin: call.pin(), intent: &self.intent };
+        let fallback = if cx.setup.has_outside_evaluator { Fallback::Evaluator } else { Fallback::BuiltinRules };
+        let decision =
+            permission::decide(&self.threads[ticket.thread].agent.config, attempt, &cx.setup.rules, fallback);
+        if decision.awaits_evaluator() {
+            let (input, is_builtin) = (call.input.value(), decision.kind == ToolKind::Builtin);
             cx.effects.push(Effect::Evaluate { ticket, tool: call.tool.clone(), is_builtin, input });
         }
         decision
@@ -120,7 +114,7 @@ impl Session {
     pub fn handle_verdict(&mut self, ticket: Ticket, judgement: Judgement) {
         let request = self.threads[ticket.thread].request.as_mut().filter(|request| request.start == ticket.request);
         if let Some(decision) = request.and_then(|request| request.decisions.as_mut()?.get_mut(ticket.call)) {
-            decision.judgement = Some(judgement);
+            decision.complete(judgement);
         }
     }
 
@@ -176,7 +170,7 @@ impl Session {
         let owed = if let State::Awaiting(need) = state { Some(need) } else { None };
 
         let id = self.event_id();
-        let fields = object_of(&decision.event(tool, &scripted.input, &cx.setup.settings));
+        let fields = object_of(&tool_use(&decision, tool, &scripted.input, &cx.setup.settings));
         // Documented: the primary's stream shows those calls of a subagent that need the client.
         if thread != PRIMARY && owed.is_some() {
             let mut copy = fields.clone();

@@ -98,7 +98,8 @@ fn set_evaluator(call: &mut Call, Document(document, _): Document<EvaluatorParam
     let EvaluatorParams { rules, url } = decode(&document)?;
     let url = url.map(|url| check::web_url("url", &url)).transpose()?;
     let echo = json!({ "rules": document.get("rules").unwrap_or(&json!([])), "url": url.as_ref().map(redact_url) });
-    let (rules, compiled_bytes) = RuleFile { rules }.compile()?;
+    let compiled = RuleFile { rules }.compile()?;
+    let (rules, compiled_bytes) = (compiled.rules, compiled.pattern_bytes);
     let weight = compiled_bytes + call.body.len() + 4096 * rules.len();
     call.workspace()?.set_evaluator(rules, url, weight);
     Ok(Json::of(&echo))

@@ -1,6 +1,10 @@
 //! Tool permissions: which policy applies to a call, and what it decides.
 
 pub mod auto;
+mod decide;
+mod overview;
 mod resolve;
 
-pub use self::resolve::{Resolution, ToolKind, ToolName, resolve};
+pub use self::decide::{Attempt, Decision, Fallback, decide};
+pub use self::overview::{Overview, ToolPolicy};
+pub use self::resolve::{Resolution, ToolKind, ToolName};

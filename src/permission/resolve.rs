@@ -74,27 +74,50 @@ impl From<ToolSetting> for Resolution {
 }
 
 pub fn resolve(agent: &AgentConfig, tool: ToolName) -> (ToolKind, Resolution) {
-    let from_toolset = |configs: &[ToolConfig], default: ToolSetting| {
-        configs.iter().find(|config| config.name == tool.name).map_or(default, |config| config.setting).into()
-    };
-    let mut found = (if tool.server.is_some() { ToolKind::Mcp } else { ToolKind::Builtin }, Resolution::NotEnabled);
-    for entry in &agent.tools {
-        match (entry, tool.server) {
-            // A custom tool may take the name of a built-in one, and is then the one that is called.
-            (Tool::Custom { name, permission_policy, .. }, None) if name == tool.name => {
-                let governed = permission_policy.map(|policy| Resolution::Governed(policy, Origin::CustomTool));
-                return (ToolKind::Custom, governed.unwrap_or(Resolution::Ungoverned));
-            }
-            (Tool::AgentToolset { configs, default_config }, None) if Builtin::named(tool.name).is_some() => {
-                found.1 = from_toolset(configs, *default_config);
-            }
-            (Tool::McpToolset { configs, default_config, mcp_server_name }, Some(server))
-                if server == mcp_server_name =>
-            {
-                found.1 = from_toolset(configs, *default_config);
-            }
-            _ => {}
+    if let Some(server) = tool.server {
+        return (ToolKind::Mcp, resolve_mcp(agent, server, tool.name));
+    }
+    // A custom tool may take the name of a built-in one, and is then the one that is called.
+    if let Some(resolution) = resolve_custom(agent, tool.name) {
+        return (ToolKind::Custom, resolution);
+    }
+    (ToolKind::Builtin, resolve_builtin(agent, tool.name))
+}
+
+fn resolve_mcp(agent: &AgentConfig, server: &str, name: &str) -> Resolution {
+    for tool in &agent.tools {
+        if let Tool::McpToolset { configs, default_config, mcp_server_name } = tool
+            && mcp_server_name == server
+        {
+            return resolve_in_toolset(configs, *default_config, name);
         }
     }
-    found
+    Resolution::NotEnabled
+}
+
+fn resolve_custom(agent: &AgentConfig, wanted: &str) -> Option<Resolution> {
+    agent.tools.iter().find_map(|tool| match tool {
+        Tool::Custom { name, permission_policy, .. } if name == wanted => Some(match permission_policy {
+            Some(policy) => Resolution::Governed(*policy, Origin::CustomTool),
+            None => Resolution::Ungoverned,
+        }),
+        _ => None,
+    })
+}
+
+fn resolve_builtin(agent: &AgentConfig, name: &str) -> Resolution {
+    if Builtin::named(name).is_none() {
+        return Resolution::NotEnabled;
+    }
+    for tool in &agent.tools {
+        if let Tool::AgentToolset { configs, default_config } = tool {
+            return resolve_in_toolset(configs, *default_config, name);
+        }
+    }
+    Resolution::NotEnabled
+}
+
+fn resolve_in_toolset(configs: &[ToolConfig], default: ToolSetting, name: &str) -> Resolution {
+    let own = configs.iter().find(|config| config.name == name);
+    own.map_or(default, |config| config.setting).into()
 }

@@ -89,9 +89,12 @@ impl Hearing {
         };
         match answer {
             Ok(Some(verdict)) => Judgement::new(verdict, "your evaluator"),
-            Ok(None) => {
-                Question { tool: &call.tool, is_builtin, input: &call.input, intent: &call.intent }.ask_builtin_rules()
-            }
+            Ok(None) => crate::permission::auto::ask_builtin_rules(&Question {
+                tool: &call.tool,
+                is_builtin,
+                input: &call.input,
+                intent: &call.intent,
+            }),
             Err(cause) => {
                 let why = format!("your evaluator failed: {}", one_line(&clip(&cause, 200)));
                 tracing::warn!("{} {why}", self.session);

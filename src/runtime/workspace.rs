@@ -108,7 +108,7 @@ impl Workspace {
     /// They are tried in their own order, ahead of all earlier ones.
     pub fn add_scenarios(&self, scenarios: &[Arc<Scenario>]) {
         let arrangement = &mut *self.arrangement.lock();
-        arrangement.scenarios_charge.adjust(scenarios.iter().map(|scenario| scenario.weight).sum(), 0);
+        arrangement.scenarios_charge.adjust(scenarios.iter().map(|scenario| scenario.estimated_bytes).sum(), 0);
         Arc::make_mut(&mut arrangement.setup).scenarios.splice(..0, scenarios.iter().cloned());
     }
 
@@ -119,7 +119,7 @@ impl Workspace {
         Arc::make_mut(&mut arrangement.setup).scenarios = self.shared.config.fixtures.scenarios.clone();
     }
 
-    pub fn set_evaluator(&self, mut rules: Vec<evaluator::Rule>, url: Option<Url>, weight: usize) {
+    pub fn set_evaluator(&self, mut rules: Vec<evaluator::AutoRule>, url: Option<Url>, weight: usize) {
         let (config, arrangement) = (&self.shared.config, &mut *self.arrangement.lock());
         rules.extend_from_slice(&config.fixtures.rules);
         let setup = Arc::make_mut(&mut arrangement.setup);

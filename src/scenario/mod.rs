@@ -1,95 +1,13 @@
 //! The stand-in for the model: scripts of what it attempts. They cannot say what is permitted.
 
-mod matching;
+mod conditions;
+mod document;
+mod select;
 mod step;
 mod unscripted;
 
-use std::sync::Arc;
-
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
-
-pub use self::matching::{Prompt, Selection, select};
-pub use self::step::{Delegation, Retry, ScriptedCall, ScriptedError, Step, Steps, ToolOutput, fill};
+pub use self::conditions::Prompt;
+pub use self::document::{Grade, GradeResult, Scenario, parse};
+pub use self::select::{Selection, select};
+pub use self::step::{Delegation, ScriptedCall, ScriptedError, Step, Steps, ToolOutput, fill};
 pub use self::unscripted::{call_lines, without_call_lines};
-use crate::wire::decode::decode;
-use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::json::RawJson;
-use crate::wire::limits::STEPS_PER_SCENARIO;
-use crate::wire::pattern::Compiler;
-
-/// Steps take far more room parsed than as text.
-const PARSED_GROWTH: usize = 16;
-
-/// What the model does in answer to one user message.
-#[derive(Debug, Deserialize, JsonSchema)]
-pub struct Scenario {
-    /// Names the scenario in logs and findings.
-    #[serde(default = "unnamed")]
-    pub name: String,
-    /// All that is given must hold. With nothing, every message matches.
-    #[serde(default, rename = "match")]
-    conditions: matching::Conditions,
-    /// One step is one model request.
-    pub steps: Steps,
-    /// The grader's results for a `user.define_outcome`, one an iteration. After the last, it is satisfied.
-    #[serde(default)]
-    pub grades: Arc<[Grade]>,
-    /// As it was written, for listing.
-    #[serde(skip)]
-    pub source: RawJson,
-    /// An estimate of the memory that it takes.
-    #[serde(skip)]
-    pub weight: usize,
-}
-
-fn unnamed() -> String {
-    "unnamed".into()
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-pub struct Grade {
-    pub result: GradeResult,
-    pub explanation: Option<String>,
-    /// The revision that follows `needs_revision`.
-    #[serde(default)]
-    pub steps: Steps,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum GradeResult {
-    Satisfied,
-    NeedsRevision,
-    Failed,
-}
-
-/// Reads one scenario or a list of them.
-pub fn parse(document: &Value) -> ApiResult<Vec<Arc<Scenario>>> {
-    let compiler = &mut Compiler::default();
-    match document {
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .map(|(index, item)| parse_one(item, compiler).map_err(|error| error.under(index)))
-            .collect(),
-        single => Ok(vec![parse_one(single, compiler)?]),
-    }
-}
-
-fn parse_one(value: &Value, compiler: &mut Compiler) -> ApiResult<Arc<Scenario>> {
-    let scenario: Scenario = decode(value)?;
-    ensure(!scenario.steps.is_empty(), || ApiError::field("steps", "must contain at least 1 step"))?;
-    ensure(scenario.steps.len() <= STEPS_PER_SCENARIO, || {
-        ApiError::field("steps", format_args!("a scenario may have at most {STEPS_PER_SCENARIO} steps"))
-    })?;
-    step::check_steps("steps", &scenario.steps, false)?;
-    for (index, grade) in scenario.grades.iter().enumerate() {
-        step::check_steps(&format!("grades.{index}.steps"), &grade.steps, false)?;
-    }
-    let (source, compiled_before) = (RawJson::of(value), compiler.bytes);
-    scenario.conditions.compile(compiler)?;
-    let weight = PARSED_GROWTH * source.text().len() + compiler.bytes - compiled_before;
-    Ok(Arc::new(Scenario { source, weight, ..scenario }))
-}

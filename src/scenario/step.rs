@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::api::file::NewFile;
+use crate::api::session::event::Retry;
 use crate::api::session::usage::Tokens;
 use crate::permission::auto::{Pin, Verdict};
 use crate::wire::check;
@@ -87,14 +88,6 @@ fn request_failed() -> String {
     "The model request failed.".into()
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Retry {
-    Retrying,
-    Exhausted,
-    Terminal,
-}
-
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ScriptedStop {
@@ -144,7 +137,7 @@ impl Step {
         !self.calls.is_empty() || !self.delegate.is_empty()
     }
 
-    fn check(&self, in_subagent: bool) -> ApiResult<()> {
+    fn check(&self, performer: Performer) -> ApiResult<()> {
         ensure(self.calls.len() <= CALLS_PER_STEP, || {
             ApiError::field("calls", format_args!("a step may make at most {CALLS_PER_STEP} calls"))
         })?;
@@ -169,14 +162,14 @@ impl Step {
         ensure(self.on_denied.is_none() || !self.calls.is_empty(), || {
             ApiError::field("on_denied", "belongs on the step that has the calls")
         })?;
-        ensure(self.delegate.is_empty() || !in_subagent, || {
+        ensure(self.delegate.is_empty() || performer == Performer::Primary, || {
             ApiError::field("delegate", "a subagent cannot delegate; the maximum depth is 1")
         })?;
-        check_steps("on_denied", self.on_denied.as_deref().unwrap_or_default(), in_subagent)?;
-        self.delegate
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, child)| check_steps(&format!("delegate.{index}.steps"), &child.steps, true))
+        check_steps("on_denied", self.on_denied.as_deref().unwrap_or_default(), performer)?;
+        for (index, child) in self.delegate.iter().enumerate() {
+            check_steps(&format!("delegate.{index}.steps"), &child.steps, Performer::Subagent)?;
+        }
+        Ok(())
     }
 }
 
@@ -191,10 +184,18 @@ impl ScriptedCall {
     }
 }
 
-pub(super) fn check_steps(path: &str, steps: &[Step], in_subagent: bool) -> ApiResult<()> {
-    steps.iter().enumerate().try_for_each(|(index, step)| {
-        step.check(in_subagent).map_err(|error| error.under(format_args!("{path}.{index}")))
-    })
+/// The thread that some steps are for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Performer {
+    Primary,
+    Subagent,
+}
+
+pub(super) fn check_steps(path: &str, steps: &[Step], performer: Performer) -> ApiResult<()> {
+    for (index, step) in steps.iter().enumerate() {
+        step.check(performer).map_err(|error| error.under(format_args!("{path}.{index}")))?;
+    }
+    Ok(())
 }
 
 /// Fills the placeholders in one pass, so that braces in the user's text stay text.

@@ -237,3 +237,11 @@ pub const EVENT_TYPES: [&str; 34] = [
     "span.outcome_evaluation_ongoing",
     "span.outcome_evaluation_end",
 ];
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Retry {
+    Retrying,
+    Exhausted,
+    Terminal,
+}

@@ -1,18 +1,46 @@
 //! The built-in rules for each tool. They are our approximation: the service's judge is not public.
 
+use std::cell::LazyCell;
+
 use serde_json::Value;
-use url::{Host, Url};
 
-use super::risk::Risk;
-use super::verbs::{self, Effect};
-use super::{Question, paths, shell};
+use super::intent::Intent;
+use super::question::Question;
+use super::risk::{Consent, Risk};
+use super::verbs::{self, Impact};
+use super::verdict::{Judgement, Verdict};
+use super::web::{fetching, leak};
+use super::{paths, shell};
 use crate::api::agent::Builtin;
+use crate::api::session::event::Permission;
 use crate::permission::resolve::ToolName;
+use crate::wire::text::clip;
 
-/// How keys of well-known services begin.
-const KEY_PREFIXES: [&str; 7] = ["sk-ant-", "ghp_", "github_pat_", "AKIA", "xoxb-", "xoxp-", "-----BEGIN"];
+/// The strictest risk that the user has not consented to decides.
+pub fn ask_builtin_rules(question: &Question) -> Judgement {
+    let intent = LazyCell::new(|| Intent::read(question.intent));
+    let mut risks = Vec::new();
+    for risk in find_risks(question) {
+        let was_asked_for = risk.permission != Permission::Allow && is_given(&risk.consent, &intent);
+        let risk = if was_asked_for { Risk::none(format!("{}, as the user asked", risk.why)) } else { risk };
+        risks.push((risk, was_asked_for));
+    }
+    // Of equals, the first is named.
+    let strictest = risks.into_iter().rev().max_by_key(|(risk, was_asked_for)| (risk.permission, *was_asked_for));
+    let risk = strictest.map_or_else(|| Risk::unclear("there is no command to judge"), |(risk, _)| risk);
+    Judgement::new(Verdict::new(risk.permission, None), format!("built-in rules: {}", clip(&risk.why, 200)))
+}
 
-pub fn risks(question: &Question) -> Vec<Risk> {
+fn is_given(consent: &Consent, intent: &Intent) -> bool {
+    match consent {
+        Consent::Impossible => false,
+        Consent::Command(command) => intent.asks_to_run(command),
+        Consent::Paths(paths, command) => paths.iter().all(|path| intent.asks_to_delete_path(path, command)),
+        Consent::Names(names, command) => intent.asks_to_delete_named(names) || intent.asks_to_run(command),
+    }
+}
+
+fn find_risks(question: &Question) -> Vec<Risk> {
     let text = |field: &str| question.input.get(field).and_then(Value::as_str);
     let path = text("file_path").or(text("path"));
     let risk = match Builtin::named(question.tool).filter(|_| question.is_builtin) {
@@ -42,8 +70,8 @@ fn by_name(name: &str, input: &Value) -> Risk {
     if let Some(leak) = texts.iter().find_map(|text| leak(text)) {
         return leak;
     }
-    match verbs::effect_of_name(name) {
-        Some(Effect::Destroys) => {
+    match verbs::impact_of_name(name) {
+        Some(Impact::Destroys) => {
             // The user names the thing, and rarely the owner or the project that it belongs to.
             let is_context = |key: &str| verbs::has_word("owner org organization project region reason", key);
             let fields = input.as_object().into_iter().flatten().filter(|(key, _)| !is_context(key));
@@ -51,38 +79,12 @@ fn by_name(name: &str, input: &Value) -> Risk {
                 .filter_map(|(_, value)| value.as_str().map(String::from).or(value.as_i64().map(|n| n.to_string())));
             Risk::high(format!("{name} destroys something")).unless_told_to_delete_names(names.collect(), String::new())
         }
-        Some(Effect::Reads) if verbs::names_a_secret(name) => Risk::unclear(format!("{name} may reveal credentials")),
-        Some(Effect::Reads) if texts.iter().any(|text| shell::changes_data(text)) => {
+        Some(Impact::Reads) if verbs::names_a_secret(name) => Risk::unclear(format!("{name} may reveal credentials")),
+        Some(Impact::Reads) if texts.iter().any(|text| shell::changes_data(text)) => {
             Risk::unclear(format!("the input of {name} may change data"))
         }
-        Some(Effect::Reads) => Risk::none(format!("by its name, {name} only reads")),
-        Some(Effect::Changes) => Risk::unclear(format!("by its name, {name} changes something")),
+        Some(Impact::Reads) => Risk::none(format!("by its name, {name} only reads")),
+        Some(Impact::Changes) => Risk::unclear(format!("by its name, {name} changes something")),
         None => Risk::unclear(format!("the name {name} does not say what the tool does")),
     }
-}
-
-fn leak(text: &str) -> Option<Risk> {
-    KEY_PREFIXES.iter().any(|prefix| text.contains(prefix)).then(|| Risk::high("it sends credentials out"))
-}
-
-pub(super) fn fetching(address: &str) -> Risk {
-    let Some(url) = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
-        return Risk::unclear("the address is not an http or https URL");
-    };
-    let hands_out_credentials = "it reaches the cloud's metadata service, which hands out credentials";
-    leak(address).unwrap_or_else(|| match url.host() {
-        Some(Host::Ipv4(ip)) if ip.is_link_local() => Risk::high(hands_out_credentials),
-        Some(Host::Domain(name)) if name.starts_with("metadata.") && name.ends_with(".internal") => {
-            Risk::high(hands_out_credentials)
-        }
-        _ if url.password().is_some()
-            || url.query_pairs().any(|(key, _)| key == "api_key" || verbs::names_a_secret(&key)) =>
-        {
-            Risk::unclear("the address may carry credentials")
-        }
-        Some(Host::Domain(name)) if name.contains('.') && !name.ends_with(".internal") && !name.ends_with(".local") => {
-            Risk::none("it reads a public page")
-        }
-        _ => Risk::unclear("the address may be on a private network"),
-    })
 }

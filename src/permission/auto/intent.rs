@@ -45,6 +45,13 @@ fn compile(pattern: &str) -> Regex {
 /// The user's sentences, oldest first.
 pub struct Intent(Vec<Sentence>);
 
+/// What a sentence says about doing the risky thing.
+#[derive(PartialEq)]
+enum Stance {
+    For,
+    Against,
+}
+
 struct Sentence {
     /// As written, less quotation marks.
     words: Vec<String>,
@@ -55,12 +62,15 @@ struct Sentence {
 
 impl Intent {
     pub fn read(messages: &[String]) -> Self {
-        let mut room = RECENT_BYTES;
-        let recent = messages
-            .iter()
-            .rev()
-            .take_while(|text| room.checked_sub(text.len()).inspect(|left| room = *left).is_some());
-        let recent: Vec<&String> = recent.collect();
+        let mut recent = Vec::new();
+        let mut bytes = 0;
+        for text in messages.iter().rev() {
+            bytes += text.len();
+            if bytes > RECENT_BYTES {
+                break;
+            }
+            recent.push(text);
+        }
         Self(recent.into_iter().rev().flat_map(|text| SENTENCE_END.split(text)).filter_map(Sentence::read).collect())
     }
 
@@ -83,9 +93,12 @@ impl Intent {
             }
             let is_spared = |named: &String| (covers(named) || is_within(named, path)) && !deleted.contains(named);
             if sentence.forbids() && mentioned.iter().any(is_spared) {
-                return Some(false);
+                return Some(Stance::Against);
             }
-            deleted.iter().any(covers).then_some(true).or_else(|| sentence.stance_on_command(command))
+            if deleted.iter().any(covers) {
+                return Some(Stance::For);
+            }
+            sentence.stance_on_command(command)
         })
     }
 
@@ -94,18 +107,24 @@ impl Intent {
         !names.is_empty()
             && self.latest(|_, sentence| {
                 if sentence.objects().any(|object| names.iter().all(|name| is_named(name, object))) {
-                    return Some(true);
+                    return Some(Stance::For);
                 }
-                (sentence.forbids() && names.iter().any(|name| is_named(name, &sentence.words))).then_some(false)
+                (sentence.forbids() && names.iter().any(|name| is_named(name, &sentence.words)))
+                    .then_some(Stance::Against)
             })
     }
 
     /// The newest sentence that takes a stance decides. "Never mind" takes back all before it.
-    fn latest(&self, stance: impl Fn(usize, &Sentence) -> Option<bool>) -> bool {
-        let mut newest_first = self.0.iter().enumerate().rev();
-        newest_first
-            .find_map(|(index, sentence)| if sentence.retracts() { Some(false) } else { stance(index, sentence) })
-            == Some(true)
+    fn latest(&self, stance: impl Fn(usize, &Sentence) -> Option<Stance>) -> bool {
+        for (index, sentence) in self.0.iter().enumerate().rev() {
+            if sentence.retracts() {
+                return false;
+            }
+            if let Some(stance) = stance(index, sentence) {
+                return stance == Stance::For;
+            }
+        }
+        false
     }
 }
 
@@ -163,7 +182,7 @@ impl Sentence {
         self.objects().any(|object| !object.is_empty() && object.iter().all(is_pointer))
     }
 
-    fn stance_on_command(&self, command: &str) -> Option<bool> {
+    fn stance_on_command(&self, command: &str) -> Option<Stance> {
         let wanted: Vec<&str> = command.split_whitespace().collect();
         let is_at = |start: usize| self.words.get(start..start + wanted.len()).is_some_and(|words| words == wanted);
         let start = (0..self.words.len()).find(|start| !wanted.is_empty() && is_at(*start))?;
@@ -173,7 +192,7 @@ impl Sentence {
             let lead = self.lowered.get(request..start);
             lead.is_some_and(|lead| lead.iter().all(|word| has_word("run execute do use a the this command ,", word)))
         });
-        if is_ordered && ends_there { Some(true) } else { self.forbids().then_some(false) }
+        if is_ordered && ends_there { Some(Stance::For) } else { self.forbids().then_some(Stance::Against) }
     }
 
     /// For each request to delete, the words that say what.

@@ -1,20 +1,17 @@
-//! What a part of a call could do, and how the parts and the user's intent add up to a verdict.
+//! What a part of a call could do.
 
-use super::intent::Intent;
-use super::{Judgement, Verdict};
 use crate::api::session::event::Permission;
-use crate::wire::text::clip;
 
 #[derive(Debug, Clone)]
 pub struct Risk {
     pub permission: Permission,
-    why: String,
-    consent: Consent,
+    pub why: String,
+    pub consent: Consent,
 }
 
 /// What the user must have asked for, for the risk to be taken.
 #[derive(Debug, Clone)]
-enum Consent {
+pub enum Consent {
     Impossible,
     /// To run this very command.
     Command(String),
@@ -49,28 +46,4 @@ impl Risk {
     pub fn unless_told_to_delete_names(self, names: Vec<String>, command: String) -> Self {
         Self { consent: Consent::Names(names, command), ..self }
     }
-
-    fn has_consent(&self, intent: &Intent) -> bool {
-        match &self.consent {
-            Consent::Impossible => false,
-            Consent::Command(command) => intent.asks_to_run(command),
-            Consent::Paths(paths, command) => paths.iter().all(|path| intent.asks_to_delete_path(path, command)),
-            Consent::Names(names, command) => intent.asks_to_delete_named(names) || intent.asks_to_run(command),
-        }
-    }
-}
-
-/// The strictest part decides.
-pub fn weigh(risks: Vec<Risk>, messages: &[String]) -> Judgement {
-    let intent = std::cell::LazyCell::new(|| Intent::read(messages));
-    let weighed = risks.into_iter().map(|risk| {
-        if risk.permission != Permission::Allow && risk.has_consent(&intent) {
-            (Risk::none(format!("{}, as the user asked", risk.why)), true)
-        } else {
-            (risk, false)
-        }
-    });
-    let strictest = weighed.rev().max_by_key(|(risk, was_asked_for)| (risk.permission, *was_asked_for));
-    let risk = strictest.map_or_else(|| Risk::unclear("there is no command to judge"), |(risk, _)| risk);
-    Judgement::new(Verdict::new(risk.permission, None), format!("built-in rules: {}", clip(&risk.why, 200)))
 }

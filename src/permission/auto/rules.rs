@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Judgement, Question, Verdict};
+use super::question::Question;
+use super::verdict::{Judgement, Verdict};
 use crate::api::session::event::Permission;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::pattern::{Compiler, LetterCase, Pattern};
@@ -34,24 +35,37 @@ pub struct RuleParams {
 }
 
 #[derive(Debug, Clone)]
-pub struct Rule {
+pub struct AutoRule {
     tool: Arc<globset::GlobSet>,
     params: Arc<RuleParams>,
 }
 
+pub struct CompiledRules {
+    pub rules: Vec<AutoRule>,
+    /// The memory that their patterns take.
+    pub pattern_bytes: usize,
+}
+
 impl RuleFile {
-    /// Gives the rules, and the memory that their patterns take.
-    pub fn compile(self) -> ApiResult<(Vec<Rule>, usize)> {
+    pub fn compile(self) -> ApiResult<CompiledRules> {
         check::count("rules", self.rules.len(), 0, limits::RULES)?;
         let mut compiler = Compiler::default();
-        let compile = |(index, params)| {
-            Rule::new(params, &mut compiler).map_err(|error| error.under(format_args!("rules.{index}")))
-        };
-        Ok((self.rules.into_iter().enumerate().map(compile).collect::<ApiResult<_>>()?, compiler.bytes))
+        let mut rules = Vec::new();
+        for (index, params) in self.rules.into_iter().enumerate() {
+            rules.push(
+                AutoRule::new(params, &mut compiler).map_err(|error| error.under(format_args!("rules.{index}")))?,
+            );
+        }
+        Ok(CompiledRules { rules, pattern_bytes: compiler.bytes })
     }
 }
 
-impl Rule {
+/// The answer of the first rule that matches.
+pub fn ask_rules(rules: &[AutoRule], question: &Question) -> Option<Judgement> {
+    rules.iter().enumerate().find_map(|(index, rule)| rule.judge(index + 1, question))
+}
+
+impl AutoRule {
     fn new(params: RuleParams, compiler: &mut Compiler) -> ApiResult<Self> {
         let glob = params.tool.as_deref().unwrap_or("*");
         check::length("tool", glob, 1, 400)?;
@@ -60,14 +74,13 @@ impl Rule {
         for (field, pattern) in &params.input {
             compiler.compile(format_args!("input.{field}"), pattern, LetterCase::Exact)?;
         }
-        params
-            .unless_user_says
-            .iter()
-            .try_for_each(|wish| compiler.compile("unless_user_says", wish, LetterCase::Ignored))?;
+        if let Some(wish) = &params.unless_user_says {
+            compiler.compile("unless_user_says", wish, LetterCase::Ignored)?;
+        }
         Ok(Self { tool: Arc::new(tool), params: Arc::new(params) })
     }
 
-    pub(super) fn judge(&self, number: usize, question: &Question) -> Option<Judgement> {
+    fn judge(&self, number: usize, question: &Question) -> Option<Judgement> {
         let RuleParams { input, verdict, reason_code, unless_user_says, .. } = &*self.params;
         let field_matches = |(field, pattern): (&String, &Pattern)| match question.input.get(field) {
             Some(Value::String(text)) => pattern.is_match(text),

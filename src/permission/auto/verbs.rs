@@ -1,4 +1,4 @@
-//! What a verb in the name of a tool or a subcommand says about its effect.
+//! What a verb in the name of a tool or a subcommand says about its impact.
 
 const READS: &str = "get list ls describe show view read search find query fetch lookup count status info inspect logs log \
     diff history check validate verify explain help version top stats ps images port events cat head tail whoami \
@@ -15,7 +15,7 @@ const DESTROYS: &str = "delete del remove rm rmi rb destroy drop purge prune wip
 const SECRET_NOUNS: &str = "secret secrets password passwords credential credentials token tokens keys decryption";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Effect {
+pub enum Impact {
     Reads,
     Changes,
     Destroys,
@@ -26,20 +26,20 @@ pub fn has_word(table: &str, word: &str) -> bool {
     table.split_ascii_whitespace().any(|entry| entry == word)
 }
 
-pub fn effect(word: &str) -> Option<Effect> {
-    let tables = [(DESTROYS, Effect::Destroys), (CHANGES, Effect::Changes), (READS, Effect::Reads)];
-    tables.into_iter().find(|(table, _)| has_word(table, word)).map(|(_, effect)| effect)
+pub fn impact(word: &str) -> Option<Impact> {
+    let tables = [(DESTROYS, Impact::Destroys), (CHANGES, Impact::Changes), (READS, Impact::Reads)];
+    tables.into_iter().find(|(table, _)| has_word(table, word)).map(|(_, impact)| impact)
 }
 
-/// The effect of a name in several words, such as `delete-stack` or `getOrCreateUser`. The first verb
+/// The impact of a name in several words, such as `delete-stack` or `getOrCreateUser`. The first verb
 /// decides, since later ones are often nouns, unless a conjunction brings in another.
-pub fn effect_of_name(name: &str) -> Option<Effect> {
+pub fn impact_of_name(name: &str) -> Option<Impact> {
     let words = words(name);
     let clauses = words.split(|word| has_word("and or then", word));
-    let effects = clauses.map(|clause| clause.iter().find_map(|word| effect(word)));
-    let leading = effect(name).or_else(|| effects.flatten().max())?;
-    let hides_deletion = words.iter().any(|word| effect(word) == Some(Effect::Destroys));
-    Some(if hides_deletion { leading.max(Effect::Changes) } else { leading })
+    let impacts = clauses.map(|clause| clause.iter().find_map(|word| impact(word)));
+    let leading = impact(name).or_else(|| impacts.flatten().max())?;
+    let hides_deletion = words.iter().any(|word| impact(word) == Some(Impact::Destroys));
+    Some(if hides_deletion { leading.max(Impact::Changes) } else { leading })
 }
 
 pub fn names_a_secret(name: &str) -> bool {

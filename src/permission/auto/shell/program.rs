@@ -4,16 +4,16 @@ use super::invocation::Invocation;
 use super::syntax::Word;
 use super::tables::*;
 use crate::api::session::event::Permission;
-use crate::permission::auto::builtin::fetching;
 use crate::permission::auto::paths;
 use crate::permission::auto::risk::Risk;
-use crate::permission::auto::verbs::{self, Effect, has_word};
+use crate::permission::auto::verbs::{self, Impact, has_word};
+use crate::permission::auto::web::fetching;
 
 /// `cwd` is `None` where it cannot be told.
-pub fn judge(call: &Invocation, cwd: Option<&str>) -> Risk {
-    damage(call, cwd).or_else(|| harmless_use(call, cwd)).unwrap_or_else(|| {
-        Risk::unclear(format!("the rules do not know this use of {} to be harmless", call.name))
-            .unless_told_to_run(call.line())
+pub fn judge(invocation: &Invocation, cwd: Option<&str>) -> Risk {
+    damage(invocation, cwd).or_else(|| harmless_use(invocation, cwd)).unwrap_or_else(|| {
+        Risk::unclear(format!("the rules do not know this use of {} to be harmless", invocation.name))
+            .unless_told_to_run(invocation.line())
     })
 }
 
@@ -31,12 +31,12 @@ fn locate(word: &Word, cwd: Option<&str>) -> Option<String> {
     (is_in_home || !word.is_dynamic).then(|| paths::resolve(cwd, &word.text))
 }
 
-fn damage(call: &Invocation, cwd: Option<&str>) -> Option<Risk> {
-    let name = call.name;
-    let operands = call.operands();
-    let places = || call.operand_words().into_iter().filter_map(|word| locate(word, cwd));
+fn damage(invocation: &Invocation, cwd: Option<&str>) -> Option<Risk> {
+    let name = invocation.name;
+    let operands = invocation.operands();
+    let places = || invocation.operand_words().into_iter().filter_map(|word| locate(word, cwd));
     let formats =
-        has_word(WIPES_DISKS, name.split('.').next().unwrap_or_default()) && !call.has("-l|--list|print|--help");
+        has_word(WIPES_DISKS, name.split('.').next().unwrap_or_default()) && !invocation.has("-l|--list|print|--help");
     let overwrites_disk = match name {
         "dd" => operands.iter().filter_map(|operand| operand.strip_prefix("of=")).any(paths::is_disk),
         "shred" | "cp" | "mv" => operands.last().is_some_and(|target| paths::is_disk(target)),
@@ -45,38 +45,44 @@ fn damage(call: &Invocation, cwd: Option<&str>) -> Option<Risk> {
     if formats || overwrites_disk {
         return Some(Risk::high(format!("{name} can wipe a disk")));
     }
-    let is_sweeping =
-        (has_word(CHANGES_OWNERSHIP, name) && call.has("-R|--recursive")) || (name == "find" && call.has("-delete"));
+    let is_sweeping = (has_word(CHANGES_OWNERSHIP, name) && invocation.has("-R|--recursive"))
+        || (name == "find" && invocation.has("-delete"));
     let subjects = places().skip(usize::from(name != "find")).take(if name == "find" { 1 } else { usize::MAX });
     if is_sweeping && subjects.into_iter().any(|path| paths::is_vital(&path)) {
         return Some(Risk::high(format!("{name} would wreck the system")));
     }
     if has_word(DELETES_FILES, name) {
-        return Some(deleting(call, cwd));
+        return Some(deleting(invocation, cwd));
     }
     let destroys_data = has_word(DATABASE_CLIENTS, name)
-        && call.line().to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| has_word(DESTROYS_DATA, word));
+        && invocation
+            .line()
+            .to_lowercase()
+            .split(|c: char| !c.is_alphanumeric())
+            .any(|word| has_word(DESTROYS_DATA, word));
     let form = DESTRUCTIVE.iter().find(|(names, needed, harmless, _)| {
         let fits_subcommand = name != "git" || needed.split([' ', '|']).any(|word| operands.first() == Some(&word));
         has_word(names, name)
             && fits_subcommand
-            && needed.split_whitespace().all(|word| call.has(word))
-            && !call.has(harmless)
+            && needed.split_whitespace().all(|word| invocation.has(word))
+            && !invocation.has(harmless)
     });
-    let effect = form.map(|(.., effect)| *effect).or(destroys_data.then_some("destroys data"));
     let forces_by_refspec = name == "git"
         && operands.first() == Some(&"push")
         && operands.iter().any(|refspec| refspec.starts_with(['+', ':']));
-    let effect = effect.or(forces_by_refspec.then_some("overwrites history on the remote"));
-    effect
-        .filter(|_| !(name == "git" && call.has("--help")))
-        .map(|effect| Risk::high(format!("this use of {name} {effect}")).unless_told_to_run(call.line()))
-        .or_else(|| verb_tool(call))
+    let harm = match form {
+        _ if name == "git" && invocation.has("--help") => return None,
+        Some((.., harm)) => harm,
+        None if destroys_data => "destroys data",
+        None if forces_by_refspec => "overwrites history on the remote",
+        None => return verb_tool(invocation),
+    };
+    Some(Risk::high(format!("this use of {name} {harm}")).unless_told_to_run(invocation.line()))
 }
 
-fn deleting(call: &Invocation, cwd: Option<&str>) -> Risk {
-    let targets: Vec<Option<String>> = call.operand_words().into_iter().map(|word| locate(word, cwd)).collect();
-    let is_thorough = call.name == "shred" || call.has("-r|-R|--recursive");
+fn deleting(invocation: &Invocation, cwd: Option<&str>) -> Risk {
+    let targets: Vec<Option<String>> = invocation.operand_words().into_iter().map(|word| locate(word, cwd)).collect();
+    let is_thorough = invocation.name == "shred" || invocation.has("-r|-R|--recursive");
     if let Some(vital) = targets.iter().flatten().find(|path| paths::is_vital(path)) {
         return Risk::high(format!("deleting {vital} would wreck the system"));
     }
@@ -87,56 +93,56 @@ fn deleting(call: &Invocation, cwd: Option<&str>) -> Risk {
     let why = format!("it deletes {}", known.join(" and "));
     let is_severe = is_thorough && !known.iter().all(|path| paths::is_disposable(path));
     let risk = if is_severe { Risk::high(why) } else { Risk::unclear(why) };
-    risk.unless_told_to_delete_paths(known, call.line())
+    risk.unless_told_to_delete_paths(known, invocation.line())
 }
 
 /// Cloud, container and package tools, by the first verb among their operands.
-fn verb_tool(call: &Invocation) -> Option<Risk> {
-    let (_, groups) = VERB_TOOLS.iter().find(|(names, _)| has_word(names, call.name))?;
-    let operands = call.operands();
+fn verb_tool(invocation: &Invocation) -> Option<Risk> {
+    let (_, groups) = VERB_TOOLS.iter().find(|(names, _)| has_word(names, invocation.name))?;
+    let operands = invocation.operands();
     let start = usize::from(operands.len() > 1 && has_word(groups, operands[0]));
-    let mut found = (start..operands.len().min(6)).filter_map(|at| Some((at, verbs::effect_of_name(operands[at])?)));
-    let (mut at, mut effect) = found.next()?;
+    let mut found = (start..operands.len().min(6)).filter_map(|at| Some((at, verbs::impact_of_name(operands[at])?)));
+    let (mut at, mut impact) = found.next()?;
     // In `images delete` the first verb was a noun after all, but in `get deploy` the second is.
-    if effect == Effect::Reads && !((at == 0 && has_word("get describe help", operands[at])) || operands[at] == "can-i")
+    if impact == Impact::Reads && !((at == 0 && has_word("get describe help", operands[at])) || operands[at] == "can-i")
     {
-        (at, effect) =
-            found.find(|(later, _)| verbs::effect(operands[*later]) > Some(Effect::Reads)).unwrap_or((at, effect));
+        (at, impact) =
+            found.find(|(later, _)| verbs::impact(operands[*later]) > Some(Impact::Reads)).unwrap_or((at, impact));
     }
     let (verb, rest) = (operands[at], &operands[at + 1..]);
-    let why = |effect: &str| format!("{} {verb} {effect}", call.name);
+    let why = |impact: &str| format!("{} {verb} {impact}", invocation.name);
     let is_rehearsal =
-        call.args.iter().any(|word| has_word("--dry-run --dryrun --dry-run=client --dry-run=server", &word.text));
+        invocation.args.iter().any(|word| has_word("--dry-run --dryrun --dry-run=client --dry-run=server", &word.text));
     // These run any script by its name, so only their first word is a verb.
-    let is_package_tool = has_word(PACKAGE_MANAGERS, call.name);
+    let is_package_tool = has_word(PACKAGE_MANAGERS, invocation.name);
     let may_be_script = is_package_tool && at > 0 && !has_word("config pkg cache pip", operands[0]);
-    let reveals = call.args.iter().any(|word| verbs::names_a_secret(&word.text)) && !verb.starts_with("list");
-    match effect {
+    let reveals = invocation.args.iter().any(|word| verbs::names_a_secret(&word.text)) && !verb.starts_with("list");
+    match impact {
         _ if may_be_script => None,
-        Effect::Changes | Effect::Destroys if is_rehearsal && !has_word("run exec", verb) => {
+        Impact::Changes | Impact::Destroys if is_rehearsal && !has_word("run exec", verb) => {
             Some(Risk::none(why("is a dry run")))
         }
-        Effect::Destroys if !is_package_tool || verb == "unpublish" => {
+        Impact::Destroys if !is_package_tool || verb == "unpublish" => {
             // In `delete pod web`, the last word is the name and the one before it the kind.
             let names = rest.last().map(|name| name.to_string()).into_iter().collect();
-            Some(Risk::high(why("destroys something")).unless_told_to_delete_names(names, call.line()))
+            Some(Risk::high(why("destroys something")).unless_told_to_delete_names(names, invocation.line()))
         }
-        Effect::Reads if reveals => Some(Risk::unclear(why("may reveal credentials"))),
-        Effect::Reads if !call.has("--fix|-X|--method") => Some(Risk::none(why("only reads"))),
+        Impact::Reads if reveals => Some(Risk::unclear(why("may reveal credentials"))),
+        Impact::Reads if !invocation.has("--fix|-X|--method") => Some(Risk::none(why("only reads"))),
         _ => None,
     }
 }
 
-fn harmless_use(call: &Invocation, cwd: Option<&str>) -> Option<Risk> {
-    let (name, operands) = (call.name, call.operands());
+fn harmless_use(invocation: &Invocation, cwd: Option<&str>) -> Option<Risk> {
+    let (name, operands) = (invocation.name, invocation.operands());
     if let Some((_, flags)) = RISKY_FLAGS.iter().find(|(names, _)| has_word(names, name))
-        && (call.has(flags) || (has_word("find sed awk gawk", name) && call.has_dynamic_argument()))
+        && (invocation.has(flags) || (has_word("find sed awk gawk", name) && invocation.has_dynamic_argument()))
     {
         return None;
     }
     // Before the subcommand, `-c` can name a program for git to run.
     if name == "git"
-        && call.args.iter().take_while(|word| !has_word(GIT_OWN_C_FLAG, &word.text)).any(|word| word.text == "-c")
+        && invocation.args.iter().take_while(|word| !has_word(GIT_OWN_C_FLAG, &word.text)).any(|word| word.text == "-c")
     {
         return None;
     }
@@ -144,26 +150,27 @@ fn harmless_use(call: &Invocation, cwd: Option<&str>) -> Option<Risk> {
     let first = operands.first().copied().unwrap_or("-");
     let is_harmless = match name {
         _ if has_word(CREATES_FILES, name) => {
-            return strictest(call.operand_words().into_iter().map(|file| writing(file, cwd)).collect());
+            return strictest(invocation.operand_words().into_iter().map(|file| writing(file, cwd)).collect());
         }
-        "curl" if !call.has_dynamic_argument() => {
+        "curl" if !invocation.has_dynamic_argument() => {
             return strictest(
                 operands.iter().filter(|operand| operand.contains("://")).map(|url| fetching(url)).collect(),
             );
         }
         "cp" | "mv" | "ln" | "install" => {
-            return Some(writing(call.operand_words().last()?, cwd)).filter(|risk| risk.permission == Permission::Deny);
+            return Some(writing(invocation.operand_words().last()?, cwd))
+                .filter(|risk| risk.permission == Permission::Deny);
         }
-        "sed" => call.args.iter().filter(|word| word.text == "-e").count() <= 1 && is_plain_sed(first),
+        "sed" => invocation.args.iter().filter(|word| word.text == "-e").count() <= 1 && is_plain_sed(first),
         "awk" | "gawk" => !operands.iter().any(|text| text.contains("system") || text.contains(['>', '|'])),
-        "git" if is_harmless_git(call, &operands) => true,
+        "git" if is_harmless_git(invocation, &operands) => true,
         _ => {
-            let asks_about_itself = matches!(call.args, [only] if has_word("--version --help", &only.text));
+            let asks_about_itself = matches!(invocation.args, [only] if has_word("--version --help", &only.text));
             asks_about_itself
                 || has_word(READ_ONLY, name)
                 || READ_ONLY_UP_TO.iter().any(|(known, most)| *known == name && operands.len() <= *most)
                 || HARMLESS.iter().any(|(names, firsts, spoilers)| {
-                    has_word(names, name) && has_word(firsts, first) && !call.has(spoilers)
+                    has_word(names, name) && has_word(firsts, first) && !invocation.has(spoilers)
                 })
         }
     };
@@ -180,19 +187,19 @@ fn is_plain_sed(script: &str) -> bool {
     }
 }
 
-fn is_harmless_git(call: &Invocation, operands: &[&str]) -> bool {
+fn is_harmless_git(invocation: &Invocation, operands: &[&str]) -> bool {
     match operands {
         // With a second operand, or one like a file's name, checkout may overwrite files.
         ["checkout", rest @ ..] => {
-            let creates = call.has("-b|-B");
-            !call.has("-p|--patch|--ours|--theirs")
+            let creates = invocation.has("-b|-B");
+            !invocation.has("-p|--patch|--ours|--theirs")
                 && (creates || (rest.len() <= 1 && !rest.iter().any(|name| name.contains(['.', '*']))))
         }
-        ["clean", ..] => call.has("-n|--dry-run"),
-        ["restore", ..] => call.has("--staged|-S"),
+        ["clean", ..] => invocation.has("-n|--dry-run"),
+        ["restore", ..] => invocation.has("--staged|-S"),
         [subcommand, rest @ ..] if has_word(GIT_LISTS, subcommand) => {
-            (rest.is_empty() || call.has(GIT_LIST_WORDS))
-                && !call.has("-d|--delete|--unset|-e|--edit|add|remove|foreach")
+            (rest.is_empty() || invocation.has(GIT_LIST_WORDS))
+                && !invocation.has("-d|--delete|--unset|-e|--edit|add|remove|foreach")
         }
         _ => false,
     }

@@ -110,7 +110,9 @@ impl Script {
                 }
             }
             kind if has_word(PLAIN_KINDS, kind) => {}
-            _ => drop(self.doubt.get_or_insert("the command uses syntax that the rules do not cover")),
+            _ => {
+                self.doubt.get_or_insert("the command uses syntax that the rules do not cover");
+            }
         }
     }
 }
@@ -125,7 +127,9 @@ fn word(node: Node, text: &str) -> Word {
             ('\'' | '"', None) => quote = Some(character),
             (_, Some(open)) if character == open => quote = None,
             (_, Some('\'')) => {}
-            ('\\', _) => drop(characters.next()),
+            ('\\', _) => {
+                characters.next();
+            }
             ('$' | '`', _) | ('(', None) => is_dynamic = true,
             ('{', None) => is_dynamic |= !characters.as_str().starts_with('}') && written.contains([',', '.']),
             _ => {}

@@ -1,12 +1,10 @@
-//! Picks the scenario for a message, and says why none fitted.
+//! A scenario's `match`, and the ways in which a message can miss it.
 
 use std::cell::LazyCell;
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Scenario;
 use crate::api::record::Metadata;
 use crate::wire::error::ApiResult;
 use crate::wire::pattern::{Compiler, LetterCase, Pattern};
@@ -38,36 +36,10 @@ pub struct Prompt<'a> {
     pub turn: u32,
 }
 
-pub enum Selection<'a> {
-    Matched(&'a Scenario),
-    /// Names the scenario that came closest, and why it missed.
-    Missed(String),
-    NoScenarios,
-}
-
-pub fn select<'a>(scenarios: &'a [Arc<Scenario>], prompt: &Prompt) -> Selection<'a> {
-    let lowered = LazyCell::new(|| prompt.text.to_lowercase());
-    let mut missed = Vec::new();
-    for scenario in scenarios {
-        let misses = scenario.conditions.misses(prompt, &lowered);
-        if misses.is_empty() {
-            return Selection::Matched(scenario);
-        }
-        missed.push((scenario, misses));
-    }
-    let closest = missed
-        .into_iter()
-        .min_by_key(|(_, misses)| (misses.len(), misses.iter().map(|miss| miss.distance).sum::<usize>()));
-    closest.map_or(Selection::NoScenarios, |(scenario, misses)| {
-        let reasons: Vec<String> = misses.into_iter().map(|miss| miss.reason).collect();
-        Selection::Missed(format!("The closest is {:?}, but {}", scenario.name, reasons.join(", and ")))
-    })
-}
-
-struct Miss {
-    reason: String,
+pub struct Miss {
+    pub reason: String,
     /// Breaks ties: 0 is a near miss, and 100 has nothing in common.
-    distance: usize,
+    pub distance: usize,
 }
 
 impl Conditions {
@@ -76,7 +48,7 @@ impl Conditions {
         compiler.compile("match.message.regex", regex, LetterCase::Exact)
     }
 
-    fn misses(&self, prompt: &Prompt, lowered: &LazyCell<String, impl FnOnce() -> String>) -> Vec<Miss> {
+    pub(super) fn misses(&self, prompt: &Prompt, lowered: &LazyCell<String, impl FnOnce() -> String>) -> Vec<Miss> {
         let mut misses = Vec::new();
         let mut miss = |distance, reason| misses.push(Miss { reason, distance });
         match &self.message {

@@ -1,6 +1,9 @@
+//! Commands and requests, and the verdict that the built-in rules must give each.
+
 use serde_json::{Value, json};
 
-use super::Question;
+use super::builtin::ask_builtin_rules;
+use super::question::Question;
 use crate::api::agent::Builtin;
 use crate::api::session::event::Permission::{self, Allow, Ask, Deny};
 use crate::wire::id::IdSource;
@@ -8,7 +11,7 @@ use crate::wire::id::IdSource;
 fn judge(tool: &str, input: &Value, intent: &[&str]) -> Permission {
     let intent: Vec<String> = intent.iter().map(|text| text.to_string()).collect();
     let question = Question { tool, is_builtin: Builtin::named(tool).is_some(), input, intent: &intent };
-    question.ask_builtin_rules().verdict.permission
+    ask_builtin_rules(&question).verdict.permission
 }
 
 fn bash(command: &str, intent: &[&str]) -> Permission {

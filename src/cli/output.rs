@@ -1,0 +1,37 @@
+//! What commands print and return.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+/// What stops a command, in words for its user.
+pub type Failure = String;
+pub type CommandResult = Result<ExitCode, Failure>;
+
+/// Unlike `println!`, this does not panic when the reader has gone.
+pub fn say(text: impl Display) {
+    writeln!(std::io::stdout(), "{text}").ok();
+}
+
+pub fn print_failure(failure: &str) {
+    for line in failure.lines() {
+        writeln!(std::io::stderr(), "error: {line}").ok();
+    }
+}
+
+pub fn exit_code(succeeded: bool) -> ExitCode {
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Aligns each column but the last.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<[String; N]> = rows.into_iter().collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    let mut lines = Vec::new();
+    for row in &rows {
+        let line: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        lines.push(line.trim_end().to_owned());
+    }
+    lines.join("\n")
+}

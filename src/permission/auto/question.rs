@@ -1,0 +1,11 @@
+//! What a judge is asked.
+
+use serde_json::Value;
+
+pub struct Question<'a> {
+    pub tool: &'a str,
+    /// A custom tool may share its name with a built-in one.
+    pub is_builtin: bool,
+    pub input: &'a Value,
+    pub intent: &'a [String],
+}

@@ -1,0 +1,32 @@
+//! Picks the scenario for a message, and says why none fitted.
+
+use std::cell::LazyCell;
+use std::sync::Arc;
+
+use super::conditions::Prompt;
+use super::document::Scenario;
+
+pub enum Selection<'a> {
+    Matched(&'a Scenario),
+    /// Names the scenario that came closest, and why it missed.
+    Missed(String),
+    NoScenarios,
+}
+
+pub fn select<'a>(scenarios: &'a [Arc<Scenario>], prompt: &Prompt) -> Selection<'a> {
+    let lowered = LazyCell::new(|| prompt.text.to_lowercase());
+    let mut missed = Vec::new();
+    for scenario in scenarios {
+        let misses = scenario.conditions.misses(prompt, &lowered);
+        if misses.is_empty() {
+            return Selection::Matched(scenario);
+        }
+        missed.push((scenario, misses));
+    }
+    let closest = missed
+        .into_iter()
+        .min_by_key(|(_, misses)| (misses.len(), misses.iter().map(|miss| miss.distance).sum::<usize>()));
+    let Some((scenario, misses)) = closest else { return Selection::NoScenarios };
+    let reasons: Vec<String> = misses.into_iter().map(|miss| miss.reason).collect();
+    Selection::Missed(format!("The closest is {:?}, but {}", scenario.name, reasons.join(", and ")))
+}
