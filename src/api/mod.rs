@@ -6,4 +6,5 @@ pub mod file;
 pub mod record;
 pub mod session;
 pub mod vault;
+pub mod webhook;
 pub mod work;

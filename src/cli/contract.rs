@@ -100,7 +100,11 @@ pub async fn run(args: ContractArgs) -> CommandResult {
     args.reporting.write_junit(|| {
         junit(
             "agents-mock contract",
-            results.iter().map(|result| (result.name.into(), result.failure.clone(), result.details.clone())),
+            results.iter().map(|result| crate::contract::JunitCase {
+                name: result.name.into(),
+                failure: result.failure.clone(),
+                output: result.details.clone(),
+            }),
         )
     })?;
     Ok(match results.last().and_then(|result| result.interrupted_by) {

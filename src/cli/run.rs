@@ -10,7 +10,7 @@ use super::child::{self, Child};
 use super::output::{CommandResult, Failure, exit_code, say};
 use super::serve::ServeArgs;
 use super::signals::{Purpose, Signals};
-use crate::contract::{Report, Rule};
+use crate::contract::{FindingRule, Report};
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -30,11 +30,11 @@ pub struct Reporting {
     junit: Option<PathBuf>,
     /// Waives a rule of the report (repeatable)
     #[arg(long, value_name = "RULE", env = "AGENTS_MOCK_ALLOW", value_delimiter = ',', value_parser = parse_rule)]
-    pub allow: Vec<Rule>,
+    pub allow: Vec<FindingRule>,
 }
 
-fn parse_rule(name: &str) -> Result<Rule, String> {
-    Rule::parse(name).map_err(|error| error.cause())
+fn parse_rule(name: &str) -> Result<FindingRule, String> {
+    FindingRule::parse(name).map_err(|error| error.cause())
 }
 
 impl Reporting {

@@ -2,9 +2,21 @@
 
 pub mod cases;
 mod finding;
+mod findings;
+mod junit;
+mod lists;
 mod report;
-mod watch;
+mod rule;
+mod tracker;
+mod unfinished;
+mod violations;
 
-pub use self::finding::{Finding, Findings, Rule};
-pub use self::report::{Report, junit};
-pub use self::watch::{Sender, Watch};
+pub use self::finding::Finding;
+pub use self::findings::Findings;
+pub use self::junit::{JunitCase, junit};
+pub use self::lists::{ListTracker, PageRead};
+pub use self::report::Report;
+pub use self::rule::FindingRule;
+pub use self::tracker::{ClientTracker, Sender};
+pub use self::unfinished::findings_if_stopped;
+pub use self::violations::diagnose;

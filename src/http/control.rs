@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::operation::{Access, Body, Call, Document, Query, Routes};
 use super::reply::{Data, Json, Output, Reply, response};
 use super::{gates, openapi};
-use crate::contract::{Report, Rule};
-use crate::engine::{DecisionView, Settings};
+use crate::contract::{FindingRule, Report};
+use crate::engine::{Settings, view::DecisionView};
 use crate::permission::auto::{RuleFile, RuleParams};
 use crate::runtime::{EndpointParams, FaultSpec, FaultView, JournalView, redact_url};
 use crate::scenario::{self, Scenario};
@@ -136,17 +136,21 @@ fn clear_faults(call: &mut Call, (): ()) -> ApiResult<Json<Data<FaultView>>> {
 }
 
 fn release(call: &mut Call, (): ()) -> ApiResult<Json<Object>> {
-    let released = call.session()?.play(|state, _| state.session.release());
+    let released = call.session()?.play(|state, _| crate::engine::lifecycle::release(&mut state.session));
     ensure(released > 0, || ApiError::mock(400, "the session has not reached a hold"))?;
     Ok(Json::of(&json!({ "released": released })))
 }
 
 fn emit(call: &mut Call, Body(event): Body<Object>) -> ApiResult<Json<Object>> {
-    call.session()?.play(|state, cx| state.session.emit(event, cx)).map(Json::from)
+    call.session()?
+        .play(|state, cx| crate::engine::lifecycle::emit(&mut state.session, event, cx))
+        .map(|json| json.into_raw().into())
 }
 
 fn decisions(call: &mut Call, (): ()) -> ApiResult<Json<Data<DecisionView<'static>>>> {
-    Ok(call.session()?.play(|state, _| Json::of(&Data { data: state.session.decisions().collect() })))
+    Ok(call
+        .session()?
+        .play(|state, _| Json::of(&Data { data: crate::engine::view::decisions(&state.session).collect() })))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -186,7 +190,7 @@ impl Output for FormattedReport {
 
 fn report(call: &mut Call, Query(query): Query<ReportQuery>) -> ApiResult<FormattedReport> {
     let names = query.allow.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
-    let allowed = names.map(Rule::parse).collect::<ApiResult<Vec<Rule>>>()?;
+    let allowed = names.map(FindingRule::parse).collect::<ApiResult<Vec<FindingRule>>>()?;
     Ok(FormattedReport(Report::new(call.workspace()?.findings(), &allowed), query.format.unwrap_or(Format::Json)))
 }
 

@@ -13,7 +13,7 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use super::operation::{Access, Call, Operation};
 use super::reply::{Reply, json_response};
 use super::{body, gates};
-use crate::contract::{Finding, Rule, Sender};
+use crate::contract::{Finding, FindingRule, Sender};
 use crate::runtime::{Caller, Exchange, Mock, ORGANIZATION_ID, RequestFault, Workspace};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{self, Id};
@@ -166,7 +166,7 @@ fn blame(caller: Option<&Caller>, head: &Parts, error: &ApiError) {
     let path = head.uri.path();
     let message = format!("{} {} got {}: {}", head.method, clip(path, 200), error.status, error.explained());
     let Some(Caller { workspace, .. }) = caller else { return tracing::warn!("{}", one_line(&clip(&message, 1000))) };
-    let finding = Finding::new(Rule::InvalidRequest, message);
+    let finding = Finding::new(FindingRule::InvalidRequest, message);
     let session = path.strip_prefix("/v1/sessions/").and_then(|rest| workspace.session(rest.split('/').next()?).ok());
     workspace.warn(match session {
         Some(session) => session.peek(|state| finding.about(&state.session, None)),

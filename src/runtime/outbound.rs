@@ -66,9 +66,13 @@ pub struct Hearing {
 }
 
 impl Hearing {
-    pub fn of(session: &Session, thread: usize) -> Self {
-        let events =
-            session.log(thread).entries().iter().filter(|entry| entry.is_listed()).map(|entry| entry.json.clone());
+    pub fn of(session: &Session, thread: crate::engine::ThreadIndex) -> Self {
+        let events = session
+            .log(thread)
+            .entries()
+            .iter()
+            .filter(|entry| entry.is_listed())
+            .map(|entry| entry.json.clone().into_raw());
         Self { session: session.record.id, intent: session.intent().to_vec(), events: events.collect() }
     }
 

@@ -12,8 +12,8 @@ use super::store::Stored;
 use crate::api::file::{File, NewFile, Scope};
 use crate::api::session::SessionSpec;
 use crate::api::session::client_event::ClientEvent;
-use crate::contract::{Finding, Rule, Sender, Watch};
-use crate::engine::{Call, Context, Effect, Receipt, Refusal, Session};
+use crate::contract::{ClientTracker, Finding, FindingRule, Sender};
+use crate::engine::{Accepted, Call, Context, Effect, Refusal, Session};
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
 use crate::wire::text::{clip, one_line};
@@ -30,7 +30,7 @@ pub struct Live {
 
 pub struct State {
     pub session: Session,
-    pub watch: Watch,
+    pub tracker: ClientTracker,
     /// The start grace: what was sent with no stream open is not played before this.
     pub(super) deferred_until: Option<Timestamp>,
     pub(super) previewing_streams: usize,
@@ -71,7 +71,7 @@ impl SessionHandle {
     pub fn play<T>(&self, act: impl FnOnce(&mut State, &mut Context) -> T) -> T {
         self.drive(None, |state, cx| {
             if state.deferred_until.take().is_some() {
-                state.session.advance(cx);
+                crate::engine::advance(&mut state.session, cx);
                 self.carry_out(state, cx);
             }
             act(state, cx)
@@ -86,37 +86,51 @@ impl SessionHandle {
             now: not_before.map_or(shared.now(), |time| time.max(shared.now())),
             setup: &setup,
             wants_previews: state.previewing_streams > 0,
-            max_weight: state.session.weight().saturating_add(shared.meter.room_for_a_turn()),
+            max_bytes: state.session.estimated_bytes().saturating_add(shared.meter.room_for_a_turn()),
             effects: Vec::new(),
         };
         let outcome = act(state, &mut cx);
         state.deferred_until.take_if(|until| *until <= cx.now);
         if state.deferred_until.is_none() {
-            state.session.advance(&mut cx);
+            crate::engine::advance(&mut state.session, &mut cx);
         }
         // Still under the lock, so that an output file exists before anyone reads of the turn's end.
         self.carry_out(state, &mut cx);
-        state.charge.set(state.session.weight());
+        state.charge.set(state.session.estimated_bytes());
         self.live.changed.notify_waiters();
         outcome
     }
 
-    pub fn send(&self, inputs: Vec<ClientEvent>, sender: Sender, from_worker: bool) -> Result<Receipt, Refusal> {
+    pub fn send(&self, inputs: Vec<ClientEvent>, sender: Sender, from_worker: bool) -> Result<Accepted, Refusal> {
         self.workspace.resources.lock().check_files(&inputs)?;
         self.play(|state, cx| {
-            let outcome = state.session.accept(inputs, from_worker, cx);
+            let outcome = crate::engine::accept(
+                &mut state.session,
+                inputs,
+                if from_worker { crate::engine::KeyKind::Environment } else { crate::engine::KeyKind::Api },
+                cx,
+            );
             let findings = match &outcome {
-                Ok(receipt) => state.watch.accepted(&state.session, receipt, sender, cx.now),
-                Err(refusal) => Vec::from_iter(
-                    refusal.breach.as_ref().and_then(|breach| state.watch.breached(&state.session, breach, sender)),
-                ),
+                Ok(receipt) => {
+                    state.tracker.note_accepted(receipt, sender, cx.now);
+                    receipt
+                        .dropped
+                        .iter()
+                        .filter_map(|violation| {
+                            crate::contract::diagnose(&mut state.tracker, &state.session, violation, sender)
+                        })
+                        .collect()
+                }
+                Err(refusal) => Vec::from_iter(refusal.violation.as_ref().and_then(|violation| {
+                    crate::contract::diagnose(&mut state.tracker, &state.session, violation, sender)
+                })),
             };
             let hint =
                 findings.first().map(|finding| format!("{}: {} {}", finding.rule.name(), finding.message, finding.fix));
             findings.into_iter().for_each(|finding| self.workspace.warn(finding));
             if outcome.is_ok() {
                 state.defer(cx);
-                if state.session.is_self_hosted() && !from_worker {
+                if state.session.is_self_hosted && !from_worker {
                     self.workspace.enqueue(self.live.environment, self.live.id);
                 }
             }
@@ -129,36 +143,40 @@ impl SessionHandle {
 
     /// Ends the session's streams and timers, with no event.
     pub(super) fn abandon(&self) {
-        self.drive(None, |state, cx| state.session.stop_for_good(cx));
+        self.drive(None, |state, cx| crate::engine::lifecycle::terminate_silently(&mut state.session, cx));
     }
 
     fn carry_out(&self, state: &mut State, cx: &mut Context) {
         let session = self.live.id;
-        let mut hearings: Vec<(usize, Arc<Hearing>)> = Vec::new();
+        let mut hearings: Vec<(crate::engine::ThreadIndex, Arc<Hearing>)> = Vec::new();
         for effect in cx.effects.drain(..) {
             match effect {
                 Effect::WakeAt(time) => self.wake_at(time),
                 Effect::Decided(call) => {
                     state.session.call(call).into_iter().for_each(|call| log_decision(session, call))
                 }
-                Effect::Notice { kind, thread } => {
+                Effect::Changed(change) => {
+                    let (kind, thread) = (change.webhook_type(), change.thread());
                     self.workspace.deliver(kind, session, thread.map(|thread| ("session_thread_id", thread)));
-                    if state.session.is_self_hosted() && matches!(kind, "session.deleted" | "session.status_terminated")
-                    {
+                    if state.session.is_self_hosted && matches!(kind, "session.deleted" | "session.status_terminated") {
                         self.workspace.withdraw(self.live.environment, session, kind == "session.deleted");
                     }
                 }
                 Effect::Unmatched { event, closest } => {
-                    let finding =
-                        Finding::new(Rule::UnmatchedMessage, format!("No scenario matched the message. {closest}."));
+                    let finding = Finding::new(
+                        FindingRule::UnmatchedMessage,
+                        format!("No scenario matched the message. {closest}."),
+                    );
                     self.workspace.warn(finding.about(&state.session, Some(event)));
                 }
                 Effect::Unplayable { event, cause } => {
-                    let finding = Finding::new(Rule::InvalidRequest, format!("The turn could not be played: {cause}."));
+                    let finding =
+                        Finding::new(FindingRule::InvalidRequest, format!("The turn could not be played: {cause}."));
                     self.workspace.warn(finding.about(&state.session, Some(event)));
                 }
                 Effect::Output(file) => state.files.extend(self.store_output(file).ok()),
-                Effect::Evaluate { ticket, tool, is_builtin, input } => {
+                Effect::Evaluate { id: ticket, tool, kind, input } => {
+                    let (is_builtin, input) = (kind == crate::permission::ToolKind::Builtin, input.value());
                     // The calls of one step share one copy of the session so far.
                     if hearings.last().is_none_or(|(thread, _)| *thread != ticket.thread) {
                         hearings.push((ticket.thread, Arc::new(Hearing::of(&state.session, ticket.thread))));
@@ -166,7 +184,9 @@ impl SessionHandle {
                     let (handle, hearing) = (self.clone(), hearings[hearings.len() - 1].1.clone());
                     tokio::spawn(async move {
                         let judgement = hearing.judge(&handle.workspace, tool, is_builtin, input).await;
-                        handle.drive(None, |state, _| state.session.handle_verdict(ticket, judgement));
+                        handle.drive(None, |state, _| {
+                            crate::engine::handle_verdict(&mut state.session, ticket, judgement)
+                        });
                     });
                 }
             }
@@ -198,8 +218,8 @@ impl SessionHandle {
 impl State {
     /// The service takes a moment to start, so a client that subscribes just after sending misses nothing there.
     pub(super) fn defer(&mut self, cx: &mut Context) {
-        if self.watch.open_streams == 0 {
-            self.deferred_until = cx.after(cx.setup.settings.start_grace_ms);
+        if !self.tracker.has_open_stream() {
+            self.deferred_until = Some(cx.wake_after(cx.setup.settings.start_grace_ms));
         }
     }
 }

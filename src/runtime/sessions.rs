@@ -14,7 +14,7 @@ use crate::api::record::{Record, Resource};
 use crate::api::session::client_event::{ClientEvent, check_events};
 use crate::api::session::mount::{Mount, MountParams};
 use crate::api::session::{AgentChoice, SessionCreate, SessionSpec, SessionView, Status};
-use crate::contract::Watch;
+use crate::contract::ClientTracker;
 use crate::engine::{Context, Session, Settings};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
@@ -34,10 +34,16 @@ impl Workspace {
         let (session, files) = self.resources.lock().new_session(create, &inputs)?;
         let (id, created_at, environment) =
             (session.record.id, session.record.created_at, session.record.body.environment_id);
-        let is_self_hosted = session.is_self_hosted();
+        let is_self_hosted = session.is_self_hosted;
         let charge = self.shared.meter.charge(0);
-        let state =
-            State { session, watch: Watch::default(), deferred_until: None, previewing_streams: 0, files, charge };
+        let state = State {
+            session,
+            tracker: ClientTracker::default(),
+            deferred_until: None,
+            previewing_streams: 0,
+            files,
+            charge,
+        };
         let live = Arc::new(Live { id, created_at, environment, state: Mutex::new(state), changed: Notify::new() });
 
         // The table stays locked, so that a webhook's receiver cannot ask for the session too early.
@@ -45,10 +51,11 @@ impl Workspace {
         let json = SessionHandle::new(self, &live).drive(None, |state, cx| {
             let starts = !inputs.is_empty();
             if starts {
-                state.session.accept(inputs, false, cx).map_err(|refusal| refusal.error)?;
+                crate::engine::accept(&mut state.session, inputs, crate::engine::KeyKind::Api, cx)
+                    .map_err(|refusal| refusal.error)?;
                 state.defer(cx);
             }
-            let view = state.session.view(cx.now, &cx.setup.settings);
+            let view = crate::engine::view::session(&state.session, cx.now, &cx.setup.settings);
             // Documented: with initial events, the response already says `running`.
             ApiResult::Ok(render(&SessionView { status: if starts { Status::Running } else { view.status }, ..view }))
         })?;
@@ -70,9 +77,9 @@ impl Workspace {
             let session = &live.state.lock().session;
             keep(session, session.shown_status(now, settings))
         };
-        self.sessions
-            .read()
-            .page_with(paging, keys, keep, |live| render(&live.state.lock().session.view(now, settings)))
+        self.sessions.read().page_with(paging, keys, keep, |live| {
+            render(&crate::engine::view::session(&live.state.lock().session, now, settings))
+        })
     }
 }
 
@@ -83,9 +90,9 @@ impl SessionHandle {
         // Of two deletes at once, the second finds nothing.
         sessions.get(live.id.as_str())?;
         self.play(|state, cx| {
-            let loose_ends = state.watch.loose_ends(&state.session);
-            state.session.delete(cx)?;
-            workspace.note_deleted_session(loose_ends, state.watch.saw_the_ending(&state.session));
+            let loose_ends = crate::contract::findings_if_stopped(&state.tracker, &state.session);
+            crate::engine::lifecycle::delete(&mut state.session, cx)?;
+            workspace.note_deleted_session(loose_ends, state.tracker.was_shown_the_ending(&state.session));
             for file in state.files.drain(..) {
                 workspace.resources.lock().files.remove(file.as_str()).ok();
             }

@@ -11,7 +11,7 @@ use super::SessionHandle;
 use super::faults::StreamFault;
 use super::session::State;
 use crate::api::session::event::PreviewKind;
-use crate::engine::{Entry, Mark, PRIMARY};
+use crate::engine::{Entry, PRIMARY, Role};
 use crate::wire::error::ApiResult;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -23,7 +23,7 @@ const MAX_DELTAS: usize = 100;
 
 struct Subscription {
     handle: SessionHandle,
-    thread: usize,
+    thread: crate::engine::ThreadIndex,
     position: usize,
     previews: Vec<PreviewKind>,
     /// Observed: the body opens with a comment.
@@ -41,7 +41,7 @@ impl SessionHandle {
     ) -> ApiResult<impl Stream<Item = io::Result<Bytes>> + use<>> {
         let (thread, position) = self.drive(None, |state, cx| {
             let thread = thread.map_or(Ok(PRIMARY), |id| state.session.find_thread(id))?;
-            state.watch.subscribed();
+            state.tracker.note_stream_opened();
             state.previewing_streams += usize::from(!previews.is_empty());
             cx.wants_previews = state.previewing_streams > 0;
             state.deferred_until = None;
@@ -78,13 +78,13 @@ impl Subscription {
         let live = self.handle.live.clone();
         loop {
             let changed = live.changed.notified();
-            let (chunk, has_ended) = {
+            let (chunk, is_thread_terminated) = {
                 let state = &mut *live.state.lock();
-                (self.read(state), state.session.has_ended(self.thread))
+                (self.read(state), state.session.is_thread_terminated(self.thread))
             };
             if !chunk.is_empty() {
                 return Some(Ok(chunk.into()));
-            } else if has_ended {
+            } else if is_thread_terminated {
                 return None;
             } else if tokio::time::timeout(KEEP_ALIVE, changed).await.is_err() && self.fault.is_none() {
                 return Some(Ok(Bytes::from_static(b": keep-alive\n\n")));
@@ -99,18 +99,18 @@ impl Subscription {
                 break;
             }
             self.position += 1;
-            match entry.mark {
-                Mark::Preview(kind) if self.previews.contains(&kind) => write_preview(&mut chunk, entry, kind),
-                Mark::Preview(_) => {}
+            match entry.role {
+                Role::Preview(kind) if self.previews.contains(&kind) => write_preview(&mut chunk, entry, kind),
+                Role::Preview(_) => {}
                 _ => {
                     write_frame(&mut chunk, entry.json.text());
-                    state.watch.saw(entry);
+                    state.tracker.note_shown(entry);
                     self.fault = self.handle.workspace.faults.lock().on_event(&entry.kind);
                 }
             }
         }
         if let Some(fault) = self.fault {
-            state.watch.stream_fault = Some(fault.participle());
+            state.tracker.note_stream_fault(fault.participle());
             self.stop_counting(state);
         }
         chunk
@@ -119,7 +119,7 @@ impl Subscription {
     /// From the moment a fault hits, sends are played as if there were no stream, whatever the timing of its end.
     fn stop_counting(&mut self, state: &mut State) {
         if std::mem::take(&mut self.is_counted) {
-            state.watch.open_streams -= 1;
+            state.tracker.note_stream_closed();
             state.previewing_streams -= usize::from(!self.previews.is_empty());
         }
     }

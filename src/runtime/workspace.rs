@@ -12,7 +12,7 @@ use super::meter::Charge;
 use super::session::Live;
 use super::store::Store;
 use super::{Endpoint, Resources, SessionHandle, Shared};
-use crate::contract::{Finding, Findings, Rule};
+use crate::contract::{Finding, FindingRule, Findings};
 use crate::engine::{Settings, Setup};
 use crate::permission::auto as evaluator;
 use crate::scenario::Scenario;
@@ -62,7 +62,11 @@ impl Workspace {
             settings: Settings::default(),
             scenarios: config.fixtures.scenarios.clone(),
             rules: config.fixtures.rules.clone(),
-            has_outside_evaluator: config.evaluator.is_some() || config.evaluator_url.is_some(),
+            fallback: if config.evaluator.is_some() || config.evaluator_url.is_some() {
+                crate::permission::Fallback::Evaluator
+            } else {
+                crate::permission::Fallback::BuiltinRules
+            },
         };
         let charge = meter.charge(2 * size_of::<Self>() + 1024 + 16 * (setup.rules.len() + setup.scenarios.len()));
         let arrangement = Arrangement {
@@ -124,7 +128,11 @@ impl Workspace {
         rules.extend_from_slice(&config.fixtures.rules);
         let setup = Arc::make_mut(&mut arrangement.setup);
         setup.rules = rules;
-        setup.has_outside_evaluator = url.is_some() || config.evaluator.is_some() || config.evaluator_url.is_some();
+        setup.fallback = if url.is_some() || config.evaluator.is_some() || config.evaluator_url.is_some() {
+            crate::permission::Fallback::Evaluator
+        } else {
+            crate::permission::Fallback::BuiltinRules
+        };
         arrangement.evaluator_url = url;
         arrangement.rules_charge.set(weight);
     }
@@ -145,8 +153,14 @@ impl Workspace {
 
     pub fn note(&self, finding: Finding) {
         let mut ledger = self.ledger.lock();
-        let weight = ledger.findings.add(finding, self.shared.meter.has_spare_room());
-        ledger.charge.adjust(weight, 0);
+        let before = ledger.findings.estimated_bytes();
+        if self.shared.meter.has_spare_room() {
+            ledger.findings.add(finding)
+        } else {
+            ledger.findings.count(&finding)
+        }
+        let added = ledger.findings.estimated_bytes() - before;
+        ledger.charge.adjust(added, 0);
     }
 
     /// Notes a finding as it happens, and logs it.
@@ -167,9 +181,9 @@ impl Workspace {
         }
     }
 
-    pub(super) fn note_deleted_session(&self, loose_ends: Vec<Finding>, saw_the_ending: bool) {
+    pub(super) fn note_deleted_session(&self, loose_ends: Vec<Finding>, was_shown_the_ending: bool) {
         loose_ends.into_iter().for_each(|finding| self.note(finding));
-        self.ledger.lock().deleted_endings_shown += usize::from(saw_the_ending);
+        self.ledger.lock().deleted_endings_shown += usize::from(was_shown_the_ending);
     }
 
     /// What has gone wrong so far, and what would be wrong if the clients stopped now.
@@ -177,18 +191,20 @@ impl Workspace {
         let loose_ends: Vec<Finding> = self
             .all_sessions()
             .iter()
-            .flat_map(|session| session.play(|state, _| state.watch.loose_ends(&state.session)))
+            .flat_map(|session| {
+                session.play(|state, _| crate::contract::findings_if_stopped(&state.tracker, &state.session))
+            })
             .collect();
         let ledger = self.ledger.lock();
         let unfinished = ledger.unfinished_lists.iter().filter(|(_, is_unfinished)| *is_unfinished).map(|(list, _)| {
             Finding::new(
-                Rule::IgnoredNextPage,
+                FindingRule::IgnoredNextPage,
                 format!("A page of the {list} list had a next_page, and the client never asked for it."),
             )
         });
         let mut findings = ledger.findings.clone();
         for finding in loose_ends.into_iter().chain(unfinished) {
-            findings.add(finding, true);
+            findings.add(finding);
         }
         findings
     }
@@ -204,7 +220,7 @@ impl Workspace {
             || self
                 .all_sessions()
                 .iter()
-                .any(|session| session.peek(|state| state.watch.saw_the_ending(&state.session)))
+                .any(|session| session.peek(|state| state.tracker.was_shown_the_ending(&state.session)))
     }
 
     pub fn all_sessions(self: &Arc<Self>) -> Vec<SessionHandle> {

@@ -1,6 +1,9 @@
 //! JSON text: parsing within limits, and keeping what has been serialised.
 
 use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -118,5 +121,67 @@ impl JsonSchema for RawJson {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({ "type": "object" })
+    }
+}
+
+/// A `T` that has been serialised. The type gives a reply its schema.
+///
+/// Through `fn(T)`, the JSON of a view that borrows is also that of a view that does not.
+pub struct Json<T>(RawJson, PhantomData<fn(T)>);
+
+impl<T: Serialize> Json<T> {
+    pub fn of(value: &T) -> Self {
+        Self(RawJson::of(value), PhantomData)
+    }
+
+    /// With the keys of every object in alphabetical order. Observed: the service writes most objects so.
+    pub fn sorted(value: &T) -> Self {
+        Self(RawJson::of(&object_of(value)), PhantomData)
+    }
+}
+
+impl<T> Json<T> {
+    pub fn into_raw(self) -> RawJson {
+        self.0
+    }
+}
+
+impl<T> Deref for Json<T> {
+    type Target = RawJson;
+
+    fn deref(&self) -> &RawJson {
+        &self.0
+    }
+}
+
+impl<T> Clone for Json<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<T> fmt::Debug for Json<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.text())
+    }
+}
+
+impl<T> Serialize for Json<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Json<T> {
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
     }
 }

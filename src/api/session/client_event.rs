@@ -31,7 +31,7 @@ tagged!(
             #[serde(skip_serializing_if = "Option::is_none")]
             deny_message: Option<String>,
             // Observed: accepted, whatever it holds, and overwritten.
-            #[serde(default, skip_serializing)]
+            #[serde(skip_serializing_if = "Option::is_none")]
             session_thread_id: Option<String>,
         },
         #[serde(rename = "user.custom_tool_result")]
@@ -40,7 +40,7 @@ tagged!(
             #[serde(default)]
             content: Vec<ResultBlock>,
             is_error: Option<bool>,
-            #[serde(default, skip_serializing)]
+            #[serde(skip_serializing_if = "Option::is_none")]
             session_thread_id: Option<String>,
         },
         #[serde(rename = "user.tool_result")]
@@ -49,7 +49,7 @@ tagged!(
             #[serde(default)]
             content: Vec<ResultBlock>,
             is_error: Option<bool>,
-            #[serde(default, skip_serializing)]
+            #[serde(skip_serializing_if = "Option::is_none")]
             session_thread_id: Option<String>,
         },
         #[serde(rename = "user.define_outcome")]
@@ -112,16 +112,6 @@ impl ClientEvent {
 
     pub fn file_ids(&self) -> impl Iterator<Item = &str> {
         self.payloads().into_iter().filter_map(|payload| if let Payload::File(id) = payload { Some(id) } else { None })
-    }
-
-    /// The id of the call that this event answers.
-    pub fn answers(&self) -> Option<&str> {
-        match self {
-            Self::Confirmation { tool_use_id: id, .. }
-            | Self::ToolResult { tool_use_id: id, .. }
-            | Self::CustomResult { custom_tool_use_id: id, .. } => Some(id),
-            _ => None,
-        }
     }
 
     /// Whether this event gives the agent work.

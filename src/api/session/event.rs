@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::content::TextBlock;
+use super::object::OutcomeResult;
 use super::usage::{Budget, ModelUsage, Usage};
 use crate::api::agent::SessionAgent;
 use crate::api::record::Metadata;
@@ -31,7 +32,7 @@ impl Permission {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(tag = "type")]
 pub enum Event<'a> {
     #[serde(rename = "agent.thinking")]
@@ -48,9 +49,6 @@ pub enum Event<'a> {
     ToolResult { tool_use_id: Id, content: [TextBlock; 1], is_error: bool },
     #[serde(rename = "agent.mcp_tool_result")]
     McpToolResult { mcp_tool_use_id: Id, content: [TextBlock; 1], is_error: bool },
-    /// A guess: the server closes a custom call with the event that a client would have sent.
-    #[serde(rename = "user.custom_tool_result")]
-    CustomToolResult { custom_tool_use_id: Id, content: [TextBlock; 1], is_error: bool },
     #[serde(rename = "agent.thread_message_sent")]
     ThreadMessageSent {
         content: [TextBlock; 1],
@@ -79,7 +77,7 @@ pub enum Event<'a> {
         iteration: u32,
         outcome_evaluation_start_id: Id,
         outcome_id: Id,
-        result: &'a str,
+        result: OutcomeResult,
         usage: ModelUsage,
     },
     #[serde(rename = "session.status_running")]
@@ -112,7 +110,7 @@ pub enum Event<'a> {
         budget: Option<&'a Budget>,
     },
     #[serde(rename = "session.error")]
-    Error { error: Object },
+    Error { error: SessionError<'a> },
     #[serde(rename = "session.updated")]
     Updated {
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -128,7 +126,8 @@ pub enum Event<'a> {
     Deleted,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
 pub struct ToolUse<'a> {
     pub name: &'a str,
     pub input: &'a RawJson,
@@ -138,9 +137,12 @@ pub struct ToolUse<'a> {
     pub evaluated_permission: Option<Permission>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evaluation: Option<Evaluation<'a>>,
+    /// Set on the copy of a subagent's call that the primary thread's log gets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_thread_id: Option<Id>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Evaluation<'a> {
     #[serde(rename = "type")]
     pub policy: &'a str,
@@ -148,7 +150,7 @@ pub struct Evaluation<'a> {
     pub evaluated_permission: Option<AutoPermission<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct AutoPermission<'a> {
     #[serde(rename = "type")]
     pub permission: Permission,
@@ -156,13 +158,14 @@ pub struct AutoPermission<'a> {
     pub reason_code: Option<&'a str>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
+#[schemars(inline)]
 pub struct ThreadLabel {
     pub agent_name: String,
     pub session_thread_id: Id,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum StopReason {
     EndTurn,
@@ -172,23 +175,49 @@ pub enum StopReason {
     Refusal,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Stop {
-    stop_details: Option<RefusalDetails>,
+    stop_details: Option<StopDetails>,
     stop_reason: StopReason,
 }
 
 impl From<StopReason> for Stop {
     fn from(stop_reason: StopReason) -> Self {
-        Self { stop_details: (stop_reason == StopReason::Refusal).then(RefusalDetails::default), stop_reason }
+        let refusal = StopDetails::Refusal { category: None, explanation: None };
+        Self { stop_details: (stop_reason == StopReason::Refusal).then_some(refusal), stop_reason }
     }
 }
 
-#[derive(Default, Serialize)]
-#[serde(tag = "type", rename = "refusal")]
-struct RefusalDetails {
-    category: Option<&'static str>,
-    explanation: Option<&'static str>,
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum StopDetails {
+    Refusal { category: Option<&'static str>, explanation: Option<&'static str> },
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct SessionError<'a> {
+    /// What only some types have, such as `mcp_server_name`.
+    #[serde(flatten)]
+    pub more: Object,
+    #[serde(rename = "type")]
+    pub kind: &'a str,
+    pub message: &'a str,
+    pub retry_status: RetryStatus,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct RetryStatus {
+    #[serde(rename = "type")]
+    pub kind: Retry,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Retry {
+    Retrying,
+    Exhausted,
+    Terminal,
 }
 
 /// The types that a stream can preview.
@@ -237,11 +266,3 @@ pub const EVENT_TYPES: [&str; 34] = [
     "span.outcome_evaluation_ongoing",
     "span.outcome_evaluation_end",
 ];
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Retry {
-    Retrying,
-    Exhausted,
-    Terminal,
-}

@@ -3,10 +3,13 @@
 pub mod client_event;
 pub mod content;
 pub mod event;
+pub mod logged;
 pub mod mount;
 mod object;
 mod params;
 pub mod usage;
 
-pub use self::object::{OutcomeEvaluation, SessionSpec, SessionView, Stats, Status, ThreadView};
+pub use self::object::{
+    OUTCOME_PREFIX, OutcomeEvaluation, OutcomeResult, SessionSpec, SessionView, Stats, Status, ThreadView,
+};
 pub use self::params::{AgentChoice, SessionCreate, SessionUpdate, ToolsUpdate};

@@ -11,6 +11,8 @@ use crate::api::record::{Record, Resource};
 use crate::wire::id::{Id, Prefix};
 use crate::wire::time::Timestamp;
 
+pub const OUTCOME_PREFIX: Prefix = Prefix::new("outc");
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -63,9 +65,28 @@ pub struct OutcomeEvaluation {
     pub explanation: Option<String>,
     pub iteration: u32,
     pub outcome_id: Id,
-    pub result: &'static str,
+    pub result: OutcomeResult,
     #[serde(rename = "type")]
-    pub kind: &'static str,
+    kind: &'static str,
+}
+
+impl OutcomeEvaluation {
+    pub fn pending(outcome_id: Id, description: String) -> Self {
+        let (result, kind) = (OutcomeResult::Pending, "outcome_evaluation");
+        Self { completed_at: None, description, explanation: None, iteration: 0, outcome_id, result, kind }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OutcomeResult {
+    Pending,
+    Running,
+    NeedsRevision,
+    Satisfied,
+    MaxIterationsReached,
+    Failed,
+    Interrupted,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::api::agent::Builtin;
 use crate::api::agent::model::Speed;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::tagged;
@@ -22,7 +23,7 @@ pub struct Tokens {
     pub output_tokens: u32,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ModelUsage {
     cache_creation_input_tokens: u32,
     cache_read_input_tokens: u32,
@@ -43,7 +44,7 @@ pub struct Totals {
     input_tokens: u64,
     output_tokens: u64,
     requests: u64,
-    pub server_tools: ServerToolUse,
+    server_tools: ServerToolUse,
 }
 
 impl Totals {
@@ -51,6 +52,15 @@ impl Totals {
         self.input_tokens += u64::from(tokens.input_tokens);
         self.output_tokens += u64::from(tokens.output_tokens);
         self.requests += 1;
+    }
+
+    /// Counts a call that has run, if it is one that the service bills.
+    pub fn add_call(&mut self, tool: Builtin) {
+        match tool {
+            Builtin::WebFetch => self.server_tools.web_fetch_requests += 1,
+            Builtin::WebSearch => self.server_tools.web_search_requests += 1,
+            _ => {}
+        }
     }
 
     fn microdollars(&self) -> u64 {
@@ -93,9 +103,9 @@ struct CacheCreation {
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, JsonSchema)]
-pub struct ServerToolUse {
-    pub web_fetch_requests: u64,
-    pub web_search_requests: u64,
+struct ServerToolUse {
+    web_fetch_requests: u64,
+    web_search_requests: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

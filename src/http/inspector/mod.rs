@@ -104,8 +104,8 @@ fn session(call: &mut Call, Query(Position { from }): Query<Position>) -> ApiRes
         let entries = &log[start..log.len().min(start + SHOWN)];
         let events: Vec<_> = entries.iter().filter(|entry| entry.is_listed()).map(|entry| &entry.json).collect();
         let mut findings = workspace.past_findings(session.record.id);
-        findings.extend(state.watch.loose_ends(session));
-        let calls: Vec<_> = session.decisions().rev().take(SHOWN).collect();
+        findings.extend(crate::contract::findings_if_stopped(&state.tracker, session));
+        let calls: Vec<_> = crate::engine::view::decisions(session).rev().take(SHOWN).collect();
         Json::of(&json!({ "session": summary(session), "events": events, "start": start, "next": start + entries.len(), "calls": calls, "findings": findings }))
     }))
 }

@@ -30,7 +30,7 @@ fn send(call: &mut Call, Body(SendEvents { events }): Body<SendEvents>) -> ApiRe
     match call.session()?.send(events, call.sender, call.is_worker()) {
         Ok(receipt) => Ok(Json::of(&Data { data: receipt.echoes })),
         Err(refusal) => {
-            call.is_accounted_for = refusal.breach.is_some();
+            call.is_accounted_for = refusal.violation.is_some();
             Err(refusal.error)
         }
     }
@@ -52,26 +52,41 @@ fn list(call: &mut Call, Query(query): Query<ListQuery>) -> ApiResult<Page> {
     let times = query.keys();
     let is_wanted = |kind: &str| query.types.is_empty() || query.types.iter().any(|wanted| wanted == kind);
     session.play(|state, _| {
-        let (session, watch) = (&state.session, &mut state.watch);
+        let (session, tracker) = (&state.session, &mut state.tracker);
         let thread = call.params().nth(1).map_or(Ok(PRIMARY), |id| session.find_thread(id))?;
         // A queued event has no time, so no filter by time matches it.
         let shows_queued = thread == PRIMARY && times == ALL_KEYS;
         let items = |keys: Keys| {
             let entries =
                 session.log(thread).between(&keys).iter().filter(|entry| entry.is_listed() && is_wanted(&entry.kind));
-            let queued = session.queued(keys).filter(|(_, kind, _)| shows_queued && is_wanted(kind));
+            let queued = crate::engine::view::queued(session)
+                .map(|queued| (i64::MAX / 2 + queued.sequence, queued.kind, &**queued.json))
+                .filter({
+                    let keys = keys.clone();
+                    move |(key, ..)| keys.contains(key)
+                })
+                .filter(|(_, kind, _)| shows_queued && is_wanted(kind));
             entries
-                .map(|entry| (entry.at.0, (&entry.json, Some(entry))))
+                .map(|entry| (entry.at.0, (&*entry.json, Some(entry))))
                 .chain(queued.map(|(key, _, json)| (key, (json, None))))
         };
         let mut last = None;
         let page = paging.cut(times.clone(), items, |(json, entry): (&RawJson, Option<&Entry>)| {
-            entry.inspect(|entry| watch.saw(entry));
+            entry.inspect(|entry| tracker.note_shown(entry));
             last = entry.map(|entry| entry.id).or(last);
             json.clone()
         });
         // Newest first, one page is a fair thing to want.
-        watch.listed(paging.cursor.is_some(), last.filter(|_| page.has_more() && paging.list.order == Order::Asc));
+        tracker.note_history_page(
+            if paging.cursor.is_some() {
+                crate::contract::PageRead::ByCursor
+            } else if page.has_more() && paging.list.order == Order::Asc {
+                crate::contract::PageRead::FirstOfSeveral
+            } else {
+                crate::contract::PageRead::AllThatWasWanted
+            },
+            last,
+        );
         Ok(page)
     })
 }

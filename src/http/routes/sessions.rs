@@ -23,8 +23,9 @@ pub fn register(routes: &mut Routes) {
         .access(Access::AnyKey);
     routes.add("POST /v1/sessions/{session_id}", "Update a session", update);
     routes.add("DELETE /v1/sessions/{session_id}", "Delete a session", delete);
-    routes
-        .add("POST /v1/sessions/{session_id}/archive", "Archive a session", |call, ()| change(call, Session::archive));
+    routes.add("POST /v1/sessions/{session_id}/archive", "Archive a session", |call, ()| {
+        change(call, crate::engine::lifecycle::archive)
+    });
     routes
         .add("GET /v1/sessions/{session_id}/threads", "List a session's threads", list_threads)
         .access(Access::AnyKey);
@@ -40,12 +41,13 @@ fn create(call: &mut Call, Body(create): Body<SessionCreate>) -> ApiResult<Sessi
 
 fn change(call: &Call, change: impl FnOnce(&mut Session, &mut Context) -> ApiResult<()>) -> ApiResult<SessionJson> {
     call.session()?.play(|state, cx| {
-        change(&mut state.session, cx).map(|()| render(&state.session.view(cx.now, &cx.setup.settings)).into())
+        change(&mut state.session, cx)
+            .map(|()| render(&crate::engine::view::session(&state.session, cx.now, &cx.setup.settings)).into())
     })
 }
 
 fn update(call: &mut Call, Body(update): Body<SessionUpdate>) -> ApiResult<SessionJson> {
-    change(call, |session, cx| session.update(update, cx))
+    change(call, |session, cx| crate::engine::lifecycle::update(session, update, cx))
 }
 
 fn delete(call: &mut Call, (): ()) -> ApiResult<Json<Object>> {
@@ -106,8 +108,11 @@ struct ThreadQuery {
 fn list_threads(call: &mut Call, Query(ThreadQuery { limit, page, statuses }): Query<ThreadQuery>) -> ApiResult<Page> {
     call.page(List::oldest_first("thread"), PageQuery { limit, page }, None, |paging| {
         Ok(call.session()?.play(|state, cx| {
-            let all =
-                (0..state.session.thread_count()).map(|index| (index as i64, state.session.thread_view(index, cx.now)));
+            let all = state
+                .session
+                .thread_indexes()
+                .enumerate()
+                .map(|(key, index)| (key as i64, crate::engine::view::thread(&state.session, index, cx.now)));
             let kept = all.filter(|(_, thread)| statuses.is_empty() || statuses.contains(&thread.status));
             paging.cut(ALL_KEYS, |keys: Keys| kept.filter(move |(key, _)| keys.contains(key)), |thread| render(&thread))
         }))
@@ -116,12 +121,12 @@ fn list_threads(call: &mut Call, Query(ThreadQuery { limit, page, statuses }): Q
 
 fn change_thread(
     call: &Call,
-    change: impl FnOnce(&mut Session, usize, &mut Context) -> ApiResult<()>,
+    change: impl FnOnce(&mut Session, crate::engine::ThreadIndex, &mut Context) -> ApiResult<()>,
 ) -> ApiResult<Json<ThreadView<'static>>> {
     call.session()?.play(|state, cx| {
         let thread = state.session.find_thread(call.ids()[1])?;
         change(&mut state.session, thread, cx)?;
-        Ok(render(&state.session.thread_view(thread, cx.now)).into())
+        Ok(render(&crate::engine::view::thread(&state.session, thread, cx.now)).into())
     })
 }
 
@@ -130,5 +135,5 @@ fn retrieve_thread(call: &mut Call, (): ()) -> ApiResult<Json<ThreadView<'static
 }
 
 fn archive_thread(call: &mut Call, (): ()) -> ApiResult<Json<ThreadView<'static>>> {
-    change_thread(call, Session::archive_thread)
+    change_thread(call, crate::engine::lifecycle::archive_thread)
 }

@@ -1,0 +1,78 @@
+//! A bounded collection of findings. Past the limit they are only counted, and still fail the report.
+
+use std::collections::{BTreeMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::finding::Finding;
+use super::rule::FindingRule;
+use crate::wire::id::Id;
+use crate::wire::limits::FINDINGS_PER_RULE;
+
+#[derive(Debug, Clone, Default)]
+pub struct Findings {
+    pub(super) kept: Vec<Finding>,
+    /// With those that there was no room for.
+    pub(super) counts: BTreeMap<FindingRule, usize>,
+    /// Of those that are kept, to tell repeats.
+    hashes: HashSet<u64>,
+    estimated_bytes: usize,
+}
+
+impl Findings {
+    /// Ignores a repeat.
+    pub fn add(&mut self, finding: Finding) {
+        let hash = hash_of(&finding);
+        if self.hashes.contains(&hash) {
+            return;
+        }
+        if self.increment(finding.rule) > FINDINGS_PER_RULE {
+            return;
+        }
+        self.hashes.insert(hash);
+        self.estimated_bytes += finding.estimated_bytes();
+        self.kept.push(finding);
+    }
+
+    /// For a finding that there is no memory to keep.
+    pub fn count(&mut self, finding: &Finding) {
+        if !self.hashes.contains(&hash_of(finding)) {
+            self.increment(finding.rule);
+        }
+    }
+
+    /// Gives the new count.
+    fn increment(&mut self, rule: FindingRule) -> usize {
+        let count = self.counts.entry(rule).or_default();
+        *count += 1;
+        *count
+    }
+
+    /// Adds another workspace's findings. Under `--seed` they can look like repeats and are not.
+    pub fn merge(&mut self, other: Self) {
+        let mut not_kept = other.counts;
+        for finding in other.kept {
+            *not_kept.entry(finding.rule).or_default() -= 1;
+            if self.increment(finding.rule) <= FINDINGS_PER_RULE {
+                self.estimated_bytes += finding.estimated_bytes();
+                self.kept.push(finding);
+            }
+        }
+        for (rule, count) in not_kept {
+            *self.counts.entry(rule).or_default() += count;
+        }
+    }
+
+    pub fn of_session(&self, id: Id) -> impl Iterator<Item = &Finding> {
+        self.kept.iter().filter(move |finding| finding.session_id == Some(id))
+    }
+
+    pub fn estimated_bytes(&self) -> usize {
+        self.estimated_bytes
+    }
+}
+
+fn hash_of(finding: &Finding) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (finding.rule, finding.session_id, finding.event_id, &finding.message).hash(&mut hasher);
+    hasher.finish()
+}

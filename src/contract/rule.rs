@@ -1,0 +1,100 @@
+//! The kinds of mistake, how bad each is, and how to mend it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::wire::decode::decode;
+use crate::wire::error::ApiResult;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingRule {
+    UnansweredCall,
+    ConfirmedNonAsk,
+    ConfirmedUnknownId,
+    DuplicateAnswer,
+    WrongAnswerKind,
+    MessageWhileBlocked,
+    ResultBeforeApproval,
+    InvalidRequest,
+    SendBeforeStream,
+    MissedEvents,
+    IgnoredNextPage,
+    SessionLeftRunning,
+    UnmatchedMessage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+impl FindingRule {
+    pub fn parse(name: &str) -> ApiResult<Self> {
+        decode(&name.into())
+    }
+
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::UnansweredCall
+            | Self::ConfirmedNonAsk
+            | Self::ConfirmedUnknownId
+            | Self::DuplicateAnswer
+            | Self::WrongAnswerKind
+            | Self::MessageWhileBlocked
+            | Self::ResultBeforeApproval => Severity::Error,
+            Self::InvalidRequest
+            | Self::SendBeforeStream
+            | Self::MissedEvents
+            | Self::IgnoredNextPage
+            | Self::SessionLeftRunning
+            | Self::UnmatchedMessage => Severity::Warning,
+        }
+    }
+
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().into()
+    }
+
+    pub(super) fn fix(self) -> &'static str {
+        match self {
+            Self::UnansweredCall => {
+                "On an idle with stop reason requires_action, answer every id in event_ids and keep reading. To abandon the \
+                 turn, send user.interrupt."
+            }
+            Self::ConfirmedNonAsk => {
+                "Confirm a call only if its evaluated_permission is \"ask\". A denial cannot be overturned."
+            }
+            Self::ConfirmedUnknownId => {
+                "Answer with the id of the call's own event, in the session that made the call."
+            }
+            Self::DuplicateAnswer => {
+                "Remember which ids you have answered. One id can be listed by several idle events, and shows again in the history."
+            }
+            Self::WrongAnswerKind => {
+                "Answer \"ask\" with user.tool_confirmation, a custom tool with user.custom_tool_result, and a self-hosted \
+                 call with user.tool_result."
+            }
+            Self::MessageWhileBlocked => "Answer the waiting calls first, or send user.interrupt ahead of the message.",
+            Self::ResultBeforeApproval => {
+                "Run a call only if it is \"allow\", or once a user.tool_confirmation has allowed it."
+            }
+            Self::InvalidRequest => "Correct the request. If the test provokes this on purpose, allow the rule.",
+            Self::SendBeforeStream => {
+                "Open the stream before sending, or list the history once it is open. A stream replays nothing."
+            }
+            Self::MissedEvents => {
+                "Read until the turn ends. After each reconnect, list the history and skip the ids that you have seen."
+            }
+            Self::IgnoredNextPage => {
+                "Pass next_page back as page until there is none. A page can be shorter than its limit."
+            }
+            Self::SessionLeftRunning => {
+                "Read until the turn ends, or send user.interrupt. A retrying session.error is not the end."
+            }
+            Self::UnmatchedMessage => "Change the message or the scenario's match.",
+        }
+    }
+}

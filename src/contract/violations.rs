@@ -1,0 +1,86 @@
+//! The finding for an event that broke the protocol.
+
+use super::finding::Finding;
+use super::rule::FindingRule;
+use super::tracker::{ClientTracker, Sender};
+use crate::api::session::event::Permission;
+use crate::engine::{AnswerKind, Call, Session, Violation};
+use crate::wire::text::clip;
+
+/// `None` where the client is not at fault. The tracker notes a resend, since a fault excuses only one.
+pub fn diagnose(
+    tracker: &mut ClientTracker,
+    session: &Session,
+    violation: &Violation,
+    sender: Sender,
+) -> Option<Finding> {
+    if sender == Sender::Inspector {
+        return None;
+    }
+    let (id, finding) = match *violation {
+        Violation::UnknownCall(ref id) => return Some(unknown_call(id).about(session, None)),
+        Violation::NeverAsked(id) => (id, never_asked(session.call(id)?)),
+        Violation::WrongKind { call, sent, wanted } => (call, wrong_kind(session.call(call)?, sent, wanted)),
+        Violation::NotOwed { call, sent } => (call, not_owed(tracker, session.call(call)?, sent, sender)?),
+        Violation::Doubled { call, sent } => (call, duplicate(session.call(call)?, sent)),
+        Violation::ResultBeforeApproval(id) => (id, result_before_approval(session.call(id)?)),
+        Violation::MessageWhileBlocked(id) => (id, message_while_blocked(tracker, session.call(id)?, sender)?),
+    };
+    Some(finding.about(session, Some(id)))
+}
+
+fn unknown_call(id: &str) -> Finding {
+    let message = format!("The client answered {:?}, which is no call of this session.", clip(id, 100));
+    Finding::new(FindingRule::ConfirmedUnknownId, message)
+}
+
+fn never_asked(call: &Call) -> Finding {
+    let permission = call.decision.permission().map_or("absent", Permission::name);
+    let message = format!("The client confirmed the {} call, whose evaluated_permission is {permission}.", call.tool);
+    Finding::new(FindingRule::ConfirmedNonAsk, message)
+}
+
+fn wrong_kind(call: &Call, sent: AnswerKind, wanted: AnswerKind) -> Finding {
+    let (sent, wanted) = (sent.event_type(), wanted.event_type());
+    let message = format!("The client answered the {} call with {sent}, but it takes {wanted}.", call.tool);
+    Finding::new(FindingRule::WrongAnswerKind, message)
+}
+
+fn not_owed(tracker: &mut ClientTracker, call: &Call, sent: AnswerKind, sender: Sender) -> Option<Finding> {
+    if let Some(last_sender) = tracker.answers.get_mut(&(call.id, sent)) {
+        if is_excused_resend(Some(*last_sender), sender) {
+            *last_sender = sender;
+            return None;
+        }
+        return Some(duplicate(call, sent));
+    }
+    if sent != AnswerKind::Confirmation && call.is_denied() {
+        let message = format!("The client sent a result for the {} call, which was denied. It was dropped.", call.tool);
+        return Some(Finding::new(FindingRule::InvalidRequest, message));
+    }
+    // An interrupt or a person got there first, which no client can rule out.
+    None
+}
+
+fn duplicate(call: &Call, sent: AnswerKind) -> Finding {
+    let message = format!("The client sent a second {} for the {} call.", sent.event_type(), call.tool);
+    Finding::new(FindingRule::DuplicateAnswer, message)
+}
+
+fn result_before_approval(call: &Call) -> Finding {
+    let message = format!("The client sent a result for the {} call before any confirmation allowed it.", call.tool);
+    Finding::new(FindingRule::ResultBeforeApproval, message)
+}
+
+fn message_while_blocked(tracker: &mut ClientTracker, call: &Call, sender: Sender) -> Option<Finding> {
+    let last_sender = tracker.last_prompt_sender.replace(sender);
+    if is_excused_resend(last_sender, sender) {
+        return None;
+    }
+    let message = format!("The client sent a message while the {} call was waiting for its answer.", call.tool);
+    Some(Finding::new(FindingRule::MessageWhileBlocked, message))
+}
+
+fn is_excused_resend(last_sender: Option<Sender>, sender: Sender) -> bool {
+    last_sender == Some(Sender::Faulted) || sender != Sender::Client
+}

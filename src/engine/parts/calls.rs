@@ -1,0 +1,51 @@
+//! Every call that a session has made, oldest first.
+
+use std::collections::HashMap;
+use std::ops::{Index, IndexMut};
+
+use super::call::Call;
+use super::index::CallIndex;
+use crate::wire::id::Id;
+
+#[derive(Debug, Default)]
+pub struct Calls {
+    calls: Vec<Call>,
+    by_id: HashMap<Id, CallIndex>,
+    estimated_bytes: usize,
+}
+
+impl Calls {
+    pub fn push(&mut self, call: Call) -> CallIndex {
+        let index = CallIndex(self.calls.len());
+        self.estimated_bytes += 2 * size_of::<Call>() + call.tool.len();
+        self.by_id.insert(call.id, index);
+        self.calls.push(call);
+        index
+    }
+
+    pub fn find(&self, id: Id) -> Option<CallIndex> {
+        self.by_id.get(&id).copied()
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Call> {
+        self.calls.iter()
+    }
+
+    pub fn estimated_bytes(&self) -> usize {
+        self.estimated_bytes
+    }
+}
+
+impl Index<CallIndex> for Calls {
+    type Output = Call;
+
+    fn index(&self, index: CallIndex) -> &Call {
+        &self.calls[index.0]
+    }
+}
+
+impl IndexMut<CallIndex> for Calls {
+    fn index_mut(&mut self, index: CallIndex) -> &mut Call {
+        &mut self.calls[index.0]
+    }
+}

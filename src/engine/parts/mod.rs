@@ -1,0 +1,25 @@
+//! The parts of a session. Each owns its state, and none knows the session.
+
+mod activity;
+mod call;
+mod calls;
+mod inbox;
+mod index;
+mod log;
+mod model_request;
+mod outcomes;
+mod task;
+mod thread;
+mod threads;
+
+pub use self::activity::Activity;
+pub use self::call::{AnswerKind, Call, CallProgress, Executor};
+pub use self::calls::Calls;
+pub use self::inbox::{Inbox, Queued, Target};
+pub use self::index::{CallIndex, PRIMARY, ThreadIndex};
+pub use self::log::{Entry, Log, Role};
+pub use self::model_request::{ModelRequest, PendingMessage};
+pub use self::outcomes::{DEFAULT_ITERATIONS, Grading, Outcomes};
+pub use self::task::{Awaited, DueStep, Task};
+pub use self::thread::Thread;
+pub use self::threads::Threads;

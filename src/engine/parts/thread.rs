@@ -1,0 +1,114 @@
+//! A thread: one agent at work, with a log of its own.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::activity::Activity;
+use super::index::CallIndex;
+use super::log::Log;
+use super::model_request::ModelRequest;
+use super::task::{Awaited, Task};
+use crate::api::agent::ThreadAgent;
+use crate::api::session::Status;
+use crate::api::session::event::{StopReason, ThreadLabel};
+use crate::api::session::usage::Totals;
+use crate::wire::id::Id;
+use crate::wire::time::Timestamp;
+
+#[derive(Debug)]
+pub struct Thread {
+    pub id: Id,
+    pub agent: ThreadAgent,
+    pub created_at: Timestamp,
+    pub archived_at: Option<Timestamp>,
+    pub log: Log,
+    pub totals: Totals,
+    /// One for each message that is not fully answered, oldest first.
+    pub tasks: VecDeque<Task>,
+    pub request: Option<Box<ModelRequest>>,
+    /// What a subagent said last, until the primary has received it.
+    pub reply: Option<String>,
+    activity: Activity,
+    /// Set while the thread is idle after some work.
+    stop_reason: Option<StopReason>,
+    /// Something came in while it was idle, so it must give its stop reason again.
+    owes_idle_event: bool,
+}
+
+impl Thread {
+    pub fn new(id: Id, agent: ThreadAgent, now: Timestamp) -> Self {
+        Self {
+            id,
+            agent,
+            created_at: now,
+            archived_at: None,
+            log: Log::default(),
+            totals: Totals::default(),
+            tasks: VecDeque::new(),
+            request: None,
+            reply: None,
+            activity: Activity::idle(now),
+            stop_reason: None,
+            owes_idle_event: false,
+        }
+    }
+
+    pub fn set_status(&mut self, status: Status, now: Timestamp) {
+        self.activity.set(status, now);
+        self.stop_reason = None;
+        self.owes_idle_event = false;
+    }
+
+    pub fn set_idle(&mut self, reason: StopReason, now: Timestamp) {
+        self.set_status(Status::Idle, now);
+        self.stop_reason = Some(reason);
+    }
+
+    pub fn owe_idle_event(&mut self) {
+        self.owes_idle_event = true;
+    }
+
+    /// Whether its last idle event gave this reason, and nothing has come in since.
+    pub fn has_announced(&self, reason: &StopReason) -> bool {
+        self.stop_reason.as_ref() == Some(reason) && !self.owes_idle_event
+    }
+
+    pub fn status(&self) -> Status {
+        self.activity.status()
+    }
+
+    pub fn stop_reason(&self) -> Option<&StopReason> {
+        self.stop_reason.as_ref()
+    }
+
+    /// Running, or about to run again after an error.
+    pub fn is_active(&self) -> bool {
+        matches!(self.status(), Status::Running | Status::Rescheduling)
+    }
+
+    pub fn is_terminated(&self) -> bool {
+        self.status() == Status::Terminated
+    }
+
+    pub fn updated_at(&self) -> Timestamp {
+        self.activity.changed_at()
+    }
+
+    pub fn running_time(&self, now: Timestamp) -> Duration {
+        self.activity.running_time(now)
+    }
+
+    pub fn label(&self) -> ThreadLabel {
+        ThreadLabel { agent_name: self.agent.config.name.clone(), session_thread_id: self.id }
+    }
+
+    /// What each of its tasks waits for, if anything.
+    pub fn awaited(&self) -> impl Iterator<Item = &Awaited> {
+        self.tasks.iter().filter_map(|task| task.awaited.as_ref())
+    }
+
+    /// The calls of the steps that are not over, in the order made. Some may be closed.
+    pub fn current_calls(&self) -> impl Iterator<Item = CallIndex> {
+        self.awaited().flat_map(|awaited| awaited.calls.iter().copied())
+    }
+}

@@ -1,0 +1,57 @@
+//! The threads of a session: the primary, and then its subagents in the order in which they started.
+
+use std::ops::{Index, IndexMut};
+
+use super::index::ThreadIndex;
+use super::thread::Thread;
+use crate::wire::id::Id;
+
+#[derive(Debug)]
+pub struct Threads(Vec<Thread>);
+
+impl Threads {
+    pub fn new(primary: Thread) -> Self {
+        Self(vec![primary])
+    }
+
+    pub fn push(&mut self, subagent: Thread) -> ThreadIndex {
+        self.0.push(subagent);
+        ThreadIndex(self.0.len() - 1)
+    }
+
+    pub fn find(&self, id: Id) -> Option<ThreadIndex> {
+        self.0.iter().position(|thread| thread.id == id).map(ThreadIndex)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Thread> {
+        self.0.iter()
+    }
+
+    /// The threads that exist now. The session may change while these are visited.
+    pub fn indexes(&self) -> impl DoubleEndedIterator<Item = ThreadIndex> + ExactSizeIterator + use<> {
+        (0..self.0.len()).map(ThreadIndex)
+    }
+
+    pub fn subagents(&self) -> impl Iterator<Item = ThreadIndex> + use<> {
+        self.indexes().skip(1)
+    }
+
+    pub fn estimated_bytes(&self) -> usize {
+        let logs: usize = self.iter().map(|thread| thread.log.estimated_bytes()).sum();
+        logs + self.subagents().count() * 2 * size_of::<Thread>()
+    }
+}
+
+impl Index<ThreadIndex> for Threads {
+    type Output = Thread;
+
+    fn index(&self, index: ThreadIndex) -> &Thread {
+        &self.0[index.0]
+    }
+}
+
+impl IndexMut<ThreadIndex> for Threads {
+    fn index_mut(&mut self, index: ThreadIndex) -> &mut Thread {
+        &mut self.0[index.0]
+    }
+}

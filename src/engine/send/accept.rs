@@ -1,0 +1,103 @@
+//! Puts the events of a send into the inbox.
+
+use super::check::{Action, KeyKind, check_send};
+use super::refusal::{Refusal, Violation};
+use crate::api::session::OUTCOME_PREFIX;
+use crate::api::session::client_event::ClientEvent;
+use crate::api::session::logged::SessionEvent;
+use crate::engine::context::Context;
+use crate::engine::parts::{AnswerKind, DEFAULT_ITERATIONS, PRIMARY, Queued, Target};
+use crate::engine::session::Session;
+use crate::wire::id::Id;
+use crate::wire::json::{Json, Object, object_of};
+
+#[derive(Debug, Default)]
+pub struct Accepted {
+    /// The response's events.
+    pub echoes: Vec<Json<SessionEvent>>,
+    pub answers: Vec<(Id, AnswerKind)>,
+    /// Why events were dropped although the request succeeds.
+    pub dropped: Vec<Violation>,
+    pub first_prompt: Option<Id>,
+}
+
+/// A refused send changes nothing. An accepted one takes effect in `advance`.
+pub fn accept(
+    session: &mut Session,
+    events: Vec<ClientEvent>,
+    key: KeyKind,
+    cx: &mut Context,
+) -> Result<Accepted, Refusal> {
+    let plan = check_send(session, &events, key)?;
+    for (call, owed) in plan.owed {
+        session.calls[call].set_owed(owed);
+    }
+    let mut accepted = Accepted { answers: plan.answers, ..Accepted::default() };
+    for (event, action) in events.into_iter().zip(plan.actions) {
+        match action {
+            Action::Ignore => {}
+            Action::Drop(violation) => accepted.dropped.push(violation),
+            Action::Queue(target) => {
+                let queued = prepare(session, event, target, cx);
+                if queued.event.is_prompt() {
+                    accepted.first_prompt.get_or_insert(queued.id);
+                }
+                accepted.echoes.push(queued.echo.clone());
+                session.inbox.push(queued);
+            }
+        }
+    }
+    Ok(accepted)
+}
+
+fn prepare(session: &mut Session, mut event: ClientEvent, target: Target, cx: &mut Context) -> Queued {
+    let id = session.new_event_id();
+    fill_in(&mut event, subagent_of_answer(session, target));
+    let mut fields = object_of(&event);
+    fields.insert("id".into(), id.as_str().into());
+    if let ClientEvent::DefineOutcome(definition) = &event {
+        let outcome_id = session.new_id(OUTCOME_PREFIX);
+        session.outcomes.define(outcome_id, definition.description.clone());
+        fields.insert("outcome_id".into(), outcome_id.as_str().into());
+    }
+    let echo = echo(session, &event, fields.clone(), cx);
+    let delay_ms = match target {
+        Target::Model => 0,
+        Target::Call(_) => cx.setup.settings.unblock_delay_ms,
+        Target::Thread(_) | Target::AllThreads => cx.setup.settings.interrupt_delay_ms,
+    };
+    Queued { id, sequence: session.inbox.next_sequence(), due: cx.wake_after(delay_ms), target, event, fields, echo }
+}
+
+fn subagent_of_answer(session: &Session, target: Target) -> Option<String> {
+    let Target::Call(call) = target else { return None };
+    let thread = session.calls[call].thread;
+    (thread != PRIMARY).then(|| session.threads[thread].id.to_string())
+}
+
+/// Sets the fields that are the server's to set.
+fn fill_in(event: &mut ClientEvent, subagent: Option<String>) {
+    match event {
+        ClientEvent::Confirmation { session_thread_id, .. } => *session_thread_id = subagent,
+        ClientEvent::CustomResult { is_error, session_thread_id, .. }
+        | ClientEvent::ToolResult { is_error, session_thread_id, .. } => {
+            is_error.get_or_insert(false);
+            *session_thread_id = subagent;
+        }
+        ClientEvent::DefineOutcome(definition) => {
+            definition.max_iterations.get_or_insert(DEFAULT_ITERATIONS);
+        }
+        ClientEvent::Message { .. } | ClientEvent::Interrupt { .. } | ClientEvent::System { .. } => {}
+    }
+}
+
+/// Documented: results and outcomes have a `processed_at` on receipt. Observed: the rest have no such key.
+fn echo(session: &mut Session, event: &ClientEvent, mut fields: Object, cx: &Context) -> Json<SessionEvent> {
+    if matches!(
+        event,
+        ClientEvent::CustomResult { .. } | ClientEvent::ToolResult { .. } | ClientEvent::DefineOutcome(_)
+    ) {
+        fields.insert("processed_at".into(), session.new_event_time(cx.now).to_string().into());
+    }
+    Json::of(&SessionEvent(fields))
+}

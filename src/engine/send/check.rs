@@ -1,0 +1,266 @@
+//! Checks each event of a send against the session, and against the events before it. Nothing here changes the session.
+
+use std::collections::HashMap;
+
+use super::refusal::{Refusal, Violation};
+use crate::api::record::Resource;
+use crate::api::session::client_event::{ClientEvent, ConfirmationResult, check_events};
+use crate::api::session::event::{EVENT_PREFIX, Permission, StopReason};
+use crate::api::session::{Status, ThreadView};
+use crate::engine::parts::{AnswerKind, CallIndex, Executor, PRIMARY, Target, Thread};
+use crate::engine::session::Session;
+use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::id::Id;
+use crate::wire::limits::WAITING_MESSAGES;
+
+/// The key that a request came with.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum KeyKind {
+    Api,
+    /// A self-hosted worker's.
+    Environment,
+}
+
+/// What is to be done with a send that passed.
+pub struct Plan {
+    /// One for each event.
+    pub actions: Vec<Action>,
+    /// What the client will owe on each call that the send answers.
+    pub owed: HashMap<CallIndex, Option<AnswerKind>>,
+    pub answers: Vec<(Id, AnswerKind)>,
+}
+
+pub enum Action {
+    Queue(Target),
+    /// Observed: a result that is not owed is dropped, and the request succeeds.
+    Drop(Violation),
+    /// Documented: at the budget's cap, an interrupt is ignored and not stored.
+    Ignore,
+}
+
+pub fn check_send(session: &Session, events: &[ClientEvent], key: KeyKind) -> Result<Plan, Refusal> {
+    check_events("events", events)?;
+    if session.status() == Status::Terminated {
+        let id = session.record.id;
+        return Err(ApiError::invalid(format_args!("Cannot send events to archived session: {id}")).into());
+    }
+    let waiting = session.inbox.iter().len() + session.threads[PRIMARY].tasks.len() + events.len();
+    if waiting > WAITING_MESSAGES && events.iter().any(ClientEvent::is_prompt) {
+        let problem = format!("a session may have at most {WAITING_MESSAGES} messages waiting");
+        return Err(ApiError::mock(400, problem).into());
+    }
+    let mut checker = Checker {
+        session,
+        key,
+        plan: Plan { actions: Vec::new(), owed: HashMap::new(), answers: Vec::new() },
+        interrupts: session.inbox.iter().map(|queued| queued.target).filter(|target| target.is_interrupt()).collect(),
+        has_unfinished_outcome: session.outcomes.has_unfinished(),
+    };
+    for (index, event) in events.iter().enumerate() {
+        let action = checker.check(index, event)?;
+        checker.plan.actions.push(action);
+    }
+    Ok(checker.plan)
+}
+
+/// The session as it would be after the events that have passed so far.
+struct Checker<'a> {
+    session: &'a Session,
+    key: KeyKind,
+    plan: Plan,
+    /// Those in the inbox, and those of this send.
+    interrupts: Vec<Target>,
+    has_unfinished_outcome: bool,
+}
+
+impl Checker<'_> {
+    fn check(&mut self, index: usize, event: &ClientEvent) -> Result<Action, Refusal> {
+        match event {
+            ClientEvent::Message { .. } | ClientEvent::DefineOutcome(_) => self.check_prompt(index, event),
+            ClientEvent::System { .. } => Ok(self.check_system_message()?),
+            ClientEvent::Interrupt { session_thread_id } => Ok(self.check_interrupt(session_thread_id.as_deref())?),
+            ClientEvent::Confirmation { tool_use_id, result, .. } => {
+                self.check_confirmation(index, tool_use_id, *result)
+            }
+            ClientEvent::CustomResult { custom_tool_use_id, .. } => {
+                self.check_result(custom_tool_use_id, AnswerKind::CustomResult)
+            }
+            ClientEvent::ToolResult { tool_use_id, .. } => self.check_worker_result(index, tool_use_id),
+        }
+    }
+
+    fn check_prompt(&mut self, index: usize, event: &ClientEvent) -> Result<Action, Refusal> {
+        let refuse = |problem: &str| {
+            ApiError::invalid(format_args!("Invalid {} event at events[{index}]: {problem}", event.kind()))
+        };
+        let blocking = self.calls_that_block_prompts();
+        if let Some(first) = blocking.first() {
+            let ids = blocking.iter().map(Id::as_str).collect::<Vec<_>>().join(", ");
+            let error = refuse(&format!(
+                "waiting on responses to events [{ids}]; only `user.tool_confirmation`, `user.custom_tool_result`, \
+                 `user.tool_result`, or `user.interrupt` may be sent (a `system.message` may trail a tool result)"
+            ));
+            return Err(Refusal { error, violation: Some(Violation::MessageWhileBlocked(*first)) });
+        }
+        if self.session.is_over_budget() {
+            return Err(refuse("the session has reached its budget; raise or remove it first").into());
+        }
+        if matches!(event, ClientEvent::DefineOutcome(_)) {
+            if self.has_unfinished_outcome {
+                return Err(refuse("an earlier outcome has not ended yet").into());
+            }
+            self.has_unfinished_outcome = true;
+        }
+        Ok(Action::Queue(Target::Model))
+    }
+
+    fn calls_that_block_prompts(&self) -> Vec<Id> {
+        let session = self.session;
+        let is_paused = session.status() == Status::Idle
+            || matches!(session.threads[PRIMARY].stop_reason(), Some(StopReason::RequiresAction { .. }));
+        if !is_paused || session.has_async_tools() {
+            return Vec::new();
+        }
+        let calls = session.threads.iter().flat_map(Thread::current_calls);
+        calls.filter(|call| self.owed(*call).is_some()).map(|call| session.calls[call].id).collect()
+    }
+
+    fn check_system_message(&self) -> ApiResult<Action> {
+        let model = &self.session.record.body.agent.primary.config.model;
+        if !model.takes_system_messages() {
+            let code = "model_does_not_support_mid_conversation_system";
+            let message = format!("{code}: {} does not accept `system.message`", model.id);
+            return Err(ApiError::invalid(message).code(code));
+        }
+        Ok(Action::Queue(Target::Model))
+    }
+
+    fn check_interrupt(&mut self, thread_id: Option<&str>) -> ApiResult<Action> {
+        let session = self.session;
+        let target = self.target_of_interrupt(thread_id)?;
+        if session.status() == Status::Idle && session.is_over_budget() && session.blocking_ids().is_empty() {
+            return Ok(Action::Ignore);
+        }
+        if target.interrupts(PRIMARY) && session.outcomes.has_running() {
+            self.has_unfinished_outcome = false;
+        }
+        self.interrupts.push(target);
+        Ok(Action::Queue(target))
+    }
+
+    fn target_of_interrupt(&self, thread_id: Option<&str>) -> ApiResult<Target> {
+        let Some(id) = thread_id else { return Ok(Target::AllThreads) };
+        if ThreadView::parse_id(id).is_err() {
+            return Err(ApiError::invalid(format_args!("Invalid session_thread_id: {id}")));
+        }
+        let thread = self.session.find_thread(id)?;
+        if self.session.is_thread_terminated(thread) {
+            return Err(ApiError::invalid(format_args!("Cannot interrupt terminated thread: {id}")));
+        }
+        Ok(Target::Thread(thread))
+    }
+
+    fn check_confirmation(&mut self, index: usize, id: &str, result: ConfirmationResult) -> Result<Action, Refusal> {
+        let refuse = |violation| {
+            let message =
+                format!("No pending tool permission request found for tool_use_id {id:?} at event index {index}");
+            Refusal { error: ApiError::invalid(message), violation: Some(violation) }
+        };
+        let Some(call) = self.find_call(id) else { return Err(refuse(Violation::UnknownCall(id.into()))) };
+        if self.owed(call) != Some(AnswerKind::Confirmation) {
+            return Err(refuse(self.why_not_confirmable(call)));
+        }
+        let still_owed = match result {
+            ConfirmationResult::Allow => self.session.calls[call].executor.result_kind(),
+            ConfirmationResult::Deny => None,
+        };
+        Ok(self.plan_answer(call, AnswerKind::Confirmation, still_owed))
+    }
+
+    fn why_not_confirmable(&self, index: CallIndex) -> Violation {
+        let call = &self.session.calls[index];
+        let sent = AnswerKind::Confirmation;
+        match (call.decision.permission(), call.executor) {
+            (Some(Permission::Ask), _) => self.not_owed(call.id, sent),
+            (None | Some(Permission::Allow), Executor::Client) => {
+                Violation::WrongKind { call: call.id, sent, wanted: AnswerKind::CustomResult }
+            }
+            _ => Violation::NeverAsked(call.id),
+        }
+    }
+
+    fn check_worker_result(&mut self, index: usize, id: &str) -> Result<Action, Refusal> {
+        if self.key == KeyKind::Environment {
+            return self.check_result(id, AnswerKind::WorkerResult);
+        }
+        let message = format!(
+            "events[{index}]: `user.tool_result` may only be sent with environment credentials (the self-hosted \
+             runner's Session-Instance JWT); an API key or Console session cannot post this event type"
+        );
+        Err(Refusal {
+            error: ApiError::new(403, message).hint("a worker gets its key from POST /_mock/environments/{id}/key"),
+            violation: self.find_call(id).and_then(|call| self.wrong_kind_of_result(call, AnswerKind::WorkerResult)),
+        })
+    }
+
+    fn check_result(&mut self, id: &str, sent: AnswerKind) -> Result<Action, Refusal> {
+        let event = if sent == AnswerKind::CustomResult { "custom_tool_use" } else { "tool_use" };
+        let refuse = |problem: &str, violation| Refusal {
+            error: ApiError::invalid(format_args!("`{event}_id` {id:?} {problem}")),
+            violation: Some(violation),
+        };
+        let mismatch = |violation| refuse(&format!("does not match any {event} event in this session"), violation);
+        let Some(call) = self.find_call(id) else { return Err(mismatch(Violation::UnknownCall(id.into()))) };
+        if let Some(violation) = self.wrong_kind_of_result(call, sent) {
+            return Err(mismatch(violation));
+        }
+        let call_id = self.session.calls[call].id;
+        match self.owed(call) {
+            None => Ok(Action::Drop(self.not_owed(call_id, sent))),
+            Some(AnswerKind::Confirmation) => Err(refuse(
+                "has `evaluated_permission` \"ask\" and no `user.tool_confirmation` with `result` \"allow\" has been \
+                 posted; send `user.tool_confirmation` first",
+                Violation::ResultBeforeApproval(call_id),
+            )),
+            Some(AnswerKind::CustomResult | AnswerKind::WorkerResult) => Ok(self.plan_answer(call, sent, None)),
+        }
+    }
+
+    fn plan_answer(&mut self, call: CallIndex, sent: AnswerKind, still_owed: Option<AnswerKind>) -> Action {
+        self.plan.owed.insert(call, still_owed);
+        self.plan.answers.push((self.session.calls[call].id, sent));
+        Action::Queue(Target::Call(call))
+    }
+
+    fn wrong_kind_of_result(&self, index: CallIndex, sent: AnswerKind) -> Option<Violation> {
+        let call = &self.session.calls[index];
+        let wanted = call.executor.result_kind().unwrap_or(AnswerKind::Confirmation);
+        if wanted == sent {
+            return None;
+        }
+        Some(Violation::WrongKind { call: call.id, sent, wanted })
+    }
+
+    fn not_owed(&self, call: Id, sent: AnswerKind) -> Violation {
+        if self.plan.answers.contains(&(call, sent)) {
+            return Violation::Doubled { call, sent };
+        }
+        Violation::NotOwed { call, sent }
+    }
+
+    fn owed(&self, index: CallIndex) -> Option<AnswerKind> {
+        let call = &self.session.calls[index];
+        // A call that an interrupt is about to close takes no more answers.
+        if self.interrupts.iter().any(|target| target.interrupts(call.thread)) {
+            return None;
+        }
+        match self.plan.owed.get(&index) {
+            Some(planned) => *planned,
+            None => call.owed(),
+        }
+    }
+
+    fn find_call(&self, id: &str) -> Option<CallIndex> {
+        self.session.calls.find(Id::parse(EVENT_PREFIX, id)?)
+    }
+}

@@ -1,0 +1,9 @@
+//! A send: a batch of the client's events. It is checked whole, and then all of it is queued, or none.
+
+mod accept;
+mod check;
+mod refusal;
+
+pub use self::accept::{Accepted, accept};
+pub use self::check::KeyKind;
+pub use self::refusal::{Refusal, Violation};

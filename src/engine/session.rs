@@ -1,0 +1,220 @@
+//! A session: its parts, the writing of events, and the questions that span parts.
+
+use std::time::Duration;
+
+use super::parts::{
+    Activity, AnswerKind, Call, CallIndex, Calls, Entry, Inbox, Log, Outcomes, PRIMARY, Role, Thread, ThreadIndex,
+    Threads,
+};
+use super::setup::Settings;
+use crate::api::agent::model::Switch;
+use crate::api::record::{Record, Resource};
+use crate::api::session::event::{EVENT_PREFIX, Event};
+use crate::api::session::usage::{ModelUsage, Tokens, Totals};
+use crate::api::session::{SessionSpec, Status, ThreadView};
+use crate::wire::error::ApiResult;
+use crate::wire::id::{Id, IdSource, Prefix};
+use crate::wire::json::{Object, object_of};
+use crate::wire::time::Timestamp;
+
+#[derive(Debug)]
+pub struct Session {
+    pub record: Record<SessionSpec>,
+    pub is_self_hosted: bool,
+    pub(super) threads: Threads,
+    pub(super) calls: Calls,
+    pub(super) inbox: Inbox,
+    pub(super) outcomes: Outcomes,
+    pub(super) totals: Totals,
+    /// How many turns have begun.
+    pub(super) turn: u32,
+    /// A thread has stopped since the session last said that it was idle.
+    pub(super) owes_idle_event: bool,
+    activity: Activity,
+    /// When it last went from working to idle.
+    idle_since: Option<Timestamp>,
+    intent: Vec<String>,
+    intent_bytes: usize,
+    ids: IdSource,
+    last_event_time: Timestamp,
+}
+
+/// A call that the client has yet to answer.
+pub struct Unanswered<'a> {
+    pub call: &'a Call,
+    pub owed: AnswerKind,
+    calls: &'a Calls,
+    step: &'a [CallIndex],
+}
+
+impl Unanswered<'_> {
+    /// The calls that were made together, this one among them.
+    pub fn calls_of_step(&self) -> impl Iterator<Item = &Call> {
+        self.step.iter().map(|index| &self.calls[*index])
+    }
+}
+
+impl Session {
+    pub fn new(record: Record<SessionSpec>, is_self_hosted: bool, mut ids: IdSource) -> Self {
+        let now = record.created_at;
+        let primary = Thread::new(ids.next(ThreadView::PREFIX), record.body.agent.primary.clone(), now);
+        Self {
+            record,
+            is_self_hosted,
+            threads: Threads::new(primary),
+            calls: Calls::default(),
+            inbox: Inbox::default(),
+            outcomes: Outcomes::default(),
+            totals: Totals::default(),
+            turn: 0,
+            owes_idle_event: false,
+            activity: Activity::idle(now),
+            idle_since: None,
+            intent: Vec::new(),
+            intent_bytes: 0,
+            ids,
+            last_event_time: now,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        self.activity.status()
+    }
+
+    /// The status of the session object, which can trail the stream.
+    pub fn shown_status(&self, now: Timestamp, settings: &Settings) -> Status {
+        let lag_ms = settings.status_lag_ms;
+        let lags = lag_ms > 0 && self.idle_since.is_some_and(|since| now < since.plus_ms(lag_ms));
+        if self.status() == Status::Idle && lags { Status::Running } else { self.status() }
+    }
+
+    pub fn thread_indexes(&self) -> impl DoubleEndedIterator<Item = ThreadIndex> + ExactSizeIterator + use<> {
+        self.threads.indexes()
+    }
+
+    pub fn find_thread(&self, id: &str) -> ApiResult<ThreadIndex> {
+        self.threads.find(ThreadView::parse_id(id)?).ok_or_else(|| ThreadView::not_found(id))
+    }
+
+    /// Whether the thread's log can grow no more.
+    pub fn is_thread_terminated(&self, thread: ThreadIndex) -> bool {
+        self.threads[thread].is_terminated()
+    }
+
+    pub fn log(&self, thread: ThreadIndex) -> &Log {
+        &self.threads[thread].log
+    }
+
+    pub fn call(&self, id: Id) -> Option<&Call> {
+        self.calls.find(id).map(|index| &self.calls[index])
+    }
+
+    pub fn unanswered(&self) -> impl Iterator<Item = Unanswered<'_>> {
+        let calls = &self.calls;
+        let steps = self.threads.iter().flat_map(Thread::awaited).map(|awaited| awaited.calls.as_slice());
+        steps.flat_map(move |step| {
+            step.iter().filter_map(move |index| {
+                let call = &calls[*index];
+                Some(Unanswered { call, owed: call.owed()?, calls, step })
+            })
+        })
+    }
+
+    /// What the user has said, oldest first.
+    pub fn intent(&self) -> &[String] {
+        &self.intent
+    }
+
+    pub fn estimated_bytes(&self) -> usize {
+        self.threads.estimated_bytes()
+            + self.calls.estimated_bytes()
+            + self.inbox.estimated_bytes()
+            + self.outcomes.estimated_bytes()
+            + self.intent_bytes
+    }
+
+    pub(super) fn has_async_tools(&self) -> bool {
+        self.record.body.async_tools == Switch::Enabled
+    }
+
+    pub(super) fn is_over_budget(&self) -> bool {
+        self.record.body.budget.as_ref().is_some_and(|budget| self.totals.exhausts(budget))
+    }
+
+    pub(super) fn running_time(&self, now: Timestamp) -> Duration {
+        self.activity.running_time(now)
+    }
+
+    /// The calls of every thread that wait for an answer to take effect.
+    pub(super) fn blocking_ids(&self) -> Vec<Id> {
+        let calls = self.threads.iter().flat_map(Thread::current_calls).map(|index| &self.calls[index]);
+        calls.filter(|call| call.is_blocking()).map(|call| call.id).collect()
+    }
+
+    pub(super) fn set_status(&mut self, status: Status, now: Timestamp) {
+        if status == Status::Idle && self.status() != Status::Idle {
+            self.idle_since = Some(now);
+        }
+        self.activity.set(status, now);
+        self.record.updated_at = now.max(self.last_event_time);
+    }
+
+    pub(super) fn add_intent(&mut self, text: String) {
+        self.intent_bytes += text.len() + size_of::<String>();
+        self.intent.push(text);
+    }
+
+    pub(super) fn new_id(&mut self, prefix: Prefix) -> Id {
+        self.ids.next(prefix)
+    }
+
+    pub(super) fn new_event_id(&mut self) -> Id {
+        self.new_id(EVENT_PREFIX)
+    }
+
+    /// Observed: events that are written together are a microsecond apart.
+    pub(super) fn new_event_time(&mut self, now: Timestamp) -> Timestamp {
+        self.last_event_time = now.max(Timestamp(self.last_event_time.0 + 1));
+        self.last_event_time
+    }
+
+    /// Writes a new event to the thread's log, and gives its id.
+    pub(super) fn write(&mut self, thread: ThreadIndex, event: &Event, now: Timestamp) -> Id {
+        self.write_as(Role::Plain, thread, event, now)
+    }
+
+    pub(super) fn write_as(&mut self, role: Role, thread: ThreadIndex, event: &Event, now: Timestamp) -> Id {
+        let id = self.new_event_id();
+        self.append(thread, id, object_of(event), role, now);
+        id
+    }
+
+    /// Ends a model request with its span, and counts its tokens.
+    pub(super) fn write_request_end(
+        &mut self,
+        thread: ThreadIndex,
+        request: Id,
+        is_error: bool,
+        tokens: Tokens,
+        now: Timestamp,
+    ) {
+        self.totals.add(tokens);
+        self.threads[thread].totals.add(tokens);
+        let model_usage = ModelUsage::new(tokens, self.threads[thread].agent.config.model.speed);
+        self.write(thread, &Event::RequestEnd { is_error, model_request_start_id: request, model_usage }, now);
+    }
+
+    /// Writes an event that has its id already.
+    pub(super) fn append(&mut self, thread: ThreadIndex, id: Id, fields: Object, role: Role, now: Timestamp) -> &Entry {
+        let at = self.new_event_time(now);
+        self.threads[thread].log.append(id, at, fields, role)
+    }
+
+    /// Writes to the thread's log and, for a subagent, to the primary's as well.
+    pub(super) fn append_to_both(&mut self, thread: ThreadIndex, id: Id, fields: Object, now: Timestamp) {
+        if thread != PRIMARY {
+            self.append(PRIMARY, id, fields.clone(), Role::Plain, now);
+        }
+        self.append(thread, id, fields, Role::Plain, now);
+    }
+}

@@ -1,0 +1,79 @@
+//! What a test has arranged for the sessions of its workspace.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::permission::Fallback;
+use crate::permission::auto::AutoRule;
+use crate::scenario::Scenario;
+use crate::wire::error::ApiResult;
+use crate::wire::{check, limits};
+
+/// Scenarios and rules are in the order in which they are tried.
+#[derive(Debug, Clone, Default)]
+pub struct Setup {
+    pub settings: Settings,
+    pub scenarios: Vec<Arc<Scenario>>,
+    pub rules: Vec<AutoRule>,
+    pub fallback: Fallback,
+}
+
+/// Settings bring back the service's awkward sides.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    /// How long a send waits for a stream to open before it is played.
+    pub start_grace_ms: u64,
+    /// The time that each model request takes.
+    pub step_delay_ms: u64,
+    /// The time before an answer takes effect.
+    pub unblock_delay_ms: u64,
+    /// The time before an interrupt takes effect.
+    pub interrupt_delay_ms: u64,
+    /// How long the session object still says `running` after an idle event.
+    pub status_lag_ms: u64,
+    /// Caps every page.
+    pub page_size: Option<u32>,
+    /// Leaves `evaluation` out of tool events.
+    pub legacy_events: bool,
+    /// Uses an `evaluation.type` and a `reason_code` that no SDK knows.
+    pub future_values: bool,
+    /// An answer to a later call stays unprocessed until the earlier ones are answered.
+    pub ordered_answers: bool,
+    /// Delivers each webhook twice.
+    pub duplicate_webhooks: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            start_grace_ms: 250,
+            step_delay_ms: 0,
+            unblock_delay_ms: 0,
+            interrupt_delay_ms: 0,
+            status_lag_ms: 0,
+            page_size: None,
+            legacy_events: false,
+            future_values: false,
+            ordered_answers: false,
+            duplicate_webhooks: false,
+        }
+    }
+}
+
+impl Settings {
+    pub fn check(&self) -> ApiResult<()> {
+        for (field, delay) in [
+            ("start_grace_ms", self.start_grace_ms),
+            ("step_delay_ms", self.step_delay_ms),
+            ("unblock_delay_ms", self.unblock_delay_ms),
+            ("interrupt_delay_ms", self.interrupt_delay_ms),
+            ("status_lag_ms", self.status_lag_ms),
+        ] {
+            check::range(field, delay, 0, limits::DELAY_MS)?;
+        }
+        check::range("page_size", self.page_size.unwrap_or(1), 1, 1000)
+    }
+}

@@ -1,0 +1,51 @@
+//! Lets queued confirmations and results take effect.
+
+use super::status::Progress;
+use crate::engine::context::Context;
+use crate::engine::parts::{Calls, Queued, Target, ThreadIndex, Threads};
+use crate::engine::session::Session;
+
+pub fn consume_answers(session: &mut Session, cx: &Context) -> Progress {
+    let mut progress = Progress::Waiting;
+    while let Some(answer) = session.inbox.take_first(|queued| is_ready(queued, &session.calls, &session.threads, cx)) {
+        apply(session, answer, cx);
+        progress = Progress::Moved;
+    }
+    progress
+}
+
+/// Consumes every answer for the thread, whether it is due or not.
+pub fn flush_answers(session: &mut Session, thread: ThreadIndex, cx: &Context) {
+    let is_for_thread =
+        |queued: &Queued, calls: &Calls| matches!(queued.target, Target::Call(call) if calls[call].thread == thread);
+    while let Some(answer) = session.inbox.take_first(|queued| is_for_thread(queued, &session.calls)) {
+        apply(session, answer, cx);
+    }
+}
+
+fn is_ready(queued: &Queued, calls: &Calls, threads: &Threads, cx: &Context) -> bool {
+    let Target::Call(index) = queued.target else { return false };
+    if queued.due > cx.now {
+        return false;
+    }
+    // A result must not overtake its confirmation, whatever the delays were when each was sent.
+    let call = &calls[index];
+    if call.awaited().is_none_or(|kind| kind.event_type() != queued.event.kind()) {
+        return false;
+    }
+    if !cx.setup.settings.ordered_answers {
+        return true;
+    }
+    let mut earlier = threads[call.thread].current_calls().take_while(|other| *other != index);
+    !earlier.any(|other| calls[other].is_blocking())
+}
+
+fn apply(session: &mut Session, answer: Queued, cx: &Context) {
+    let Target::Call(index) = answer.target else { return };
+    let call = &mut session.calls[index];
+    call.apply_answer(&answer.event);
+    let thread = call.thread;
+    // Documented: after a partial answer, the idle comes again.
+    session.threads[thread].owe_idle_event();
+    session.append_to_both(thread, answer.id, answer.fields, cx.now);
+}

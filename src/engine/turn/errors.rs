@@ -1,0 +1,66 @@
+//! `session.error`, and what follows it.
+
+use super::status::go_rescheduling;
+use super::stop::{cancel_work, end_turn_early, terminate_session, terminate_subagent};
+use crate::api::session::event::{Event, Retry, RetryStatus, SessionError, StopReason};
+use crate::engine::context::{Context, Effect};
+use crate::engine::parts::{ModelRequest, PRIMARY, Role, ThreadIndex};
+use crate::engine::session::Session;
+use crate::scenario::ScriptedError;
+use crate::wire::json::Object;
+
+/// Ends the request with the error that its step scripts.
+pub fn fail_request(
+    session: &mut Session,
+    thread: ThreadIndex,
+    request: &ModelRequest,
+    error: &ScriptedError,
+    cx: &mut Context,
+) {
+    session.write_request_end(thread, request.id, true, request.step.usage.unwrap_or_default(), cx.now);
+    write_scripted_error(session, thread, error, cx);
+    match error.retry {
+        Retry::Retrying => {
+            go_rescheduling(session, thread, cx);
+            session.threads[thread].tasks[request.task].retry(&request.step);
+        }
+        Retry::Exhausted => end_turn_early(session, thread, StopReason::RetriesExhausted, cx),
+        Retry::Terminal if thread == PRIMARY => fail_session(session, cx),
+        Retry::Terminal => terminate_subagent(session, thread, cx),
+    }
+}
+
+fn write_scripted_error(session: &mut Session, thread: ThreadIndex, scripted: &ScriptedError, cx: &Context) {
+    let mut more = scripted.fields.clone();
+    if scripted.kind.starts_with("mcp_")
+        && let Some(server) = session.threads[thread].agent.config.mcp_servers.first()
+    {
+        more.entry("mcp_server_name").or_insert(server.name().into());
+    }
+    let retry_status = RetryStatus { kind: scripted.retry };
+    let error = SessionError { more, kind: &scripted.kind, message: &scripted.message, retry_status };
+    let role = if scripted.retry == Retry::Retrying { Role::Retrying } else { Role::Plain };
+    session.write_as(role, thread, &Event::Error { error }, cx.now);
+}
+
+/// Observed: a session that fails for good is archived.
+fn fail_session(session: &mut Session, cx: &mut Context) {
+    for thread in session.threads.indexes() {
+        cancel_work(session, thread, cx);
+    }
+    session.write_as(Role::Ending, PRIMARY, &Event::Terminated, cx.now);
+    terminate_session(session, cx);
+}
+
+/// Ends a turn that the mock cannot play, in a way that no client takes for success.
+pub fn end_unplayable_turn(session: &mut Session, thread: ThreadIndex, cause: &str, cx: &mut Context) {
+    let error = SessionError {
+        more: Object::new(),
+        kind: "unknown_error",
+        message: &format!("agents-mock: {cause}"),
+        retry_status: RetryStatus { kind: Retry::Exhausted },
+    };
+    let event = session.write(thread, &Event::Error { error }, cx.now);
+    cx.effects.push(Effect::Unplayable { event, cause: cause.into() });
+    end_turn_early(session, thread, StopReason::RetriesExhausted, cx);
+}

@@ -1,0 +1,44 @@
+//! Lets a queued interrupt take effect.
+
+use super::status::{Progress, announce_session_idle, go_idle};
+use super::stop::cancel_work;
+use crate::api::session::event::StopReason;
+use crate::engine::context::Context;
+use crate::engine::parts::{PRIMARY, Queued, Target, ThreadIndex};
+use crate::engine::session::Session;
+
+/// Observed: open requests and calls are closed, then comes the interrupt, then the idle events.
+pub fn consume_interrupt(session: &mut Session, cx: &mut Context) -> Progress {
+    let Some(interrupt) = take_ready_interrupt(session, cx) else { return Progress::Waiting };
+    let is_busy = |thread: &ThreadIndex| {
+        let thread = &session.threads[*thread];
+        thread.is_active() || !thread.tasks.is_empty()
+    };
+    let reached = session.threads.indexes().rev().filter(|thread| interrupt.target.interrupts(*thread));
+    let busy: Vec<ThreadIndex> = reached.filter(is_busy).collect();
+    for thread in &busy {
+        cancel_work(session, *thread, cx);
+    }
+    let logged_in = if let Target::Thread(thread) = interrupt.target { thread } else { PRIMARY };
+    session.append_to_both(logged_in, interrupt.id, interrupt.fields, cx.now);
+    for thread in busy {
+        session.threads[thread].owe_idle_event();
+        go_idle(session, thread, StopReason::EndTurn, cx);
+    }
+    if session.threads[PRIMARY].tasks.is_empty() {
+        announce_session_idle(session, cx);
+    }
+    Progress::Moved
+}
+
+/// An interrupt overtakes queued messages, but not the one that starts the turn it is meant for.
+fn take_ready_interrupt(session: &mut Session, cx: &Context) -> Option<Queued> {
+    let is_between_turns = session.threads[PRIMARY].tasks.is_empty() && !session.is_over_budget();
+    let turn_starter = match session.inbox.first_sequence(|queued| queued.event.is_prompt()) {
+        Some(sequence) if is_between_turns => sequence,
+        _ => i64::MAX,
+    };
+    session
+        .inbox
+        .take_first(|queued| queued.target.is_interrupt() && queued.due <= cx.now && queued.sequence < turn_starter)
+}

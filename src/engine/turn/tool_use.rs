@@ -1,0 +1,76 @@
+//! Makes a call: its record in the session, and its event.
+
+use crate::api::agent::Builtin;
+use crate::api::session::event::{AutoPermission, Evaluation, Event, ToolUse};
+use crate::engine::context::{Context, Effect};
+use crate::engine::parts::{Call, CallIndex, Executor, PRIMARY, Role, ThreadIndex};
+use crate::engine::session::Session;
+use crate::engine::setup::Settings;
+use crate::permission::{Decision, ToolKind, ToolName};
+use crate::scenario::ScriptedCall;
+use crate::wire::id::Id;
+use crate::wire::json::object_of;
+
+pub fn make_call(
+    session: &mut Session,
+    thread: ThreadIndex,
+    scripted: &ScriptedCall,
+    decision: Decision,
+    cx: &mut Context,
+) -> CallIndex {
+    let executor = executor(session, &scripted.tool, decision.kind);
+    let call = Call::new(session.new_event_id(), thread, scripted, decision, executor);
+    let settings = &cx.setup.settings;
+    // Documented: the primary's stream shows those calls of a subagent that need the client.
+    if thread != PRIMARY && call.is_blocking() {
+        let copy = event(&call, Some(session.threads[thread].id), settings);
+        session.append(PRIMARY, call.id, object_of(&copy), Role::Plain, cx.now);
+    }
+    session.append(thread, call.id, object_of(&event(&call, None, settings)), Role::Plain, cx.now);
+    cx.effects.push(Effect::Decided(call.id));
+    session.calls.push(call)
+}
+
+fn executor(session: &Session, tool: &str, kind: ToolKind) -> Executor {
+    let runs_in_sandbox = Builtin::named(tool).is_some_and(Builtin::runs_in_sandbox);
+    match kind {
+        ToolKind::Custom => Executor::Client,
+        ToolKind::Builtin if session.is_self_hosted && runs_in_sandbox => Executor::Worker,
+        ToolKind::Builtin | ToolKind::Mcp => Executor::Server,
+    }
+}
+
+fn event<'a>(call: &'a Call, session_thread_id: Option<Id>, settings: &Settings) -> Event<'a> {
+    let tool = ToolName::parse(&call.tool);
+    let body = ToolUse {
+        name: tool.name,
+        input: &call.input,
+        mcp_server_name: tool.server,
+        evaluated_permission: call.decision.permission(),
+        evaluation: evaluation(&call.decision, settings),
+        session_thread_id,
+    };
+    match call.decision.kind {
+        ToolKind::Builtin => Event::ToolUse(body),
+        ToolKind::Mcp => Event::McpToolUse(body),
+        ToolKind::Custom => Event::CustomToolUse(body),
+    }
+}
+
+fn evaluation<'a>(decision: &'a Decision, settings: &Settings) -> Option<Evaluation<'a>> {
+    if settings.legacy_events {
+        return None;
+    }
+    let mut policy = decision.resolution.policy()?.name();
+    let mut reason_code = decision.reason_code();
+    if settings.future_values {
+        // A client reads a reason code only under `auto`, so that type stays where there is one.
+        match reason_code {
+            Some(_) => reason_code = Some("future_reason"),
+            None => policy = "future_policy",
+        }
+    }
+    let evaluated_permission =
+        decision.verdict().map(|verdict| AutoPermission { permission: verdict.permission, reason_code });
+    Some(Evaluation { policy, evaluated_permission })
+}
