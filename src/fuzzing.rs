@@ -4,8 +4,7 @@ use std::path::Path;
 
 use crate::permission::auto::{Question, ask_builtin_rules};
 use crate::project::{FixtureKind, Fixtures, SourceFile, load_source};
-use crate::wire::json::RawJson;
-use crate::wire::page::{ALL_KEYS, Keys, List, PageQuery, Paging};
+use crate::wire::page::{ALL_KEYS, List, PageQuery, Paging};
 
 pub fn front_matter(text: &str) {
     let Ok(source) = SourceFile::parse(Path::new("/nonexistent/agent.md"), text) else { return };
@@ -26,14 +25,13 @@ pub fn call_lines(text: &str) {
 pub fn cursor(text: &str) {
     use base64::prelude::*;
     for page in [text.to_owned(), format!("page_{}", BASE64_URL_SAFE_NO_PAD.encode(text))] {
-        let Ok(paging) =
-            Paging::new(List::newest_first("a"), PageQuery { limit: Some(2), page: Some(page) }, None, None)
+        let Ok(paging) = Paging::new(List::newest_first("a"), PageQuery { limit: Some(2), page: Some(page) }, None)
         else {
             continue;
         };
         let items = std::collections::BTreeMap::from([(1, 1), (2, 2), (3, 3)]);
-        let page = paging.cut(ALL_KEYS, |keys: Keys| items.range(keys).map(|(key, item)| (*key, item)), RawJson::of);
-        assert!(page.data.len() <= 2);
+        let cut = paging.cut(ALL_KEYS, |keys| items.range(keys).map(|(key, item)| ((*key).into(), item)));
+        assert!(cut.items.len() <= 2);
     }
 }
 

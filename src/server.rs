@@ -1,15 +1,19 @@
 //! The mock as a library, for tests written in Rust.
 
 use std::io;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 
-use crate::http::listener;
+use crate::http::{inspector_path, listener};
 use crate::permission::auto::Evaluator;
-use crate::runtime::{Config, Mock};
+use crate::project::load_folders;
+use crate::runtime::outbound::Outbound;
+use crate::runtime::{Mock, ServerConfig};
 
 /// A mock on a free port of 127.0.0.1. It runs on a thread of its own, and stops when dropped.
 ///
@@ -72,24 +76,40 @@ impl Builder {
 
     /// Fails if a fixture is bad, naming its file and line, or if no port is free.
     pub fn start(self) -> io::Result<MockServer> {
-        let fixtures = crate::project::load_folders(&self.folders)
-            .map_err(|errors| io::Error::new(io::ErrorKind::InvalidData, errors))?;
-        let mock = Mock::new(Config { fixtures, seed: self.seed, evaluator: self.evaluator, ..Config::default() });
-        let inspector_path = crate::http::inspector_path(&mock);
-        let (stop_on_drop, dropped) = oneshot::channel::<()>();
-        let (report_address, address) = std::sync::mpsc::channel();
-        std::thread::Builder::new().name("agents-mock".into()).spawn(move || {
-            let served = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
-                let listener = runtime.block_on(async { listener::bind((Ipv4Addr::LOCALHOST, 0).into()) })?;
-                report_address.send(listener.local_addr()).ok();
-                runtime.block_on(listener::serve(listener, mock, async { drop(dropped.await) }));
-                // An evaluator that never returns must not keep the connections open.
-                runtime.shutdown_background();
-                Ok(())
-            });
-            served.map_err(|error| report_address.send(Err(error))).ok();
-        })?;
+        let fixtures =
+            load_folders(&self.folders).map_err(|errors| io::Error::new(io::ErrorKind::InvalidData, errors))?;
+        let outbound = Outbound { evaluator: self.evaluator, ..Outbound::default() };
+        let mock = Mock::new(ServerConfig { fixtures, seed: self.seed, outbound, ..ServerConfig::default() });
+        let inspector_path = inspector_path(&mock);
+        let (stop_on_drop, dropped) = oneshot::channel();
+        let (report_address, address) = mpsc::channel();
+        let thread = std::thread::Builder::new().name("agents-mock".into());
+        thread.spawn(move || serve_until_dropped(mock, &report_address, dropped))?;
         let url = format!("http://{}", address.recv().map_err(io::Error::other)??);
         Ok(MockServer { inspector_url: url.clone() + &inspector_path, url, _stop_on_drop: stop_on_drop })
     }
+}
+
+fn serve_until_dropped(
+    mock: Arc<Mock>,
+    report_address: &mpsc::Sender<io::Result<SocketAddr>>,
+    dropped: oneshot::Receiver<()>,
+) {
+    let (runtime, listener) = match bind_in_new_runtime() {
+        Ok(bound) => bound,
+        Err(error) => {
+            report_address.send(Err(error)).ok();
+            return;
+        }
+    };
+    report_address.send(listener.local_addr()).ok();
+    runtime.block_on(listener::serve(listener, mock, dropped));
+    // An evaluator that never returns must not keep the connections open.
+    runtime.shutdown_background();
+}
+
+fn bind_in_new_runtime() -> io::Result<(Runtime, TcpListener)> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let listener = runtime.block_on(async { listener::bind((Ipv4Addr::LOCALHOST, 0).into()) })?;
+    Ok((runtime, listener))
 }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::api::record::Resource;
+use crate::api::record::{Resource, Stamp};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, Prefix};
@@ -30,26 +30,26 @@ pub struct File {
     /// Documented: only what an agent made can be downloaded.
     pub downloadable: bool,
     pub expires_at: Option<Timestamp>,
-    pub scope: Option<Scope>,
+    pub scope: Option<SessionReference>,
     #[serde(skip)]
     pub content: Bytes,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
-pub struct Scope {
+pub struct SessionReference {
     pub id: Id,
     #[serde(rename = "type")]
     kind: &'static str,
 }
 
-impl Scope {
-    pub fn session(id: Id) -> Option<Self> {
-        Some(Self { id, kind: "session" })
+impl SessionReference {
+    pub fn new(id: Id) -> Self {
+        Self { id, kind: "session" }
     }
 }
 
 impl File {
-    pub fn new((id, created_at): (Id, Timestamp), file: NewFile) -> ApiResult<Self> {
+    pub fn new(Stamp { id, created_at }: Stamp, file: NewFile) -> ApiResult<Self> {
         let name = file.name.rsplit(['/', '\\']).next().unwrap_or_default();
         check::length("filename", name, 0, 255)?;
         let guessed = || mime_guess::from_path(name).first_or_octet_stream().to_string();
@@ -80,7 +80,8 @@ impl File {
     }
 
     /// The copy in a session. It cannot be downloaded, so it needs no content.
-    pub fn mounted(self, (id, created_at): (Id, Timestamp), scope: Option<Scope>) -> Self {
+    pub fn mounted(self, Stamp { id, created_at }: Stamp, session: Id) -> Self {
+        let scope = Some(SessionReference::new(session));
         Self { id, created_at, scope, downloadable: false, content: Bytes::new(), ..self }
     }
 }
@@ -89,6 +90,7 @@ impl Resource for File {
     const TYPE: &'static str = "file";
     const PREFIX: Prefix = Prefix::new("file");
     const NOUN: &'static str = "File";
+    const REPEATS_ID_WHEN_DELETED: bool = false;
 
     fn malformed(id: &str) -> ApiError {
         ApiError::invalid(format_args!("invalid file_id: {id:?}"))

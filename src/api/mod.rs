@@ -1,6 +1,7 @@
 //! The service's objects, and the rules by which it accepts or refuses them. Nothing here keeps state or does I/O.
 
 pub mod agent;
+pub mod deleted;
 pub mod environment;
 pub mod file;
 pub mod record;

@@ -21,6 +21,8 @@ pub trait Resource {
     const PREFIX: Prefix;
     /// As it starts a sentence.
     const NOUN: &'static str;
+    /// Whether the answer to a delete repeats the id under the resource's own name.
+    const REPEATS_ID_WHEN_DELETED: bool = true;
 
     fn not_found(id: &str) -> ApiError {
         ApiError::new(404, format_args!("{} not found: {id}", Self::NOUN))
@@ -37,6 +39,13 @@ pub trait Resource {
     fn archived_error() -> ApiError {
         ApiError::invalid(format_args!("Cannot modify archived {}", Self::NOUN.to_lowercase()))
     }
+}
+
+/// The id and the creation time of a new resource.
+#[derive(Debug, Clone, Copy)]
+pub struct Stamp {
+    pub id: Id,
+    pub created_at: Timestamp,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]

@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::api::file::Scope;
+use crate::api::file::SessionReference;
 use crate::api::record::{Metadata, Resource};
 use crate::api::session::SessionSpec;
-use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, Prefix};
 use crate::wire::time::Timestamp;
 
@@ -23,13 +23,20 @@ pub enum WorkState {
     Stopped,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum StopMode {
+    /// A worker that holds the item learns of the stop from its next heartbeat.
+    Graceful,
+    Forced,
+}
+
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Work {
     /// Observed: the session's id.
     pub id: Id,
     acknowledged_at: Option<Timestamp>,
     pub created_at: Timestamp,
-    data: Option<Scope>,
+    data: SessionReference,
     pub environment_id: Id,
     latest_heartbeat_at: Option<Timestamp>,
     pub metadata: Metadata,
@@ -53,7 +60,7 @@ impl Work {
             id: session,
             acknowledged_at: None,
             created_at,
-            data: Scope::session(session),
+            data: SessionReference::new(session),
             environment_id,
             latest_heartbeat_at: None,
             metadata: Metadata::new(),
@@ -68,28 +75,55 @@ impl Work {
         }
     }
 
-    pub fn requeue(&mut self) {
+    /// Whether a poll may hand it out. An offer that nobody acknowledges lapses after `reclaim_ms`.
+    pub fn can_be_offered(&self, reclaim_ms: u64, now: Timestamp) -> bool {
+        self.state == WorkState::Queued && self.offered_at.is_none_or(|time| time.plus_ms(reclaim_ms) <= now)
+    }
+
+    pub fn requeue_if_stopped(&mut self) {
+        if self.state == WorkState::Stopped {
+            self.requeue();
+        }
+    }
+
+    fn requeue(&mut self) {
         let metadata = std::mem::take(&mut self.metadata);
         *self = Self { metadata, ..Self::queued(self.id, self.environment_id, self.created_at) };
     }
 
-    /// Takes the item back from a worker that has gone silent.
+    fn is_held(&self) -> bool {
+        matches!(self.state, WorkState::Starting | WorkState::Active | WorkState::Stopping)
+    }
+
+    /// `None` unless a worker holds the item.
+    pub fn lease_end(&self) -> Option<Timestamp> {
+        if !self.is_held() {
+            return None;
+        }
+        let last_sign_of_life = self.latest_heartbeat_at.or(self.acknowledged_at)?;
+        Some(last_sign_of_life.plus_ms(u64::from(self.ttl_seconds) * 1000))
+    }
+
+    /// Takes the item back if its worker has gone silent.
     pub fn expire_lease(&mut self, now: Timestamp) {
-        let last_sign = self.latest_heartbeat_at.or(self.acknowledged_at);
-        if last_sign.is_some_and(|time| time.plus_ms(u64::from(self.ttl_seconds) * 1000) <= now) {
-            match self.state {
-                WorkState::Starting | WorkState::Active => self.requeue(),
-                WorkState::Stopping => self.halt(now),
-                WorkState::Queued | WorkState::Stopped => {}
-            }
+        if self.lease_end().is_none_or(|end| now < end) {
+            return;
+        }
+        if self.state == WorkState::Stopping {
+            self.stop(StopMode::Forced, now);
+        } else {
+            self.requeue();
         }
     }
 
     /// A repeated acknowledgement changes nothing: the SDK resends one whose response was lost.
     pub fn acknowledge(&mut self, now: Timestamp) {
-        if self.state == WorkState::Queued {
-            (self.state, self.acknowledged_at, self.offered_at) = (WorkState::Starting, Some(now), None);
+        if self.state != WorkState::Queued {
+            return;
         }
+        self.state = WorkState::Starting;
+        self.acknowledged_at = Some(now);
+        self.offered_at = None;
     }
 
     pub fn heartbeat(
@@ -98,44 +132,40 @@ impl Work {
         ttl_seconds: Option<u32>,
         now: Timestamp,
     ) -> ApiResult<Heartbeat> {
-        let lease_extended = !matches!(self.state, WorkState::Stopping | WorkState::Stopped);
-        if lease_extended {
-            let actual = self.latest_heartbeat_at.map_or("NO_HEARTBEAT".into(), |time| time.to_string());
-            ensure(self.state != WorkState::Queued && expected.is_none_or(|expected| expected == actual), || {
-                ApiError::new(412, "Heartbeat precondition failed")
-                    .details(
-                        json!({ "error_code": "heartbeat_precondition_failed", "current_state": self.lease(false) }),
-                    )
-                    .hint("acknowledge the item first, then send NO_HEARTBEAT, then echo each last_heartbeat")
-            })?;
-            (self.state, self.latest_heartbeat_at) = (WorkState::Active, Some(now));
-            self.started_at.get_or_insert(now);
-            self.ttl_seconds = ttl_seconds.unwrap_or(self.ttl_seconds);
+        if matches!(self.state, WorkState::Stopping | WorkState::Stopped) {
+            return Ok(self.unextended_lease());
         }
-        Ok(self.lease(lease_extended))
+        let actual = self.latest_heartbeat_at.map_or("NO_HEARTBEAT".into(), |time| time.to_string());
+        if self.state == WorkState::Queued || expected.is_some_and(|expected| expected != actual) {
+            let details =
+                json!({ "error_code": "heartbeat_precondition_failed", "current_state": self.unextended_lease() });
+            return Err(ApiError::new(412, "Heartbeat precondition failed")
+                .details(details)
+                .hint("acknowledge the item first, then send NO_HEARTBEAT, then echo each last_heartbeat"));
+        }
+        self.state = WorkState::Active;
+        self.latest_heartbeat_at = Some(now);
+        self.started_at.get_or_insert(now);
+        self.ttl_seconds = ttl_seconds.unwrap_or(self.ttl_seconds);
+        Ok(Heartbeat { lease_extended: true, ..self.unextended_lease() })
     }
 
-    fn lease(&self, lease_extended: bool) -> Heartbeat {
-        let last_heartbeat = self.latest_heartbeat_at.map(|time| time.to_string()).unwrap_or_default();
+    fn unextended_lease(&self) -> Heartbeat {
         Heartbeat {
-            last_heartbeat,
-            lease_extended,
+            last_heartbeat: self.latest_heartbeat_at.map(|time| time.to_string()).unwrap_or_default(),
+            lease_extended: false,
             state: self.state,
             ttl_seconds: self.ttl_seconds,
             kind: "work_heartbeat",
         }
     }
 
-    /// Without `force`, a worker that holds the item learns of the stop from its next heartbeat.
-    pub fn stop(&mut self, force: bool, now: Timestamp) {
+    pub fn stop(&mut self, mode: StopMode, now: Timestamp) {
         self.stop_requested_at.get_or_insert(now);
-        match self.state {
-            WorkState::Starting | WorkState::Active | WorkState::Stopping if !force => self.state = WorkState::Stopping,
-            _ => self.halt(now),
+        if mode == StopMode::Graceful && self.is_held() {
+            self.state = WorkState::Stopping;
+            return;
         }
-    }
-
-    fn halt(&mut self, now: Timestamp) {
         self.state = WorkState::Stopped;
         self.stopped_at.get_or_insert(now);
     }

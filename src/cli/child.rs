@@ -102,7 +102,10 @@ impl Drop for Child {
         self.signal(SIGKILL);
         // The processes take a moment to go, and whoever ran this program may want their ports next.
         #[cfg(unix)]
-        for _ in (0..100).take_while(|_| nix::sys::signal::killpg(self.group, None).is_ok()) {
+        for _ in 0..100 {
+            if nix::sys::signal::killpg(self.group, None).is_err() {
+                break;
+            }
             std::thread::sleep(Duration::from_millis(2));
         }
     }

@@ -1,45 +1,32 @@
 //! `contract`: runs a client once for each built-in case, each in a workspace of its own.
 
-use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::Write;
 use std::net::Ipv4Addr;
-use std::path::Path;
 use std::process::{ExitCode, Stdio};
-use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use parking_lot::Mutex;
-use serde_json::json;
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::child::{self, Child};
+use super::capture::Capture;
+use super::child::{self, Child, Exit};
 use super::output::{CommandResult, Failure, exit_code, say, table};
 use super::run::Reporting;
 use super::serve::Bound;
 use super::signals::{Purpose, Signals};
-use crate::contract::cases::{AGENTS, CASES, Case};
-use crate::contract::{Report, junit};
-use crate::project::{FixtureKind, Fixtures, SourceFile};
-use crate::runtime::{Config, Mock, Workspace};
-use crate::scenario;
-use crate::wire::decode::decode;
-use crate::wire::error::ApiResult;
-use crate::wire::text::{clip, one_line};
-
-const OUTPUT_BYTES: usize = 16 * 1024;
-const OUTPUT_LINES: usize = 15;
-/// A process that left the client's group can hold its pipes open.
-const OUTPUT_PATIENCE: Duration = Duration::from_millis(200);
+use crate::contract::cases::{self, Case};
+use crate::contract::{CaseVerdict, ClientExit, JunitCase, Report, junit};
+use crate::project::Fixtures;
+use crate::runtime::{Mock, ServerConfig};
 
 #[derive(Args)]
 pub struct ContractArgs {
     /// Runs only this case (repeatable)
     #[arg(long = "case", value_name = "NAME", hide_possible_values = true)]
-    #[arg(value_parser = PossibleValuesParser::new(CASES.iter().map(|(name, _)| *name)))]
+    #[arg(value_parser = PossibleValuesParser::new(cases::names()))]
     cases: Vec<String>,
     /// Lists the cases
     #[arg(long)]
@@ -61,84 +48,49 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 
 struct CaseResult {
     name: &'static str,
-    /// Why the case failed, if it did.
-    failure: Option<String>,
-    warnings: String,
+    exit: ClientExit,
+    verdict: CaseVerdict,
+    /// What the case is about, its report, and the end of the client's output.
     details: String,
-    interrupted_by: Option<i32>,
 }
 
 pub async fn run(args: ContractArgs) -> CommandResult {
-    let cases = load_cases(&args.cases)?;
+    let cases = cases::load(&args.cases).map_err(|error| error.to_string())?;
     if args.list {
-        let rows: Vec<_> = cases
-            .iter()
-            .map(|case| [case.name.into(), format!("{:?}", case.basis).to_lowercase(), case.about.clone()])
-            .collect();
-        say(table(rows));
+        let row = |case: &Case| [case.name.into(), format!("{:?}", case.basis).to_lowercase(), case.about.clone()];
+        say(table(cases.iter().map(row)));
         return Ok(ExitCode::SUCCESS);
     }
+    let results = run_cases(&cases, &args).await?;
+    print(&results);
+    args.reporting.write_junit(|| junit("agents-mock contract", results.iter().map(as_junit)))?;
+    if let Some(ClientExit::Interrupted(signal)) = results.last().map(|result| result.exit) {
+        return Ok(ExitCode::from(128 + signal as u8));
+    }
+    Ok(exit_code(results.iter().all(|result| result.verdict.failure().is_none())))
+}
+
+/// Stops early at a signal.
+async fn run_cases(cases: &[Case], args: &ContractArgs) -> Result<Vec<CaseResult>, Failure> {
     let mut signals = Signals::listen(Purpose::Forwarding)?;
-    let bound = Bound::new(
-        (Ipv4Addr::LOCALHOST, 0).into(),
-        Config { fixtures: load_fixtures()?, seed: Some(0), ..Config::default() },
-    )?;
+    let fixtures = cases::fixtures().map_err(|error| error.to_string())?;
+    let config = ServerConfig { fixtures, seed: Some(0), ..ServerConfig::default() };
+    let bound = Bound::new((Ipv4Addr::LOCALHOST, 0).into(), config)?;
     let url = bound.url();
     let mock = bound.serve_in_background();
 
-    let mut results: Vec<CaseResult> = Vec::new();
+    let mut results = Vec::new();
     for (index, case) in cases.iter().enumerate() {
         write!(std::io::stderr(), "[{}/{}] {} ... ", index + 1, cases.len(), case.name).ok();
-        let result = run_case(case, &args, &mock, &url, &mut signals).await?;
-        writeln!(std::io::stderr(), "{}", if result.failure.is_some() { "FAILED" } else { "ok" }).ok();
+        let result = run_case(case, args, &mock, &url, &mut signals).await?;
+        writeln!(std::io::stderr(), "{}", if result.verdict.failure().is_some() { "FAILED" } else { "ok" }).ok();
+        let was_interrupted = matches!(result.exit, ClientExit::Interrupted(_));
         results.push(result);
-        if results[index].interrupted_by.is_some() {
+        if was_interrupted {
             break;
         }
     }
-    print(&results);
-    args.reporting.write_junit(|| {
-        junit(
-            "agents-mock contract",
-            results.iter().map(|result| crate::contract::JunitCase {
-                name: result.name.into(),
-                failure: result.failure.clone(),
-                output: result.details.clone(),
-            }),
-        )
-    })?;
-    Ok(match results.last().and_then(|result| result.interrupted_by) {
-        Some(signal) => ExitCode::from(128 + signal as u8),
-        None => exit_code(results.iter().all(|result| result.failure.is_none())),
-    })
-}
-
-fn load_cases(names: &[String]) -> Result<Vec<Case>, Failure> {
-    let chosen = CASES.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name));
-    let load = |&(name, text): &(&'static str, &str)| {
-        let source = SourceFile::parse(Path::new(name), text).map_err(|error| error.to_string())?;
-        decode(&source.value).map(|case| Case { name, ..case }).map_err(|error| source.locate(&error).to_string())
-    };
-    chosen.map(load).collect()
-}
-
-fn load_fixtures() -> Result<Fixtures, Failure> {
-    let mut fixtures = Fixtures::default();
-    let agents = AGENTS.iter().map(|(name, text)| (FixtureKind::Agent, *name, *text));
-    for (kind, name, text) in agents.chain([(FixtureKind::Environment, "contract", "name: Contract")]) {
-        SourceFile::parse(Path::new(name), text)
-            .and_then(|source| crate::project::load_source(&mut fixtures, kind, &source))
-            .map_err(|error| error.to_string())?;
-    }
-    Ok(fixtures)
-}
-
-fn arrange(case: &Case, mock: &Mock, key: &str) -> ApiResult<Arc<Workspace>> {
-    let workspace = mock.caller(key.as_bytes())?.workspace;
-    workspace.add_scenarios(&scenario::parse(&json!({ "name": case.name, "steps": case.steps }))?);
-    workspace.faults.lock().add(&case.faults)?;
-    workspace.change_settings(|_| Ok(case.settings.clone()))?;
-    Ok(workspace)
+    Ok(results)
 }
 
 async fn run_case(
@@ -149,72 +101,49 @@ async fn run_case(
     signals: &mut Signals,
 ) -> Result<CaseResult, Failure> {
     let key = format!("agents-mock-contract-{}", case.name);
-    let workspace = arrange(case, mock, &key).map_err(|error| error.cause())?;
-    let Fixtures { agents, environments, .. } = &mock.shared.config.fixtures;
+    let workspace = mock.caller(key.as_bytes()).map_err(|error| error.cause())?.workspace;
+    workspace.arrange_case(case).map_err(|error| error.cause())?;
+
     let mut command = child::command(&args.command, url, &key);
-    command.envs(agents.last().map(|agent| ("AGENTS_MOCK_AGENT_ID", agent.record.id.as_str())));
-    command.envs(environments.last().map(|environment| ("AGENTS_MOCK_ENVIRONMENT_ID", environment.record.id.as_str())));
-    command.env("AGENTS_MOCK_CASE", case.name).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-
-    let mut child = Child::spawn(&mut command)?;
-    let output = Arc::new(Mutex::new(VecDeque::new()));
-    let readers = futures_util::future::join(
-        capture(child.process.stdout.take(), output.clone()),
-        capture(child.process.stderr.take(), output.clone()),
-    );
-    let readers = tokio::spawn(readers);
-    let exit = timeout(args.timeout, child.wait(signals)).await.ok();
-    child.kill().await;
-    timeout(OUTPUT_PATIENCE, readers).await.ok();
-
-    let report = Report::new(workspace.findings(), &args.reporting.allow);
-    let symptom = match &exit {
-        None => Some(format!("still running after {} s", args.timeout.as_secs_f64())),
-        Some(exit) if exit.interrupted_by.is_some() => Some("interrupted".into()),
-        Some(exit) if exit.code != 0 => Some(format!("exited with {}", exit.code)),
-        Some(_) if !workspace.has_shown_an_ending() => Some("exited without being shown the end of a turn".into()),
-        Some(_) => (!report.ok).then(|| "finished with an error finding".into()),
+    describe_case(&mut command, case, &mock.shared.fixtures);
+    let mut child = Child::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    let capture = Capture::start(&mut child.process);
+    let exit = match timeout(args.timeout, child.wait(signals)).await {
+        Ok(Exit { interrupted_by: Some(signal), .. }) => ClientExit::Interrupted(signal),
+        Ok(Exit { code, .. }) => ClientExit::Code(code),
+        Err(_) => ClientExit::TimedOut(args.timeout),
     };
-    let mut rules: Vec<String> = report.findings.iter().map(|finding| finding.rule.name()).collect();
-    rules.dedup();
-    let failure =
-        symptom.map(|symptom| if rules.is_empty() { symptom } else { format!("{}: {symptom}", rules.join(", ")) });
-    let details = format!("{}\n\n{report}{}", case.about, last_lines(output.lock().make_contiguous()));
-    Ok(CaseResult {
-        name: case.name,
-        failure,
-        warnings: rules.join(", "),
-        details,
-        interrupted_by: exit.and_then(|exit| exit.interrupted_by),
-    })
+    child.kill().await;
+    let output = capture.finish().await;
+
+    let report = Report::new(workspace.findings_if_stopped(), &args.reporting.allow);
+    let verdict = CaseVerdict::of(exit, workspace.sessions.has_shown_an_ending(), &report);
+    Ok(CaseResult { name: case.name, exit, verdict, details: format!("{}\n\n{report}{output}", case.about) })
 }
 
-/// Keeps the end of what a pipe carries.
-async fn capture(pipe: Option<impl AsyncRead + Unpin>, output: Arc<Mutex<VecDeque<u8>>>) {
-    let (Some(mut pipe), mut buffer) = (pipe, [0; 4096]) else { return };
-    while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
-        let mut output = output.lock();
-        output.extend(&buffer[..count]);
-        let excess = output.len().saturating_sub(OUTPUT_BYTES);
-        output.drain(..excess);
+fn describe_case(command: &mut Command, case: &Case, fixtures: &Fixtures) {
+    command.env("AGENTS_MOCK_CASE", case.name);
+    if let Some(agent) = fixtures.agents.last() {
+        command.env("AGENTS_MOCK_AGENT_ID", agent.record.id.as_str());
+    }
+    if let Some(environment) = fixtures.environments.last() {
+        command.env("AGENTS_MOCK_ENVIRONMENT_ID", environment.record.id.as_str());
     }
 }
 
-fn last_lines(output: &[u8]) -> String {
-    let text = String::from_utf8_lossy(output);
-    let lines: Vec<String> = text.lines().map(|line| format!("  | {}\n", one_line(&clip(line, 300)))).collect();
-    let shown = lines[lines.len().saturating_sub(OUTPUT_LINES)..].concat();
-    if shown.is_empty() { shown } else { format!("\nThe end of the client's output:\n{shown}") }
+fn as_junit(result: &CaseResult) -> JunitCase {
+    let failure = result.verdict.failure().map(String::from);
+    JunitCase { name: result.name.into(), failure, output: result.details.clone() }
 }
 
 fn print(results: &[CaseResult]) {
-    let failed: Vec<&CaseResult> = results.iter().filter(|result| result.failure.is_some()).collect();
+    let failed: Vec<&CaseResult> = results.iter().filter(|result| result.verdict.failure().is_some()).collect();
     for result in &failed {
         say(format_args!("\n--- {}: {}", result.name, result.details.trim_end()));
     }
-    let rows = results.iter().map(|result| match &result.failure {
-        Some(failure) => [result.name.into(), "FAIL".into(), failure.clone()],
-        None => [result.name.into(), "pass".into(), result.warnings.clone()],
+    let rows = results.iter().map(|result| match &result.verdict {
+        CaseVerdict::Failed { cause } => [result.name.into(), "FAIL".into(), cause.clone()],
+        CaseVerdict::Passed { warnings } => [result.name.into(), "pass".into(), warnings.clone()],
     });
     let header = ["CASE", "RESULT", "NOTES"].map(String::from);
     say(format_args!("\n{}", table([header].into_iter().chain(rows))));

@@ -1,5 +1,6 @@
 //! Commands and flags.
 
+mod capture;
 mod check;
 mod child;
 mod contract;

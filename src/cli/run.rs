@@ -11,6 +11,7 @@ use super::output::{CommandResult, Failure, exit_code, say};
 use super::serve::ServeArgs;
 use super::signals::{Purpose, Signals};
 use crate::contract::{FindingRule, Report};
+use crate::runtime::ServerConfig;
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -40,14 +41,15 @@ fn parse_rule(name: &str) -> Result<FindingRule, String> {
 impl Reporting {
     pub fn write_junit(&self, xml: impl FnOnce() -> String) -> Result<(), Failure> {
         let Some(path) = &self.junit else { return Ok(()) };
-        let written = std::fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| std::fs::write(path, xml()));
-        written.map_err(|error| format!("cannot write {}: {error}", path.display()))
+        let cannot_write = |error| format!("cannot write {}: {error}", path.display());
+        std::fs::create_dir_all(path.parent().unwrap_or(path)).map_err(cannot_write)?;
+        std::fs::write(path, xml()).map_err(cannot_write)
     }
 }
 
 pub async fn run(args: RunArgs) -> CommandResult {
     let mut signals = Signals::listen(Purpose::Forwarding)?;
-    let bound = args.serve.bind(0, true)?;
+    let bound = args.serve.bind(0, ServerConfig { keeps_findings: true, ..args.serve.config()? })?;
     let url = bound.url();
     let mock = bound.serve_in_background();
 
@@ -56,7 +58,7 @@ pub async fn run(args: RunArgs) -> CommandResult {
     let exit = child.wait(&mut signals).await;
     drop(child);
 
-    let report = Report::new(mock.findings(), &args.reporting.allow);
+    let report = Report::new(mock.findings_if_stopped(), &args.reporting.allow);
     say(report.to_string().trim_end());
     args.reporting.write_junit(|| report.junit())?;
     Ok(if exit.code == 0 { exit_code(report.ok) } else { ExitCode::from(exit.code) })

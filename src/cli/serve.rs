@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,17 +10,20 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use tokio::net::TcpListener;
+use url::Url;
 
 use super::output::{CommandResult, Failure, say};
 use super::signals::{Purpose, Signals};
-use crate::http::listener;
-use crate::project::Fixtures;
-use crate::runtime::{Config, DEFAULT_STATE_MB, Endpoint, Mock};
+use crate::http::{inspector_path, listener};
+use crate::project::{Fixtures, load_folders};
+use crate::runtime::outbound::{Endpoint, Outbound};
+use crate::runtime::{DEFAULT_STATE_MB, Mock, ServerConfig};
 use crate::wire::check;
+use crate::wire::id::Id;
 use crate::wire::text::one_line;
 
 const DEFAULT_PORT: u16 = 4747;
-const HEALTH_PATIENCE: Duration = Duration::from_secs(2);
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Address {
@@ -87,48 +90,59 @@ pub struct Bound {
 }
 
 impl ServeArgs {
-    /// Loads the fixtures, binds the port, and logs what a user needs to know of both.
-    pub fn bind(&self, default_port: u16, keeps_findings: bool) -> Result<Bound, Failure> {
-        let url = |flag, text: &Option<String>| {
-            text.as_ref().map(|text| check::web_url(flag, text)).transpose().map_err(|error| error.to_string())
-        };
-        let endpoint = |(url, secret): (_, &String)| {
-            Endpoint::new(url, secret).map(Arc::new).ok_or("--webhook-secret: expected whsec_ and base64")
-        };
-        let config = Config {
-            fixtures: crate::project::load_folders(&self.fixtures)?,
+    /// Loads the fixtures, and checks the other flags.
+    pub fn config(&self) -> Result<ServerConfig, Failure> {
+        let fixtures = load_folders(&self.fixtures)?;
+        let mut outbound = Outbound::default();
+        if let Some(url) = &self.evaluator_url {
+            outbound.evaluator_url = Some(parse_url("--evaluator-url", url)?);
+        }
+        if let (Some(url), Some(secret)) = (&self.webhook_url, &self.webhook_secret) {
+            let endpoint = Endpoint::new(parse_url("--webhook-url", url)?, secret, None);
+            outbound.webhook = Some(Arc::new(endpoint.ok_or("--webhook-secret: expected whsec_ and base64")?));
+        }
+        Ok(ServerConfig {
+            fixtures,
             seed: self.seed,
-            evaluator: None,
-            evaluator_url: url("--evaluator-url", &self.evaluator_url)?,
-            webhook: url("--webhook-url", &self.webhook_url)?
-                .zip(self.webhook_secret.as_ref())
-                .map(endpoint)
-                .transpose()?,
+            outbound,
             max_state_mb: Some(self.max_state_mb),
-            keeps_findings,
-        };
+            keeps_findings: false,
+        })
+    }
+
+    /// Binds the port, and logs what a user needs to know of the server.
+    pub fn bind(&self, default_port: u16, config: ServerConfig) -> Result<Bound, Failure> {
         let bound = Bound::new(self.address.resolve(default_port)?, config)?;
         if !self.quiet {
             tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
         }
-        let Fixtures { agents, environments, scenarios, .. } = &bound.mock.shared.config.fixtures;
-        let agents = agents.iter().map(|agent| ("agent", agent.record.id, &agent.record.body.config.name, &agent.path));
-        let environments = environments
-            .iter()
-            .map(|fixture| ("environment", fixture.record.id, &fixture.record.body.name, &fixture.path));
-        for (kind, id, name, path) in agents.chain(environments) {
-            tracing::info!("{kind} {id} {name:?} from {}", one_line(&path.to_string_lossy()));
-        }
-        if !scenarios.is_empty() {
-            tracing::info!("scenarios: {}", scenarios.len());
-        }
-        tracing::info!("inspector: {}{}", bound.url(), crate::http::inspector_path(&bound.mock));
+        log_fixtures(&bound.mock.shared.fixtures);
+        tracing::info!("inspector: {}{}", bound.url(), inspector_path(&bound.mock));
         Ok(bound)
     }
 }
 
+fn parse_url(flag: &str, text: &str) -> Result<Url, Failure> {
+    check::web_url(flag, text).map_err(|error| error.to_string())
+}
+
+fn log_fixtures(Fixtures { agents, environments, scenarios, .. }: &Fixtures) {
+    let log = |kind: &str, id: Id, name: &str, path: &Path| {
+        tracing::info!("{kind} {id} {name:?} from {}", one_line(&path.to_string_lossy()));
+    };
+    for agent in agents {
+        log("agent", agent.record.id, &agent.record.body.config.name, &agent.path);
+    }
+    for environment in environments {
+        log("environment", environment.record.id, &environment.record.body.name, &environment.path);
+    }
+    if !scenarios.is_empty() {
+        tracing::info!("scenarios: {}", scenarios.len());
+    }
+}
+
 impl Bound {
-    pub fn new(wanted: SocketAddr, config: Config) -> Result<Self, Failure> {
+    pub fn new(wanted: SocketAddr, config: ServerConfig) -> Result<Self, Failure> {
         let cannot_listen = |error| format!("cannot listen on {wanted}: {error}");
         let listener = listener::bind(wanted).map_err(cannot_listen)?;
         Ok(Self { address: listener.local_addr().map_err(cannot_listen)?, listener, mock: Mock::new(config) })
@@ -140,17 +154,17 @@ impl Bound {
 
     /// Serves until the process ends.
     pub fn serve_in_background(self) -> Arc<Mock> {
-        tokio::spawn(listener::serve(self.listener, self.mock.clone(), std::future::pending()));
+        tokio::spawn(listener::serve(self.listener, self.mock.clone(), std::future::pending::<()>()));
         self.mock
     }
 }
 
 pub async fn serve(args: ServeArgs) -> CommandResult {
     let mut signals = Signals::listen(Purpose::Stopping)?;
-    let Bound { listener, address, mock } = args.bind(DEFAULT_PORT, false)?;
+    let Bound { listener, address, mock } = args.bind(DEFAULT_PORT, args.config()?)?;
     allow_many_connections();
     say(format_args!("listening on http://{address}"));
-    listener::serve(listener, mock, async { _ = signals.next().await }).await;
+    listener::serve(listener, mock, signals.next()).await;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -159,18 +173,21 @@ fn allow_many_connections() {
     #[cfg(unix)]
     {
         use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
-        getrlimit(RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(RLIMIT_NOFILE, hard, hard)).ok();
+        if let Ok((_, hard)) = getrlimit(RLIMIT_NOFILE) {
+            setrlimit(RLIMIT_NOFILE, hard, hard).ok();
+        }
     }
 }
 
 pub fn health(address: &Address) -> CommandResult {
     let address = listener::reachable(address.resolve(DEFAULT_PORT)?);
-    let probe = || {
-        let mut connection = TcpStream::connect_timeout(&address, HEALTH_PATIENCE)?;
-        connection.set_read_timeout(Some(HEALTH_PATIENCE))?;
+    let probe = || -> std::io::Result<[u8; 12]> {
+        let mut connection = TcpStream::connect_timeout(&address, HEALTH_TIMEOUT)?;
+        connection.set_read_timeout(Some(HEALTH_TIMEOUT))?;
         connection.write_all(b"GET /_mock/health HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\r\n")?;
         let mut status = [0; 12];
-        connection.read_exact(&mut status).map(|()| status)
+        connection.read_exact(&mut status)?;
+        Ok(status)
     };
     match probe() {
         Ok(status) if status.ends_with(b" 200") => Ok(ExitCode::SUCCESS),

@@ -21,16 +21,22 @@ impl Signals {
         if purpose == Purpose::Forwarding {
             kinds.extend([SignalKind::hangup(), SignalKind::quit()]);
         }
-        let listeners = kinds.into_iter().map(|kind| Ok((kind.as_raw_value(), signal(kind)?)));
-        listeners
-            .collect::<std::io::Result<_>>()
-            .map(Self)
-            .map_err(|error| format!("cannot listen for signals: {error}"))
+        let mut listeners = Vec::new();
+        for kind in kinds {
+            let listener = signal(kind).map_err(|error| format!("cannot listen for signals: {error}"))?;
+            listeners.push((kind.as_raw_value(), listener));
+        }
+        Ok(Self(listeners))
     }
 
     /// Gives the signal's number.
     pub async fn next(&mut self) -> i32 {
-        let arrivals = self.0.iter_mut().map(|(number, signal)| Box::pin(async { (signal.recv().await, *number).1 }));
+        let arrivals = self.0.iter_mut().map(|(number, signal)| {
+            Box::pin(async {
+                signal.recv().await;
+                *number
+            })
+        });
         futures_util::future::select_all(arrivals).await.0
     }
 }

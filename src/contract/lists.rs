@@ -2,6 +2,7 @@
 
 use super::finding::Finding;
 use super::rule::FindingRule;
+use crate::wire::page::Paging;
 
 /// How a client came by a page, and whether it ought to ask for another.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -10,6 +11,15 @@ pub enum PageRead {
     FirstOfSeveral,
     /// The only page, or one that a client may fairly stop at.
     AllThatWasWanted,
+}
+
+impl PageRead {
+    pub fn of(paging: &Paging, ought_to_go_on: bool) -> Self {
+        if paging.cursor().is_some() {
+            return Self::ByCursor;
+        }
+        if ought_to_go_on { Self::FirstOfSeveral } else { Self::AllThatWasWanted }
+    }
 }
 
 #[derive(Debug, Default)]

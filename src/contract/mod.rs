@@ -1,5 +1,6 @@
 //! Names what a client got wrong, from what it sent and what it was shown.
 
+mod case_verdict;
 pub mod cases;
 mod finding;
 mod findings;
@@ -11,6 +12,7 @@ mod tracker;
 mod unfinished;
 mod violations;
 
+pub use self::case_verdict::{CaseVerdict, ClientExit};
 pub use self::finding::Finding;
 pub use self::findings::Findings;
 pub use self::junit::{JunitCase, junit};

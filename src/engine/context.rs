@@ -25,7 +25,7 @@ pub enum Effect {
     /// Call `advance` again at this time.
     WakeAt(Timestamp),
     /// Ask the user's evaluator, and hand the answer to `handle_verdict`.
-    Evaluate { id: EvaluationId, tool: String, kind: ToolKind, input: RawJson },
+    Evaluate(EvaluatorRequest),
     /// The call with this id has its decision.
     Decided(Id),
     /// No scenario matched this message.
@@ -36,6 +36,14 @@ pub enum Effect {
     Output(NewFile),
     /// Send the webhook for this change.
     Changed(SessionChange),
+}
+
+#[derive(Debug)]
+pub struct EvaluatorRequest {
+    pub id: EvaluationId,
+    pub tool: String,
+    pub kind: ToolKind,
+    pub input: RawJson,
 }
 
 /// Names one call of one model request. A verdict for a request that has ended is dropped.

@@ -16,8 +16,8 @@ mod setup;
 mod turn;
 pub mod view;
 
-pub use self::context::{Context, Effect, EvaluationId};
-pub use self::parts::{AnswerKind, Call, Entry, Log, PRIMARY, Role, ThreadIndex};
+pub use self::context::{Context, Effect, EvaluatorRequest};
+pub use self::parts::{AnswerKind, Call, Entry, PRIMARY, Role, ThreadIndex};
 pub use self::send::{Accepted, KeyKind, Refusal, Violation, accept};
 pub use self::session::{Session, Unanswered};
 pub use self::setup::{Settings, Setup};

@@ -20,7 +20,7 @@ use crate::wire::time::Timestamp;
 #[derive(Debug)]
 pub struct Session {
     pub record: Record<SessionSpec>,
-    pub is_self_hosted: bool,
+    pub(super) is_self_hosted: bool,
     pub(super) threads: Threads,
     pub(super) calls: Calls,
     pub(super) inbox: Inbox,
@@ -94,6 +94,14 @@ impl Session {
 
     pub fn find_thread(&self, id: &str) -> ApiResult<ThreadIndex> {
         self.threads.find(ThreadView::parse_id(id)?).ok_or_else(|| ThreadView::not_found(id))
+    }
+
+    pub fn thread_or_primary(&self, id: Option<&str>) -> ApiResult<ThreadIndex> {
+        id.map_or(Ok(PRIMARY), |id| self.find_thread(id))
+    }
+
+    pub fn thread_status(&self, thread: ThreadIndex) -> Status {
+        self.threads[thread].status()
     }
 
     /// Whether the thread's log can grow no more.

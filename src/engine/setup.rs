@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::permission::Fallback;
 use crate::permission::auto::AutoRule;
 use crate::scenario::Scenario;
+use crate::wire::decode::decode;
 use crate::wire::error::ApiResult;
+use crate::wire::json::{Object, object_of};
 use crate::wire::{check, limits};
 
 /// Scenarios and rules are in the order in which they are tried.
@@ -64,7 +67,17 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub fn check(&self) -> ApiResult<()> {
+    /// A copy with the patch's fields replaced. Null goes back to the default.
+    pub fn patched(&self, patch: &Value) -> ApiResult<Self> {
+        let mut fields = object_of(self);
+        fields.extend(decode::<Object>(patch)?);
+        fields.retain(|_, value| !value.is_null());
+        let settings: Self = decode(&Value::Object(fields))?;
+        settings.check()?;
+        Ok(settings)
+    }
+
+    fn check(&self) -> ApiResult<()> {
         for (field, delay) in [
             ("start_grace_ms", self.start_grace_ms),
             ("step_delay_ms", self.step_delay_ms),

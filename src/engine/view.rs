@@ -18,7 +18,11 @@ use crate::wire::id::Id;
 use crate::wire::json::{Json, RawJson};
 use crate::wire::time::{Timestamp, seconds};
 
-pub fn session<'a>(session: &'a Session, now: Timestamp, settings: &Settings) -> SessionView<'a> {
+pub fn session_json(session: &Session, now: Timestamp, settings: &Settings) -> Json<SessionView<'static>> {
+    Json::sorted(&session_view(session, now, settings))
+}
+
+pub fn session_view<'a>(session: &'a Session, now: Timestamp, settings: &Settings) -> SessionView<'a> {
     let record = &session.record;
     let active: Duration = session.threads.iter().map(|thread| thread.running_time(now)).sum();
     let is_under_way = session.turn > 0 && session.status() != Status::Terminated;
@@ -36,14 +40,14 @@ pub fn session<'a>(session: &'a Session, now: Timestamp, settings: &Settings) ->
     }
 }
 
-pub fn thread(session: &Session, index: ThreadIndex, now: Timestamp) -> ThreadView<'_> {
+pub fn thread_json(session: &Session, index: ThreadIndex, now: Timestamp) -> Json<ThreadView<'static>> {
     let thread = &session.threads[index];
     let active = thread.running_time(now);
     let duration = thread.archived_at.unwrap_or(now).since(thread.created_at);
     let has_started = index != PRIMARY || session.turn > 0;
     let stats =
         Stats { active_seconds: seconds(active), duration_seconds: seconds(duration), startup_seconds: Some(0.0) };
-    ThreadView {
+    Json::sorted(&ThreadView {
         agent: &thread.agent,
         archived_at: thread.archived_at,
         created_at: thread.created_at,
@@ -56,7 +60,7 @@ pub fn thread(session: &Session, index: ThreadIndex, now: Timestamp) -> ThreadVi
         updated_at: thread.updated_at(),
         usage: has_started.then(|| thread.totals.usage(active)),
         workflow_run_id: None,
-    }
+    })
 }
 
 /// An event that was accepted and has not taken effect.

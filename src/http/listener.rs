@@ -9,12 +9,13 @@ use axum::serve::ListenerExt;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::oneshot;
 
+use super::router::router;
 use crate::runtime::Mock;
 
 /// Parallel tests connect in bursts.
 const BACKLOG: u32 = 4096;
 /// For the last bytes of streams. A client that does not read them is not waited for.
-const FAREWELL: Duration = Duration::from_millis(300);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -31,15 +32,18 @@ pub fn reachable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-pub async fn serve(listener: TcpListener, mock: Arc<Mock>, stop: impl Future<Output = ()>) {
+pub async fn serve(listener: TcpListener, mock: Arc<Mock>, stop: impl Future) {
     // Without this, a stream's second small write waits for the client's acknowledgement.
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let listener = listener.tap_io(|connection| {
+        connection.set_nodelay(true).ok();
+    });
     let (begin_shutdown, shutdown) = oneshot::channel::<()>();
-    let server = axum::serve(listener, crate::http::router(&mock).into_make_service())
-        .with_graceful_shutdown(async { drop(shutdown.await) });
+    let server = axum::serve(listener, router(&mock).into_make_service()).with_graceful_shutdown(async {
+        shutdown.await.ok();
+    });
     let server = tokio::spawn(server.into_future());
     stop.await;
     drop(begin_shutdown);
-    mock.close();
-    tokio::time::timeout(FAREWELL, server).await.ok();
+    mock.terminate_sessions();
+    tokio::time::timeout(SHUTDOWN_TIMEOUT, server).await.ok();
 }

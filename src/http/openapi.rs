@@ -1,61 +1,104 @@
 //! The OpenAPI description, generated from the operations and their types.
 
 use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::operation::{Access, Operation};
-use super::reply::{Json, Output};
+use super::gates::{LATEST_VERSION, MANAGED_AGENTS_BETA};
+use super::handling::{Authorization, Beta, Surface};
+use super::operation::Operation;
+use super::reply::IntoReply;
+use super::request::param_name;
 use crate::api::session::event::EVENT_TYPES;
 use crate::wire::error::Envelope;
+use crate::wire::json::{Json, Object};
 use crate::wire::shapes::strict_schemas;
 
 const SCHEMAS: &str = "/components/schemas";
+/// A type can differ between requests and responses, so each side has definitions of its own.
+const REQUEST_SIDE: &str = "Request";
+const RESPONSE_SIDE: &str = "Response";
 
-pub fn document() -> Value {
-    // A type can differ between requests and responses, so each side has definitions of its own.
-    let generator = |side: &str, mut settings: SchemaSettings| {
-        settings.definitions_path = format!("{SCHEMAS}/{side}").into();
-        strict_schemas(settings)
-    };
-    let mut requests = generator("Request", SchemaSettings::draft2020_12().for_deserialize());
-    let mut responses = generator("Response", SchemaSettings::draft2020_12().for_serialize());
+/// An OpenAPI 3.1 document.
+#[derive(Serialize, JsonSchema)]
+pub struct Description {
+    components: Value,
+    info: Value,
+    openapi: &'static str,
+    paths: Value,
+}
+
+pub fn describe(operations: &[Operation]) -> Description {
+    let mut requests = generator(REQUEST_SIDE, SchemaSettings::draft2020_12().for_deserialize());
+    let mut responses = generator(RESPONSE_SIDE, SchemaSettings::draft2020_12().for_serialize());
     let mut paths = json!({});
-    for operation in super::operations().iter().filter(|operation| operation.access != Access::InspectorToken) {
-        let mut described = (operation.input)(&mut requests);
-        described["responses"] = json!({
-            "200": { "description": "Success", "content": (operation.output)(&mut responses) },
-            "default": { "description": "A refusal", "content": Json::<Envelope>::describe(&mut responses) },
-        });
-        let queries = described["parameters"].as_array().cloned().unwrap_or_default();
-        described["parameters"] = fixed_parameters(operation).chain(queries).collect();
-        described["summary"] = operation.summary.into();
-        described["security"] =
-            if operation.access == Access::Open { json!([]) } else { json!([{ "apiKey": [] }, { "bearer": [] }]) };
-        paths[operation.path][operation.method.as_str().to_lowercase()] = described;
+    for operation in operations {
+        if operation.handling.authorization != Authorization::InspectorToken {
+            let method = operation.method.as_str().to_lowercase();
+            paths[operation.path][method] = describe_operation(operation, &mut requests, &mut responses);
+        }
     }
-    let sides = [("Request", requests), ("Response", responses)].into_iter();
-    let schemas = sides.flat_map(|(side, mut generator)| {
-        generator.take_definitions(true).into_iter().map(move |(name, schema)| (format!("{side}.{name}"), schema))
-    });
-    let mut document = json!({
-        "openapi": "3.1.0",
-        "info": {
-            "title": "agents-mock",
-            "version": env!("CARGO_PKG_VERSION"),
-            "description": env!("CARGO_PKG_DESCRIPTION"),
-            "x-event-types": EVENT_TYPES.as_slice(),
-        },
-        "paths": paths,
-        "components": {
-            "schemas": schemas.collect::<Value>(),
-            "securitySchemes": {
-                "apiKey": { "type": "apiKey", "in": "header", "name": "x-api-key" },
-                "bearer": { "type": "http", "scheme": "bearer" },
-            },
+    let mut schemas = Object::new();
+    for (side, mut generator) in [(REQUEST_SIDE, requests), (RESPONSE_SIDE, responses)] {
+        for (name, schema) in generator.take_definitions(true) {
+            schemas.insert(format!("{side}.{name}"), schema);
+        }
+    }
+    let mut components = json!({
+        "schemas": schemas,
+        "securitySchemes": {
+            "apiKey": { "type": "apiKey", "in": "header", "name": "x-api-key" },
+            "bearer": { "type": "http", "scheme": "bearer" },
         },
     });
-    flatten_references(&mut document);
-    document
+    flatten_references(&mut paths);
+    flatten_references(&mut components);
+    let info = json!({
+        "title": "agents-mock",
+        "version": env!("CARGO_PKG_VERSION"),
+        "description": env!("CARGO_PKG_DESCRIPTION"),
+        "x-event-types": EVENT_TYPES.as_slice(),
+    });
+    Description { components, info, openapi: "3.1.0", paths }
+}
+
+/// For a response that shows a `T` as it was posted. Some operation must take one.
+pub fn as_posted<T: JsonSchema>() -> Schema {
+    json_schema!({ "$ref": format!("#{SCHEMAS}/{REQUEST_SIDE}/{}", T::schema_name()) })
+}
+
+fn generator(side: &str, mut settings: SchemaSettings) -> SchemaGenerator {
+    settings.definitions_path = format!("{SCHEMAS}/{side}").into();
+    strict_schemas(settings)
+}
+
+fn describe_operation(operation: &Operation, requests: &mut SchemaGenerator, responses: &mut SchemaGenerator) -> Value {
+    let mut described = (operation.describe_input)(requests);
+    let mut parameters = path_and_header_parameters(operation);
+    parameters.extend(described["parameters"].as_array().cloned().unwrap_or_default());
+    described["parameters"] = parameters.into();
+    described["responses"] = json!({
+        "200": { "description": "Success", "content": (operation.describe_output)(responses) },
+        "default": { "description": "A refusal", "content": Json::<Envelope>::describe(responses) },
+    });
+    described["summary"] = operation.summary.into();
+    let needs_key = operation.handling.authorization.needs_key();
+    described["security"] = if needs_key { json!([{ "apiKey": [] }, { "bearer": [] }]) } else { json!([]) };
+    described
+}
+
+fn path_and_header_parameters(operation: &Operation) -> Vec<Value> {
+    let text = json!({ "type": "string" });
+    let in_path = |name| json!({ "name": name, "in": "path", "required": true, "schema": text });
+    let mut parameters: Vec<Value> = operation.path.split('/').filter_map(param_name).map(in_path).collect();
+    if operation.handling.surface == Surface::Api {
+        let header = |name, example, required| json!({ "name": name, "in": "header", "required": required, "schema": text, "example": example });
+        let needs_beta = matches!(operation.handling.beta, Beta::Required { .. });
+        parameters.push(header("anthropic-version", LATEST_VERSION, true));
+        parameters.push(header("anthropic-beta", MANAGED_AGENTS_BETA, needs_beta));
+    }
+    parameters
 }
 
 /// OpenAPI has one level of schemas, so `Request/Name` becomes `Request.Name`.
@@ -64,21 +107,16 @@ fn flatten_references(value: &mut Value) {
         Value::String(text) if text.starts_with(&format!("#{SCHEMAS}/")) => {
             *text = text.rsplit_once('/').map(|(side, name)| format!("{side}.{name}")).unwrap_or_default();
         }
-        Value::Array(items) => items.iter_mut().for_each(flatten_references),
-        Value::Object(fields) => fields.values_mut().for_each(flatten_references),
+        Value::Array(items) => {
+            for item in items {
+                flatten_references(item);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                flatten_references(field);
+            }
+        }
         _ => {}
     }
-}
-
-/// The ids in the path, and the headers that the API's routes need.
-fn fixed_parameters(operation: &Operation) -> impl Iterator<Item = Value> {
-    let ids = operation.path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-    let ids = ids.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }));
-    let needs_beta = !["/v1/files", "/v1/environments"].iter().any(|section| operation.path.starts_with(section));
-    let headers =
-        [("anthropic-version", "2026-10-21", true), ("anthropic-beta", "managed-agents-2026-04-01", needs_beta)];
-    let headers = headers.into_iter().filter(|_| operation.path.starts_with("/v1/")).map(|(name, example, required)| {
-        json!({ "name": name, "in": "header", "required": required, "schema": { "type": "string" }, "example": example })
-    });
-    ids.chain(headers)
 }

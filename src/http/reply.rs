@@ -1,10 +1,10 @@
-//! What handlers give back.
+//! What handlers give back. Each kind of reply describes itself, so none can lack a schema.
 
 use std::io;
-use std::marker::PhantomData;
 
+use axum::body::Body;
 use axum::http::HeaderValue;
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::header::CACHE_CONTROL;
 use axum::response::Response;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -13,7 +13,9 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::wire::json::RawJson;
+use super::response::{json_response, response};
+use crate::api::session::logged::StreamEvent;
+use crate::wire::json::Json;
 use crate::wire::page::Page;
 
 pub enum Reply {
@@ -21,41 +23,17 @@ pub enum Reply {
     Later(BoxFuture<'static, Response>),
 }
 
-pub trait Output {
+pub trait IntoReply {
+    const IS_STREAM: bool = false;
+
     fn into_reply(self) -> Reply;
     /// The `content` of the OpenAPI response.
     fn describe(generator: &mut SchemaGenerator) -> Value;
 }
 
-pub fn response(content_type: HeaderValue, body: impl Into<axum::body::Body>) -> Response {
-    let mut response = Response::new(body.into());
-    *response.headers_mut() = axum::http::HeaderMap::with_capacity(6);
-    response.headers_mut().insert(CONTENT_TYPE, content_type);
-    response
-}
-
-pub fn json_response(json: RawJson) -> Response {
-    response(const { HeaderValue::from_static("application/json") }, Bytes::from_owner(json))
-}
-
-/// Serialised JSON, which `T` describes.
-pub struct Json<T>(RawJson, PhantomData<T>);
-
-impl<T> Json<T> {
-    pub fn of(value: &impl Serialize) -> Self {
-        RawJson::of(value).into()
-    }
-}
-
-impl<T> From<RawJson> for Json<T> {
-    fn from(json: RawJson) -> Self {
-        Self(json, PhantomData)
-    }
-}
-
-impl<T: JsonSchema> Output for Json<T> {
+impl<T: JsonSchema> IntoReply for Json<T> {
     fn into_reply(self) -> Reply {
-        Reply::Now(json_response(self.0))
+        Reply::Now(json_response(self.into_raw()))
     }
 
     fn describe(generator: &mut SchemaGenerator) -> Value {
@@ -63,9 +41,9 @@ impl<T: JsonSchema> Output for Json<T> {
     }
 }
 
-impl Output for Page {
+impl<T: JsonSchema> IntoReply for Page<T> {
     fn into_reply(self) -> Reply {
-        Json::<Self>::of(&self).into_reply()
+        Json::of(&self).into_reply()
     }
 
     fn describe(generator: &mut SchemaGenerator) -> Value {
@@ -73,12 +51,19 @@ impl Output for Page {
     }
 }
 
-/// JSON that is worth waiting for.
-pub struct Pending<T>(pub BoxFuture<'static, Json<T>>);
+/// A list that is not paged.
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Data<T> {
+    pub data: Vec<T>,
+}
 
-impl<T: JsonSchema + 'static> Output for Pending<T> {
+/// JSON that is worth waiting for.
+pub struct Later<T>(pub BoxFuture<'static, Json<T>>);
+
+impl<T: JsonSchema + 'static> IntoReply for Later<T> {
     fn into_reply(self) -> Reply {
-        Reply::Later(Box::pin(async { json_response(self.0.await.0) }))
+        Reply::Later(Box::pin(async { json_response(self.0.await.into_raw()) }))
     }
 
     fn describe(generator: &mut SchemaGenerator) -> Value {
@@ -86,34 +71,31 @@ impl<T: JsonSchema + 'static> Output for Pending<T> {
     }
 }
 
-#[derive(Serialize, JsonSchema)]
-#[schemars(inline)]
-pub struct Data<T> {
-    pub data: Vec<T>,
-}
-
 pub struct EventStream(pub BoxStream<'static, io::Result<Bytes>>);
 
-impl Output for EventStream {
+impl IntoReply for EventStream {
+    const IS_STREAM: bool = true;
+
     fn into_reply(self) -> Reply {
-        let mut response =
-            response(HeaderValue::from_static("text/event-stream"), axum::body::Body::from_stream(self.0));
+        let mut response = response(HeaderValue::from_static("text/event-stream"), Body::from_stream(self.0));
         response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("private, no-cache, no-transform"));
         Reply::Now(response)
     }
 
-    fn describe(_: &mut SchemaGenerator) -> Value {
-        json!({ "text/event-stream": {} })
+    fn describe(generator: &mut SchemaGenerator) -> Value {
+        json!({ "text/event-stream": { "schema": generator.subschema_for::<StreamEvent>() } })
     }
 }
 
-/// A response of any media type.
-impl Output for Response {
+/// Bytes of any media type.
+pub struct Download(pub Response);
+
+impl IntoReply for Download {
     fn into_reply(self) -> Reply {
-        Reply::Now(self)
+        Reply::Now(self.0)
     }
 
     fn describe(_: &mut SchemaGenerator) -> Value {
-        json!({ "*/*": {} })
+        json!({ "*/*": { "schema": { "type": "string", "format": "binary" } } })
     }
 }

@@ -10,4 +10,4 @@ mod source_file;
 pub use self::discover::FixtureKind;
 pub use self::fixtures::Fixtures;
 pub use self::load::{load_agent_file, load_folders, load_path, load_source};
-pub use self::source_file::{SourceFile, parse_document};
+pub use self::source_file::{FileError, SourceFile, parse_document};

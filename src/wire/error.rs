@@ -29,13 +29,26 @@ pub struct Details {
     /// The request field at fault, which a fixture file turns into a line number.
     pub field: Option<String>,
     pub forbids_retry: bool,
+    /// It has a finding of its own or is no mistake, so the report gets no `invalid_request` for it.
+    pub is_accounted_for: bool,
+    /// More headers for the response.
+    pub headers: Vec<(&'static str, String)>,
     extra: Option<Value>,
 }
 
 impl ApiError {
     pub fn new(status: u16, message: impl Display) -> Self {
         let message = clip(&message.to_string(), MESSAGE_CHARS).into_owned();
-        Self(Box::new(Details { status, message, hint: None, field: None, forbids_retry: false, extra: None }))
+        Self(Box::new(Details {
+            status,
+            message,
+            hint: None,
+            field: None,
+            forbids_retry: false,
+            is_accounted_for: false,
+            headers: Vec::new(),
+            extra: None,
+        }))
     }
 
     pub fn invalid(message: impl Display) -> Self {
@@ -64,6 +77,17 @@ impl ApiError {
 
     pub fn no_retry(mut self) -> Self {
         self.0.forbids_retry = true;
+        self
+    }
+
+    /// `name` is in lower case.
+    pub fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
+        self.0.headers.push((name, value.into()));
+        self
+    }
+
+    pub fn accounted_for(mut self) -> Self {
+        self.0.is_accounted_for = true;
         self
     }
 

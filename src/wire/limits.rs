@@ -18,6 +18,10 @@ pub const COMPILED_PATTERN_BYTES: usize = 64 * MIB;
 /// Messages that one session has accepted and not yet answered.
 pub const WAITING_MESSAGES: usize = 5000;
 pub const DELAY_MS: u64 = 600_000;
+/// The sum of all advances of one clock.
+pub const CLOCK_YEARS_AHEAD: u64 = 100;
+/// How long one advance waits, in all and in real time, for webhook receivers and evaluators.
+pub const CLOCK_WAIT_SECONDS: u64 = 30;
 pub const JOURNAL_ENTRIES: usize = 10_000;
 pub const JOURNAL_BODY_BYTES: usize = 4096;
 pub const FINDINGS_PER_RULE: usize = 1000;

@@ -1,4 +1,4 @@
-//! Cursor paging, for every list. Items are ordered by a key that never changes, such as their time.
+//! Cursor paging, for every list. Items are ordered by a key that never changes, such as a sequence number.
 
 use std::ops::RangeInclusive;
 
@@ -8,14 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::check;
-use super::error::{ApiError, ApiResult, ensure};
-use super::json::RawJson;
+use super::error::{ApiError, ApiResult};
+use super::json::Json;
 use super::time::Timestamp;
 
 pub type Keys = RangeInclusive<i64>;
 pub const ALL_KEYS: Keys = i64::MIN..=i64::MAX;
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Order {
     Asc,
@@ -48,6 +48,11 @@ impl List {
 
     pub const fn oldest_first(name: &'static str) -> Self {
         Self { order: Order::Asc, default_limit: 1000, max_limit: 1000, ..Self::newest_first(name) }
+    }
+
+    /// In the order that the request asks for, if it does.
+    pub fn ordered(self, order: Option<Order>) -> Self {
+        Self { order: order.unwrap_or(self.order), ..self }
     }
 }
 
@@ -88,8 +93,9 @@ macro_rules! timed_list_query {
         }
 
         impl $name {
-            fn keys(&self) -> Keys {
-                $crate::wire::page::time_keys([self.after, self.since, self.before, self.until])
+            fn times(&self) -> $crate::wire::page::TimeFilter {
+                let Self { after, since, before, until, .. } = *self;
+                $crate::wire::page::TimeFilter { after, since, before, until }
             }
 
             fn paging(&self) -> PageQuery {
@@ -100,110 +106,207 @@ macro_rules! timed_list_query {
 }
 pub(crate) use timed_list_query;
 
-/// The keys that the four `created_at[…]` filters leave.
-pub fn time_keys([gt, gte, lt, lte]: [Option<Timestamp>; 4]) -> Keys {
-    let first = gt.map(|time| time.0 + 1).max(gte.map(|time| time.0));
-    let last = lt.map(|time| time.0 - 1).into_iter().chain(lte.map(|time| time.0)).min();
-    first.unwrap_or(i64::MIN)..=last.unwrap_or(i64::MAX)
+/// The four `created_at[…]` filters.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct TimeFilter {
+    pub after: Option<Timestamp>,
+    pub since: Option<Timestamp>,
+    pub before: Option<Timestamp>,
+    pub until: Option<Timestamp>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Page {
-    pub data: Vec<RawJson>,
+impl TimeFilter {
+    pub fn microseconds(self) -> RangeInclusive<i64> {
+        let after = self.after.map_or(i64::MIN, |time| time.0 + 1);
+        let since = self.since.map_or(i64::MIN, |time| time.0);
+        let before = self.before.map_or(i64::MAX, |time| time.0 - 1);
+        let until = self.until.map_or(i64::MAX, |time| time.0);
+        after.max(since)..=before.min(until)
+    }
+
+    pub fn keeps(self, time: Timestamp) -> bool {
+        self.microseconds().contains(&time.0)
+    }
+}
+
+/// Where an item stands in its list.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Position {
+    pub key: i64,
+    /// For lists that hold a cursor against the request's time filters.
+    pub created_at: Option<Timestamp>,
+}
+
+impl From<i64> for Position {
+    fn from(key: i64) -> Self {
+        Self { key, created_at: None }
+    }
+}
+
+/// A checked request for one page.
+pub struct Paging {
+    list: List,
+    cursor: Option<Cursor>,
+    limit: usize,
+    /// The client's own `limit` is what ends the page.
+    pub limit_was_chosen: bool,
+}
+
+impl Paging {
+    /// `cap` is the `page_size` setting.
+    pub fn new(list: List, query: PageQuery, cap: Option<u32>) -> ApiResult<Self> {
+        let asked = query.limit.unwrap_or(list.default_limit);
+        check::range("limit", asked, 1, list.max_limit)?;
+        let limit = asked.min(cap.map_or(i64::MAX, i64::from));
+        let cursor = match query.page.as_deref() {
+            None | Some("") => None,
+            Some(text) => Some(Cursor::parse(text, &list)?),
+        };
+        Ok(Self { list, cursor, limit: limit as usize, limit_was_chosen: query.limit == Some(limit) })
+    }
+
+    pub fn order(&self) -> Order {
+        self.list.order
+    }
+
+    /// The item at which the last page stopped.
+    pub fn cursor(&self) -> Option<Position> {
+        self.cursor.map(|cursor| cursor.position)
+    }
+
+    /// Picks the page's items. `items` gives those within some keys, in rising order.
+    pub fn cut<T, I>(&self, keys: Keys, items: impl FnOnce(Keys) -> I) -> Cut<T>
+    where
+        I: DoubleEndedIterator<Item = (Position, T)>,
+    {
+        let direction = self.cursor.map_or(Direction::Next, |cursor| cursor.direction);
+        // One more than fits shows whether the list goes on.
+        let mut found = self.take_from_cursor(direction, keys, items, self.limit + 1);
+        let goes_on = found.len() > self.limit;
+        found.truncate(self.limit);
+        let (has_previous, has_next) = match direction {
+            Direction::Next => (self.cursor.is_some(), goes_on),
+            Direction::Previous => {
+                found.reverse();
+                (goes_on, true)
+            }
+        };
+        let cursor =
+            |direction, (position, _): &(Position, T)| Cursor { direction, position: *position }.text(&self.list);
+        let next_page = found.last().filter(|_| has_next).map(|last| cursor(Direction::Next, last));
+        let offers_previous = has_previous && self.list.pages_backwards;
+        let prev_page = found.first().filter(|_| offers_previous).map(|first| cursor(Direction::Previous, first));
+        let items = found.into_iter().map(|(_, item)| item).collect();
+        Cut { items, next_page, prev_page, omits_last_cursor: self.list.omits_last_cursor }
+    }
+
+    /// For a list that is cheap to walk whole. `items` has each key, in rising order.
+    pub fn cut_short_list<T>(&self, items: impl DoubleEndedIterator<Item = (i64, T)>) -> Cut<T> {
+        self.cut(ALL_KEYS, |keys| {
+            items.filter(move |(key, _)| keys.contains(key)).map(|(key, item)| (Position::from(key), item))
+        })
+    }
+
+    /// Nearest to the cursor first.
+    fn take_from_cursor<T, I>(
+        &self,
+        direction: Direction,
+        keys: Keys,
+        items: impl FnOnce(Keys) -> I,
+        count: usize,
+    ) -> Vec<(Position, T)>
+    where
+        I: DoubleEndedIterator<Item = (Position, T)>,
+    {
+        let is_rising =
+            matches!((self.list.order, direction), (Order::Asc, Direction::Next) | (Order::Desc, Direction::Previous));
+        let (mut first, mut last) = keys.into_inner();
+        match self.cursor() {
+            Some(cursor) if is_rising => first = first.max(cursor.key.saturating_add(1)),
+            Some(cursor) => last = last.min(cursor.key.saturating_sub(1)),
+            None => {}
+        }
+        if first > last {
+            return Vec::new();
+        }
+        let items = items(first..=last);
+        if is_rising { items.take(count).collect() } else { items.rev().take(count).collect() }
+    }
+}
+
+/// The items of one page, before they are serialised.
+pub struct Cut<T> {
+    pub items: Vec<T>,
+    next_page: Option<String>,
+    prev_page: Option<String>,
+    omits_last_cursor: bool,
+}
+
+impl<T> Cut<T> {
+    pub fn has_more(&self) -> bool {
+        self.next_page.is_some()
+    }
+
+    pub fn into_page<V>(self, render: impl Fn(T) -> Json<V>) -> Page<V> {
+        let next_page = if self.has_more() || !self.omits_last_cursor { Some(self.next_page) } else { None };
+        Page { data: self.items.into_iter().map(render).collect(), next_page, prev_page: self.prev_page }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(bound = "")]
+#[schemars(rename = "{T}Page", bound = "T: JsonSchema")]
+pub struct Page<T> {
+    data: Vec<Json<T>>,
+    /// On the last page, it is null or left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     next_page: Option<Option<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     prev_page: Option<String>,
 }
 
-impl Page {
+impl<T> Page<T> {
     pub fn has_more(&self) -> bool {
         matches!(self.next_page, Some(Some(_)))
     }
 }
 
-/// A checked request for one page.
-pub struct Paging {
-    pub list: List,
-    pub cursor: Option<Cursor>,
-    /// The client's own `limit` is what ends the page.
-    pub limit_was_chosen: bool,
-    limit: usize,
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Direction {
+    Next,
+    Previous,
 }
 
-impl Paging {
-    pub fn new(mut list: List, query: PageQuery, order: Option<Order>, cap: Option<u32>) -> ApiResult<Self> {
-        let asked = query.limit.unwrap_or(list.default_limit);
-        check::range("limit", asked, 1, list.max_limit)?;
-        let limit = asked.min(cap.map_or(i64::MAX, i64::from));
-        let cursor = query.page.filter(|page| !page.is_empty()).map(|page| Cursor::parse(&list, &page)).transpose()?;
-        list.order = order.unwrap_or(list.order);
-        ensure(cursor.is_none_or(|cursor| cursor.order == list.order), || {
-            ApiError::invalid("page token order does not match request")
-        })?;
-        Ok(Self { list, cursor, limit_was_chosen: query.limit == Some(limit), limit: limit as usize })
-    }
-
-    /// Cuts the page. `items` gives the matching items within some keys, in rising order.
-    pub fn cut<T, I: DoubleEndedIterator<Item = (i64, T)>>(
-        &self,
-        keys: Keys,
-        items: impl FnOnce(Keys) -> I,
-        render: impl FnMut(T) -> RawJson,
-    ) -> Page {
-        let backwards = self.cursor.is_some_and(|cursor| cursor.backwards);
-        let rising = (self.list.order == Order::Asc) != backwards;
-        let keys = match self.cursor {
-            Some(cursor) if rising => cursor.key.saturating_add(1).max(*keys.start())..=*keys.end(),
-            Some(cursor) => *keys.start()..=cursor.key.saturating_sub(1).min(*keys.end()),
-            None => keys,
-        };
-        let mut found: Vec<_> = match (keys.is_empty(), rising) {
-            (true, _) => Vec::new(),
-            (false, true) => items(keys).take(self.limit + 1).collect(),
-            (false, false) => items(keys).rev().take(self.limit + 1).collect(),
-        };
-        let overflows = found.len() > self.limit;
-        found.truncate(self.limit);
-        if backwards {
-            found.reverse();
-        }
-        let (more_before, more_after) = if backwards { (overflows, true) } else { (self.cursor.is_some(), overflows) };
-        let cursor = |key, backwards| Cursor { order: self.list.order, backwards, key }.text(&self.list);
-        let next_page = found.last().filter(|_| more_after).map(|(key, _)| cursor(*key, false));
-        Page {
-            next_page: (next_page.is_some() || !self.list.omits_last_cursor).then_some(next_page),
-            prev_page: found
-                .first()
-                .filter(|_| more_before && self.list.pages_backwards)
-                .map(|(key, _)| cursor(*key, true)),
-            data: found.into_iter().map(|(_, item)| item).map(render).collect(),
-        }
-    }
-}
-
-/// The item at which the last page stopped.
 #[derive(Clone, Copy)]
-pub struct Cursor {
-    order: Order,
-    backwards: bool,
-    pub key: i64,
+struct Cursor {
+    direction: Direction,
+    position: Position,
 }
+
+/// The list's name and order, the direction, the key and the time, as a cursor's text holds them.
+type CursorFields = (String, Order, Direction, i64, Option<i64>);
 
 impl Cursor {
     fn text(self, list: &List) -> String {
-        let plain = format!("{} {} {} {}", list.name, self.order == Order::Asc, self.backwards, self.key);
-        format!("page_{}", BASE64_URL_SAFE_NO_PAD.encode(plain))
+        let Position { key, created_at } = self.position;
+        let fields: CursorFields = (list.name.into(), list.order, self.direction, key, created_at.map(|time| time.0));
+        format!("page_{}", BASE64_URL_SAFE_NO_PAD.encode(Json::of(&fields).text()))
     }
 
-    fn parse(list: &List, text: &str) -> ApiResult<Self> {
-        let read = || {
-            let plain = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(text.strip_prefix("page_")?).ok()?).ok()?;
-            let [name, rising, backwards, key] = plain.split(' ').collect::<Vec<_>>()[..] else { return None };
-            let order = if rising.parse().ok()? { Order::Asc } else { Order::Desc };
-            Some((name == list.name, Self { order, backwards: backwards.parse().ok()?, key: key.parse().ok()? }))
+    fn parse(text: &str, list: &List) -> ApiResult<Self> {
+        let Some((name, order, direction, key, created_at)) = Self::fields(text) else {
+            return Err(ApiError::invalid("invalid page cursor"));
         };
-        let (is_ours, cursor) = read().ok_or_else(|| ApiError::invalid("invalid page cursor"))?;
-        ensure(is_ours, || ApiError::invalid("page token is not valid for this endpoint")).map(|()| cursor)
+        if name != list.name {
+            return Err(ApiError::invalid("page token is not valid for this endpoint"));
+        }
+        if order != list.order {
+            return Err(ApiError::invalid("page token order does not match request"));
+        }
+        Ok(Self { direction, position: Position { key, created_at: created_at.map(Timestamp) } })
+    }
+
+    fn fields(text: &str) -> Option<CursorFields> {
+        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(text.strip_prefix("page_")?).ok()?).ok()
     }
 }

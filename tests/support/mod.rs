@@ -49,6 +49,9 @@ pub struct Client {
 impl Client {
     /// Creates an agent whose tools all have this policy, and an environment.
     pub async fn new(url: &str, policy: &str) -> Self {
+        // reqwest wants a provider even for plain HTTP.
+        #[allow(deprecated, reason = "it is the one that the mock is built with")]
+        rustls::crypto::ring::default_provider().install_default().ok();
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap();
         Self { http, url: url.into(), key: String::new(), session_params: Value::Null }
             .in_workspace("test", policy)

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::config::AgentConfig;
 use super::multiagent::Multiagent;
@@ -33,35 +32,6 @@ impl Resource for Agent {
 
     fn malformed(_: &str) -> ApiError {
         ApiError::invalid("Invalid agent ID.").hint("an agent id is agent_01 and 22 base58 characters")
-    }
-}
-
-/// An agent with its keys in the service's order. Sorting them at each request would take an eighth of a create.
-pub struct InKeyOrder<'a>(pub &'a Record<Agent>);
-
-impl Serialize for InKeyOrder<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (record, Agent { config, multiagent, version }) = (self.0, &self.0.body);
-        let AgentConfig { description, execution_identity, mcp_servers, model, name, skills, system, tools } =
-            &**config;
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("archived_at", &record.archived_at)?;
-        map.serialize_entry("created_at", &record.created_at)?;
-        map.serialize_entry("description", description)?;
-        map.serialize_entry("execution_identity", execution_identity)?;
-        map.serialize_entry("id", &record.id)?;
-        map.serialize_entry("mcp_servers", mcp_servers)?;
-        map.serialize_entry("metadata", &record.metadata)?;
-        map.serialize_entry("model", model)?;
-        map.serialize_entry("multiagent", multiagent)?;
-        map.serialize_entry("name", name)?;
-        map.serialize_entry("skills", skills)?;
-        map.serialize_entry("system", system)?;
-        map.serialize_entry("tools", tools)?;
-        map.serialize_entry("type", Agent::TYPE)?;
-        map.serialize_entry("updated_at", &record.updated_at)?;
-        map.serialize_entry("version", version)?;
-        map.end()
     }
 }
 

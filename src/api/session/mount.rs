@@ -1,9 +1,11 @@
 //! Session resources: the files, repositories and memory stores mounted in a session.
 
+use std::mem::discriminant;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::record::Resource;
+use crate::api::record::{Resource, Stamp};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::{Id, Prefix};
@@ -66,8 +68,17 @@ pub enum Access {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct Mount {
+    /// Its key in the session's list.
+    #[serde(skip)]
+    pub sequence: i64,
+    #[serde(flatten)]
+    pub source: MountSource,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Mount {
+pub enum MountSource {
     File {
         #[serde(flatten)]
         place: Place,
@@ -88,8 +99,6 @@ pub enum Mount {
         memory_store_id: String,
         mount_path: String,
         name: String,
-        #[serde(skip)]
-        created_at: Timestamp,
     },
 }
 
@@ -115,77 +124,80 @@ impl Mount {
     /// `copy_file` takes an upload's id and gives that of the session's copy.
     pub fn resolve(
         params: MountParams,
-        (id, now): (Id, Timestamp),
+        stamp: Stamp,
+        sequence: i64,
         earlier: &[Self],
         copy_file: impl FnOnce(&str) -> ApiResult<Id>,
     ) -> ApiResult<Self> {
-        let place = |mount_path| Place { id, created_at: now, mount_path, updated_at: now };
-        let (mount, max) = match params {
+        let source = MountSource::resolve(params, stamp, copy_file)?;
+        let max = source.max_in_a_session();
+        let alike = earlier.iter().filter(|other| discriminant(&other.source) == discriminant(&source));
+        if alike.count() >= max {
+            return Err(ApiError::invalid(format_args!("a session takes at most {max} such resources")));
+        }
+        let path = source.path();
+        let mut other_paths = earlier.iter().map(|other| other.source.path());
+        if let Some(other) = other_paths.find(|other| is_within(path, other) || is_within(other, path)) {
+            return Err(ApiError::invalid(format_args!(
+                "`mount_path` overlaps another resource: {other} and {path}; set distinct `mount_path` values"
+            )));
+        }
+        Ok(Self { sequence, source })
+    }
+
+    pub fn position(mounts: &[Self], id: &str) -> ApiResult<usize> {
+        let wanted = Self::parse_id(id)?;
+        mounts.iter().position(|mount| mount.source.id() == Some(wanted)).ok_or_else(|| Self::not_found(id))
+    }
+
+    pub fn is_memory_store(&self, id: &str) -> bool {
+        matches!(&self.source, MountSource::MemoryStore { memory_store_id, .. } if memory_store_id == id)
+    }
+}
+
+impl MountSource {
+    fn resolve(params: MountParams, stamp: Stamp, copy_file: impl FnOnce(&str) -> ApiResult<Id>) -> ApiResult<Self> {
+        let Stamp { id, created_at } = stamp;
+        let place = |mount_path| Place { id, created_at, mount_path, updated_at: created_at };
+        match params {
             MountParams::File(FileMountParams { file_id, mount_path }) => {
                 // Observed: `/uploads` is short for the whole root.
                 let expand =
                     |path: String| if is_within(&path, "/uploads") { format!("/mnt/session{path}") } else { path };
                 let place = place(rooted(UPLOADS, mount_path.map(expand), &file_id)?);
-                (Self::File { place, file_id: copy_file(&file_id)? }, 500)
+                Ok(Self::File { place, file_id: copy_file(&file_id)? })
             }
-            MountParams::GithubRepository { url, checkout, mount_path, .. } => (
-                Self::GithubRepository {
-                    place: place(rooted(WORKSPACE, mount_path, repository_name(&url)?)?),
-                    url,
-                    checkout,
-                },
-                500,
-            ),
+            MountParams::GithubRepository { url, checkout, mount_path, .. } => {
+                let place = place(rooted(WORKSPACE, mount_path, repository_name(&url)?)?);
+                Ok(Self::GithubRepository { place, url, checkout })
+            }
             MountParams::MemoryStore { memory_store_id, access, instructions } => {
                 check::length("memory_store_id", &memory_store_id, 1, 128)?;
                 check::length("instructions", instructions.as_deref().unwrap_or_default(), 0, 4096)?;
                 // Memory stores are not emulated, so the id stands in for the name.
-                let (mount_path, name) = (format!("/mnt/memory/{memory_store_id}"), memory_store_id.clone());
-                let access = access.unwrap_or(Access::ReadWrite);
-                let description = "";
-                (
-                    Self::MemoryStore {
-                        access,
-                        description,
-                        instructions,
-                        memory_store_id,
-                        mount_path,
-                        name,
-                        created_at: now,
-                    },
-                    8,
-                )
+                Ok(Self::MemoryStore {
+                    access: access.unwrap_or(Access::ReadWrite),
+                    description: "",
+                    instructions,
+                    mount_path: format!("/mnt/memory/{memory_store_id}"),
+                    name: memory_store_id.clone(),
+                    memory_store_id,
+                })
             }
-        };
-        let alike = earlier.iter().filter(|other| std::mem::discriminant(*other) == std::mem::discriminant(&mount));
-        ensure(alike.count() < max, || {
-            ApiError::invalid(format_args!("a session takes at most {max} such resources"))
-        })?;
-        let path = mount.path();
-        match earlier.iter().map(Self::path).find(|other| is_within(path, other) || is_within(other, path)) {
-            Some(other) => Err(ApiError::invalid(format_args!(
-                "`mount_path` overlaps another resource: {other} and {path}; set distinct `mount_path` values"
-            ))),
-            None => Ok(mount),
         }
     }
 
-    pub fn position(mounts: &[Self], id: &str) -> ApiResult<usize> {
-        let wanted = Self::parse_id(id)?;
-        mounts.iter().position(|mount| mount.id() == Some(wanted)).ok_or_else(|| Self::not_found(id))
+    fn max_in_a_session(&self) -> usize {
+        match self {
+            Self::File { .. } | Self::GithubRepository { .. } => 500,
+            Self::MemoryStore { .. } => 8,
+        }
     }
 
     fn id(&self) -> Option<Id> {
         match self {
             Self::File { place, .. } | Self::GithubRepository { place, .. } => Some(place.id),
             Self::MemoryStore { .. } => None,
-        }
-    }
-
-    pub fn created_at(&self) -> Timestamp {
-        match self {
-            Self::File { place, .. } | Self::GithubRepository { place, .. } => place.created_at,
-            Self::MemoryStore { created_at, .. } => *created_at,
         }
     }
 

@@ -38,6 +38,7 @@ impl Resource for SessionSpec {
     const TYPE: &'static str = "session";
     const PREFIX: Prefix = Prefix::new("sesn");
     const NOUN: &'static str = "Session";
+    const REPEATS_ID_WHEN_DELETED: bool = false;
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -3,13 +3,15 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::client_event::InitialEvent;
+use super::client_event::{ClientEvent, InitialEvent, check_events};
 use super::mount::MountParams;
 use super::usage::Budget;
 use crate::api::agent::model::{ModelParam, Switch};
 use crate::api::agent::tools::{McpServer, ToolParams};
 use crate::api::agent::{ConfigChanges, Skill};
 use crate::api::record::{Metadata, MetadataPatch};
+use crate::wire::check;
+use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::shapes::{Patch, Shorthand, tagged};
 
 #[derive(Deserialize, JsonSchema)]
@@ -19,7 +21,7 @@ pub struct SessionCreate {
     pub async_tools: Option<Switch>,
     pub budget: Option<Budget>,
     #[serde(default)]
-    pub initial_events: Vec<InitialEvent>,
+    initial_events: Vec<InitialEvent>,
     #[serde(default)]
     pub metadata: Metadata,
     #[serde(default)]
@@ -27,6 +29,22 @@ pub struct SessionCreate {
     pub title: Option<String>,
     #[serde(default)]
     pub vault_ids: Vec<String>,
+}
+
+impl SessionCreate {
+    /// Checks them as far as that needs no session.
+    pub fn take_initial_events(&mut self) -> ApiResult<Vec<ClientEvent>> {
+        let events: Vec<ClientEvent> = self.initial_events.drain(..).map(ClientEvent::from).collect();
+        if events.is_empty() {
+            return Ok(events);
+        }
+        check::count("initial_events", events.len(), 0, 50)?;
+        check_events("initial_events", &events)?;
+        if events.iter().filter(|event| matches!(event, ClientEvent::DefineOutcome(_))).count() > 1 {
+            return Err(ApiError::field("initial_events", "may hold at most one user.define_outcome"));
+        }
+        Ok(events)
+    }
 }
 
 tagged!(

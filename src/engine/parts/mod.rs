@@ -20,6 +20,6 @@ pub use self::index::{CallIndex, PRIMARY, ThreadIndex};
 pub use self::log::{Entry, Log, Role};
 pub use self::model_request::{ModelRequest, PendingMessage};
 pub use self::outcomes::{DEFAULT_ITERATIONS, Grading, Outcomes};
-pub use self::task::{Awaited, DueStep, Task};
+pub use self::task::{Awaited, Task};
 pub use self::thread::Thread;
 pub use self::threads::Threads;

@@ -10,7 +10,7 @@ use super::tool_use::make_call;
 use crate::api::session::content;
 use crate::api::session::event::{Event, PreviewKind, StopReason};
 use crate::api::session::usage::Tokens;
-use crate::engine::context::{Context, Effect, EvaluationId};
+use crate::engine::context::{Context, Effect, EvaluationId, EvaluatorRequest};
 use crate::engine::parts::{Awaited, ModelRequest, PRIMARY, PendingMessage, Role, ThreadIndex};
 use crate::engine::session::Session;
 use crate::permission::auto::Judgement;
@@ -109,7 +109,7 @@ fn decide_calls(session: &Session, thread: ThreadIndex, request: &ModelRequest, 
         if decision.awaits_evaluator() {
             let id = EvaluationId { thread, request: request.id, position };
             let (tool, input) = (call.tool.clone(), call.input.clone());
-            cx.effects.push(Effect::Evaluate { id, tool, kind: decision.kind, input });
+            cx.effects.push(Effect::Evaluate(EvaluatorRequest { id, tool, kind: decision.kind, input }));
         }
         decisions.push(decision);
     }

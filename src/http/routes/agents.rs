@@ -1,30 +1,49 @@
 //! Agents and their versions.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
+use serde_json::Value;
 
+use super::common::{self, Routed};
 use crate::api::agent::{Agent, AgentCreate, AgentUpdate};
 use crate::api::record::Record;
-use crate::http::operation::{Body, Call, Query, Routes};
-use crate::http::reply::Json;
-use crate::runtime::{AgentHistory, render};
+use crate::http::extract::{Body, FromRequest, Query};
+use crate::http::handling::{Beta, Handling};
+use crate::http::operation::Operation;
+use crate::http::request::Request;
+use crate::runtime::resources::{AgentHistory, Item, Shown, agents};
 use crate::wire::check;
 use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult};
-use crate::wire::page::{List, Page, PageQuery, time_keys};
+use crate::wire::json::Json;
+use crate::wire::page::{ALL_KEYS, List, Page, PageQuery, TimeFilter};
 use crate::wire::time::Timestamp;
 
-pub fn register(routes: &mut Routes) {
-    routes.add("POST /v1/agents", "Create an agent", create);
-    routes.add("GET /v1/agents", "List agents", list);
-    routes.add("GET /v1/agents/{agent_id}", "Get an agent", retrieve);
-    routes.add("POST /v1/agents/{agent_id}", "Update an agent", update);
-    routes.add("POST /v1/agents/{agent_id}/archive", "Archive an agent", super::archive::<AgentHistory>);
-    routes.add("GET /v1/agents/{agent_id}/versions", "List an agent's versions", versions);
+const API: Handling = Handling::API;
+
+pub fn operations() -> Vec<Operation> {
+    // Observed: without the beta this route exists, and takes another body.
+    let refusal = || ApiError::invalid("Failed to parse request body: unknown field \"model\"");
+    vec![
+        Operation::new("POST /v1/agents", "Create an agent", API, create).beta(Beta::Required { refusal }),
+        Operation::new("GET /v1/agents", "List agents", API, list),
+        Operation::new("GET /v1/agents/{agent_id}", "Get an agent", API, retrieve),
+        Operation::new("POST /v1/agents/{agent_id}", "Update an agent", API, update),
+        Operation::new("POST /v1/agents/{agent_id}/archive", "Archive an agent", API, common::archive::<AgentHistory>),
+        Operation::new("GET /v1/agents/{agent_id}/versions", "List an agent's versions", API, versions),
+    ]
 }
 
-fn create(call: &mut Call, Body(create): Body<AgentCreate>) -> ApiResult<Json<Record<Agent>>> {
-    call.workspace()?.create_agent(create).map(Json::from)
+impl Routed for AgentHistory {
+    const ID: &'static str = "agent_id";
+
+    fn parent(_: &Request) -> ApiResult<()> {
+        Ok(())
+    }
+}
+
+fn create(request: &Request, Body(create): Body<AgentCreate>) -> ApiResult<Json<Record<Agent>>> {
+    agents::create(&mut *request.resources()?, create)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -39,10 +58,12 @@ struct ListQuery {
     page: Option<String>,
 }
 
-fn list(call: &mut Call, Query(query): Query<ListQuery>) -> ApiResult<Page> {
-    let keys = time_keys([None, query.since, None, query.until]);
-    call.page(List::newest_first("agent"), PageQuery { limit: query.limit, page: query.page }, None, |paging| {
-        Ok(call.workspace()?.resources.lock().agents.page(paging, keys, query.include_archived))
+fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<Record<Agent>>> {
+    let ListQuery { since, until, include_archived, limit, page } = query;
+    let times = TimeFilter { since, until, ..TimeFilter::default() };
+    let keep = |agent: &AgentHistory| times.keeps(agent.created_at()) && (include_archived || !agent.is_archived());
+    request.page(List::newest_first("agent"), PageQuery { limit, page }, |paging| {
+        Ok(request.resources()?.agents.cut(paging, ALL_KEYS, keep).into_page(AgentHistory::json))
     })
 }
 
@@ -51,31 +72,31 @@ struct VersionQuery {
     version: Option<i64>,
 }
 
-fn retrieve(call: &mut Call, Query(VersionQuery { version }): Query<VersionQuery>) -> ApiResult<Json<Record<Agent>>> {
+fn retrieve(request: &Request, Query(VersionQuery { version }): Query<VersionQuery>) -> ApiResult<Json<Record<Agent>>> {
     check::version("version", version)?;
-    let agent = call.workspace()?.resources.lock().agents.get(call.ids()[0])?.version(version);
-    agent.map(|agent| render(&agent).into()).ok_or_else(|| ApiError::new(404, "Agent version not found."))
+    let agent = request.resources()?.agents.get(request.param("agent_id")?)?.version(version);
+    Ok(Json::sorted(&agent.ok_or_else(|| ApiError::new(404, "Agent version not found."))?))
 }
 
 /// Observed: on an update, the paths in errors start with `agent.`.
 struct UpdateBody(AgentUpdate);
 
-impl crate::http::operation::Input for UpdateBody {
-    fn read(call: &Call) -> ApiResult<Self> {
-        decode(&call.json()?).map(Self).map_err(|error| error.under("agent"))
+impl FromRequest for UpdateBody {
+    fn read(request: &Request) -> ApiResult<Self> {
+        decode(&request.json()?).map(Self).map_err(|error| error.under("agent"))
     }
 
-    fn describe(generator: &mut schemars::SchemaGenerator) -> serde_json::Value {
+    fn describe(generator: &mut SchemaGenerator) -> Value {
         Body::<AgentUpdate>::describe(generator)
     }
 }
 
-fn update(call: &mut Call, UpdateBody(update): UpdateBody) -> ApiResult<Json<Record<Agent>>> {
-    call.workspace()?.update_agent(call.ids()[0], update).map(Json::from)
+fn update(request: &Request, UpdateBody(update): UpdateBody) -> ApiResult<Json<Record<Agent>>> {
+    agents::update(&mut *request.resources()?, request.param("agent_id")?, update)
 }
 
-fn versions(call: &mut Call, Query(query): Query<PageQuery>) -> ApiResult<Page> {
-    call.page(List::newest_first("agent_version"), query, None, |paging| {
-        Ok(call.workspace()?.resources.lock().agents.get(call.ids()[0])?.versions(paging))
+fn versions(request: &Request, Query(query): Query<PageQuery>) -> ApiResult<Page<Record<Agent>>> {
+    request.page(List::newest_first("agent_version"), query, |paging| {
+        Ok(request.resources()?.agents.get(request.param("agent_id")?)?.versions(paging))
     })
 }

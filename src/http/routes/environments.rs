@@ -1,30 +1,66 @@
 //! Environments.
 
+use super::common::{Routed, archive, delete, list, retrieve};
 use crate::api::environment::{Environment, EnvironmentCreate, EnvironmentUpdate};
 use crate::api::record::Record;
-use crate::http::operation::{Body, Call, Routes};
-use crate::http::reply::Json;
+use crate::http::extract::Body;
+use crate::http::handling::{Beta, Handling, RetryAdvice};
+use crate::http::operation::Operation;
+use crate::http::request::Request;
+use crate::runtime::resources::stored;
 use crate::wire::error::ApiResult;
+use crate::wire::json::Json;
 
-type Stored = Record<Environment>;
+/// Observed: these routes need no beta header, and are the only ones to refuse an unknown beta. None of their
+/// refusals is worth a retry.
+pub const ENVIRONMENTS: Handling =
+    Handling { beta: Beta::CheckedIfSent, retry_advice: RetryAdvice::Never, ..Handling::API };
 
-pub fn register(routes: &mut Routes) {
-    routes.add("POST /v1/environments", "Create an environment", create);
-    routes.add("GET /v1/environments", "List environments", super::list::<Stored>);
-    routes.add("GET /v1/environments/{environment_id}", "Get an environment", super::retrieve::<Stored>);
-    routes.add("POST /v1/environments/{environment_id}", "Update an environment", update);
-    routes.add("DELETE /v1/environments/{environment_id}", "Delete an environment", super::delete::<Stored>);
-    routes.add("POST /v1/environments/{environment_id}/archive", "Archive an environment", super::archive::<Stored>);
+type EnvironmentRecord = Record<Environment>;
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("POST /v1/environments", "Create an environment", ENVIRONMENTS, create),
+        Operation::new("GET /v1/environments", "List environments", ENVIRONMENTS, list::<EnvironmentRecord>),
+        Operation::new(
+            "GET /v1/environments/{environment_id}",
+            "Get an environment",
+            ENVIRONMENTS,
+            retrieve::<EnvironmentRecord>,
+        ),
+        Operation::new("POST /v1/environments/{environment_id}", "Update an environment", ENVIRONMENTS, update),
+        Operation::new(
+            "DELETE /v1/environments/{environment_id}",
+            "Delete an environment",
+            ENVIRONMENTS,
+            delete::<EnvironmentRecord>,
+        ),
+        Operation::new(
+            "POST /v1/environments/{environment_id}/archive",
+            "Archive an environment",
+            ENVIRONMENTS,
+            archive::<EnvironmentRecord>,
+        ),
+    ]
 }
 
-fn create(call: &mut Call, Body(create): Body<EnvironmentCreate>) -> ApiResult<Json<Stored>> {
+impl Routed for EnvironmentRecord {
+    const ID: &'static str = "environment_id";
+
+    fn parent(_: &Request) -> ApiResult<()> {
+        Ok(())
+    }
+}
+
+fn create(request: &Request, Body(create): Body<EnvironmentCreate>) -> ApiResult<Json<EnvironmentRecord>> {
     let (environment, metadata) = create.into_parts()?;
-    call.workspace()?.create(environment, metadata).map(Json::from)
+    stored::create(&mut *request.resources()?, (), environment, metadata)
 }
 
-fn update(call: &mut Call, Body(mut update): Body<EnvironmentUpdate>) -> ApiResult<Json<Stored>> {
+fn update(request: &Request, Body(mut update): Body<EnvironmentUpdate>) -> ApiResult<Json<EnvironmentRecord>> {
+    let id = request.param("environment_id")?;
     let metadata = update.take_metadata();
-    call.workspace()?
-        .update(call.ids(), metadata, |environment: &mut Environment| environment.change(update))
-        .map(Json::from)
+    stored::update(&mut *request.resources()?, (), id, metadata, |environment: &mut Environment| {
+        environment.change(update)
+    })
 }

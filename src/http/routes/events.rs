@@ -6,34 +6,45 @@ use serde::Deserialize;
 
 use crate::api::session::client_event::SendEvents;
 use crate::api::session::event::PreviewKind;
-use crate::engine::{Entry, PRIMARY};
-use crate::http::operation::{Access, Body, Call, Query, Routes};
-use crate::http::reply::{Data, EventStream, Json};
+use crate::api::session::logged::SessionEvent;
+use crate::http::extract::{Body, Query};
+use crate::http::handling::{Authorization, Handling};
+use crate::http::operation::Operation;
+use crate::http::reply::{Data, EventStream};
+use crate::http::request::Request;
+use crate::runtime::session::history::{self, HistoryFilter};
+use crate::runtime::session::{send, stream};
 use crate::wire::check;
 use crate::wire::error::ApiResult;
-use crate::wire::json::RawJson;
-use crate::wire::page::{ALL_KEYS, Keys, List, Order, Page, PageQuery, timed_list_query};
+use crate::wire::json::Json;
+use crate::wire::page::{List, Order, Page, PageQuery, timed_list_query};
 
-pub fn register(routes: &mut Routes) {
-    routes.add("POST /v1/sessions/{session_id}/events", "Send events", send).access(Access::AnyKey);
-    routes.add("GET /v1/sessions/{session_id}/events", "List events", list).access(Access::AnyKey);
-    routes.add("GET /v1/sessions/{session_id}/events/stream", "Stream events", stream).access(Access::AnyKey);
-    routes
-        .add("GET /v1/sessions/{session_id}/threads/{thread_id}/events", "List a thread's events", list_of_thread)
-        .access(Access::AnyKey);
-    routes
-        .add("GET /v1/sessions/{session_id}/threads/{thread_id}/stream", "Stream a thread's events", stream)
-        .access(Access::AnyKey);
+/// Workers use these routes too.
+const EVENTS: Handling = Handling { authorization: Authorization::AnyKey, ..Handling::API };
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("POST /v1/sessions/{session_id}/events", "Send events", EVENTS, send),
+        Operation::new("GET /v1/sessions/{session_id}/events", "List events", EVENTS, list),
+        Operation::new("GET /v1/sessions/{session_id}/events/stream", "Stream events", EVENTS, stream),
+        Operation::new(
+            "GET /v1/sessions/{session_id}/threads/{thread_id}/events",
+            "List a thread's events",
+            EVENTS,
+            list_of_thread,
+        ),
+        Operation::new(
+            "GET /v1/sessions/{session_id}/threads/{thread_id}/stream",
+            "Stream a thread's events",
+            EVENTS,
+            stream,
+        ),
+    ]
 }
 
-fn send(call: &mut Call, Body(SendEvents { events }): Body<SendEvents>) -> ApiResult<Json<Data<RawJson>>> {
-    match call.session()?.send(events, call.sender, call.is_worker()) {
-        Ok(receipt) => Ok(Json::of(&Data { data: receipt.echoes })),
-        Err(refusal) => {
-            call.is_accounted_for = refusal.violation.is_some();
-            Err(refusal.error)
-        }
-    }
+fn send(request: &Request, Body(SendEvents { events }): Body<SendEvents>) -> ApiResult<Json<Data<Json<SessionEvent>>>> {
+    let data = send::send(&request.session()?, events, request.sender, request.key_kind())?;
+    Ok(Json::of(&Data { data }))
 }
 
 timed_list_query!(
@@ -42,53 +53,18 @@ timed_list_query!(
     }
 );
 
-fn list_of_thread(call: &mut Call, Query(PageQuery { limit, page }): Query<PageQuery>) -> ApiResult<Page> {
-    list(call, Query(ListQuery { limit, page, ..ListQuery::default() }))
+fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<SessionEvent>> {
+    let session = request.session()?;
+    let paging = request.paging(List::oldest_first("event").ordered(query.order), query.paging())?;
+    let filter = HistoryFilter { times: query.times(), types: query.types };
+    history::list(&session, request.params.get("thread_id"), &paging, &filter)
 }
 
-fn list(call: &mut Call, Query(query): Query<ListQuery>) -> ApiResult<Page> {
-    let session = call.session()?;
-    let paging = call.paging(List::oldest_first("event"), query.paging(), query.order)?;
-    let times = query.keys();
-    let is_wanted = |kind: &str| query.types.is_empty() || query.types.iter().any(|wanted| wanted == kind);
-    session.play(|state, _| {
-        let (session, tracker) = (&state.session, &mut state.tracker);
-        let thread = call.params().nth(1).map_or(Ok(PRIMARY), |id| session.find_thread(id))?;
-        // A queued event has no time, so no filter by time matches it.
-        let shows_queued = thread == PRIMARY && times == ALL_KEYS;
-        let items = |keys: Keys| {
-            let entries =
-                session.log(thread).between(&keys).iter().filter(|entry| entry.is_listed() && is_wanted(&entry.kind));
-            let queued = crate::engine::view::queued(session)
-                .map(|queued| (i64::MAX / 2 + queued.sequence, queued.kind, &**queued.json))
-                .filter({
-                    let keys = keys.clone();
-                    move |(key, ..)| keys.contains(key)
-                })
-                .filter(|(_, kind, _)| shows_queued && is_wanted(kind));
-            entries
-                .map(|entry| (entry.at.0, (&*entry.json, Some(entry))))
-                .chain(queued.map(|(key, _, json)| (key, (json, None))))
-        };
-        let mut last = None;
-        let page = paging.cut(times.clone(), items, |(json, entry): (&RawJson, Option<&Entry>)| {
-            entry.inspect(|entry| tracker.note_shown(entry));
-            last = entry.map(|entry| entry.id).or(last);
-            json.clone()
-        });
-        // Newest first, one page is a fair thing to want.
-        tracker.note_history_page(
-            if paging.cursor.is_some() {
-                crate::contract::PageRead::ByCursor
-            } else if page.has_more() && paging.list.order == Order::Asc {
-                crate::contract::PageRead::FirstOfSeveral
-            } else {
-                crate::contract::PageRead::AllThatWasWanted
-            },
-            last,
-        );
-        Ok(page)
-    })
+fn list_of_thread(
+    request: &Request,
+    Query(PageQuery { limit, page }): Query<PageQuery>,
+) -> ApiResult<Page<SessionEvent>> {
+    list(request, Query(ListQuery { limit, page, ..ListQuery::default() }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -97,7 +73,7 @@ struct StreamQuery {
     event_deltas: Vec<PreviewKind>,
 }
 
-fn stream(call: &mut Call, Query(StreamQuery { event_deltas }): Query<StreamQuery>) -> ApiResult<EventStream> {
+fn stream(request: &Request, Query(StreamQuery { event_deltas }): Query<StreamQuery>) -> ApiResult<EventStream> {
     check::count("event_deltas", event_deltas.len(), 0, 100)?;
-    Ok(EventStream(call.session()?.stream(call.params().nth(1), event_deltas)?.boxed()))
+    Ok(EventStream(stream::open(request.session()?, request.params.get("thread_id"), event_deltas)?.boxed()))
 }

@@ -3,32 +3,47 @@
 use std::convert::Infallible;
 
 use axum::http::HeaderValue;
-use axum::response::Response;
 use futures_util::FutureExt;
 use schemars::{JsonSchema, SchemaGenerator};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::common::{Routed, delete, retrieve};
 use crate::api::file::{File, NewFile};
+use crate::http::extract::{FromRequest, Query};
 use crate::http::gates;
-use crate::http::operation::{Call, Input, Query, Routes};
-use crate::http::reply::{Json, response};
-use crate::runtime::Shown;
+use crate::http::handling::{Beta, BodyLimit, Handling};
+use crate::http::operation::Operation;
+use crate::http::reply::Download;
+use crate::http::request::Request;
+use crate::http::response::response;
+use crate::runtime::resources::{Shown, files};
 use crate::wire::check;
-use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::json::{RawJson, object_of};
-use crate::wire::page::{List, Order, Page, PageQuery, time_keys};
-use crate::wire::shapes::Nothing;
+use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::id::Id;
+use crate::wire::json::Json;
+use crate::wire::page::{ALL_KEYS, List, Order, Page, PageQuery};
 
+const FILES: Handling = Handling { beta: Beta::Ignored, ..Handling::API };
 /// Older SDKs send this, and page files by id instead of by cursor.
 const PAGING_BY_ID_BETA: &str = "files-api-2025-04-14";
 
-pub fn register(routes: &mut Routes) {
-    routes.add("POST /v1/files", "Upload a file", upload);
-    routes.add("GET /v1/files", "List files", list);
-    routes.add("GET /v1/files/{file_id}", "Get a file's metadata", super::retrieve::<File>);
-    routes.add("GET /v1/files/{file_id}/content", "Download a file that a session made", download);
-    routes.add("DELETE /v1/files/{file_id}", "Delete a file", super::delete::<File>);
+pub fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("POST /v1/files", "Upload a file", FILES, upload).body_limit(BodyLimit::Upload),
+        Operation::new("GET /v1/files", "List files", FILES, list),
+        Operation::new("GET /v1/files/{file_id}", "Get a file's metadata", FILES, retrieve::<File>),
+        Operation::new("GET /v1/files/{file_id}/content", "Download a file that a session made", FILES, download),
+        Operation::new("DELETE /v1/files/{file_id}", "Delete a file", FILES, delete::<File>),
+    ]
+}
+
+impl Routed for File {
+    const ID: &'static str = "file_id";
+
+    fn parent(_: &Request) -> ApiResult<()> {
+        Ok(())
+    }
 }
 
 struct Upload {
@@ -37,20 +52,19 @@ struct Upload {
 }
 
 impl Upload {
-    async fn parse(call: &Call<'_>) -> ApiResult<Self> {
+    async fn parse(request: &Request<'_>) -> ApiResult<Self> {
         let malformed =
             |error: multer::Error| ApiError::invalid(format_args!("Failed to parse the multipart form: {error}"));
-        let boundary = multer::parse_boundary(call.header("content-type").unwrap_or_default()).map_err(malformed)?;
-        let mut form =
-            multer::Multipart::new(futures_util::stream::iter([Ok::<_, Infallible>(call.body.clone())]), boundary);
-        let (mut file, mut expires_in_seconds) = (None, None);
+        let boundary = multer::parse_boundary(request.header("content-type").unwrap_or_default()).map_err(malformed)?;
+        let body = futures_util::stream::iter([Ok::<_, Infallible>(request.body.clone())]);
+        let mut form = multer::Multipart::new(body, boundary);
+        let mut file = None;
+        let mut expires_in_seconds = None;
         while let Some(part) = form.next_field().await.map_err(malformed)? {
             match part.name().unwrap_or_default() {
                 "file" if file.is_none() => {
-                    let (name, mime_type) = (
-                        part.file_name().unwrap_or_default().into(),
-                        part.content_type().map(|kind| kind.essence_str().into()),
-                    );
+                    let name = part.file_name().unwrap_or_default().into();
+                    let mime_type = part.content_type().map(|kind| kind.essence_str().into());
                     file = Some(NewFile { name, mime_type, content: part.bytes().await.map_err(malformed)? });
                 }
                 "expires_in_seconds" if expires_in_seconds.is_none() => {
@@ -59,9 +73,8 @@ impl Upload {
                     expires_in_seconds = Some(seconds);
                 }
                 name => {
-                    return Err(ApiError::invalid(format_args!(
-                        "Failed to parse request body: unknown or repeated field {name:?}"
-                    )));
+                    let message = format!("Failed to parse request body: unknown or repeated field {name:?}");
+                    return Err(ApiError::invalid(message));
                 }
             }
         }
@@ -69,11 +82,11 @@ impl Upload {
     }
 }
 
-impl Input for Upload {
-    fn read(call: &Call) -> ApiResult<Self> {
-        call.query::<Nothing>()?;
+impl FromRequest for Upload {
+    fn read(request: &Request) -> ApiResult<Self> {
+        request.refuse_query()?;
         // The whole body is in memory, so the parser never has to wait.
-        Self::parse(call).now_or_never().unwrap_or_else(|| Err(ApiError::invalid("Failed to parse the multipart form")))
+        Self::parse(request).now_or_never().ok_or_else(|| ApiError::invalid("Failed to parse the multipart form"))?
     }
 
     fn describe(_: &mut SchemaGenerator) -> Value {
@@ -85,11 +98,8 @@ impl Input for Upload {
     }
 }
 
-fn upload(call: &mut Call, upload: Upload) -> ApiResult<Json<File>> {
-    let mut resources = call.workspace()?.resources.lock();
-    let mut file = File::new(resources.mint::<File>(), upload.file)?;
-    file.expires_at = upload.expires_in_seconds.map(|seconds| file.created_at.plus_ms(seconds * 1000));
-    Ok(resources.files.insert(file).into())
+fn upload(request: &Request, upload: Upload) -> ApiResult<Json<File>> {
+    files::upload(&mut *request.resources()?, upload.file, upload.expires_in_seconds)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -103,56 +113,86 @@ struct ListQuery {
     before_id: Option<String>,
 }
 
-fn list(call: &mut Call, Query(mut query): Query<ListQuery>) -> ApiResult<Json<RawJson>> {
+impl ListQuery {
+    fn list(&self) -> List {
+        let default_limit = if self.ids.is_empty() { 20 } else { 100 };
+        List { default_limit, max_limit: 1000, omits_last_cursor: false, ..List::newest_first("file") }
+    }
+
+    fn paging(&self) -> PageQuery {
+        PageQuery { limit: self.limit, page: self.page.clone() }
+    }
+
+    fn keeps(&self, file: &File) -> bool {
+        (self.ids.is_empty() || self.ids.iter().any(|id| id == file.id.as_str()))
+            && self.scope_id.as_ref().is_none_or(|id| file.scope.is_some_and(|scope| scope.id.as_str() == id))
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum FileList {
+    ByCursor(Page<File>),
+    /// Under the beta `files-api-2025-04-14`.
+    ById {
+        #[serde(flatten)]
+        page: Page<File>,
+        has_more: bool,
+        first_id: Option<Id>,
+        last_id: Option<Id>,
+    },
+}
+
+fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Json<FileList>> {
     query.ids.sort_unstable();
     query.ids.dedup();
     check::count("ids", query.ids.len(), 0, 100)?;
-    ensure(query.ids.is_empty() || (query.limit.is_none() && query.page.is_none()), || {
-        ApiError::field("ids", "cannot be combined with page or limit")
+    if !query.ids.is_empty() && (query.limit.is_some() || query.page.is_some()) {
+        return Err(ApiError::field("ids", "cannot be combined with page or limit"));
+    }
+    if gates::betas(&request.head.headers).any(|beta| beta == PAGING_BY_ID_BETA) {
+        return list_by_id(request, &query);
+    }
+    if query.after_id.is_some() || query.before_id.is_some() {
+        return Err(ApiError::invalid(format_args!(
+            "after_id and before_id need the {PAGING_BY_ID_BETA} beta; use page"
+        )));
+    }
+    let page = request.page(query.list(), query.paging(), |paging| {
+        Ok(request.resources()?.files.cut(paging, ALL_KEYS, |file| query.keeps(file)).into_page(File::json))
     })?;
-    let keep = |file: &File| {
-        (query.ids.is_empty() || query.ids.iter().any(|id| id == file.id.as_str()))
-            && query.scope_id.as_ref().is_none_or(|id| file.scope.is_some_and(|scope| scope.id.as_str() == id))
-    };
-    let default_limit = if query.ids.is_empty() { 20 } else { 100 };
-    let list = List { default_limit, max_limit: 1000, omits_last_cursor: false, ..List::newest_first("file") };
-    let paging = PageQuery { limit: query.limit, page: query.page.clone() };
-    let cut = |paging: &_| -> ApiResult<Page> {
-        let files = &call.workspace()?.resources.lock().files;
-        let age = |id: &Option<String>| id.as_ref().map(|id| files.get(id).map(|file| file.created_at)).transpose();
-        Ok(files.page_with(
-            paging,
-            time_keys([age(&query.before_id)?, None, age(&query.after_id)?, None]),
-            keep,
-            File::json,
-        ))
-    };
-    if !gates::betas(&call.head.headers).any(|beta| beta == PAGING_BY_ID_BETA) {
-        ensure(query.after_id.is_none() && query.before_id.is_none(), || {
-            ApiError::invalid(format_args!("after_id and before_id need the {PAGING_BY_ID_BETA} beta; use page"))
-        })?;
-        return call.page(list, paging, None, cut).map(|page| Json::of(&page));
-    }
-    let mut page = cut(&call.paging(list, paging, query.before_id.is_some().then_some(Order::Asc))?)?;
-    if query.before_id.is_some() {
-        page.data.reverse();
-    }
-    let id = |file: Option<&RawJson>| file.map(|file| file.value()["id"].take());
-    let mut fields = object_of(&page);
-    fields.extend(object_of(
-        &json!({ "has_more": page.has_more(), "first_id": id(page.data.first()), "last_id": id(page.data.last()) }),
-    ));
-    Ok(Json::of(&fields))
+    Ok(Json::of(&FileList::ByCursor(page)))
 }
 
-fn download(call: &mut Call, (): ()) -> ApiResult<Response> {
-    let resources = call.workspace()?.resources.lock();
-    let file = resources.files.get(call.ids()[0])?;
-    ensure(file.downloadable, || {
-        ApiError::invalid(format_args!("File '{}' is not downloadable", file.id))
+/// The list is newest first, so what comes before a file is newer, and is found by walking up from it.
+fn list_by_id(request: &Request, query: &ListQuery) -> ApiResult<Json<FileList>> {
+    let order = if query.before_id.is_some() { Order::Asc } else { Order::Desc };
+    let paging = request.paging(List { order, ..query.list() }, query.paging())?;
+    let files = &request.resources()?.files;
+    let (mut oldest, mut newest) = ALL_KEYS.into_inner();
+    if let Some(id) = &query.before_id {
+        oldest = files.sequence(id)? + 1;
+    }
+    if let Some(id) = &query.after_id {
+        newest = files.sequence(id)? - 1;
+    }
+    let mut cut = files.cut(&paging, oldest..=newest, |file| query.keeps(file));
+    if order == Order::Asc {
+        cut.items.reverse();
+    }
+    let first_id = cut.items.first().map(|file| file.id);
+    let last_id = cut.items.last().map(|file| file.id);
+    Ok(Json::sorted(&FileList::ById { has_more: cut.has_more(), first_id, last_id, page: cut.into_page(File::json) }))
+}
+
+fn download(request: &Request, (): ()) -> ApiResult<Download> {
+    let resources = request.resources()?;
+    let file = resources.files.get(request.param("file_id")?)?;
+    if !file.downloadable {
+        return Err(ApiError::invalid(format_args!("File '{}' is not downloadable", file.id))
             .code("file_not_downloadable")
-            .hint("only a file that a session made can be downloaded, not an upload")
-    })?;
+            .hint("only a file that a session made can be downloaded, not an upload"));
+    }
     let kind = HeaderValue::from_str(&file.mime_type).unwrap_or(HeaderValue::from_static("application/octet-stream"));
-    Ok(response(kind, file.content.clone()))
+    Ok(Download(response(kind, file.content.clone())))
 }

@@ -1,46 +1,62 @@
 //! A session's resources.
 
+use crate::api::deleted::Deleted;
 use crate::api::session::mount::{Mount, MountAdd, MountParams, MountUpdate};
-use crate::http::operation::{Body, Call, Query, Routes};
-use crate::http::reply::Json;
+use crate::http::extract::{Body, Query};
+use crate::http::handling::Handling;
+use crate::http::operation::Operation;
+use crate::http::request::Request;
+use crate::runtime::session::mounts;
 use crate::wire::check;
 use crate::wire::error::ApiResult;
-use crate::wire::json::{Object, RawJson};
-use crate::wire::page::{ALL_KEYS, Keys, List, Page, PageQuery};
+use crate::wire::json::Json;
+use crate::wire::page::{List, Page, PageQuery};
 
-pub fn register(routes: &mut Routes) {
-    routes.add("POST /v1/sessions/{session_id}/resources", "Mount a file", add);
-    routes.add("GET /v1/sessions/{session_id}/resources", "List a session's resources", list);
-    routes.add("GET /v1/sessions/{session_id}/resources/{resource_id}", "Get a session's resource", retrieve);
-    routes.add("POST /v1/sessions/{session_id}/resources/{resource_id}", "Replace a repository's token", update);
-    routes.add("DELETE /v1/sessions/{session_id}/resources/{resource_id}", "Remove a session's resource", delete);
+const API: Handling = Handling::API;
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("POST /v1/sessions/{session_id}/resources", "Mount a file", API, add),
+        Operation::new("GET /v1/sessions/{session_id}/resources", "List a session's resources", API, list),
+        Operation::new(
+            "GET /v1/sessions/{session_id}/resources/{resource_id}",
+            "Get a session's resource",
+            API,
+            retrieve,
+        ),
+        Operation::new(
+            "POST /v1/sessions/{session_id}/resources/{resource_id}",
+            "Replace a repository's token",
+            API,
+            update,
+        ),
+        Operation::new(
+            "DELETE /v1/sessions/{session_id}/resources/{resource_id}",
+            "Remove a session's resource",
+            API,
+            delete,
+        ),
+    ]
 }
 
-fn add(call: &mut Call, Body(MountAdd::File(file)): Body<MountAdd>) -> ApiResult<Json<Mount>> {
-    call.session()?.add_mount(MountParams::File(file)).map(Json::from)
+fn add(request: &Request, Body(MountAdd::File(file)): Body<MountAdd>) -> ApiResult<Json<Mount>> {
+    mounts::add(&request.session()?, MountParams::File(file))
 }
 
-fn list(call: &mut Call, Query(query): Query<PageQuery>) -> ApiResult<Page> {
-    call.page(List::oldest_first("session_resource"), query, None, |paging| {
-        Ok(call.session()?.play(|state, _| {
-            let mounts = state.session.record.body.resources.iter().map(|mount| (mount.created_at().0, mount));
-            paging.cut(ALL_KEYS, |keys: Keys| mounts.filter(move |(key, _)| keys.contains(key)), RawJson::of)
-        }))
-    })
+fn list(request: &Request, Query(query): Query<PageQuery>) -> ApiResult<Page<Mount>> {
+    request.page(List::oldest_first("session_resource"), query, |paging| Ok(mounts::list(&request.session()?, paging)))
 }
 
-fn retrieve(call: &mut Call, (): ()) -> ApiResult<Json<Mount>> {
-    call.session()?.play(|state, _| {
-        let mounts = &state.session.record.body.resources;
-        Ok(Json::of(&mounts[Mount::position(mounts, call.ids()[1])?]))
-    })
+fn retrieve(request: &Request, (): ()) -> ApiResult<Json<Mount>> {
+    mounts::get(&request.session()?, request.param("resource_id")?)
 }
 
-fn update(call: &mut Call, Body(update): Body<MountUpdate>) -> ApiResult<Json<Mount>> {
+fn update(request: &Request, Body(update): Body<MountUpdate>) -> ApiResult<Json<Mount>> {
     check::present("authorization_token", update.authorization_token.is_empty)?;
-    call.session()?.rotate_mount_token(call.ids()[1]).map(Json::from)
+    mounts::rotate_token(&request.session()?, request.param("resource_id")?)
 }
 
-fn delete(call: &mut Call, (): ()) -> ApiResult<Json<Object>> {
-    call.session()?.remove_mount(call.ids()[1]).map(super::deleted::<Mount>)
+fn delete(request: &Request, (): ()) -> ApiResult<Json<Deleted<Mount>>> {
+    let id = mounts::remove(&request.session()?, request.param("resource_id")?)?;
+    Ok(Json::of(&Deleted::new(id)))
 }

@@ -1,57 +1,58 @@
-//! Sessions and their threads.
+//! Sessions.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
+use crate::api::deleted::Deleted;
+use crate::api::record::Record;
+use crate::api::session::{SessionCreate, SessionSpec, SessionUpdate, SessionView, Status};
+use crate::engine::{lifecycle, view};
+use crate::http::extract::{Body, Query};
+use crate::http::handling::{Authorization, Handling};
+use crate::http::operation::Operation;
+use crate::http::request::Request;
+use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::json::Json;
+use crate::wire::page::{List, Order, Page, PageQuery, timed_list_query};
 
-use crate::api::session::mount::Mount;
-use crate::api::session::{SessionCreate, SessionSpec, SessionUpdate, SessionView, Status, ThreadView};
-use crate::engine::{Context, Session};
-use crate::http::operation::{Access, Body, Call, Query, Routes};
-use crate::http::reply::Json;
-use crate::runtime::render;
-use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::json::Object;
-use crate::wire::page::{ALL_KEYS, Keys, List, Order, Page, PageQuery, timed_list_query};
+const API: Handling = Handling::API;
 
 type SessionJson = Json<SessionView<'static>>;
 
-pub fn register(routes: &mut Routes) {
-    routes.add("POST /v1/sessions", "Create a session", create);
-    routes.add("GET /v1/sessions", "List sessions", list);
-    routes
-        .add("GET /v1/sessions/{session_id}", "Get a session", |call, ()| change(call, |_, _| Ok(())))
-        .access(Access::AnyKey);
-    routes.add("POST /v1/sessions/{session_id}", "Update a session", update);
-    routes.add("DELETE /v1/sessions/{session_id}", "Delete a session", delete);
-    routes.add("POST /v1/sessions/{session_id}/archive", "Archive a session", |call, ()| {
-        change(call, crate::engine::lifecycle::archive)
-    });
-    routes
-        .add("GET /v1/sessions/{session_id}/threads", "List a session's threads", list_threads)
-        .access(Access::AnyKey);
-    routes
-        .add("GET /v1/sessions/{session_id}/threads/{thread_id}", "Get a thread", retrieve_thread)
-        .access(Access::AnyKey);
-    routes.add("POST /v1/sessions/{session_id}/threads/{thread_id}/archive", "Archive a thread", archive_thread);
+pub fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("POST /v1/sessions", "Create a session", API, create),
+        Operation::new("GET /v1/sessions", "List sessions", API, list),
+        Operation::new("GET /v1/sessions/{session_id}", "Get a session", API, retrieve)
+            .authorization(Authorization::AnyKey),
+        Operation::new("POST /v1/sessions/{session_id}", "Update a session", API, update),
+        Operation::new("DELETE /v1/sessions/{session_id}", "Delete a session", API, delete),
+        Operation::new("POST /v1/sessions/{session_id}/archive", "Archive a session", API, archive),
+    ]
 }
 
-fn create(call: &mut Call, Body(create): Body<SessionCreate>) -> ApiResult<SessionJson> {
-    call.workspace()?.create_session(create).map(Json::from)
+fn create(request: &Request, Body(create): Body<SessionCreate>) -> ApiResult<SessionJson> {
+    request.workspace()?.sessions.create(create)
 }
 
-fn change(call: &Call, change: impl FnOnce(&mut Session, &mut Context) -> ApiResult<()>) -> ApiResult<SessionJson> {
-    call.session()?.play(|state, cx| {
-        change(&mut state.session, cx)
-            .map(|()| render(&crate::engine::view::session(&state.session, cx.now, &cx.setup.settings)).into())
+fn retrieve(request: &Request, (): ()) -> ApiResult<SessionJson> {
+    Ok(request.session()?.catch_up_and_read(|session, cx| view::session_json(session, cx.now, &cx.setup.settings)))
+}
+
+fn update(request: &Request, Body(update): Body<SessionUpdate>) -> ApiResult<SessionJson> {
+    request.session()?.catch_up_and_change(|session, cx| {
+        lifecycle::update(session, update, cx)?;
+        Ok(view::session_json(session, cx.now, &cx.setup.settings))
     })
 }
 
-fn update(call: &mut Call, Body(update): Body<SessionUpdate>) -> ApiResult<SessionJson> {
-    change(call, |session, cx| crate::engine::lifecycle::update(session, update, cx))
+fn archive(request: &Request, (): ()) -> ApiResult<SessionJson> {
+    request.session()?.catch_up_and_change(|session, cx| {
+        lifecycle::archive(session, cx)?;
+        Ok(view::session_json(session, cx.now, &cx.setup.settings))
+    })
 }
 
-fn delete(call: &mut Call, (): ()) -> ApiResult<Json<Object>> {
-    call.session()?.delete().map(super::deleted::<SessionSpec>)
+fn delete(request: &Request, (): ()) -> ApiResult<Json<Deleted<SessionSpec>>> {
+    let id = request.workspace()?.sessions.delete(request.param("session_id")?)?;
+    Ok(Json::of(&Deleted::new(id)))
 }
 
 timed_list_query!(
@@ -66,74 +67,30 @@ timed_list_query!(
 );
 
 impl ListQuery {
-    fn keeps(&self, session: &Session, status: Status) -> bool {
-        let SessionSpec { agent, resources, .. } = &session.record.body;
+    fn keeps(&self, record: &Record<SessionSpec>, status: Status) -> bool {
+        let SessionSpec { agent, resources, .. } = &record.body;
         let is_of_agent = |id: &String| {
             agent.primary.id.is_some_and(|own| own.as_str() == id)
                 && (self.agent_version.is_none() || self.agent_version == agent.primary.version)
         };
-        let mounts = |id: &String| {
-            resources
-                .iter()
-                .any(|mount| matches!(mount, Mount::MemoryStore { memory_store_id, .. } if memory_store_id == id))
-        };
-        (self.include_archived || !session.record.is_archived())
+        let mounts_store = |id: &String| resources.iter().any(|mount| mount.is_memory_store(id));
+        (self.include_archived || !record.is_archived())
             && (self.statuses.is_empty() || self.statuses.contains(&status))
             && self.agent_id.as_ref().is_none_or(is_of_agent)
-            && self.memory_store_id.as_ref().is_none_or(mounts)
+            && self.memory_store_id.as_ref().is_none_or(mounts_store)
             // No session here comes from a deployment.
             && self.deployment_id.is_none()
     }
 }
 
-fn list(call: &mut Call, Query(query): Query<ListQuery>) -> ApiResult<Page> {
-    let keys = query.keys();
+fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<SessionView<'static>>> {
     let list = List { pages_backwards: true, ..List::newest_first("session") };
-    call.page(list, query.paging(), query.order, |paging| {
-        ensure(paging.cursor.is_none_or(|cursor| keys.contains(&cursor.key)), || {
-            ApiError::invalid("page token is outside the created_at range of the request")
-        })?;
-        Ok(call.workspace()?.list_sessions(paging, keys, |session, status| query.keeps(session, status)))
+    let times = query.times();
+    request.page(list.ordered(query.order), query.paging(), |paging| {
+        let cursor_time = paging.cursor().and_then(|cursor| cursor.created_at);
+        if cursor_time.is_some_and(|time| !times.keeps(time)) {
+            return Err(ApiError::invalid("page token is outside the created_at range of the request"));
+        }
+        Ok(request.workspace()?.sessions.list(paging, times, |record, status| query.keeps(record, status)))
     })
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct ThreadQuery {
-    limit: Option<i64>,
-    page: Option<String>,
-    #[serde(default)]
-    statuses: Vec<Status>,
-}
-
-fn list_threads(call: &mut Call, Query(ThreadQuery { limit, page, statuses }): Query<ThreadQuery>) -> ApiResult<Page> {
-    call.page(List::oldest_first("thread"), PageQuery { limit, page }, None, |paging| {
-        Ok(call.session()?.play(|state, cx| {
-            let all = state
-                .session
-                .thread_indexes()
-                .enumerate()
-                .map(|(key, index)| (key as i64, crate::engine::view::thread(&state.session, index, cx.now)));
-            let kept = all.filter(|(_, thread)| statuses.is_empty() || statuses.contains(&thread.status));
-            paging.cut(ALL_KEYS, |keys: Keys| kept.filter(move |(key, _)| keys.contains(key)), |thread| render(&thread))
-        }))
-    })
-}
-
-fn change_thread(
-    call: &Call,
-    change: impl FnOnce(&mut Session, crate::engine::ThreadIndex, &mut Context) -> ApiResult<()>,
-) -> ApiResult<Json<ThreadView<'static>>> {
-    call.session()?.play(|state, cx| {
-        let thread = state.session.find_thread(call.ids()[1])?;
-        change(&mut state.session, thread, cx)?;
-        Ok(render(&crate::engine::view::thread(&state.session, thread, cx.now)).into())
-    })
-}
-
-fn retrieve_thread(call: &mut Call, (): ()) -> ApiResult<Json<ThreadView<'static>>> {
-    change_thread(call, |_, _, _| Ok(()))
-}
-
-fn archive_thread(call: &mut Call, (): ()) -> ApiResult<Json<ThreadView<'static>>> {
-    change_thread(call, crate::engine::lifecycle::archive_thread)
 }

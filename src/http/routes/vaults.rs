@@ -1,75 +1,124 @@
 //! Vaults and their credentials.
 
-use crate::api::record::{Record, Resource};
+use super::common::{Routed, archive, delete, list, retrieve};
+use crate::api::record::Record;
 use crate::api::vault::{Credential, CredentialCreate, CredentialUpdate, Validation, Vault, VaultCreate, VaultUpdate};
-use crate::http::operation::{Body, Call, Routes};
-use crate::http::reply::Json;
-use crate::runtime::Shelved;
-use crate::wire::error::{ApiResult, ensure};
+use crate::http::extract::Body;
+use crate::http::handling::Handling;
+use crate::http::operation::Operation;
+use crate::http::request::Request;
+use crate::runtime::control::Redaction;
+use crate::runtime::resources::{stored, vaults};
+use crate::wire::error::ApiResult;
+use crate::wire::json::Json;
 
-type StoredVault = Record<Vault>;
-type StoredCredential = Record<Credential>;
+const API: Handling = Handling::API;
+const CREDENTIALS: Handling = Handling { redaction: Redaction::AllValues, ..Handling::API };
 
-pub fn register(routes: &mut Routes) {
-    routes.add("POST /v1/vaults", "Create a vault", create_vault);
-    routes.add("GET /v1/vaults", "List vaults", super::list::<StoredVault>);
-    routes.add("GET /v1/vaults/{vault_id}", "Get a vault", super::retrieve::<StoredVault>);
-    routes.add("POST /v1/vaults/{vault_id}", "Update a vault", update_vault);
-    routes.add("DELETE /v1/vaults/{vault_id}", "Delete a vault and its credentials", super::delete::<StoredVault>);
-    routes.add(
-        "POST /v1/vaults/{vault_id}/archive",
-        "Archive a vault and its credentials",
-        super::archive::<StoredVault>,
-    );
-    routes.add("POST /v1/vaults/{vault_id}/credentials", "Create a credential", create_credential);
-    routes.add("GET /v1/vaults/{vault_id}/credentials", "List credentials", super::list::<StoredCredential>);
-    routes.add(
-        "GET /v1/vaults/{vault_id}/credentials/{credential_id}",
-        "Get a credential",
-        super::retrieve::<StoredCredential>,
-    );
-    routes.add("POST /v1/vaults/{vault_id}/credentials/{credential_id}", "Update a credential", update_credential);
-    routes.add(
-        "DELETE /v1/vaults/{vault_id}/credentials/{credential_id}",
-        "Delete a credential",
-        super::delete::<StoredCredential>,
-    );
-    routes.add(
-        "POST /v1/vaults/{vault_id}/credentials/{credential_id}/archive",
-        "Archive a credential",
-        super::archive::<StoredCredential>,
-    );
-    routes.add(
-        "POST /v1/vaults/{vault_id}/credentials/{credential_id}/mcp_oauth_validate",
-        "Validate an OAuth credential",
-        validate,
-    );
+type VaultRecord = Record<Vault>;
+type CredentialRecord = Record<Credential>;
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("POST /v1/vaults", "Create a vault", API, create_vault),
+        Operation::new("GET /v1/vaults", "List vaults", API, list::<VaultRecord>),
+        Operation::new("GET /v1/vaults/{vault_id}", "Get a vault", API, retrieve::<VaultRecord>),
+        Operation::new("POST /v1/vaults/{vault_id}", "Update a vault", API, update_vault),
+        Operation::new(
+            "DELETE /v1/vaults/{vault_id}",
+            "Delete a vault and its credentials",
+            API,
+            delete::<VaultRecord>,
+        ),
+        Operation::new(
+            "POST /v1/vaults/{vault_id}/archive",
+            "Archive a vault and its credentials",
+            API,
+            archive::<VaultRecord>,
+        ),
+        Operation::new("POST /v1/vaults/{vault_id}/credentials", "Create a credential", CREDENTIALS, create_credential),
+        Operation::new(
+            "GET /v1/vaults/{vault_id}/credentials",
+            "List credentials",
+            CREDENTIALS,
+            list::<CredentialRecord>,
+        ),
+        Operation::new(
+            "GET /v1/vaults/{vault_id}/credentials/{credential_id}",
+            "Get a credential",
+            CREDENTIALS,
+            retrieve::<CredentialRecord>,
+        ),
+        Operation::new(
+            "POST /v1/vaults/{vault_id}/credentials/{credential_id}",
+            "Update a credential",
+            CREDENTIALS,
+            update_credential,
+        ),
+        Operation::new(
+            "DELETE /v1/vaults/{vault_id}/credentials/{credential_id}",
+            "Delete a credential",
+            CREDENTIALS,
+            delete::<CredentialRecord>,
+        ),
+        Operation::new(
+            "POST /v1/vaults/{vault_id}/credentials/{credential_id}/archive",
+            "Archive a credential",
+            CREDENTIALS,
+            archive::<CredentialRecord>,
+        ),
+        Operation::new(
+            "POST /v1/vaults/{vault_id}/credentials/{credential_id}/mcp_oauth_validate",
+            "Validate an OAuth credential",
+            CREDENTIALS,
+            validate,
+        ),
+    ]
 }
 
-fn create_vault(call: &mut Call, Body(create): Body<VaultCreate>) -> ApiResult<Json<StoredVault>> {
-    call.workspace()?.create(Vault::named(create.display_name)?, create.metadata).map(Json::from)
+impl Routed for VaultRecord {
+    const ID: &'static str = "vault_id";
+
+    fn parent(_: &Request) -> ApiResult<()> {
+        Ok(())
+    }
 }
 
-fn update_vault(call: &mut Call, Body(update): Body<VaultUpdate>) -> ApiResult<Json<StoredVault>> {
-    let rename =
-        |vault: &mut Vault| update.display_name.map_or(Ok(()), |name| Vault::named(name).map(|named| *vault = named));
-    call.workspace()?.update(call.ids(), update.metadata, rename).map(Json::from)
+impl Routed for CredentialRecord {
+    const ID: &'static str = "credential_id";
+
+    fn parent<'a>(request: &Request<'a>) -> ApiResult<&'a str> {
+        request.param("vault_id")
+    }
 }
 
-fn create_credential(call: &mut Call, Body(create): Body<CredentialCreate>) -> ApiResult<Json<StoredCredential>> {
-    call.workspace()?.create_credential(call.ids()[0], create).map(Json::from)
+fn create_vault(request: &Request, Body(create): Body<VaultCreate>) -> ApiResult<Json<VaultRecord>> {
+    stored::create(&mut *request.resources()?, (), Vault::named(create.display_name)?, create.metadata)
 }
 
-fn update_credential(call: &mut Call, Body(mut update): Body<CredentialUpdate>) -> ApiResult<Json<StoredCredential>> {
-    let (metadata, now) = (update.metadata.take(), call.mock.shared.now());
-    call.workspace()?
-        .update(call.ids(), metadata, |credential: &mut Credential| credential.change(update, now))
-        .map(Json::from)
+fn update_vault(request: &Request, Body(update): Body<VaultUpdate>) -> ApiResult<Json<VaultRecord>> {
+    stored::update(&mut *request.resources()?, (), request.param("vault_id")?, update.metadata, |vault: &mut Vault| {
+        if let Some(name) = update.display_name {
+            *vault = Vault::named(name)?;
+        }
+        Ok(())
+    })
 }
 
-fn validate(call: &mut Call, (): ()) -> ApiResult<Json<Validation>> {
-    let ([vault, id], resources) = (call.ids(), &mut call.workspace()?.resources.lock());
-    let credential = StoredCredential::shelf(resources, vault)?.get(id)?;
-    ensure(!credential.is_archived(), Credential::archived_error)?;
-    credential.body.validate(credential.id, call.mock.shared.now()).map(|validation| Json::of(&validation))
+fn create_credential(request: &Request, Body(create): Body<CredentialCreate>) -> ApiResult<Json<CredentialRecord>> {
+    vaults::create_credential(&mut *request.resources()?, request.param("vault_id")?, create)
+}
+
+fn update_credential(request: &Request, Body(mut update): Body<CredentialUpdate>) -> ApiResult<Json<CredentialRecord>> {
+    let (vault, id) = (request.param("vault_id")?, request.param("credential_id")?);
+    let now = request.workspace()?.clock.now();
+    let metadata = update.metadata.take();
+    stored::update(&mut *request.resources()?, vault, id, metadata, |credential: &mut Credential| {
+        credential.change(update, now)
+    })
+}
+
+fn validate(request: &Request, (): ()) -> ApiResult<Json<Validation>> {
+    let (vault, id) = (request.param("vault_id")?, request.param("credential_id")?);
+    Ok(Json::of(&vaults::validate_credential(&mut *request.resources()?, vault, id)?))
 }

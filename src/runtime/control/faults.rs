@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::meter::{Charge, Meter};
+use crate::runtime::meter::{Charge, Meter};
 use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::Shorthand;
@@ -50,11 +50,11 @@ struct ActionParams {
     delay_ms: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct RequestFault {
     pub delay_ms: u64,
-    pub status: Option<u16>,
     pub loses_response: bool,
+    pub status: Option<u16>,
 }
 
 impl RequestFault {
@@ -63,7 +63,8 @@ impl RequestFault {
     }
 
     pub fn error(self) -> Option<ApiError> {
-        let message = match self.status? {
+        let status = self.status?;
+        let message = match status {
             401 => "Authentication failed",
             402 => "Your credit balance is too low",
             403 => "Permission denied",
@@ -75,7 +76,10 @@ impl RequestFault {
             500.. => "Internal server error",
             _ => "Invalid request",
         };
-        Some(ApiError::new(self.status?, message).hint("a fault injected this error"))
+        let error = ApiError::new(status, message).hint("a fault injected this error").accounted_for();
+        // Keeps the SDKs' backoff out of the test's time.
+        let error = error.header("retry-after-ms", "1");
+        Some(if status == 429 { error.header("retry-after", "1") } else { error })
     }
 }
 
@@ -87,7 +91,7 @@ pub enum StreamFault {
 }
 
 impl StreamFault {
-    pub(super) fn participle(self) -> &'static str {
+    pub fn participle(self) -> &'static str {
         match self {
             Self::Cut => "cut",
             Self::Close => "closed",
@@ -96,9 +100,10 @@ impl StreamFault {
     }
 }
 
-enum Kind {
+/// What a fault hits, and what it does there.
+enum FaultKind {
     Request { method: String, path: String, fault: RequestFault },
-    Event { kind: String, fault: StreamFault },
+    Event { event_type: String, fault: StreamFault },
 }
 
 /// A fault as it was posted, and how far it has got.
@@ -113,22 +118,29 @@ pub struct FaultView {
     fired: u32,
 }
 
+struct Fault {
+    kind: FaultKind,
+    view: FaultView,
+}
+
 impl FaultView {
-    /// Counts a match, and says whether the fault is due.
-    fn is_due(&mut self) -> bool {
-        let passes = self.skipped < self.skip;
-        self.skipped += u32::from(passes);
-        !passes && self.fired < self.times
+    /// Says whether the fault is due at this match.
+    fn count_match(&mut self) -> bool {
+        if self.skipped < self.skip {
+            self.skipped += 1;
+            return false;
+        }
+        self.fired < self.times
     }
 }
 
 pub struct Faults {
-    list: Vec<(Kind, FaultView)>,
+    list: Vec<Fault>,
     charge: Charge,
 }
 
 impl Faults {
-    pub(super) fn new(meter: &Arc<Meter>) -> Self {
+    pub fn new(meter: &Arc<Meter>) -> Self {
         Self { list: Vec::new(), charge: meter.charge(0) }
     }
 
@@ -147,33 +159,39 @@ impl Faults {
     }
 
     pub fn views(&self) -> Vec<FaultView> {
-        self.list.iter().map(|(_, view)| view.clone()).collect()
+        self.list.iter().map(|fault| fault.view.clone()).collect()
     }
 
     /// Delays add up. Of the other faults that are due, the first fires and the rest wait for the next request.
     pub fn on_request(&mut self, request_method: &str, request_path: &str) -> Option<RequestFault> {
         let mut combined: Option<RequestFault> = None;
-        for (kind, view) in &mut self.list {
-            let Kind::Request { method, path, fault } = kind else { continue };
-            let matches = (method == "*" || method == request_method) && path_matches(path, request_path);
-            let so_far = combined.unwrap_or_default();
-            if matches && view.is_due() && !(fault.decides_the_response() && so_far.decides_the_response()) {
-                view.fired += 1;
-                let decisive = if fault.decides_the_response() { *fault } else { so_far };
-                combined = Some(RequestFault { delay_ms: so_far.delay_ms + fault.delay_ms, ..decisive });
+        for Fault { kind, view } in &mut self.list {
+            let FaultKind::Request { method, path, fault } = kind else { continue };
+            if (method != "*" && method != request_method) || !path_matches(path, request_path) {
+                continue;
             }
+            let is_due = view.count_match();
+            let so_far = combined.unwrap_or_default();
+            if !is_due || (fault.decides_the_response() && so_far.decides_the_response()) {
+                continue;
+            }
+            view.fired += 1;
+            let decisive = if fault.decides_the_response() { *fault } else { so_far };
+            combined = Some(RequestFault { delay_ms: so_far.delay_ms + fault.delay_ms, ..decisive });
         }
         combined
     }
 
-    pub(super) fn on_event(&mut self, event: &str) -> Option<StreamFault> {
+    /// Of the faults that are due, the first fires and the rest wait for the next such event.
+    pub fn on_event(&mut self, written_type: &str) -> Option<StreamFault> {
         let mut first = None;
-        for (kind, view) in &mut self.list {
-            if let Kind::Event { kind, fault } = kind
-                && kind == event
-                && view.is_due()
-                && first.is_none()
-            {
+        for Fault { kind, view } in &mut self.list {
+            let FaultKind::Event { event_type, fault } = kind else { continue };
+            if event_type != written_type {
+                continue;
+            }
+            let is_due = view.count_match();
+            if is_due && first.is_none() {
                 view.fired += 1;
                 first = Some(*fault);
             }
@@ -182,39 +200,42 @@ impl Faults {
     }
 }
 
-fn parse(value: &Value) -> ApiResult<(Kind, FaultView)> {
+fn parse(value: &Value) -> ApiResult<Fault> {
     let FaultSpec { on, action, skip, times } = decode(value)?;
     let times = times.unwrap_or(1);
     check::range("times", times, 1, u32::MAX)?;
     let kind = match (on.request, on.event) {
         (Some(request), None) => {
-            check::length("on.request", &request, 1, 256)?;
-            let is_route = |(method, path): &(&str, &str)| {
-                ["GET", "POST", "DELETE", "*"].contains(method) && path.starts_with('/') && !path.contains('?')
-            };
-            let (method, path) = request.split_once(' ').filter(is_route).ok_or_else(|| {
-                ApiError::field("on.request", "expected a method and a path, such as \"POST /v1/sessions/*/events\"")
-            })?;
-            Kind::Request { method: method.into(), path: path.into(), fault: request_fault(action)? }
+            let (method, path) = parse_route(&request)?;
+            FaultKind::Request { method: method.into(), path: path.into(), fault: request_fault(action)? }
         }
-        (None, Some(kind)) => {
-            check::length("on.event", &kind, 1, 256)?;
-            let fault = match action {
-                Shorthand::Short(NamedAction::CutStream) => StreamFault::Cut,
-                Shorthand::Short(NamedAction::CloseStream) => StreamFault::Close,
-                Shorthand::Short(NamedAction::StallStream) => StreamFault::Stall,
-                _ => {
-                    return Err(ApiError::field(
-                        "do",
-                        "on an event, expected cut_stream, close_stream or stall_stream",
-                    ));
-                }
-            };
-            Kind::Event { kind, fault }
+        (None, Some(event_type)) => {
+            check::length("on.event", &event_type, 1, 256)?;
+            FaultKind::Event { event_type, fault: stream_fault(action)? }
         }
         _ => return Err(ApiError::field("on", "expected either request or event")),
     };
-    Ok((kind, FaultView { on: value["on"].clone(), action: value["do"].clone(), skip, times, skipped: 0, fired: 0 }))
+    let view = FaultView { on: value["on"].clone(), action: value["do"].clone(), skip, times, skipped: 0, fired: 0 };
+    Ok(Fault { kind, view })
+}
+
+fn parse_route(route: &str) -> ApiResult<(&str, &str)> {
+    check::length("on.request", route, 1, 256)?;
+    match route.split_once(' ') {
+        Some((method @ ("GET" | "POST" | "DELETE" | "*"), path)) if path.starts_with('/') && !path.contains('?') => {
+            Ok((method, path))
+        }
+        _ => Err(ApiError::field("on.request", "expected a method and a path, such as \"POST /v1/sessions/*/events\"")),
+    }
+}
+
+fn stream_fault(action: Shorthand<NamedAction, ActionParams>) -> ApiResult<StreamFault> {
+    match action {
+        Shorthand::Short(NamedAction::CutStream) => Ok(StreamFault::Cut),
+        Shorthand::Short(NamedAction::CloseStream) => Ok(StreamFault::Close),
+        Shorthand::Short(NamedAction::StallStream) => Ok(StreamFault::Stall),
+        _ => Err(ApiError::field("do", "on an event, expected cut_stream, close_stream or stall_stream")),
+    }
 }
 
 fn request_fault(action: Shorthand<NamedAction, ActionParams>) -> ApiResult<RequestFault> {

@@ -1,0 +1,12 @@
+//! The control API, with which a test arranges the mock, steers it, and learns what its client did.
+
+mod arrange;
+mod clock;
+mod observe;
+mod steer;
+
+use super::operation::Operation;
+
+pub fn operations() -> impl Iterator<Item = Operation> {
+    [arrange::operations(), clock::operations(), steer::operations(), observe::operations()].into_iter().flatten()
+}

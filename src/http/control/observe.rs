@@ -1,0 +1,105 @@
+//! What a test can learn: health, decisions, the journal and the report.
+
+use axum::http::HeaderValue;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::contract::{FindingRule, Report};
+use crate::engine::view::{self, DecisionView};
+use crate::http::extract::Query;
+use crate::http::handling::{Authorization, Handling};
+use crate::http::operation::Operation;
+use crate::http::reply::{Data, IntoReply, Reply};
+use crate::http::request::Request;
+use crate::http::response::response;
+use crate::runtime::control::JournalView;
+use crate::wire::error::ApiResult;
+use crate::wire::json::Json;
+
+const CONTROL: Handling = Handling::CONTROL;
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("GET /_mock/health", "Readiness and version", CONTROL, health)
+            .authorization(Authorization::None),
+        Operation::new(
+            "GET /_mock/sessions/{session_id}/decisions",
+            "For each call: the policy, its source, the verdict and why",
+            CONTROL,
+            decisions,
+        ),
+        Operation::new("GET /_mock/requests", "The journal", CONTROL, journal),
+        Operation::new("GET /_mock/report", "What the client got wrong", CONTROL, report),
+    ]
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Health {
+    status: &'static str,
+    version: &'static str,
+}
+
+fn health(_: &Request, (): ()) -> ApiResult<Json<Health>> {
+    Ok(Json::of(&Health { status: "ok", version: env!("CARGO_PKG_VERSION") }))
+}
+
+type DecisionsJson = Json<Data<DecisionView<'static>>>;
+
+fn decisions(request: &Request, (): ()) -> ApiResult<DecisionsJson> {
+    let session = request.session()?;
+    Ok(session.catch_up_and_read(|session, _| -> DecisionsJson {
+        Json::of(&Data { data: view::decisions(session).collect() })
+    }))
+}
+
+fn journal(request: &Request, (): ()) -> ApiResult<Json<JournalView>> {
+    Ok(Json::of(&request.workspace()?.journal.lock().view()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ReportQuery {
+    format: Option<Format>,
+    /// Rules to waive. Repeat it, or set names apart with commas.
+    #[serde(default)]
+    allow: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Format {
+    Json,
+    Text,
+    Junit,
+}
+
+struct FormattedReport {
+    report: Report,
+    format: Format,
+}
+
+impl IntoReply for FormattedReport {
+    fn into_reply(self) -> Reply {
+        let text = |kind, body: String| Reply::Now(response(HeaderValue::from_static(kind), body));
+        match self.format {
+            Format::Json => Json::of(&self.report).into_reply(),
+            Format::Text => text("text/plain; charset=utf-8", self.report.to_string()),
+            Format::Junit => text("application/xml", self.report.junit()),
+        }
+    }
+
+    fn describe(generator: &mut SchemaGenerator) -> Value {
+        let mut content = Json::<Report>::describe(generator);
+        for kind in ["text/plain", "application/xml"] {
+            content[kind] = json!({ "schema": { "type": "string" } });
+        }
+        content
+    }
+}
+
+fn report(request: &Request, Query(query): Query<ReportQuery>) -> ApiResult<FormattedReport> {
+    let names = query.allow.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
+    let allowed = names.map(FindingRule::parse).collect::<ApiResult<Vec<_>>>()?;
+    let report = Report::new(request.workspace()?.findings_if_stopped(), &allowed);
+    Ok(FormattedReport { report, format: query.format.unwrap_or(Format::Json) })
+}

@@ -1,0 +1,122 @@
+//! One request, as a handler sees it.
+
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use bytes::Bytes;
+use parking_lot::MutexGuard;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::api::record::Resource;
+use crate::api::session::SessionSpec;
+use crate::contract::{PageRead, Sender};
+use crate::engine::KeyKind;
+use crate::runtime::resources::Resources;
+use crate::runtime::session::LiveSession;
+use crate::runtime::{Caller, Mock, Workspace};
+use crate::wire::decode::decode_query;
+use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::json;
+use crate::wire::page::{List, Page, PageQuery, Paging};
+use crate::wire::shapes::Nothing;
+
+/// The values that a path has for the `{names}` of a route.
+#[derive(Clone, Copy)]
+pub struct PathParams<'a> {
+    pub template: &'static str,
+    pub path: &'a str,
+}
+
+impl<'a> PathParams<'a> {
+    pub fn get(self, name: &str) -> Option<&'a str> {
+        let mut segments = self.template.split('/').zip(self.path.split('/'));
+        segments.find(|(pattern, _)| param_name(pattern) == Some(name)).map(|(_, value)| value)
+    }
+}
+
+/// `id` for the segment `{id}`.
+pub fn param_name(segment: &str) -> Option<&str> {
+    segment.strip_prefix('{')?.strip_suffix('}')
+}
+
+pub struct Request<'a> {
+    pub mock: &'a Mock,
+    /// `None` on a route that takes no key.
+    pub caller: Option<&'a Caller>,
+    pub head: &'a Parts,
+    pub params: PathParams<'a>,
+    pub body: &'a Bytes,
+    pub sender: Sender,
+}
+
+impl<'a> Request<'a> {
+    pub fn workspace(&self) -> ApiResult<&'a Arc<Workspace>> {
+        self.caller.map(|caller| &caller.workspace).ok_or_else(|| ApiError::new(401, "Authentication failed"))
+    }
+
+    /// Locks the workspace's resources.
+    pub fn resources(&self) -> ApiResult<MutexGuard<'a, Resources>> {
+        Ok(self.workspace()?.resources.lock())
+    }
+
+    pub fn key_kind(&self) -> KeyKind {
+        if self.caller.is_some_and(|caller| caller.environment.is_some()) { KeyKind::Environment } else { KeyKind::Api }
+    }
+
+    /// A name that the route lacks is a bug of ours.
+    pub fn param(&self, name: &str) -> ApiResult<&'a str> {
+        let template = self.params.template;
+        self.params.get(name).ok_or_else(|| ApiError::mock(500, format_args!("{template} has no parameter {name}")))
+    }
+
+    pub fn header(&self, name: &str) -> Option<&'a str> {
+        self.head.headers.get(name)?.to_str().ok()
+    }
+
+    /// The session that the path names. A worker sees only those of its environment.
+    pub fn session(&self) -> ApiResult<Arc<LiveSession>> {
+        let id = self.param("session_id")?;
+        let session = self.workspace()?.sessions.get(id)?;
+        let environment = self.caller.and_then(|caller| caller.environment);
+        if environment.is_some_and(|own| own != session.environment) {
+            return Err(SessionSpec::not_found(id));
+        }
+        Ok(session)
+    }
+
+    pub fn paging(&self, list: List, query: PageQuery) -> ApiResult<Paging> {
+        Paging::new(list, query, self.workspace()?.setup.current().settings.page_size)
+    }
+
+    /// Makes a page, and notes whether the client follows the list to its end.
+    pub fn page<T>(
+        &self,
+        list: List,
+        query: PageQuery,
+        make: impl FnOnce(&Paging) -> ApiResult<Page<T>>,
+    ) -> ApiResult<Page<T>> {
+        let paging = self.paging(list, query)?;
+        let page = make(&paging)?;
+        let ought_to_go_on = page.has_more() && !paging.limit_was_chosen;
+        self.workspace()?.findings.note_page(list.name, PageRead::of(&paging, ought_to_go_on));
+        Ok(page)
+    }
+
+    pub fn query<T: DeserializeOwned>(&self) -> ApiResult<T> {
+        decode_query(self.head.uri.query().unwrap_or_default())
+    }
+
+    pub fn refuse_query(&self) -> ApiResult<()> {
+        if self.head.uri.query().is_some() {
+            self.query::<Nothing>()?;
+        }
+        Ok(())
+    }
+
+    /// The SDKs send some POSTs with no body at all.
+    pub fn json(&self) -> ApiResult<Value> {
+        self.refuse_query()?;
+        if self.body.is_empty() { Ok(Value::Null) } else { json::parse(self.body) }
+    }
+}

@@ -1,0 +1,13 @@
+//! What a test arranges in a workspace, and what it can learn from it afterwards.
+
+mod faults;
+mod finding_log;
+mod journal;
+mod redact;
+mod setup_store;
+
+pub use self::faults::{FaultSpec, FaultView, Faults, RequestFault, StreamFault};
+pub use self::finding_log::FindingLog;
+pub use self::journal::{Exchange, ExchangeKind, Journal, JournalView, KeptBody};
+pub use self::redact::{Redaction, redact_url};
+pub use self::setup_store::SetupStore;

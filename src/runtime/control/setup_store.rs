@@ -1,0 +1,93 @@
+//! A workspace's settings, scenarios, rules and evaluator URL.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use url::Url;
+
+use crate::engine::{Settings, Setup};
+use crate::permission::Fallback;
+use crate::permission::auto::CompiledRules;
+use crate::project::Fixtures;
+use crate::runtime::meter::{Charge, Meter};
+use crate::scenario::Scenario;
+use crate::wire::error::ApiResult;
+
+/// An estimate for one rule, without its patterns.
+const RULE_BYTES: usize = 4096;
+
+pub struct SetupStore {
+    fixtures: Arc<Fixtures>,
+    /// For when the workspace has no evaluator of its own.
+    server_fallback: Fallback,
+    current: Mutex<Current>,
+}
+
+struct Current {
+    /// Replaced whole, so that a session can play by it with no lock held.
+    setup: Arc<Setup>,
+    evaluator_url: Option<Url>,
+    scenarios_charge: Charge,
+    rules_charge: Charge,
+}
+
+impl SetupStore {
+    pub fn new(fixtures: Arc<Fixtures>, server_has_evaluator: bool, meter: &Arc<Meter>) -> Self {
+        let server_fallback = if server_has_evaluator { Fallback::Evaluator } else { Fallback::BuiltinRules };
+        let setup = Setup {
+            settings: Settings::default(),
+            scenarios: fixtures.scenarios.clone(),
+            rules: fixtures.rules.clone(),
+            fallback: server_fallback,
+        };
+        let current = Current {
+            setup: Arc::new(setup),
+            evaluator_url: None,
+            scenarios_charge: meter.charge(0),
+            rules_charge: meter.charge(0),
+        };
+        Self { fixtures, server_fallback, current: Mutex::new(current) }
+    }
+
+    pub fn current(&self) -> Arc<Setup> {
+        self.current.lock().setup.clone()
+    }
+
+    pub fn evaluator_url(&self) -> Option<Url> {
+        self.current.lock().evaluator_url.clone()
+    }
+
+    pub fn patch_settings(&self, patch: &Value) -> ApiResult<Settings> {
+        let setup = &mut self.current.lock().setup;
+        let settings = setup.settings.patched(patch)?;
+        Arc::make_mut(setup).settings = settings.clone();
+        Ok(settings)
+    }
+
+    /// They are tried in their own order, ahead of all earlier ones.
+    pub fn add_scenarios(&self, scenarios: &[Arc<Scenario>]) {
+        let current = &mut *self.current.lock();
+        current.scenarios_charge.adjust(scenarios.iter().map(|scenario| scenario.estimated_bytes).sum(), 0);
+        Arc::make_mut(&mut current.setup).scenarios.splice(..0, scenarios.iter().cloned());
+    }
+
+    /// Leaves those of the fixtures.
+    pub fn clear_scenarios(&self) {
+        let current = &mut *self.current.lock();
+        current.scenarios_charge.set(0);
+        Arc::make_mut(&mut current.setup).scenarios = self.fixtures.scenarios.clone();
+    }
+
+    /// The rules come before those of the fixtures. `source_bytes` is the size of their text.
+    pub fn set_evaluator(&self, compiled: CompiledRules, source_bytes: usize, url: Option<Url>) {
+        let CompiledRules { mut rules, pattern_bytes } = compiled;
+        let current = &mut *self.current.lock();
+        current.rules_charge.set(pattern_bytes + source_bytes + RULE_BYTES * rules.len());
+        rules.extend_from_slice(&self.fixtures.rules);
+        let setup = Arc::make_mut(&mut current.setup);
+        setup.rules = rules;
+        setup.fallback = if url.is_some() { Fallback::Evaluator } else { self.server_fallback };
+        current.evaluator_url = url;
+    }
+}

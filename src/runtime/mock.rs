@@ -1,0 +1,152 @@
+//! The whole server's state: which key stands for which workspace.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::{Mutex, RwLock};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use super::ids::UniqueIds;
+use super::meter::Meter;
+use super::outbound::{HttpClient, Outbound};
+use super::workspace::{KeyHash, Shared, Workspace};
+use crate::contract::Findings;
+use crate::project::Fixtures;
+use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::id::{Id, Prefix};
+
+pub const DEFAULT_STATE_MB: usize = 1024;
+const ENVIRONMENT_KEY_PREFIX: &str = "mock-environment-key-";
+const WORKSPACE_PREFIX: Prefix = Prefix::new("wrkspc");
+
+#[derive(Default)]
+pub struct ServerConfig {
+    pub fixtures: Fixtures,
+    pub seed: Option<u64>,
+    pub outbound: Outbound,
+    pub max_state_mb: Option<usize>,
+    /// Findings outlive the reset of their workspace, for one report at the end.
+    pub keeps_findings: bool,
+}
+
+/// Whom a key stands for.
+#[derive(Clone)]
+pub struct Caller {
+    pub workspace: Arc<Workspace>,
+    /// Set for an environment key.
+    pub environment: Option<Id>,
+}
+
+pub struct Mock {
+    pub shared: Shared,
+    /// Random even under `--seed`.
+    pub inspector_token: String,
+    /// By the hash of the key, because someone will send a real one.
+    callers: RwLock<HashMap<KeyHash, Caller>>,
+    workspaces_made: AtomicU64,
+    /// Those of workspaces that were reset, if they are kept.
+    past_findings: Option<Mutex<Findings>>,
+}
+
+impl Mock {
+    pub fn new(config: ServerConfig) -> Arc<Self> {
+        let shared = Shared {
+            fixtures: Arc::new(config.fixtures),
+            seed: config.seed,
+            meter: Meter::new(config.max_state_mb.unwrap_or(DEFAULT_STATE_MB)),
+            ids: Arc::new(UniqueIds::new(config.seed)),
+            outbound: config.outbound,
+            http: Arc::new(HttpClient::default()),
+        };
+        Arc::new(Self {
+            shared,
+            inspector_token: Uuid::new_v4().simple().to_string(),
+            callers: RwLock::default(),
+            workspaces_made: AtomicU64::new(0),
+            past_findings: config.keeps_findings.then(Mutex::default),
+        })
+    }
+
+    /// Any key that is new gets a workspace.
+    pub fn caller(&self, key: &[u8]) -> ApiResult<Caller> {
+        let hash = hash_of(key);
+        if let Some(caller) = self.callers.read().get(&hash) {
+            return Ok(caller.clone());
+        }
+        if key.starts_with(ENVIRONMENT_KEY_PREFIX.as_bytes()) {
+            let hint = "this environment key ended with a reset or a restart";
+            return Err(ApiError::new(401, "Invalid bearer token").hint(hint));
+        }
+        self.shared.meter.admit(0)?;
+        let mut callers = self.callers.write();
+        let caller = callers.entry(hash).or_insert_with(|| {
+            let sequence = self.workspaces_made.fetch_add(1, Ordering::Relaxed);
+            let workspace = Workspace::new(&self.shared, Id::derived(WORKSPACE_PREFIX, &hash), label(key), sequence);
+            Caller { workspace: Arc::new(workspace), environment: None }
+        });
+        Ok(caller.clone())
+    }
+
+    pub fn issue_environment_key(&self, workspace: &Arc<Workspace>, environment: &str) -> ApiResult<String> {
+        let environment = workspace.resources.lock().environments.get(environment)?.clone();
+        if !environment.body.is_self_hosted() {
+            return Err(ApiError::mock(400, "only a self_hosted environment has keys"));
+        }
+        let key = format!("{ENVIRONMENT_KEY_PREFIX}{}", Uuid::new_v4().simple());
+        let hash = hash_of(key.as_bytes());
+        workspace.add_environment_key(hash);
+        self.callers.write().insert(hash, Caller { workspace: workspace.clone(), environment: Some(environment.id) });
+        Ok(key)
+    }
+
+    /// Forgets the key's workspace. Its next request starts a new one.
+    pub fn reset(&self, key: &[u8]) {
+        let Some(Caller { workspace, .. }) = self.callers.write().remove(&hash_of(key)) else { return };
+        for hash in workspace.environment_keys() {
+            self.callers.write().remove(&hash);
+        }
+        if let Some(past_findings) = &self.past_findings {
+            let findings = workspace.findings_if_stopped();
+            past_findings.lock().merge(findings);
+        }
+        workspace.sessions.terminate_all();
+    }
+
+    /// Oldest first.
+    pub fn workspaces(&self) -> Vec<Arc<Workspace>> {
+        let callers = self.callers.read();
+        let owners = callers.values().filter(|caller| caller.environment.is_none());
+        let mut workspaces: Vec<_> = owners.map(|caller| caller.workspace.clone()).collect();
+        workspaces.sort_by_key(|workspace| workspace.sequence);
+        workspaces
+    }
+
+    pub fn findings_if_stopped(&self) -> Findings {
+        let mut all = self.past_findings.as_ref().map(|past| past.lock().clone()).unwrap_or_default();
+        for workspace in self.workspaces() {
+            all.merge(workspace.findings_if_stopped());
+        }
+        all
+    }
+
+    /// This ends every stream.
+    pub fn terminate_sessions(&self) {
+        for workspace in self.workspaces() {
+            workspace.sessions.terminate_all();
+        }
+    }
+}
+
+fn hash_of(key: &[u8]) -> KeyHash {
+    Sha256::digest(key).into()
+}
+
+fn label(key: &[u8]) -> String {
+    match key.last_chunk::<4>() {
+        // The end of a short key would be most of it.
+        Some(tail) if key.len() >= 8 => format!("key …{}", String::from_utf8_lossy(tail)),
+        _ => "short key".into(),
+    }
+}

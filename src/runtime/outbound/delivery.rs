@@ -1,0 +1,97 @@
+//! Delivers one webhook to one endpoint, signed as Standard Webhooks.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use hmac::{Hmac, KeyInit, Mac};
+use parking_lot::Mutex;
+use reqwest::Method;
+use sha2::Sha256;
+use tokio::sync::Semaphore;
+use url::Url;
+
+use super::http_client::{HttpClient, root_cause};
+use crate::runtime::clock::{Busy, Clock};
+use crate::runtime::control::{Exchange, ExchangeKind, Journal, KeptBody, Redaction, redact_url};
+use crate::wire::id::Id;
+
+/// The service waits 5 to 120 seconds, which no test would.
+const RETRY_DELAYS_MS: [u64; 2] = [100, 400];
+const CONNECTIONS_PER_ENDPOINT: usize = 16;
+
+pub struct Endpoint {
+    url: Url,
+    signer: Hmac<Sha256>,
+    /// The types that it gets. `None` is all.
+    events: Option<Vec<String>>,
+    connections: Semaphore,
+}
+
+impl Endpoint {
+    /// `None` unless the secret is `whsec_` and base64.
+    pub fn new(url: Url, secret: &str, events: Option<Vec<String>>) -> Option<Self> {
+        let key = BASE64_STANDARD.decode(secret.strip_prefix("whsec_")?).ok().filter(|key| !key.is_empty())?;
+        let signer = Hmac::new_from_slice(&key).ok()?;
+        Some(Self { url, signer, events, connections: Semaphore::new(CONNECTIONS_PER_ENDPOINT) })
+    }
+
+    pub(super) fn wants(&self, kind: &str) -> bool {
+        self.events.as_ref().is_none_or(|events| events.iter().any(|event| event == kind))
+    }
+}
+
+pub struct WebhookSender {
+    pub clock: Arc<Clock>,
+    pub journal: Arc<Mutex<Journal>>,
+    pub http: Arc<HttpClient>,
+}
+
+impl WebhookSender {
+    /// The clock may move only between attempts.
+    pub(super) async fn deliver(&self, endpoint: &Endpoint, id: Id, body: &str, mut busy: Busy) -> Busy {
+        let mut delays = RETRY_DELAYS_MS.into_iter();
+        loop {
+            let result = self.attempt(endpoint, id, body).await;
+            self.record(endpoint, id, body, &result);
+            match (result, delays.next()) {
+                (Ok(200..300), _) => return busy,
+                // Documented: a redirect is neither followed nor retried.
+                (Ok(300..400), _) | (_, None) => break,
+                (_, Some(delay_ms)) => busy = busy.sleep(delay_ms).await,
+            }
+        }
+        tracing::warn!("webhook {id} was not delivered to {}; the journal has each attempt", redact_url(&endpoint.url));
+        busy
+    }
+
+    /// Gives the status, or why there is none.
+    async fn attempt(&self, endpoint: &Endpoint, id: Id, body: &str) -> Result<u16, String> {
+        let _connection = endpoint.connections.acquire().await;
+        // In real time, or the SDKs would refuse the signature.
+        let timestamp = chrono::Utc::now().timestamp();
+        let signature =
+            endpoint.signer.clone().chain_update(format!("{id}.{timestamp}.{body}")).finalize().into_bytes();
+        let request = (self.http.post_json(&endpoint.url, body.into())?)
+            .header("webhook-id", id.as_str())
+            .header("webhook-timestamp", timestamp)
+            .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature)));
+        let response = request.send().await.map_err(root_cause)?;
+        Ok(response.status().as_u16())
+    }
+
+    fn record(&self, endpoint: &Endpoint, id: Id, body: &str, result: &Result<u16, String>) {
+        let exchange = Exchange {
+            id,
+            at: self.clock.now(),
+            kind: ExchangeKind::Webhook,
+            method: Method::POST,
+            target: redact_url(&endpoint.url).into(),
+            status: result.clone().ok(),
+            body: KeptBody::of(body.as_bytes(), Redaction::SecretFields),
+            error: result.clone().err(),
+            fault: None,
+        };
+        self.journal.lock().record(exchange);
+    }
+}

@@ -1,0 +1,85 @@
+//! An agent with all its versions.
+
+use super::collection::{Item, Shown};
+use crate::api::agent::Agent;
+use crate::api::record::Record;
+use crate::wire::id::Id;
+use crate::wire::json::Json;
+use crate::wire::page::{ALL_KEYS, Page, Paging};
+use crate::wire::time::Timestamp;
+
+pub struct AgentHistory {
+    latest: Record<Agent>,
+    /// Version 1 first.
+    earlier: Vec<Record<Agent>>,
+    earlier_bytes: usize,
+}
+
+impl AgentHistory {
+    pub(super) fn new(latest: Record<Agent>) -> Self {
+        Self { latest, earlier: Vec::new(), earlier_bytes: 0 }
+    }
+
+    pub(super) fn push(&mut self, next: Record<Agent>) {
+        self.earlier_bytes += 3 * self.json().text().len();
+        self.earlier.push(std::mem::replace(&mut self.latest, next));
+    }
+
+    pub(super) fn latest(&self) -> &Record<Agent> {
+        &self.latest
+    }
+
+    /// By default the latest. Observed: every version shows the agent's `archived_at`.
+    pub fn version(&self, version: Option<i64>) -> Option<Record<Agent>> {
+        let mut record = match version {
+            Some(number) if number != self.latest.body.version => {
+                self.earlier.get(usize::try_from(number).ok()?.checked_sub(1)?)?.clone()
+            }
+            _ => self.latest.clone(),
+        };
+        record.archived_at = self.latest.archived_at;
+        Some(record)
+    }
+
+    pub fn versions(&self, paging: &Paging) -> Page<Record<Agent>> {
+        let cut = paging.cut(ALL_KEYS, |keys| {
+            let numbers = (*keys.start()).max(1)..=self.latest.body.version.min(*keys.end());
+            numbers.filter_map(|number| Some((number.into(), self.version(Some(number))?)))
+        });
+        cut.into_page(|version| Json::sorted(&version))
+    }
+}
+
+impl Item for AgentHistory {
+    type Kind = Agent;
+
+    fn id(&self) -> Id {
+        self.latest.id
+    }
+
+    fn created_at(&self) -> Timestamp {
+        self.latest.created_at
+    }
+}
+
+impl Shown for AgentHistory {
+    type View = Record<Agent>;
+
+    fn json(&self) -> Json<Record<Agent>> {
+        Json::sorted(&self.latest)
+    }
+
+    fn is_archived(&self) -> bool {
+        self.latest.is_archived()
+    }
+
+    fn hidden_bytes(&self) -> usize {
+        self.earlier_bytes
+    }
+}
+
+impl AsMut<Record<Agent>> for AgentHistory {
+    fn as_mut(&mut self) -> &mut Record<Agent> {
+        &mut self.latest
+    }
+}

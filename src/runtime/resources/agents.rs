@@ -1,0 +1,119 @@
+//! Agents: creating and updating them, and the copy that a session keeps.
+
+use std::sync::Arc;
+
+use super::agent_history::AgentHistory;
+use super::collection::{Collection, Shown};
+use super::state::Resources;
+use super::stored::{Stored, announce};
+use crate::api::agent::multiagent::{Multiagent, MultiagentParams, Roster};
+use crate::api::agent::{Agent, AgentCreate, AgentReference, AgentUpdate, SessionAgent, ThreadAgent};
+use crate::api::record::{Record, Stamp};
+use crate::api::session::AgentChoice;
+use crate::api::webhook::ResourceChange;
+use crate::wire::check;
+use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::json::Json;
+use crate::wire::shapes::Patch;
+
+impl Stored for AgentHistory {
+    type Parent<'a> = ();
+
+    fn collection(resources: &mut Resources, (): ()) -> ApiResult<&mut Collection<Self>> {
+        Ok(&mut resources.agents)
+    }
+}
+
+pub fn create(resources: &mut Resources, create: AgentCreate) -> ApiResult<Json<Record<Agent>>> {
+    let (config, multiagent, metadata) = create.into_parts()?;
+    let Stamp { id, created_at } = resources.new_stamp::<Agent>();
+    let multiagent = match multiagent {
+        Some(params) => Some(resolve_roster(resources, AgentReference::new(id, 1), params, None)?),
+        None => None,
+    };
+    let agent = Agent { config: Arc::new(config), multiagent, version: 1 };
+    let history = AgentHistory::new(Record::new(id, created_at, metadata, agent)?);
+    announce(&resources.webhooks, &history, ResourceChange::Created);
+    Ok(resources.agents.insert(history))
+}
+
+/// An update that changes nothing makes no new version.
+pub fn update(resources: &mut Resources, id: &str, update: AgentUpdate) -> ApiResult<Json<Record<Agent>>> {
+    let history = resources.agents.get(id)?;
+    let Some(mut next) = revise(resources, history.latest(), update)? else { return Ok(history.json()) };
+    next.body.version += 1;
+    // An agent that is in its own roster means its new version.
+    let own = next.reference();
+    if let Some(roster) = &mut next.body.multiagent {
+        **roster = roster.try_map(|member| Ok(if member.id == own.id { own } else { *member }))?;
+    }
+    resources.agents.edit(id, |history| {
+        history.push(next);
+        announce(&resources.webhooks, history, ResourceChange::Updated);
+        Ok(())
+    })
+}
+
+fn revise(resources: &Resources, latest: &Record<Agent>, update: AgentUpdate) -> ApiResult<Option<Record<Agent>>> {
+    let expected = update.version;
+    check::version("version", expected)?;
+    let (changes, multiagent, metadata) = update.into_parts();
+    latest.revised(resources.clock.now(), metadata, |agent| {
+        if expected.is_some_and(|version| version != agent.version) {
+            let error =
+                ApiError::new(409, "Concurrent modification detected. Please fetch the latest version and retry.");
+            return Err(error.hint(format_args!("the latest version is {}", agent.version)));
+        }
+        agent.config = Arc::new((*agent.config).clone().changed(changes).map_err(|error| error.under("agent"))?);
+        match multiagent {
+            Patch::Keep => {}
+            Patch::Clear => agent.multiagent = None,
+            Patch::Set(params) => {
+                let roster = resolve_roster(resources, latest.reference(), params, agent.multiagent.as_deref())?;
+                agent.multiagent = Some(roster);
+            }
+        }
+        Ok(())
+    })
+}
+
+fn resolve_roster(
+    resources: &Resources,
+    own: AgentReference,
+    params: MultiagentParams,
+    stored: Option<&Multiagent<AgentReference>>,
+) -> ApiResult<Box<Multiagent<AgentReference>>> {
+    let roster = Roster { own, find: &|id, version| find_version(resources, id, version)?.as_subagent() };
+    Ok(Box::new(roster.resolve(params, stored)?))
+}
+
+pub fn copy_for_session(resources: &Resources, choice: AgentChoice) -> ApiResult<SessionAgent> {
+    let (id, version, overrides) = choice.into_parts();
+    let agent = find_version(resources, &id, version)?;
+    if agent.is_archived() {
+        return Err(ApiError::invalid(format_args!("agent {id} is archived and cannot be used to create a session")));
+    }
+    let config = match overrides {
+        Some(changes) => Arc::new(agent.body.config.overridden(changes)?),
+        None => agent.body.config.clone(),
+    };
+    let primary = ThreadAgent::saved(agent.reference(), config);
+    let copy_member = |member: &AgentReference| {
+        if member.id == agent.id {
+            return Ok(primary.clone());
+        }
+        let saved = find_version(resources, member.id.as_str(), Some(member.version))?;
+        Ok(ThreadAgent::saved(*member, saved.body.config))
+    };
+    let multiagent = match &agent.body.multiagent {
+        Some(roster) => Some(Box::new(roster.try_map(copy_member)?)),
+        None => None,
+    };
+    Ok(SessionAgent { primary, multiagent })
+}
+
+fn find_version(resources: &Resources, id: &str, version: Option<i64>) -> ApiResult<Record<Agent>> {
+    check::version("agent.version", version)?;
+    let missing = || ApiError::new(404, format_args!("agent.version: {} not found", version.unwrap_or_default()));
+    resources.agents.get(id)?.version(version).ok_or_else(missing)
+}

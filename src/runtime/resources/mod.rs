@@ -1,0 +1,16 @@
+//! A workspace's resources other than sessions. `stored` has what all kinds share, and each kind has a file.
+
+mod agent_history;
+pub mod agents;
+mod collection;
+mod environments;
+pub mod files;
+mod state;
+pub mod stored;
+pub mod vaults;
+mod work_queue;
+
+pub use self::agent_history::AgentHistory;
+pub use self::collection::{Collection, Item, Shown};
+pub use self::state::Resources;
+pub use self::work_queue::WorkQueue;

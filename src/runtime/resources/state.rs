@@ -1,0 +1,82 @@
+//! The collections of a workspace, behind one lock.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::agent_history::AgentHistory;
+use super::collection::Collection;
+use super::work_queue::WorkQueue;
+use crate::api::environment::Environment;
+use crate::api::file::File;
+use crate::api::record::{Record, Resource, Stamp};
+use crate::api::vault::{Credential, Vault};
+use crate::project::Fixtures;
+use crate::runtime::clock::Clock;
+use crate::runtime::meter::Meter;
+use crate::runtime::outbound::Webhooks;
+use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::id::{Id, IdSource};
+
+pub struct Resources {
+    pub agents: Collection<AgentHistory>,
+    pub environments: Collection<Record<Environment>>,
+    pub vaults: Collection<Record<Vault>>,
+    pub files: Collection<File>,
+    /// By vault.
+    pub(super) credentials: HashMap<Id, Collection<Record<Credential>>>,
+    /// By environment.
+    pub(super) work_queues: HashMap<Id, Arc<WorkQueue>>,
+    pub(super) clock: Arc<Clock>,
+    pub(super) webhooks: Arc<Webhooks>,
+    pub(super) meter: Arc<Meter>,
+    ids: IdSource,
+}
+
+impl Resources {
+    pub fn new(
+        fixtures: &Fixtures,
+        ids: IdSource,
+        clock: &Arc<Clock>,
+        webhooks: &Arc<Webhooks>,
+        meter: &Arc<Meter>,
+    ) -> Self {
+        let mut agents = Collection::new(meter);
+        for fixture in &fixtures.agents {
+            agents.insert(AgentHistory::new(fixture.record.created(clock.now())));
+        }
+        let mut environments = Collection::new(meter);
+        for fixture in &fixtures.environments {
+            environments.insert(fixture.record.created(clock.now()));
+        }
+        Self {
+            agents,
+            environments,
+            vaults: Collection::new(meter),
+            files: Collection::new(meter),
+            credentials: HashMap::new(),
+            work_queues: HashMap::new(),
+            clock: clock.clone(),
+            webhooks: webhooks.clone(),
+            meter: meter.clone(),
+            ids,
+        }
+    }
+
+    pub fn new_stamp<T: Resource>(&mut self) -> Stamp {
+        Stamp { id: self.ids.next(T::PREFIX), created_at: self.clock.now() }
+    }
+
+    /// The source of a new session's own ids.
+    pub fn fork_ids(&mut self) -> IdSource {
+        self.ids.fork()
+    }
+
+    pub fn work_queue(&mut self, environment: &str) -> ApiResult<Arc<WorkQueue>> {
+        let environment = self.environments.get(environment)?;
+        if !environment.body.is_self_hosted() {
+            return Err(ApiError::invalid("Only a self_hosted environment has a work queue"));
+        }
+        let new_queue = || WorkQueue::new(environment.id, &self.clock, &self.meter);
+        Ok(self.work_queues.entry(environment.id).or_insert_with(new_queue).clone())
+    }
+}

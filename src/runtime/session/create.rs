@@ -1,0 +1,63 @@
+//! Makes a session from a request. Every reference is checked before anything is stored.
+
+use std::sync::Arc;
+
+use super::live::LiveSession;
+use super::mounts::NewMounts;
+use super::services::Services;
+use crate::api::agent::model::Switch;
+use crate::api::record::{Record, Resource, Stamp};
+use crate::api::session::client_event::ClientEvent;
+use crate::api::session::{AgentChoice, SessionCreate, SessionSpec};
+use crate::engine::Session;
+use crate::runtime::resources::{agents, files};
+use crate::wire::error::{ApiError, ApiResult};
+
+pub fn new_session(
+    services: &Arc<Services>,
+    create: SessionCreate,
+    initial_events: &[ClientEvent],
+) -> ApiResult<Arc<LiveSession>> {
+    let resources = &mut *services.resources.lock();
+    let agent =
+        agents::copy_for_session(resources, create.agent.expand(|id| AgentChoice::Agent { id, version: None }))?;
+    let environment = usable(resources.environments.get(&create.environment_id)?)?;
+    let (environment_id, is_self_hosted) = (environment.id, environment.body.is_self_hosted());
+    if let Some(budget) = &create.budget {
+        budget.check()?;
+    }
+    let mut vault_ids = Vec::new();
+    for id in &create.vault_ids {
+        vault_ids.push(usable(resources.vaults.get(id)?)?.id);
+    }
+    files::check_references(resources, initial_events)?;
+
+    let Stamp { id, created_at } = resources.new_stamp::<SessionSpec>();
+    let mut new_mounts = NewMounts::of_session(id);
+    let mut mounts = Vec::new();
+    for (index, params) in create.resources.into_iter().enumerate() {
+        let mount = new_mounts.resolve(resources, params, index as i64, &mounts);
+        mounts.push(mount.map_err(|error| error.under(format_args!("resources.{index}")))?);
+    }
+    let spec = SessionSpec {
+        agent,
+        async_tools: create.async_tools.unwrap_or(Switch::Disabled),
+        budget: create.budget,
+        environment_id,
+        resources: mounts,
+        title: create.title,
+        vault_ids,
+    };
+    let record = Record::new(id, created_at, create.metadata, spec)?;
+    let work_queue = if is_self_hosted { Some(resources.work_queue(&create.environment_id)?) } else { None };
+    let session = Session::new(record, is_self_hosted, resources.fork_ids());
+    Ok(LiveSession::new(session, new_mounts.store_copies(resources), work_queue, services.clone()))
+}
+
+fn usable<T: Resource>(record: &Record<T>) -> ApiResult<&Record<T>> {
+    if record.is_archived() {
+        let message = format!("{} {} is archived and cannot be used to create a session", T::NOUN, record.id);
+        return Err(ApiError::invalid(message));
+    }
+    Ok(record)
+}

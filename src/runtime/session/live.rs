@@ -1,0 +1,237 @@
+//! One session behind its lock: it advances the engine, and carries out the effects.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::services::Services;
+use crate::api::session::SessionSpec;
+use crate::api::webhook::{SessionChange, Webhook};
+use crate::contract::{ClientTracker, Finding, FindingRule, findings_if_stopped};
+use crate::engine::{self, Call, Context, Effect, EvaluatorRequest, Session, ThreadIndex};
+use crate::runtime::meter::Charge;
+use crate::runtime::outbound::EvaluatorContext;
+use crate::runtime::resources::{Item, WorkQueue, files};
+use crate::wire::id::Id;
+use crate::wire::text::{clip, one_line};
+use crate::wire::time::Timestamp;
+
+pub struct LiveSession {
+    pub id: Id,
+    pub environment: Id,
+    created_at: Timestamp,
+    /// Set in a self-hosted environment.
+    pub(super) work_queue: Option<Arc<WorkQueue>>,
+    pub(super) services: Arc<Services>,
+    pub(super) state: Mutex<LiveState>,
+    /// Wakes the streams.
+    pub(super) changed: Notify,
+}
+
+pub(super) struct LiveState {
+    pub session: Session,
+    pub tracker: ClientTracker,
+    /// What was sent with no stream open is not played before this.
+    pub start_grace_until: Option<Timestamp>,
+    pub previewing_streams: usize,
+    /// The mounted copies and the outputs, which go when the session does.
+    pub files: Vec<Id>,
+    /// The key of each mount in the list, which is never used twice.
+    pub mounts_made: i64,
+    charge: Charge,
+}
+
+impl LiveState {
+    /// The service takes a moment to start, so a client that subscribes just after sending misses nothing there.
+    pub fn begin_start_grace(&mut self, cx: &mut Context) {
+        if !self.tracker.has_open_stream() {
+            self.start_grace_until = Some(cx.wake_after(cx.setup.settings.start_grace_ms));
+        }
+    }
+}
+
+impl LiveSession {
+    pub(super) fn new(
+        session: Session,
+        files: Vec<Id>,
+        work_queue: Option<Arc<WorkQueue>>,
+        services: Arc<Services>,
+    ) -> Arc<Self> {
+        let record = &session.record;
+        let (id, environment, created_at) = (record.id, record.body.environment_id, record.created_at);
+        let state = LiveState {
+            mounts_made: record.body.resources.len() as i64,
+            session,
+            tracker: ClientTracker::default(),
+            start_grace_until: None,
+            previewing_streams: 0,
+            files,
+            charge: services.meter.charge(0),
+        };
+        Arc::new(Self {
+            id,
+            environment,
+            created_at,
+            work_queue,
+            services,
+            state: Mutex::new(state),
+            changed: Notify::new(),
+        })
+    }
+
+    /// Looks, and has no effect.
+    pub fn inspect<T>(&self, look: impl FnOnce(&Session) -> T) -> T {
+        look(&self.state.lock().session)
+    }
+
+    pub fn findings_if_stopped(&self) -> Vec<Finding> {
+        let state = self.state.lock();
+        findings_if_stopped(&state.tracker, &state.session)
+    }
+
+    /// Plays what was waiting out the start grace, as every request about the session does.
+    pub fn catch_up(self: &Arc<Self>) {
+        self.catch_up_with_state(|_, _| ());
+    }
+
+    pub fn catch_up_and_read<T>(self: &Arc<Self>, read: impl FnOnce(&Session, &Context) -> T) -> T {
+        self.catch_up_with_state(|state, cx| read(&state.session, cx))
+    }
+
+    /// What follows from the change is played too, after `change` has given its result.
+    pub fn catch_up_and_change<T>(self: &Arc<Self>, change: impl FnOnce(&mut Session, &mut Context) -> T) -> T {
+        self.catch_up_with_state(|state, cx| change(&mut state.session, cx))
+    }
+
+    pub(super) fn catch_up_with_state<T>(self: &Arc<Self>, act: impl FnOnce(&mut LiveState, &mut Context) -> T) -> T {
+        self.act_and_advance(|state, cx| {
+            if state.start_grace_until.take().is_some() {
+                self.advance(state, cx);
+            }
+            act(state, cx)
+        })
+    }
+
+    /// Every change to the session comes through here.
+    pub(super) fn act_and_advance<T>(self: &Arc<Self>, act: impl FnOnce(&mut LiveState, &mut Context) -> T) -> T {
+        let setup = self.services.setup.current();
+        let state = &mut *self.state.lock();
+        let mut cx = Context {
+            now: self.services.clock.now(),
+            setup: &setup,
+            wants_previews: state.previewing_streams > 0,
+            max_bytes: state.session.estimated_bytes().saturating_add(self.services.meter.room_for_a_turn()),
+            effects: Vec::new(),
+        };
+        let result = act(state, &mut cx);
+        self.advance(state, &mut cx);
+        result
+    }
+
+    fn advance(self: &Arc<Self>, state: &mut LiveState, cx: &mut Context) {
+        if state.start_grace_until.is_none_or(|until| until <= cx.now) {
+            state.start_grace_until = None;
+            engine::advance(&mut state.session, cx);
+        }
+        // Still under the lock, so that an output file exists before anyone reads of the turn's end.
+        self.carry_out(state, std::mem::take(&mut cx.effects));
+        state.charge.set(state.session.estimated_bytes());
+        self.changed.notify_waiters();
+    }
+
+    fn carry_out(self: &Arc<Self>, state: &mut LiveState, effects: Vec<Effect>) {
+        let session = &state.session;
+        // The calls of one step share one copy of the session so far.
+        let mut contexts: HashMap<ThreadIndex, Arc<EvaluatorContext>> = HashMap::new();
+        for effect in effects {
+            match effect {
+                Effect::WakeAt(time) => self.wake_at(time),
+                Effect::Decided(call) => {
+                    if let Some(call) = session.call(call) {
+                        self.log_decision(call);
+                    }
+                }
+                Effect::Changed(change) => self.announce(change),
+                Effect::Unmatched { event, closest } => {
+                    let message = format!("No scenario matched the message. {closest}.");
+                    let finding = Finding::new(FindingRule::UnmatchedMessage, message);
+                    self.services.findings.add_and_log(finding.about(session, Some(event)));
+                }
+                Effect::Unplayable { event, cause } => {
+                    let message = format!("The turn could not be played: {cause}.");
+                    let finding = Finding::new(FindingRule::InvalidRequest, message);
+                    self.services.findings.add_and_log(finding.about(session, Some(event)));
+                }
+                Effect::Output(file) => {
+                    if let Ok(id) = files::store_output(&mut self.services.resources.lock(), self.id, file) {
+                        state.files.push(id);
+                    }
+                }
+                Effect::Evaluate(request) => {
+                    let thread = request.id.thread;
+                    let context =
+                        contexts.entry(thread).or_insert_with(|| Arc::new(EvaluatorContext::of(session, thread)));
+                    self.spawn_evaluation(request, context.clone());
+                }
+            }
+        }
+    }
+
+    /// The timer does not keep a deleted session alive.
+    fn wake_at(self: &Arc<Self>, time: Timestamp) {
+        let session = Arc::downgrade(self);
+        self.services.clock.schedule(time, move || {
+            if let Some(session) = session.upgrade() {
+                session.act_and_advance(|_, _| ());
+            }
+        });
+    }
+
+    fn announce(&self, change: SessionChange) {
+        self.services.webhooks.send(Webhook::about_session(self.id, change));
+        let Some(queue) = &self.work_queue else { return };
+        if matches!(change, SessionChange::Terminated | SessionChange::Deleted) {
+            queue.withdraw(self.id);
+        }
+        if change == SessionChange::Deleted {
+            queue.remove_if_stopped(self.id);
+        }
+    }
+
+    fn spawn_evaluation(self: &Arc<Self>, request: EvaluatorRequest, context: Arc<EvaluatorContext>) {
+        let EvaluatorRequest { id, tool, kind, input } = request;
+        let session = self.clone();
+        let busy = self.services.clock.busy();
+        tokio::spawn(async move {
+            let judgement = session.services.evaluators.judge(&context, tool, kind, &input).await;
+            session.act_and_advance(|state, _| engine::handle_verdict(&mut state.session, id, judgement));
+            drop(busy);
+        });
+    }
+
+    fn log_decision(&self, call: &Call) {
+        tracing::info!(
+            "{} {}: policy {} ({}) -> {}; {}",
+            self.id,
+            one_line(&clip(&call.tool, 200)),
+            call.decision.resolution.policy().map_or("none", |policy| policy.name()),
+            call.decision.resolution.source(),
+            call.decision.permission().map_or("client", |permission| permission.name()),
+            one_line(call.decision.reason()),
+        );
+    }
+}
+
+impl Item for Arc<LiveSession> {
+    type Kind = SessionSpec;
+
+    fn id(&self) -> Id {
+        self.id
+    }
+
+    fn created_at(&self) -> Timestamp {
+        self.created_at
+    }
+}

@@ -1,0 +1,14 @@
+//! Sessions at run time: each behind its own lock, with its streams, mounts and history.
+
+mod create;
+pub mod history;
+mod live;
+pub mod mounts;
+pub mod send;
+mod services;
+pub mod stream;
+mod table;
+
+pub use self::live::LiveSession;
+pub use self::services::Services;
+pub use self::table::Sessions;

@@ -1,0 +1,50 @@
+//! Hands a client's events to its session, and notes what they show of the client.
+
+use std::sync::Arc;
+
+use super::live::{LiveSession, LiveState};
+use crate::api::session::client_event::ClientEvent;
+use crate::api::session::logged::SessionEvent;
+use crate::contract::{Sender, diagnose};
+use crate::engine::{self, KeyKind, Refusal};
+use crate::runtime::resources::files;
+use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::json::Json;
+
+/// Gives the events as the response shows them.
+pub fn send(
+    live: &Arc<LiveSession>,
+    events: Vec<ClientEvent>,
+    sender: Sender,
+    key: KeyKind,
+) -> ApiResult<Vec<Json<SessionEvent>>> {
+    files::check_references(&live.services.resources.lock(), &events)?;
+    live.catch_up_with_state(|state, cx| {
+        let accepted = match engine::accept(&mut state.session, events, key, cx) {
+            Ok(accepted) => accepted,
+            Err(refusal) => return Err(note_refusal(live, state, refusal, sender)),
+        };
+        state.tracker.note_accepted(&accepted, sender, cx.now);
+        for violation in &accepted.dropped {
+            if let Some(finding) = diagnose(&mut state.tracker, &state.session, violation, sender) {
+                live.services.findings.add_and_log(finding);
+            }
+        }
+        state.begin_start_grace(cx);
+        if key == KeyKind::Api
+            && let Some(queue) = &live.work_queue
+        {
+            queue.enqueue(live.id);
+        }
+        Ok(accepted.echoes)
+    })
+}
+
+fn note_refusal(live: &LiveSession, state: &mut LiveState, refusal: Refusal, sender: Sender) -> ApiError {
+    let Some(violation) = refusal.violation else { return refusal.error };
+    let error = refusal.error.accounted_for();
+    let Some(finding) = diagnose(&mut state.tracker, &state.session, &violation, sender) else { return error };
+    let hint = format!("{}: {} {}", finding.rule.name(), finding.message, finding.fix);
+    live.services.findings.add_and_log(finding);
+    error.hint(hint)
+}

@@ -1,0 +1,22 @@
+//! The parts of its workspace that a session uses.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::runtime::clock::Clock;
+use crate::runtime::control::{Faults, FindingLog, SetupStore};
+use crate::runtime::meter::Meter;
+use crate::runtime::outbound::{Evaluators, Webhooks};
+use crate::runtime::resources::Resources;
+
+pub struct Services {
+    pub clock: Arc<Clock>,
+    pub setup: Arc<SetupStore>,
+    pub faults: Arc<Mutex<Faults>>,
+    pub findings: Arc<FindingLog>,
+    pub webhooks: Arc<Webhooks>,
+    pub resources: Arc<Mutex<Resources>>,
+    pub evaluators: Evaluators,
+    pub meter: Arc<Meter>,
+}

@@ -1,0 +1,146 @@
+//! A stream of server-sent events: a position in a thread's log. A slow reader only falls behind.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
+
+use super::live::{LiveSession, LiveState};
+use crate::api::session::content::TextBlock;
+use crate::api::session::event::PreviewKind;
+use crate::api::session::logged::{Delta, Preview, PreviewedEvent};
+use crate::engine::{Entry, Role, ThreadIndex};
+use crate::runtime::control::StreamFault;
+use crate::wire::error::ApiResult;
+use crate::wire::json::Json;
+
+/// In real time, as are the read timeouts that it keeps from running out.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+/// Lets what was written reach the client before the connection is dropped.
+const PAUSE_BEFORE_CUT: Duration = Duration::from_millis(20);
+const CHUNK_BYTES: usize = 64 * 1024;
+const WORDS_PER_DELTA: usize = 3;
+const MAX_DELTAS: usize = 100;
+
+/// Subscribes at once, so that nothing sent after the response's headers is missed. There is no replay.
+pub fn open(
+    live: Arc<LiveSession>,
+    thread_id: Option<&str>,
+    previews: Vec<PreviewKind>,
+) -> ApiResult<impl Stream<Item = io::Result<Bytes>> + use<>> {
+    // This does not catch up first: what waited out the start grace belongs on this stream.
+    let (thread, position) = live.act_and_advance(|state, cx| {
+        let thread = state.session.thread_or_primary(thread_id)?;
+        state.tracker.note_stream_opened();
+        if !previews.is_empty() {
+            state.previewing_streams += 1;
+            cx.wants_previews = true;
+        }
+        state.start_grace_until = None;
+        ApiResult::Ok((thread, state.session.log(thread).entries().len()))
+    })?;
+    let subscription = Subscription { live, thread, position, previews, fault: None };
+    let chunks = stream::unfold(subscription, |mut subscription| async {
+        let chunk = subscription.next_chunk().await?;
+        Some((chunk, subscription))
+    });
+    // Observed: the body opens with a comment.
+    Ok(stream::iter([Ok(Bytes::from_static(b": connected\n\n"))]).chain(chunks))
+}
+
+struct Subscription {
+    live: Arc<LiveSession>,
+    thread: ThreadIndex,
+    position: usize,
+    previews: Vec<PreviewKind>,
+    /// From the moment a fault hits, sends are played as if there were no stream, whatever the timing of its end.
+    fault: Option<StreamFault>,
+}
+
+impl Subscription {
+    async fn next_chunk(&mut self) -> Option<io::Result<Bytes>> {
+        match self.fault {
+            Some(StreamFault::Close) => return None,
+            Some(StreamFault::Cut) => {
+                tokio::time::sleep(PAUSE_BEFORE_CUT).await;
+                return Some(Err(io::Error::other("a fault cut the stream")));
+            }
+            Some(StreamFault::Stall) | None => {}
+        }
+        let live = self.live.clone();
+        loop {
+            let changed = live.changed.notified();
+            let (chunk, is_terminated) = {
+                let state = &mut *live.state.lock();
+                (self.read(state), state.session.is_thread_terminated(self.thread))
+            };
+            if !chunk.is_empty() {
+                return Some(Ok(chunk.into()));
+            }
+            if is_terminated {
+                return None;
+            }
+            let was_quiet = tokio::time::timeout(KEEP_ALIVE, changed).await.is_err();
+            if was_quiet && self.fault.is_none() {
+                return Some(Ok(Bytes::from_static(b": keep-alive\n\n")));
+            }
+        }
+    }
+
+    fn read(&mut self, state: &mut LiveState) -> String {
+        let mut chunk = String::new();
+        while self.fault.is_none() && chunk.len() < CHUNK_BYTES {
+            let Some(entry) = state.session.log(self.thread).entries().get(self.position) else { break };
+            self.position += 1;
+            if let Role::Preview(kind) = entry.role {
+                if self.previews.contains(&kind) {
+                    write_preview(&mut chunk, entry, kind);
+                }
+                continue;
+            }
+            write_frame(&mut chunk, entry.json.text());
+            state.tracker.note_shown(entry);
+            self.fault = self.live.services.faults.lock().on_event(&entry.kind);
+            if let Some(fault) = self.fault {
+                state.tracker.note_stream_fault(fault.participle());
+                self.unsubscribe(state);
+            }
+        }
+        chunk
+    }
+
+    fn unsubscribe(&self, state: &mut LiveState) {
+        state.tracker.note_stream_closed();
+        if !self.previews.is_empty() {
+            state.previewing_streams -= 1;
+        }
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        if self.fault.is_none() {
+            self.unsubscribe(&mut self.live.state.lock());
+        }
+    }
+}
+
+/// Observed: every frame is named `message`, which is also the one name that all SDKs pass on.
+fn write_frame(chunk: &mut String, json: &str) {
+    chunk.extend(["event: message\ndata: ", json, "\n\n"]);
+}
+
+fn write_preview(chunk: &mut String, entry: &Entry, kind: PreviewKind) {
+    let start = Preview::EventStart { event: PreviewedEvent { id: entry.id, kind } };
+    write_frame(chunk, Json::sorted(&start).text());
+    let preview = entry.json.value();
+    let mut words = preview["text"].as_str().unwrap_or_default().split_inclusive(' ').peekable();
+    let words_per_delta = WORDS_PER_DELTA.max(words.clone().count() / MAX_DELTAS);
+    while words.peek().is_some() {
+        let content = TextBlock::Text { text: words.by_ref().take(words_per_delta).collect() };
+        let delta = Preview::EventDelta { delta: Delta::ContentDelta { content, index: 0 }, event_id: entry.id };
+        write_frame(chunk, Json::sorted(&delta).text());
+    }
+}

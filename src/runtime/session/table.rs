@@ -1,0 +1,117 @@
+//! A workspace's sessions: creating, finding, listing and deleting them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::RwLock;
+
+use super::create::new_session;
+use super::live::LiveSession;
+use super::services::Services;
+use crate::api::record::Record;
+use crate::api::session::{SessionCreate, SessionSpec, SessionView, Status};
+use crate::contract::findings_if_stopped;
+use crate::engine::{self, KeyKind, lifecycle, view};
+use crate::runtime::resources::{Collection, Item};
+use crate::wire::error::ApiResult;
+use crate::wire::id::Id;
+use crate::wire::json::Json;
+use crate::wire::page::{ALL_KEYS, Page, Paging, TimeFilter};
+
+pub struct Sessions {
+    table: RwLock<Collection<Arc<LiveSession>>>,
+    services: Arc<Services>,
+    /// A session was deleted after its client had been shown the end of its last turn.
+    deleted_after_ending: AtomicBool,
+}
+
+impl Sessions {
+    pub fn new(services: Services) -> Self {
+        let table = RwLock::new(Collection::new(&services.meter));
+        Self { table, services: Arc::new(services), deleted_after_ending: AtomicBool::new(false) }
+    }
+
+    pub fn create(&self, mut create: SessionCreate) -> ApiResult<Json<SessionView<'static>>> {
+        let events = create.take_initial_events()?;
+        // The table stays locked, so that a webhook's receiver cannot ask for the session too early.
+        let mut table = self.table.write();
+        let live = new_session(&self.services, create, &events)?;
+        let json = live.act_and_advance(|state, cx| -> ApiResult<Json<SessionView<'static>>> {
+            if events.is_empty() {
+                return Ok(view::session_json(&state.session, cx.now, &cx.setup.settings));
+            }
+            engine::accept(&mut state.session, events, KeyKind::Api, cx).map_err(|refusal| refusal.error)?;
+            state.begin_start_grace(cx);
+            // Documented: with initial events, the response already says `running`.
+            let view = view::session_view(&state.session, cx.now, &cx.setup.settings);
+            Ok(Json::sorted(&SessionView { status: Status::Running, ..view }))
+        })?;
+        if let Some(queue) = &live.work_queue {
+            queue.enqueue(live.id);
+        }
+        table.push(live, 2 * size_of::<LiveSession>() + json.text().len());
+        Ok(json)
+    }
+
+    pub fn get(&self, id: &str) -> ApiResult<Arc<LiveSession>> {
+        self.table.read().get(id).cloned()
+    }
+
+    /// Oldest first.
+    pub fn all(&self) -> Vec<Arc<LiveSession>> {
+        self.table.read().items().cloned().collect()
+    }
+
+    pub fn list(
+        &self,
+        paging: &Paging,
+        times: TimeFilter,
+        keep: impl Fn(&Record<SessionSpec>, Status) -> bool,
+    ) -> Page<SessionView<'static>> {
+        let now = self.services.clock.now();
+        let settings = &self.services.setup.current().settings;
+        let is_kept = |live: &Arc<LiveSession>| {
+            times.keeps(live.created_at())
+                && live.inspect(|session| keep(&session.record, session.shown_status(now, settings)))
+        };
+        let table = self.table.read();
+        let cut = table.cut(paging, ALL_KEYS, is_kept);
+        cut.into_page(|live| live.inspect(|session| view::session_json(session, now, settings)))
+    }
+
+    pub fn delete(&self, id: &str) -> ApiResult<Id> {
+        let mut table = self.table.write();
+        table.get(id)?.catch_up_with_state(|state, cx| {
+            let findings = findings_if_stopped(&state.tracker, &state.session);
+            lifecycle::delete(&mut state.session, cx)?;
+            for finding in findings {
+                self.services.findings.add(finding);
+            }
+            if state.tracker.was_shown_the_ending(&state.session) {
+                self.deleted_after_ending.store(true, Ordering::Relaxed);
+            }
+            for file in state.files.drain(..) {
+                // The client may have deleted it already.
+                self.services.resources.lock().files.remove(file.as_str()).ok();
+            }
+            ApiResult::Ok(())
+        })?;
+        Ok(table.remove(id)?.id)
+    }
+
+    /// Whether the client was shown the end of any session's last turn.
+    pub fn has_shown_an_ending(&self) -> bool {
+        let has_shown_its_ending = |live: &Arc<LiveSession>| {
+            let state = live.state.lock();
+            state.tracker.was_shown_the_ending(&state.session)
+        };
+        self.deleted_after_ending.load(Ordering::Relaxed) || self.all().iter().any(has_shown_its_ending)
+    }
+
+    /// Ends every stream, with no event and no webhook.
+    pub fn terminate_all(&self) {
+        for live in self.all() {
+            live.act_and_advance(|state, cx| lifecycle::terminate_silently(&mut state.session, cx));
+        }
+    }
+}
