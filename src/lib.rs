@@ -12,7 +12,11 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+// Some parts serve only the commands. The build with them finds what is really unused.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod api;
+#[cfg(feature = "cli")]
 mod cli;
 mod contract;
 mod engine;
@@ -27,6 +31,7 @@ mod server;
 mod wire;
 
 /// The entry point of the `agents-mock` binary.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use crate::cli::main as run_cli;
 pub use crate::permission::auto::{Evaluator, ToolCall, Verdict};

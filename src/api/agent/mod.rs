@@ -12,6 +12,6 @@ mod web_tools;
 
 pub use self::builtin::Builtin;
 pub use self::config::{AgentConfig, ConfigChanges, Skill};
-pub use self::object::{Agent, SessionAgent, ThreadAgent};
+pub use self::object::{Agent, AgentView, SessionAgent, ThreadAgent};
 pub use self::params::{AgentCreate, AgentUpdate};
 pub use self::reference::AgentReference;

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::config::AgentConfig;
+use super::config::{AgentConfig, ExecutionIdentity, Skill};
+use super::model::Model;
 use super::multiagent::Multiagent;
 use super::reference::AgentReference;
-use super::tools::misconfigured;
-use crate::api::record::{Record, Resource};
+use super::tools::{McpServer, Tool, misconfigured};
+use crate::api::record::{Metadata, Record, Resource};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::{Id, Prefix};
+use crate::wire::time::Timestamp;
 
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Agent {
-    #[serde(flatten)]
     pub config: Arc<AgentConfig>,
     pub multiagent: Option<Box<Multiagent<AgentReference>>>,
     pub version: i64,
@@ -35,7 +36,54 @@ impl Resource for Agent {
     }
 }
 
+// The fields are in the service's order, which spares a create the sorting. That is worth over a tenth of its time.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "AgentRecord")]
+pub struct AgentView<'a> {
+    archived_at: Option<Timestamp>,
+    created_at: Timestamp,
+    description: Option<&'a str>,
+    execution_identity: &'a ExecutionIdentity,
+    id: Id,
+    mcp_servers: &'a [McpServer],
+    metadata: &'a Metadata,
+    model: &'a Model,
+    multiagent: Option<&'a Multiagent<AgentReference>>,
+    name: &'a str,
+    skills: &'a [Skill],
+    system: Option<&'a str>,
+    tools: &'a [Tool],
+    #[serde(rename = "type")]
+    kind: &'static str,
+    updated_at: Timestamp,
+    version: i64,
+}
+
 impl Record<Agent> {
+    pub fn view(&self) -> AgentView<'_> {
+        let Agent { config, multiagent, version } = &self.body;
+        let AgentConfig { description, execution_identity, mcp_servers, model, name, skills, system, tools } =
+            &**config;
+        AgentView {
+            archived_at: self.archived_at,
+            created_at: self.created_at,
+            description: description.as_deref(),
+            execution_identity,
+            id: self.id,
+            mcp_servers,
+            metadata: &self.metadata,
+            model,
+            multiagent: multiagent.as_deref(),
+            name,
+            skills,
+            system: system.as_deref(),
+            tools,
+            kind: Agent::TYPE,
+            updated_at: self.updated_at,
+            version: *version,
+        }
+    }
+
     pub fn reference(&self) -> AgentReference {
         AgentReference::new(self.id, self.body.version)
     }

@@ -5,8 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::common::{self, Routed};
-use crate::api::agent::{Agent, AgentCreate, AgentUpdate};
-use crate::api::record::Record;
+use crate::api::agent::{AgentCreate, AgentUpdate, AgentView};
 use crate::http::extract::{Body, FromRequest, Query};
 use crate::http::handling::{Beta, Handling};
 use crate::http::operation::Operation;
@@ -42,7 +41,7 @@ impl Routed for AgentHistory {
     }
 }
 
-fn create(request: &Request, Body(create): Body<AgentCreate>) -> ApiResult<Json<Record<Agent>>> {
+fn create(request: &Request, Body(create): Body<AgentCreate>) -> ApiResult<Json<AgentView<'static>>> {
     agents::create(&mut *request.resources()?, create)
 }
 
@@ -58,7 +57,7 @@ struct ListQuery {
     page: Option<String>,
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<Record<Agent>>> {
+fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<AgentView<'static>>> {
     let ListQuery { since, until, include_archived, limit, page } = query;
     let times = TimeFilter { since, until, ..TimeFilter::default() };
     let keep = |agent: &AgentHistory| times.keeps(agent.created_at()) && (include_archived || !agent.is_archived());
@@ -72,10 +71,14 @@ struct VersionQuery {
     version: Option<i64>,
 }
 
-fn retrieve(request: &Request, Query(VersionQuery { version }): Query<VersionQuery>) -> ApiResult<Json<Record<Agent>>> {
+fn retrieve(
+    request: &Request,
+    Query(VersionQuery { version }): Query<VersionQuery>,
+) -> ApiResult<Json<AgentView<'static>>> {
     check::version("version", version)?;
     let agent = request.resources()?.agents.get(request.param("agent_id")?)?.version(version);
-    Ok(Json::sorted(&agent.ok_or_else(|| ApiError::new(404, "Agent version not found."))?))
+    let agent = agent.ok_or_else(|| ApiError::new(404, "Agent version not found."))?;
+    Ok(Json::sorted(&agent.view()))
 }
 
 /// Observed: on an update, the paths in errors start with `agent.`.
@@ -91,11 +94,11 @@ impl FromRequest for UpdateBody {
     }
 }
 
-fn update(request: &Request, UpdateBody(update): UpdateBody) -> ApiResult<Json<Record<Agent>>> {
+fn update(request: &Request, UpdateBody(update): UpdateBody) -> ApiResult<Json<AgentView<'static>>> {
     agents::update(&mut *request.resources()?, request.param("agent_id")?, update)
 }
 
-fn versions(request: &Request, Query(query): Query<PageQuery>) -> ApiResult<Page<Record<Agent>>> {
+fn versions(request: &Request, Query(query): Query<PageQuery>) -> ApiResult<Page<AgentView<'static>>> {
     request.page(List::newest_first("agent_version"), query, |paging| {
         Ok(request.resources()?.agents.get(request.param("agent_id")?)?.versions(paging))
     })

@@ -1,7 +1,7 @@
 //! An agent with all its versions.
 
 use super::collection::{Item, Shown};
-use crate::api::agent::Agent;
+use crate::api::agent::{Agent, AgentView};
 use crate::api::record::Record;
 use crate::wire::id::Id;
 use crate::wire::json::Json;
@@ -41,12 +41,12 @@ impl AgentHistory {
         Some(record)
     }
 
-    pub fn versions(&self, paging: &Paging) -> Page<Record<Agent>> {
+    pub fn versions(&self, paging: &Paging) -> Page<AgentView<'static>> {
         let cut = paging.cut(ALL_KEYS, |keys| {
             let numbers = (*keys.start()).max(1)..=self.latest.body.version.min(*keys.end());
             numbers.filter_map(|number| Some((number.into(), self.version(Some(number))?)))
         });
-        cut.into_page(|version| Json::sorted(&version))
+        cut.into_page(|version| -> Json<AgentView<'static>> { Json::sorted(&version.view()) })
     }
 }
 
@@ -63,10 +63,10 @@ impl Item for AgentHistory {
 }
 
 impl Shown for AgentHistory {
-    type View = Record<Agent>;
+    type View = AgentView<'static>;
 
-    fn json(&self) -> Json<Record<Agent>> {
-        Json::sorted(&self.latest)
+    fn json(&self) -> Json<AgentView<'static>> {
+        Json::of(&self.latest.view())
     }
 
     fn is_archived(&self) -> bool {

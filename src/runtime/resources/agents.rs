@@ -7,7 +7,7 @@ use super::collection::{Collection, Shown};
 use super::state::Resources;
 use super::stored::{Stored, announce};
 use crate::api::agent::multiagent::{Multiagent, MultiagentParams, Roster};
-use crate::api::agent::{Agent, AgentCreate, AgentReference, AgentUpdate, SessionAgent, ThreadAgent};
+use crate::api::agent::{Agent, AgentCreate, AgentReference, AgentUpdate, AgentView, SessionAgent, ThreadAgent};
 use crate::api::record::{Record, Stamp};
 use crate::api::session::AgentChoice;
 use crate::api::webhook::ResourceChange;
@@ -24,7 +24,7 @@ impl Stored for AgentHistory {
     }
 }
 
-pub fn create(resources: &mut Resources, create: AgentCreate) -> ApiResult<Json<Record<Agent>>> {
+pub fn create(resources: &mut Resources, create: AgentCreate) -> ApiResult<Json<AgentView<'static>>> {
     let (config, multiagent, metadata) = create.into_parts()?;
     let Stamp { id, created_at } = resources.new_stamp::<Agent>();
     let multiagent = match multiagent {
@@ -38,7 +38,7 @@ pub fn create(resources: &mut Resources, create: AgentCreate) -> ApiResult<Json<
 }
 
 /// An update that changes nothing makes no new version.
-pub fn update(resources: &mut Resources, id: &str, update: AgentUpdate) -> ApiResult<Json<Record<Agent>>> {
+pub fn update(resources: &mut Resources, id: &str, update: AgentUpdate) -> ApiResult<Json<AgentView<'static>>> {
     let history = resources.agents.get(id)?;
     let Some(mut next) = revise(resources, history.latest(), update)? else { return Ok(history.json()) };
     next.body.version += 1;
