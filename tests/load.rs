@@ -1,4 +1,4 @@
-//! Many sessions at once, on loopback.
+//! Many sessions at once, on loopback. `scripts/test` runs these, and so does `cargo test -- --include-ignored`.
 
 mod support;
 
@@ -11,6 +11,7 @@ const CONNECTIONS: usize = 32;
 
 #[cfg(unix)]
 #[tokio::test]
+#[ignore = "slow"]
 async fn ten_thousand_paused_sessions_with_open_streams_all_finish() {
     use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
     setrlimit(RLIMIT_NOFILE, 11_000, getrlimit(RLIMIT_NOFILE).unwrap().1).expect("this test needs 11,000 open files");
@@ -28,6 +29,7 @@ async fn ten_thousand_paused_sessions_with_open_streams_all_finish() {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn a_reader_that_stalls_blocks_nobody_and_then_catches_up() {
     let server = Process::start(&[]);
     let client = Client::new(&server.url, "always_ask").await;
@@ -46,6 +48,7 @@ async fn a_reader_that_stalls_blocks_nobody_and_then_catches_up() {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn deleted_sessions_free_their_room_and_findings_outlive_the_journal() {
     let server = Process::start(&["--max-state-mb", "8"]);
     let client = Client::new(&server.url, "always_ask").await;

@@ -101,7 +101,7 @@ pub enum SessionChange {
 }
 
 impl SessionChange {
-    fn webhook_type(self) -> &'static str {
+    pub fn webhook_type(self) -> &'static str {
         match self {
             Self::RunStarted => "session.status_run_started",
             Self::Idled => "session.status_idled",

@@ -8,6 +8,8 @@ mod junit;
 mod lists;
 mod report;
 mod rule;
+#[cfg(test)]
+mod tests;
 mod tracker;
 mod unfinished;
 mod violations;

@@ -13,6 +13,8 @@ mod parts;
 mod send;
 mod session;
 mod setup;
+#[cfg(test)]
+pub mod tests;
 mod turn;
 pub mod view;
 

@@ -230,3 +230,91 @@ impl Drop for Sleep {
         self.clock.cancel(self.timer);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MINUTE_MS: u64 = 60_000;
+
+    /// Each timer's name, with the whole minutes after the start at which it fired.
+    #[derive(Clone)]
+    struct Recorder {
+        clock: Arc<Clock>,
+        start: Timestamp,
+        fired: Arc<Mutex<Vec<(&'static str, u64)>>>,
+    }
+
+    impl Recorder {
+        fn new() -> Self {
+            let clock = Clock::new();
+            Self { start: clock.now(), clock, fired: Arc::default() }
+        }
+
+        fn minutes(&self) -> u64 {
+            self.clock.now().since(self.start).as_secs() / 60
+        }
+
+        fn note(&self, name: &'static str) {
+            self.fired.lock().push((name, self.minutes()));
+        }
+
+        fn schedule(&self, name: &'static str, minute: u64) -> TimerId {
+            let recorder = self.clone();
+            self.clock.schedule(self.start.plus_ms(minute * MINUTE_MS), move || recorder.note(name))
+        }
+    }
+
+    #[tokio::test]
+    async fn an_advance_fires_what_is_due_in_order_and_each_at_its_own_time() {
+        let recorder = Recorder::new();
+        for (name, minute) in [("third", 7), ("first", 2), ("second", 2), ("later", 11)] {
+            recorder.schedule(name, minute);
+        }
+        recorder.clock.cancel(recorder.schedule("cancelled", 3));
+        recorder.clock.advance(10 * MINUTE_MS).unwrap().await;
+        assert_eq!(*recorder.fired.lock(), [("first", 2), ("second", 2), ("third", 7)]);
+        assert_eq!(recorder.minutes(), 10);
+    }
+
+    #[tokio::test]
+    async fn an_advance_waits_for_busy_work_and_fires_the_timers_that_it_sets() {
+        let recorder = Recorder::new();
+        let (worker, mut busy) = (recorder.clone(), recorder.clock.busy());
+        tokio::spawn(async move {
+            for name in ["first", "second", "third", "too late"] {
+                for _ in 0..10 {
+                    tokio::task::yield_now().await;
+                }
+                worker.note(name);
+                busy = busy.sleep(4 * MINUTE_MS).await;
+            }
+        });
+        recorder.clock.advance(10 * MINUTE_MS).unwrap().await;
+        assert_eq!(*recorder.fired.lock(), [("first", 0), ("second", 4), ("third", 8)]);
+    }
+
+    #[tokio::test]
+    async fn real_time_fires_a_timer_that_an_advance_has_brought_close() {
+        let clock = Clock::new();
+        let sleep = clock.sleep(MINUTE_MS);
+        clock.advance(MINUTE_MS - 50).unwrap().await;
+        assert!(tokio::time::timeout(Duration::from_secs(20), sleep).await.is_ok());
+    }
+
+    #[tokio::test]
+    async fn advances_add_up_also_at_once_or_with_nobody_waiting() {
+        let recorder = Recorder::new();
+        drop(recorder.clock.advance(MINUTE_MS).unwrap());
+        let advance = |minutes| recorder.clock.advance(minutes * MINUTE_MS).unwrap();
+        tokio::join!(advance(2), advance(4));
+        assert_eq!(recorder.minutes(), 7);
+    }
+
+    #[tokio::test]
+    async fn a_dropped_sleep_leaves_no_timer() {
+        let clock = Clock::new();
+        drop(clock.sleep(MINUTE_MS));
+        assert_eq!(clock.next_due(), None);
+    }
+}

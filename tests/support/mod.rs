@@ -8,7 +8,7 @@ use std::time::Duration;
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The server as a process of its own, so that its memory can be read.
 pub struct Process {
@@ -52,14 +52,22 @@ impl Client {
         // reqwest wants a provider even for plain HTTP.
         #[allow(deprecated, reason = "it is the one that the mock is built with")]
         rustls::crypto::ring::default_provider().install_default().ok();
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap();
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build().unwrap();
         Self { http, url: url.into(), key: String::new(), session_params: Value::Null }
             .in_workspace("test", policy)
             .await
     }
 
+    pub fn with_key(&self, key: &str) -> Self {
+        Self { key: key.into(), ..self.clone() }
+    }
+
+    pub fn agent_id(&self) -> &Value {
+        &self.session_params["agent"]
+    }
+
     pub async fn in_workspace(&self, key: &str, policy: &str) -> Self {
-        let client = Self { key: key.into(), ..self.clone() };
+        let client = self.with_key(key);
         let tools =
             json!([{"type": "agent_toolset_20260401", "default_config": {"permission_policy": {"type": policy}}}]);
         let agent =

@@ -263,3 +263,86 @@ fn path_matches(pattern: &str, path: &str) -> bool {
     }
     segments.next().is_none()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn faults(specs: &[Value]) -> Faults {
+        let mut faults = Faults::new(&Meter::new(1));
+        faults.add(specs).unwrap();
+        faults
+    }
+
+    fn on_post(action: Value) -> Value {
+        json!({"on": {"request": "POST /v1/agents"}, "do": action})
+    }
+
+    #[test]
+    fn a_fault_skips_and_then_hits_as_often_as_it_says() {
+        let mut faults = faults(&[json!({"on": {"request": "* /a"}, "do": {"status": 529}, "skip": 1, "times": 2})]);
+        assert_eq!(faults.on_request("GET", "/b"), None);
+        let statuses = [(); 4].map(|()| faults.on_request("GET", "/a").and_then(|fault| fault.status));
+        assert_eq!(statuses, [None, Some(529), Some(529), None]);
+        assert_eq!((faults.views()[0].skipped, faults.views()[0].fired), (1, 2));
+    }
+
+    #[test]
+    fn delays_add_up_and_other_faults_take_turns() {
+        let actions = [json!({"delay_ms": 5}), json!({"status": 500, "delay_ms": 2}), json!("lose_response")];
+        let mut faults = faults(&actions.map(on_post));
+        assert_eq!(faults.on_request("GET", "/v1/agents"), None);
+        let hits = [(); 3].map(|()| faults.on_request("POST", "/v1/agents"));
+        let failed = RequestFault { delay_ms: 7, status: Some(500), loses_response: false };
+        assert_eq!(hits, [Some(failed), Some(RequestFault { loses_response: true, ..RequestFault::default() }), None]);
+    }
+
+    #[test]
+    fn stream_faults_match_their_event_and_take_turns() {
+        let mut faults =
+            faults(&["cut_stream", "stall_stream"].map(|action| json!({"on": {"event": "a.b"}, "do": action})));
+        let hits = ["a.bc", "a.b", "a.b", "a.b"].map(|event| faults.on_event(event));
+        assert_eq!(hits, [None, Some(StreamFault::Cut), Some(StreamFault::Stall), None]);
+    }
+
+    #[test]
+    fn one_star_is_one_segment_and_two_are_the_rest() {
+        for (pattern, path, matches) in [
+            ("/a/*/c", "/a/b/c", true),
+            ("/a/*", "/a/b/c", false),
+            ("/a/*", "/a", false),
+            ("/a/**", "/a/b/c", true),
+            ("/a/**", "/a", true),
+            ("/a/**", "/ab", false),
+        ] {
+            assert_eq!(path_matches(pattern, path), matches, "{pattern} {path}");
+        }
+    }
+
+    #[test]
+    fn an_injected_error_is_no_finding_and_asks_for_a_quick_retry() {
+        let error = RequestFault { status: Some(429), ..RequestFault::default() }.error().unwrap();
+        assert_eq!((error.status, error.is_accounted_for), (429, true));
+        assert_eq!(error.headers, [("retry-after-ms", "1".to_owned()), ("retry-after", "1".to_owned())]);
+    }
+
+    #[test]
+    fn one_bad_fault_is_named_and_none_is_added() {
+        for (spec, cause) in [
+            (on_post(json!("cut_stream")), "do: on a request"),
+            (on_post(json!({})), "do: on a request"),
+            (on_post(json!({"status": 200})), "do.status: "),
+            (on_post(json!({"delay_ms": 600_001})), "do.delay_ms: "),
+            (json!({"on": {"event": "a"}, "do": {"status": 500}}), "do: on an event"),
+            (json!({"on": {"request": "/v1/agents"}, "do": "lose_response"}), "on.request: "),
+            (json!({"on": {"request": "GET /a", "event": "a"}, "do": "lose_response"}), "on: "),
+        ] {
+            let mut faults = faults(&[]);
+            let error = faults.add(&[on_post(json!("lose_response")), spec]).unwrap_err();
+            assert!(error.message.starts_with(cause), "{error}");
+            assert!(faults.views().is_empty());
+        }
+    }
+}

@@ -176,3 +176,28 @@ impl Shown for File {
         self.content.len()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::vault::Vault;
+    use crate::wire::id::IdSource;
+    use crate::wire::page::{ALL_KEYS, List, PageQuery};
+
+    #[test]
+    fn items_keep_the_order_in_which_they_were_added_whatever_their_times() {
+        let mut vaults = Collection::new(&Meter::new(1));
+        let mut source = IdSource::new(1);
+        let mut ids = Vec::new();
+        for time in [5, 5, 3] {
+            let vault = Vault::named("v".into()).unwrap();
+            let record = Record::new(source.next(Vault::PREFIX), Timestamp(time), Default::default(), vault).unwrap();
+            ids.push(record.id);
+            vaults.insert(record);
+        }
+        vaults.edit(ids[0].as_str(), |_| Ok(())).unwrap();
+        let paging = Paging::new(List::oldest_first("vault"), PageQuery::default(), None).unwrap();
+        let listed: Vec<Id> = vaults.cut(&paging, ALL_KEYS, |_| true).items.iter().map(|vault| vault.id).collect();
+        assert_eq!(listed, ids);
+    }
+}

@@ -1,0 +1,236 @@
+//! Which finding each mistake gets, and which behaviour gets none.
+
+use std::time::Duration;
+
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+
+use super::case_verdict::{CaseVerdict, ClientExit};
+use super::cases;
+use super::finding::Finding;
+use super::findings::Findings;
+use super::lists::{ListTracker, PageRead};
+use super::report::Report;
+use super::rule::FindingRule::{self, *};
+use super::tracker::{ClientTracker, Sender};
+use super::unfinished::findings_if_stopped;
+use super::violations::diagnose;
+use crate::engine::AnswerKind::{self, Confirmation, CustomResult};
+use crate::engine::tests::{Harness, Plan, message};
+use crate::engine::{KeyKind, PRIMARY, Settings};
+use crate::wire::limits::FINDINGS_PER_RULE;
+
+/// A session with a tracked client, whose tools all ask.
+struct Client {
+    harness: Harness,
+    tracker: ClientTracker,
+}
+
+impl Client {
+    fn new(scenario: &str) -> Self {
+        Self { harness: Plan::new("always_ask", scenario).start(), tracker: ClientTracker::default() }
+    }
+
+    fn after(text: &str) -> Self {
+        let mut client = Self::new("");
+        client.send(Sender::Client, [message(text)]);
+        client
+    }
+
+    fn send(&mut self, sender: Sender, events: impl IntoIterator<Item = Value>) -> Vec<FindingRule> {
+        let violations = match self.harness.try_send(events.into_iter().collect(), KeyKind::Api) {
+            Ok(accepted) => {
+                self.tracker.note_accepted(&accepted, sender, self.harness.now);
+                accepted.dropped
+            }
+            Err(refusal) => Vec::from_iter(refusal.violation),
+        };
+        let mut rules = Vec::new();
+        for violation in violations {
+            rules
+                .extend(diagnose(&mut self.tracker, &self.harness.session, &violation, sender).map(|found| found.rule));
+        }
+        rules
+    }
+
+    fn answer(&mut self, sender: Sender, call: usize, kind: AnswerKind) -> Vec<FindingRule> {
+        self.send(sender, [self.harness.answer(call, kind)])
+    }
+
+    /// Shows it the session's events up to the first of this type, or all.
+    fn read(&mut self, until: Option<&str>) -> &mut Self {
+        for entry in self.harness.session.log(PRIMARY).entries() {
+            self.tracker.note_shown(entry);
+            if Some(&*entry.kind) == until {
+                break;
+            }
+        }
+        self
+    }
+
+    fn stop(&self) -> Vec<Finding> {
+        findings_if_stopped(&self.tracker, &self.harness.session)
+    }
+
+    fn rules_at_stop(&self) -> Vec<FindingRule> {
+        self.stop().iter().map(|finding| finding.rule).collect()
+    }
+}
+
+#[test]
+fn a_client_that_answers_and_reads_to_the_end_has_no_finding() {
+    let mut client = Client::after("@call bash");
+    assert_eq!(client.answer(Sender::Client, 1, Confirmation), []);
+    assert_eq!(client.rules_at_stop(), [MissedEvents]);
+    assert_eq!(client.read(None).rules_at_stop(), []);
+    assert!(client.tracker.was_shown_the_ending(&client.harness.session));
+}
+
+#[test]
+fn each_wrong_answer_has_its_rule() {
+    let mut client = Client::after("@call missing\n@call bash\n@call lookup\n@call refund");
+    let unknown = json!({"type": "user.tool_confirmation", "tool_use_id": "toolu_1", "result": "allow"});
+    assert_eq!(client.send(Sender::Client, [unknown]), [ConfirmedUnknownId]);
+    assert_eq!(client.send(Sender::Client, [message("hello")]), [MessageWhileBlocked]);
+    assert_eq!(client.answer(Sender::Client, 1, Confirmation), [ConfirmedNonAsk]);
+    assert_eq!(client.answer(Sender::Client, 2, CustomResult), [WrongAnswerKind]);
+    assert_eq!(client.answer(Sender::Client, 3, Confirmation), [WrongAnswerKind]);
+    assert_eq!(client.answer(Sender::Client, 4, CustomResult), [ResultBeforeApproval]);
+    assert_eq!(client.answer(Sender::Client, 2, Confirmation), []);
+    assert_eq!(client.answer(Sender::Client, 2, Confirmation), [DuplicateAnswer]);
+    client.harness.deny(4, None);
+    assert_eq!(client.answer(Sender::Client, 4, CustomResult), [InvalidRequest]);
+}
+
+#[test]
+fn a_fault_excuses_one_resend_and_an_sdks_retry_excuses_only_itself() {
+    let mut client = Client::after("@call bash");
+    client.answer(Sender::Faulted, 1, Confirmation);
+    assert_eq!(client.answer(Sender::Client, 1, Confirmation), []);
+    assert_eq!(client.answer(Sender::Retrying, 1, Confirmation), []);
+    assert_eq!(client.answer(Sender::Client, 1, Confirmation), [DuplicateAnswer]);
+
+    client.send(Sender::Faulted, [message("@call bash")]);
+    assert_eq!(client.send(Sender::Client, [message("@call bash")]), []);
+    assert_eq!(client.send(Sender::Client, [message("@call bash")]), [MessageWhileBlocked]);
+}
+
+#[test]
+fn an_answer_that_loses_to_a_person_or_an_interrupt_is_no_mistake() {
+    let mut client = Client::after("@call bash\n@call read");
+    client.answer(Sender::Inspector, 1, Confirmation);
+    assert_eq!(client.answer(Sender::Inspector, 1, CustomResult), []);
+    assert_eq!(client.answer(Sender::Client, 1, Confirmation), []);
+    client.harness.interrupt();
+    assert_eq!(client.answer(Sender::Client, 2, Confirmation), []);
+}
+
+#[test]
+fn an_unanswered_call_is_given_its_likely_cause() {
+    let mut causes = Vec::new();
+    let mut client = Client::after("@call refund\n@call bash");
+    let mut note_cause = |client: &Client| causes.push(client.stop().remove(0).message);
+    note_cause(&client);
+    client.tracker.note_stream_fault("cut");
+    note_cause(client.read(Some("agent.custom_tool_use")));
+    note_cause(client.read(None));
+    client.answer(Sender::Client, 2, Confirmation);
+    note_cause(&client);
+    client.answer(Sender::Client, 1, Confirmation);
+    note_cause(&client);
+
+    let mut client = Client::new("steps: [{error: {retry: retrying}, calls: [{tool: bash}]}]");
+    client.send(Sender::Client, [message("go")]);
+    note_cause(client.read(Some("session.error")));
+    assert_snapshot!(causes.join("\n"));
+}
+
+#[test]
+fn subscribing_after_sending_is_a_warning_until_the_history_is_read() {
+    let mut client = Client::after("hello");
+    client.read(None).tracker.note_stream_opened();
+    assert_eq!(client.rules_at_stop(), [SendBeforeStream]);
+    client.tracker.note_history_page(PageRead::AllThatWasWanted, None);
+    assert_eq!(client.rules_at_stop(), []);
+}
+
+#[test]
+fn a_next_page_is_ignored_until_the_client_has_once_followed_one() {
+    let mut client = Client::after("hello");
+    let first = Some(client.harness.session.log(PRIMARY).entries()[0].id);
+    client.read(None).tracker.note_history_page(PageRead::FirstOfSeveral, first);
+    assert_eq!(client.rules_at_stop(), [IgnoredNextPage]);
+    client.tracker.note_history_page(PageRead::ByCursor, first);
+    client.tracker.note_history_page(PageRead::FirstOfSeveral, first);
+    assert_eq!(client.rules_at_stop(), []);
+
+    let mut lists = ListTracker::default();
+    for (list, read) in
+        [("agent", PageRead::ByCursor), ("agent", PageRead::FirstOfSeveral), ("file", PageRead::FirstOfSeveral)]
+    {
+        lists.note_page(list, read);
+    }
+    let messages: Vec<String> = lists.findings_if_stopped().map(|finding| finding.message).collect();
+    assert_eq!(messages, ["A page of the file list had a next_page, and the client never asked for it."]);
+}
+
+#[test]
+fn a_session_that_is_left_running_is_a_warning() {
+    let mut client = Client::new("steps: [{hold: true}]");
+    client.send(Sender::Client, [message("go")]);
+    assert_eq!(client.rules_at_stop(), [SessionLeftRunning]);
+}
+
+fn collect(findings: impl IntoIterator<Item = Finding>) -> Findings {
+    let mut all = Findings::default();
+    for finding in findings {
+        all.add(finding);
+    }
+    all
+}
+
+#[test]
+fn the_report_puts_errors_first_and_shows_the_events_around_each() {
+    let findings = collect(Client::after("@call bash").stop().into_iter().rev());
+    assert!(Report::new(findings.clone(), &[UnansweredCall]).ok);
+    let report = Report::new(findings, &[]);
+    assert!(!report.ok);
+    assert_snapshot!(report);
+}
+
+#[test]
+fn a_repeat_is_dropped_and_what_is_not_kept_still_fails_the_report() {
+    let numbered = |count| (0..count).map(|number: usize| Finding::new(InvalidRequest, number.to_string()));
+    let mut findings = collect(numbered(FINDINGS_PER_RULE - 1).chain(numbered(5)));
+    findings.merge(collect(numbered(3)));
+    findings.count(&Finding::new(DuplicateAnswer, "There was no room"));
+    let report = Report::new(findings, &[]);
+    assert_eq!((report.ok, report.findings.len(), &json!(report)["omitted"]), (false, FINDINGS_PER_RULE, &json!(3)));
+    assert!(report.junit().contains("errors were found and not kept"));
+}
+
+#[test]
+fn a_case_passes_only_with_status_zero_an_ending_and_no_error() {
+    let verdict = |exit, was_shown_an_ending, rule| {
+        let report = Report::new(collect([Finding::new(rule, "")]), &[]);
+        CaseVerdict::of(exit, was_shown_an_ending, &report).failure().map(String::from)
+    };
+    assert_eq!(verdict(ClientExit::Code(0), true, MissedEvents), None);
+    for (exit, was_shown_an_ending, rule, cause) in [
+        (ClientExit::Code(0), true, DuplicateAnswer, "duplicate_answer: finished with an error finding"),
+        (ClientExit::Code(0), false, MissedEvents, "missed_events: exited without being shown the end of a turn"),
+        (ClientExit::Code(3), true, MissedEvents, "missed_events: exited with 3"),
+        (ClientExit::TimedOut(Duration::from_secs(2)), true, MissedEvents, "missed_events: still running after 2 s"),
+    ] {
+        assert_eq!(verdict(exit, was_shown_an_ending, rule).as_deref(), Some(cause));
+    }
+}
+
+#[test]
+fn every_built_in_case_loads() {
+    let cases = cases::load(&[]).unwrap();
+    assert_eq!(cases.len(), cases::names().count());
+    for case in cases {
+        assert!(case.scenarios().is_ok() && Settings::default().patched(&case.settings).is_ok(), "{}", case.name);
+    }
+}

@@ -1,0 +1,12 @@
+//! The engine's tests. Most play a turn through the [`Harness`] and compare its transcript with a reviewed snapshot.
+
+mod harness;
+mod interrupts;
+mod lifecycle;
+mod permissions;
+mod property;
+mod subagents;
+mod transcript;
+mod turns;
+
+pub use self::harness::{Harness, Plan, message};
