@@ -51,6 +51,16 @@ export class Workspace {
     await this.control("PUT", "evaluator", evaluator);
   }
 
+  /** The time on this workspace's clock. */
+  async now(): Promise<Date> {
+    return new Date((await this.control<{ now: string }>("GET", "clock")).now);
+  }
+
+  /** Moves the clock on. Resolves to the new time, once all that fell due is done. */
+  async advanceClock(ms: number): Promise<Date> {
+    return new Date((await this.control<{ now: string }>("POST", "clock", { advance_ms: ms })).now);
+  }
+
   async release(sessionId: string): Promise<void> {
     await this.control("POST", `sessions/${sessionId}/release`);
   }

@@ -3,6 +3,7 @@ from __future__ import annotations
 import json
 import uuid
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import Any, Literal, TypedDict, cast
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -58,6 +59,15 @@ class Workspace:
     def evaluator(self, *, rules: Sequence[Mapping[str, Any]] = (), url: str | None = None) -> None:
         self.control("PUT", "evaluator", {"rules": rules, "url": url})
 
+    def now(self) -> datetime:
+        """The time on this workspace's clock."""
+        return _parse_time(self.control("GET", "clock")["now"])
+
+    def advance_clock(self, by: int | timedelta) -> datetime:
+        """Moves the clock on by milliseconds or a timedelta. Returns the new time, once all that fell due is done."""
+        advance_ms = round(by / timedelta(milliseconds=1)) if isinstance(by, timedelta) else by
+        return _parse_time(self.control("POST", "clock", {"advance_ms": advance_ms})["now"])
+
     def release(self, session_id: str) -> None:
         self.control("POST", f"sessions/{session_id}/release")
 
@@ -112,3 +122,8 @@ class Workspace:
         except HTTPError as error:
             hint = error.headers.get("x-mock-hint")
             raise MockError(json.load(error)["error"]["message"] + (f" ({hint})" if hint else "")) from None
+
+
+def _parse_time(text: str) -> datetime:
+    # Python 3.10 does not read the Z.
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))

@@ -202,8 +202,8 @@ class Session:
 
 
 @contextlib.contextmanager
-def receiver(respond):
-    """Serves POSTs on loopback. `respond(headers, body)` gives a status, a body and optional headers."""
+def receiver(respond, tls=None):
+    """Serves POSTs on loopback, behind an SSL context if given. `respond(headers, body)` gives a status, a body and optional headers."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -221,6 +221,8 @@ def receiver(respond):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         server.shutdown()

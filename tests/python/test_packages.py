@@ -15,6 +15,7 @@ CLEAN = {name: value for name, value in os.environ.items() if not name.startswit
 README_TEST = re.search(r"```python\n(import anthropic\n\n\ndef test_.*?)```", (ROOT / "README.md").read_text(), re.S)[
     1
 ]
+RELEASES = sorted((ROOT / "tests/promises").glob("[0-9]*"))
 MORE_TESTS = """
 import os, pytest
 
@@ -84,6 +85,13 @@ def test_the_wheel_gives_each_test_a_workspace_and_fails_it_on_a_finding(tmp_pat
     assert (tmp_path / "urls").read_text().split()[-1] == running
 
 
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_a_python_program_written_against_a_release_still_works(tmp_path, clone, installed, release):
+    shutil.copytree(release, tmp_path, dirs_exist_ok=True)
+    assert " passed" in run(clone.folder / ".venv/bin/python", "-m", "pytest", cwd=tmp_path)
+
+
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = tmp_path_factory.mktemp("project")
@@ -92,7 +100,7 @@ def project(tmp_path_factory):
     tarball = run(ROOT / "scripts/pack-npm", binary, cwd=ROOT).split()[-1]
     (project / "package.json").write_text("{}")
     run("npm", "install", "--offline", "--no-audit", ROOT / "dist" / tarball, cwd=project)
-    for name in ["@anthropic-ai", "vitest"]:
+    for name in ["@anthropic-ai", "@types", "vitest"]:
         (project / "node_modules" / name).symlink_to(ROOT / "node_modules" / name)
     return project
 
@@ -122,3 +130,13 @@ def test_the_npm_package_works_with_three_runners(project):
         output = run(*command, name, cwd=project, check=False, NO_COLOR="1")
         assert summary in output and "error[unanswered_call]" in output, output
     assert "0 errors" in run("node_modules/.bin/agents-mock", "run", "--", "true", cwd=project)
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_a_typescript_program_written_against_a_release_still_compiles_and_works(project, release):
+    folder = shutil.copytree(release, project / release.name)
+    options = ["--strict", "--skipLibCheck", "--module", "nodenext", "--types", "node"]
+    run(ROOT / "node_modules/.bin/tsc", *options, "helper.test.mts", cwd=folder)
+    output = run("node", "--test", "--test-reporter=tap", "helper.test.mjs", cwd=folder)
+    assert "# fail 0" in output and "# pass 0" not in output

@@ -1,9 +1,12 @@
 import base64
 import json
 import queue
+import ssl
+import sys
 import threading
 
 import pytest
+import trustme
 
 from agents_mock import MockError
 from support import call, confirm, eventually, receiver, toolset
@@ -111,3 +114,17 @@ def test_a_receiver_that_hangs_delays_nothing(api):
 def test_a_streams_event_name_is_refused_with_the_right_ones(api):
     with pytest.raises(MockError, match="session.status_idled"):
         api.mock.webhook("http://127.0.0.1:1", ["session.status_idle"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="trusts a certificate through SSL_CERT_FILE")
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_a_receiver_behind_https_is_reached_only_with_a_trusted_certificate(start, monkeypatch, is_trusted):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    (authority if is_trusted else trustme.CA()).issue_cert("127.0.0.1").configure_cert(tls)
+    with authority.cert_pem.tempfile() as trusted, receiver(lambda *_: (204, ""), tls) as url:
+        monkeypatch.setenv("SSL_CERT_FILE", trusted)
+        api = start()
+        api.mock.webhook(url)
+        api.agent()
+        first = attempts(api, 1)[0]
+    assert (first["status"], "certificate" in (first["error"] or "")) == ((204, False) if is_trusted else (None, True))

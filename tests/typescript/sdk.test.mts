@@ -57,3 +57,14 @@ runner.test("the work poller finishes an allowed, a confirmed and a denied call"
   assert.equal((await beta.sessions.events.list(session.id)).data.at(-1).stop_reason.type, "end_turn");
   assert.equal((await beta.environments.work.retrieve(session.id, { environment_id: session.environment_id })).state, "stopped");
 });
+
+runner.test("advancing the clock ends a step of nine minutes", options, async () => {
+  await mock().settings({ step_delay_ms: 540_000, start_grace_ms: 0 });
+  const { beta, session, send } = await createSession([]);
+  await send(go);
+  const before = await mock().now();
+  assert.equal((await beta.sessions.retrieve(session.id)).status, "running");
+  const after = await mock().advanceClock(540_000);
+  assert.equal((await beta.sessions.retrieve(session.id)).status, "idle");
+  assert.equal(Math.floor((after - before) / 60_000), 9);
+});

@@ -1,0 +1,88 @@
+"""What the SDK gets from the mock fits the mock's own description."""
+
+import json
+
+import jsonschema
+import pytest
+
+from support import INTERRUPT, confirm, custom, custom_result, mcp_toolset, message, toolset, waiting
+
+
+@pytest.fixture
+def fits(api):
+    description = api.http.get("/_mock/openapi.json").json()
+
+    def fits(value, path, method="get", kind="application/json"):
+        schema = description["paths"][path][method]["responses"]["200"]["content"][kind]["schema"]
+        jsonschema.Draft202012Validator({**schema, "components": description["components"]}).validate(value)
+
+    fits.event_types = set(description["info"]["x-event-types"])
+    return fits
+
+
+def test_an_event_of_every_type_fits_its_schema_and_a_wrong_one_does_not(api, fits):
+    calls = [{"tool": tool, "auto": "ask"} for tool in ["bash", "hub/list", "lookup"]]
+    steps = [
+        {"error": {"type": "mcp_connection_failed_error", "retry": "retrying"}, "think": True, "calls": calls},
+        {"say": "Over to you", "delegate": [{"agent": "Child", "message": "hi"}], "emit": {"type": "agent.novel"}},
+    ]
+    api.mock.scenario(
+        [
+            {"match": {"message": "work"}, "steps": steps},
+            {"match": {"message": "refuse"}, "steps": [{"stop": "refusal"}]},
+            {"match": {"message": "die"}, "steps": [{"error": {"retry": "terminal"}}]},
+        ]
+    )
+    agent = api.agent(toolset("auto"), mcp_toolset(), custom(), multiagent={"type": "multiagent_20261001"})
+    environment = api.beta.environments.create(name="own", config={"type": "self_hosted"}).id
+    budget = {"type": "limit", "max_list_cost": {"amount": "900", "currency": "USD"}}
+    session = api.session(agent=agent.id, environment_id=environment, budget=budget, stream=False)
+    deleted = api.session(stream=False)
+    events_path = f"/v1/sessions/{session.id}/events"
+
+    def stream(id):
+        url = f"/v1/sessions/{id}/events/stream?event_deltas[]=agent.message&event_deltas[]=agent.thinking"
+        return api.streams.enter_context(api.http.stream("GET", url))
+
+    streams = [stream(session.id), stream(deleted.id)]
+    session.send("work")
+    bash, mcp, lookup = waiting(session.history())
+    system = {"type": "system.message", "content": [{"type": "text", "text": "Be brief"}]}
+    sent = api.http.post(events_path, json={"events": [confirm(bash), confirm(mcp), custom_result(lookup), system]})
+    fits(sent.json(), "/v1/sessions/{session_id}/events", "post")
+    worker = {"x-api-key": api.mock.environment_key(environment)}
+    api.http.post(events_path, json={"events": [{"type": "user.tool_result", "tool_use_id": bash}]}, headers=worker)
+    session.send({"type": "user.define_outcome", "description": "d", "rubric": {"type": "text", "content": "r"}})
+    session.send(INTERRUPT, message("refuse"))
+    session.send('@call web_search {"query": "x"}')
+    api.beta.sessions.update(session.id, title="New", budget=None, agent={"tools": [], "mcp_servers": []})
+    api.beta.sessions.threads.archive(api.beta.sessions.threads.list(session.id).data[1].id, session_id=session.id)
+    session.send("die")
+    fits(api.http.delete(f"/v1/sessions/{deleted.id}").json(), "/v1/sessions/{session_id}", "delete")
+
+    events = [json.loads(line[6:]) for each in streams for line in each.iter_lines() if line.startswith("data: ")]
+    for event in events:
+        fits(event, "/v1/sessions/{session_id}/events/stream", kind="text/event-stream")
+    assert {event["type"] for event in events} == fits.event_types | {"event_start", "event_delta", "agent.novel"}
+    for path in ["", "/events", "/threads"]:
+        fits(api.http.get(f"/v1/sessions/{session.id}{path}").json(), "/v1/sessions/{session_id}" + path)
+    fits(api.mock.control("GET", f"sessions/{session.id}/decisions"), "/_mock/sessions/{session_id}/decisions")
+    for path in ["/v1/agents", "/v1/sessions", "/_mock/scenarios", "/_mock/requests", "/_mock/report", "/_mock/clock"]:
+        fits(api.http.get(path).json(), path)
+
+    use = next(event for event in events if event["type"] == "agent.tool_use")
+    for wrong in [{**use, "evaluated_permission": "maybe"}, {**use, "extra": 1}, {"type": "agent.tool_use"}]:
+        with pytest.raises(jsonschema.ValidationError):
+            fits({"data": [wrong]}, "/v1/sessions/{session_id}/events")
+
+
+def test_files_and_mounts_fit_their_schemas(api, fits):
+    file = api.beta.files.upload(file=("a.txt", b"x"))
+    repository = {"type": "github_repository", "url": "https://github.com/a/b"}
+    resources = [{"type": "file", "file_id": file.id}, repository, {"type": "memory_store", "memory_store_id": "m"}]
+    session = api.session(resources=resources, stream=False)
+    fits(api.http.get(f"/v1/sessions/{session.id}/resources").json(), "/v1/sessions/{session_id}/resources")
+    for headers in [{}, {"anthropic-beta": "files-api-2025-04-14"}]:
+        fits(api.http.get("/v1/files?limit=1", headers=headers).json(), "/v1/files")
+    removed = api.http.delete(f"/v1/sessions/{session.id}/resources/{session.created.resources[0].id}")
+    fits(removed.json(), "/v1/sessions/{session_id}/resources/{resource_id}", "delete")
