@@ -16,10 +16,27 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+          cache: pip
+          cache-dependency-path: tests/python/requirements.txt
       - uses: actions/setup-node@v4
         with:
           node-version: 20
+          cache: npm
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
       - run: bash .ci/run
       - run: scripts/check-installs
       - run: .venv/bin/python scripts/image.py
+
+  oldest-rust:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - name: Install the rust-version of Cargo.toml
+        run: |
+          version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+          rustup toolchain install "$version" --profile minimal
+          rustup default "$version"
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo check --locked
+      - run: cargo check --locked --no-default-features
