@@ -1,5 +1,6 @@
 """Measures agents-mock beside other mocks and nginx, on loopback, in one run. See docs/performance.md."""
 
+import argparse
 import json
 import os
 import re
@@ -114,14 +115,18 @@ def nginx(port: int) -> str:
     return f"nginx -p {WORK} -c nginx.conf"
 
 
+def agents_mock(name: str, binary: Path) -> Subject:
+    # It keeps every agent that the load creates.
+    return Subject(name, lambda port: f"{binary} --port {port} --max-state-mb 8192")
+
+
 def prepare() -> list[Subject]:
     if missing := [tool for tool in ("wrk", "nginx", "java", "npm") if not shutil.which(tool)]:
         sys.exit(f"install {', '.join(missing)} first")
     (WORK / "mappings").mkdir(parents=True, exist_ok=True)
     subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", WORK, *PEERS], check=True)
-    # It keeps every agent that the load creates.
-    ours = Subject("agents-mock", lambda port: f"{BINARY} --port {port} --max-state-mb 8192")
+    ours = agents_mock("agents-mock", BINARY)
     with running(ours) as (port, _, _):
         agent = json.loads(request(port, "POST", ours.path, ours.body))
         spec = json.loads(request(port, "GET", "/_mock/openapi.json"))
@@ -156,19 +161,18 @@ def report(subjects: list[Subject]) -> None:
     print("| Server | To first 200, ms | Idle memory, MiB | POSTs a second | p99, ms |\n|---|---|---|---|---|")
     for each in subjects:
         print(f"| {each.name} | {each['start']:.1f} | {each['memory']:.1f} | {each['rate']:,.0f} | {each['p99']:.2f} |")
-    ours, aimock, steady, _, ceiling = subjects
-    mocks = subjects[1:4]
-    print("\n| Ratio | Measured | Target | Met |\n|---|---|---|---|")
-    for name, ratio, bound, target in [
-        ("Start, to aimock's", ours["start"] / aimock["start"], "at most", 0.1),
-        ("Start, to Steady's", ours["start"] / steady["start"], "at most", 0.2),
-        ("Idle memory, to the leanest mock's", ours["memory"] / min(m["memory"] for m in mocks), "at most", 0.25),
-        ("POSTs, to the fastest mock's", ours["rate"] / max(m["rate"] for m in mocks), "at least", 5),
-        ("POSTs, to nginx's", ours["rate"] / ceiling["rate"], "at least", 0.45),
-        ("p99, to the best mock's", ours["p99"] / min(m["p99"] for m in mocks), "at most", 0.33),
+    ours, aimock, steady, wiremock, ceiling, *baseline = subjects
+    mocks, builds = [aimock, steady, wiremock], [ours, *baseline]
+    print(f"\n| Ratio | {' | '.join(build.name for build in builds)} |\n|---{'|---' * len(builds)}|")
+    for name, measure, divisor in [
+        ("Start, to aimock's", "start", aimock["start"]),
+        ("Start, to Steady's", "start", steady["start"]),
+        ("Idle memory, to the leanest mock's", "memory", min(mock["memory"] for mock in mocks)),
+        ("POSTs, to the fastest mock's", "rate", max(mock["rate"] for mock in mocks)),
+        ("POSTs, to nginx's", "rate", ceiling["rate"]),
+        ("p99, to the best mock's", "p99", min(mock["p99"] for mock in mocks)),
     ]:
-        met = ratio <= target if bound == "at most" else ratio >= target
-        print(f"| {name} | {ratio:.2f} | {bound} {target} | {'yes' if met else 'no'} |")
+        print(f"| {name} | {' | '.join(f'{build[measure] / divisor:.3g}' for build in builds)} |")
     stolen = ", ".join(f"{each.name} {each['steal']:.1%}" for each in subjects)
     print(f"\nProcessor time taken by the host: {stolen}\n", flush=True)
 
@@ -196,7 +200,12 @@ def sample(subject: Subject) -> dict[str, float]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--baseline", type=Path, help="another build of agents-mock, to measure in the same run")
+    baseline = parser.parse_args().baseline
     subjects = prepare()
+    if baseline:
+        subjects.append(agents_mock("baseline", baseline.resolve()))
     for round_number in range(ROUNDS):
         print(f"round {round_number + 1} of {ROUNDS}", file=sys.stderr)
         for subject in subjects:
