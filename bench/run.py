@@ -116,6 +116,10 @@ def nginx(port: int) -> str:
 
 
 def agents_mock(name: str, binary: Path) -> Subject:
+    # The same binary counts up to 2 MiB more as resident if its pages are still cached from writing it.
+    with binary.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     # It keeps every agent that the load creates.
     return Subject(name, lambda port: f"{binary} --port {port} --max-state-mb 8192")
 
