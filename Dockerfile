@@ -15,10 +15,11 @@ RUN set -eu; \
 
 # Dependencies get a layer of their own, which a change to the source leaves cached.
 COPY Cargo.toml Cargo.lock ./
-RUN mkdir src bench && touch src/lib.rs bench/load.rs && cargo build --release --locked && rm -r src
+RUN mkdir src bench && touch src/lib.rs bench/load.rs && echo 'fn main() {}' > src/main.rs \
+    && cargo build --release --locked && rm -r src
 
 COPY src src
-RUN touch src/lib.rs && cargo build --release --locked && cp target/*/release/agents-mock /agents-mock
+RUN touch src/lib.rs src/main.rs && cargo build --release --locked && cp target/*/release/agents-mock /agents-mock
 
 FROM scratch
 # For an evaluator or a webhook receiver behind HTTPS.
