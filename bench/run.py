@@ -165,8 +165,8 @@ def report(subjects: list[Subject]) -> None:
     print("| Server | To first 200, ms | Idle memory, MiB | POSTs a second | p99, ms |\n|---|---|---|---|---|")
     for each in subjects:
         print(f"| {each.name} | {each['start']:.1f} | {each['memory']:.1f} | {each['rate']:,.0f} | {each['p99']:.2f} |")
-    ours, aimock, steady, wiremock, ceiling, *baseline = subjects
-    mocks, builds = [aimock, steady, wiremock], [ours, *baseline]
+    *builds, aimock, steady, wiremock, ceiling = subjects
+    mocks = [aimock, steady, wiremock]
     print(f"\n| Ratio | {' | '.join(build.name for build in builds)} |\n|---{'|---' * len(builds)}|")
     for name, measure, divisor in [
         ("Start, to aimock's", "start", aimock["start"]),
@@ -209,7 +209,8 @@ def main() -> None:
     baseline = parser.parse_args().baseline
     subjects = prepare()
     if baseline:
-        subjects.append(agents_mock("baseline", baseline.resolve()))
+        # Next to ours, because a shared machine's speed drifts within a round.
+        subjects.insert(1, agents_mock("baseline", baseline.resolve()))
     for round_number in range(ROUNDS):
         print(f"round {round_number + 1} of {ROUNDS}", file=sys.stderr)
         for subject in subjects:
