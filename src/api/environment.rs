@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::api::network::{Network, NetworkParams};
 use crate::api::record::{Metadata, MetadataPatch, Resource};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
@@ -67,21 +68,19 @@ enum Scope {
 
 tagged!(
     enum ConfigParams {
-        Cloud { networking: Option<NetworkingParams>, packages: Option<Box<Packages>> },
+        Cloud(CloudParams),
+        /// Observed: an older name for `cloud`.
+        AnthropicCloud(CloudParams),
         SelfHosted,
     }
 );
 
-tagged!(
-    enum NetworkingParams {
-        Unrestricted,
-        Limited {
-            allow_mcp_servers: Option<bool>,
-            allow_package_managers: Option<bool>,
-            allowed_hosts: Option<Vec<String>>,
-        },
-    }
-);
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[schemars(inline)]
+struct CloudParams {
+    networking: Option<NetworkParams>,
+    packages: Option<Box<Packages>>,
+}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -124,23 +123,23 @@ enum Config {
 #[schemars(inline)]
 struct Cloud {
     packages: Packages,
-    networking: Networking,
+    networking: Network,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Networking {
-    #[default]
-    Unrestricted,
-    Limited(Limited),
+/// What a session keeps of its environment.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Sandbox {
+    Cloud(Network),
+    SelfHosted,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
-#[schemars(inline)]
-struct Limited {
-    allow_mcp_servers: bool,
-    allow_package_managers: bool,
-    allowed_hosts: Vec<String>,
+impl Sandbox {
+    pub fn network(&self) -> &Network {
+        match self {
+            Self::Cloud(network) => network,
+            Self::SelfHosted => &Network::Unrestricted,
+        }
+    }
 }
 
 impl Environment {
@@ -148,9 +147,22 @@ impl Environment {
         self.config == Config::SelfHosted
     }
 
+    pub fn sandbox(&self) -> Sandbox {
+        match &self.config {
+            Config::Cloud(cloud) => Sandbox::Cloud(cloud.networking.clone()),
+            Config::SelfHosted => Sandbox::SelfHosted,
+        }
+    }
+
+    /// The rules that a fixture may break and still load: see `agent/review.rs`.
+    pub fn review(&self) -> ApiResult<()> {
+        self.sandbox().network().review()
+    }
+
     pub fn change(&mut self, update: EnvironmentUpdate) -> ApiResult<()> {
         let was_self_hosted = self.is_self_hosted();
         self.apply(update)?;
+        self.review()?;
         ensure(self.is_self_hosted() == was_self_hosted, || {
             ApiError::field("config.type", "cannot be changed").code("invalid_config_type_change")
         })
@@ -168,9 +180,9 @@ impl Environment {
         match update.config {
             None => {}
             Some(ConfigParams::SelfHosted) => self.config = Config::SelfHosted,
-            Some(ConfigParams::Cloud { networking, packages }) => {
+            Some(ConfigParams::Cloud(params) | ConfigParams::AnthropicCloud(params)) => {
                 let mut cloud = if let Config::Cloud(cloud) = &self.config { cloud.clone() } else { Box::default() };
-                cloud.change(networking, packages)?;
+                cloud.change(params)?;
                 self.config = Config::Cloud(cloud);
             }
         }
@@ -179,26 +191,14 @@ impl Environment {
 }
 
 impl Cloud {
-    fn change(&mut self, networking: Option<NetworkingParams>, packages: Option<Box<Packages>>) -> ApiResult<()> {
+    fn change(&mut self, CloudParams { networking, packages }: CloudParams) -> ApiResult<()> {
         if let Some(packages) = packages {
             self.packages = *packages;
         }
-        match networking {
-            None => {}
-            Some(NetworkingParams::Unrestricted) => self.networking = Networking::Unrestricted,
-            Some(NetworkingParams::Limited { allow_mcp_servers, allow_package_managers, allowed_hosts }) => {
-                let kept =
-                    if let Networking::Limited(kept) = &self.networking { kept.clone() } else { Limited::default() };
-                self.networking = Networking::Limited(Limited {
-                    allow_mcp_servers: allow_mcp_servers.unwrap_or(kept.allow_mcp_servers),
-                    allow_package_managers: allow_package_managers.unwrap_or(kept.allow_package_managers),
-                    allowed_hosts: allowed_hosts.unwrap_or(kept.allowed_hosts),
-                });
-            }
+        if let Some(params) = networking {
+            self.networking = self.networking.changed(params);
         }
-        let blocks_packages =
-            matches!(self.networking, Networking::Limited(Limited { allow_package_managers: false, .. }));
-        ensure(!blocks_packages || self.packages == Packages::default(), || {
+        ensure(self.networking.allows_packages() || self.packages == Packages::default(), || {
             ApiError::field("config.packages", "requires networking.allow_package_managers to be true")
         })
     }

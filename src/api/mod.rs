@@ -2,8 +2,10 @@
 
 pub mod agent;
 pub mod deleted;
+pub mod doubt;
 pub mod environment;
 pub mod file;
+pub mod network;
 pub mod record;
 pub mod session;
 pub mod vault;

@@ -41,7 +41,8 @@ pub struct Work {
     latest_heartbeat_at: Option<Timestamp>,
     pub metadata: Metadata,
     secret: (),
-    started_at: Option<Timestamp>,
+    /// Observed: it is set when the item is queued.
+    started_at: Timestamp,
     pub state: WorkState,
     stop_requested_at: Option<Timestamp>,
     stopped_at: Option<Timestamp>,
@@ -65,7 +66,7 @@ impl Work {
             latest_heartbeat_at: None,
             metadata: Metadata::new(),
             secret: (),
-            started_at: None,
+            started_at: created_at,
             state: WorkState::Queued,
             stop_requested_at: None,
             stopped_at: None,
@@ -116,14 +117,17 @@ impl Work {
         }
     }
 
-    /// A repeated acknowledgement changes nothing: the SDK resends one whose response was lost.
-    pub fn acknowledge(&mut self, now: Timestamp) {
-        if self.state != WorkState::Queued {
-            return;
+    /// Until the first heartbeat, a repeat changes nothing: the SDK resends one whose response was lost.
+    pub fn acknowledge(&mut self, now: Timestamp) -> ApiResult<()> {
+        if self.state == WorkState::Active {
+            return Err(ApiError::new(409, "Work item is already active").hint("another worker may hold it"));
         }
-        self.state = WorkState::Starting;
-        self.acknowledged_at = Some(now);
-        self.offered_at = None;
+        if self.state == WorkState::Queued {
+            self.state = WorkState::Starting;
+            self.acknowledged_at = Some(now);
+            self.offered_at = None;
+        }
+        Ok(())
     }
 
     pub fn heartbeat(
@@ -137,15 +141,15 @@ impl Work {
         }
         let actual = self.latest_heartbeat_at.map_or("NO_HEARTBEAT".into(), |time| time.to_string());
         if self.state == WorkState::Queued || expected.is_some_and(|expected| expected != actual) {
-            let details =
-                json!({ "error_code": "heartbeat_precondition_failed", "current_state": self.unextended_lease() });
+            let mut lease = json!(self.unextended_lease());
+            lease["last_heartbeat"] = json!(self.latest_heartbeat_at);
+            let details = json!({ "error_code": "heartbeat_precondition_failed", "current_state": lease });
             return Err(ApiError::new(412, "Heartbeat precondition failed")
                 .details(details)
                 .hint("acknowledge the item first, then send NO_HEARTBEAT, then echo each last_heartbeat"));
         }
         self.state = WorkState::Active;
         self.latest_heartbeat_at = Some(now);
-        self.started_at.get_or_insert(now);
         self.ttl_seconds = ttl_seconds.unwrap_or(self.ttl_seconds);
         Ok(Heartbeat { lease_extended: true, ..self.unextended_lease() })
     }

@@ -1,12 +1,12 @@
 //! `check` and `schema`: help with writing fixture files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 use schemars::generate::SchemaSettings;
 
-use super::output::{exit_code, print_failure, say};
+use super::output::{Failure, exit_code, print_failure, print_note, say};
 use crate::permission::auto::RuleFile;
 use crate::project::{self, Fixtures};
 use crate::scenario::Scenario;
@@ -22,19 +22,28 @@ pub struct CheckArgs {
 pub fn check(args: &CheckArgs) -> ExitCode {
     let mut all_valid = true;
     for path in &args.paths {
-        match project::load_path(path) {
-            Ok(fixtures) => say(format_args!("ok: {} ({})", path.display(), contents(&fixtures))),
-            Err(failure) => {
-                print_failure(&failure);
-                all_valid = false;
-            }
+        if let Err(failure) = check_path(path) {
+            print_failure(&failure);
+            all_valid = false;
         }
     }
     exit_code(all_valid)
 }
 
+fn check_path(path: &Path) -> Result<(), Failure> {
+    let fixtures = project::load_path(path)?;
+    for warning in &fixtures.warnings {
+        print_note("warning", warning);
+    }
+    if !fixtures.refusals.is_empty() {
+        return Err(fixtures.refusals.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+    }
+    say(format_args!("ok: {} ({})", path.display(), contents(&fixtures)));
+    Ok(())
+}
+
 fn contents(fixtures: &Fixtures) -> String {
-    let Fixtures { agents, environments, scenarios, rules } = fixtures;
+    let Fixtures { agents, environments, scenarios, rules, .. } = fixtures;
     let counts = [
         (agents.len(), "agent"),
         (environments.len(), "environment"),

@@ -15,8 +15,13 @@ pub fn say(text: impl Display) {
 
 pub fn print_failure(failure: &str) {
     for line in failure.lines() {
-        writeln!(std::io::stderr(), "error: {line}").ok();
+        print_note("error", line);
     }
+}
+
+/// Goes to stderr, so that stdout stays the command's result.
+pub fn print_note(label: &str, text: impl Display) {
+    writeln!(std::io::stderr(), "{label}: {text}").ok();
 }
 
 pub fn exit_code(succeeded: bool) -> ExitCode {

@@ -126,7 +126,7 @@ fn parse_url(flag: &str, text: &str) -> Result<Url, Failure> {
     check::web_url(flag, text).map_err(|error| error.to_string())
 }
 
-fn log_fixtures(Fixtures { agents, environments, scenarios, .. }: &Fixtures) {
+fn log_fixtures(Fixtures { agents, environments, scenarios, refusals, warnings, .. }: &Fixtures) {
     let log = |kind: &str, id: Id, name: &str, path: &Path| {
         tracing::info!("{kind} {id} {name:?} from {}", one_line(&path.to_string_lossy()));
     };
@@ -138,6 +138,12 @@ fn log_fixtures(Fixtures { agents, environments, scenarios, .. }: &Fixtures) {
     }
     if !scenarios.is_empty() {
         tracing::info!("scenarios: {}", scenarios.len());
+    }
+    for refusal in refusals {
+        tracing::warn!("the service would refuse this: {refusal}");
+    }
+    for warning in warnings {
+        tracing::warn!("{warning}");
     }
 }
 

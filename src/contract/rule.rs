@@ -22,6 +22,8 @@ pub enum FindingRule {
     IgnoredNextPage,
     SessionLeftRunning,
     UnmatchedMessage,
+    ServiceMayRefuse,
+    IgnoredScenarioKey,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -50,7 +52,9 @@ impl FindingRule {
             | Self::MissedEvents
             | Self::IgnoredNextPage
             | Self::SessionLeftRunning
-            | Self::UnmatchedMessage => Severity::Warning,
+            | Self::UnmatchedMessage
+            | Self::ServiceMayRefuse
+            | Self::IgnoredScenarioKey => Severity::Warning,
         }
     }
 
@@ -95,6 +99,8 @@ impl FindingRule {
                 "Read until the turn ends, or send user.interrupt. A retrying session.error is not the end."
             }
             Self::UnmatchedMessage => "Change the message or the scenario's match.",
+            Self::ServiceMayRefuse => "Try this once against the service. If it is accepted there, allow the rule.",
+            Self::IgnoredScenarioKey => "Remove the key, or change the agent or the prompt so that it applies.",
         }
     }
 }

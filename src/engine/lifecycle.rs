@@ -7,11 +7,11 @@ use super::parts::{PRIMARY, Role, ThreadIndex};
 use super::session::Session;
 pub use super::turn::terminate_silently;
 use super::turn::{terminate_session, terminate_subagent};
-use crate::api::agent::ConfigChanges;
+use crate::api::agent::review;
 use crate::api::session::event::Event;
 use crate::api::session::logged::SessionEvent;
 use crate::api::session::usage::Budget;
-use crate::api::session::{SessionSpec, SessionUpdate, Status, ToolsUpdate};
+use crate::api::session::{SessionSpec, SessionUpdate, Status, ToolsUpdate, fit};
 use crate::api::webhook::SessionChange;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::{Json, Object, object_of};
@@ -67,10 +67,18 @@ fn change_tools(session: &Session, spec: &mut SessionSpec, update: ToolsUpdate, 
     if shows_running(session, cx) {
         return Err(ApiError::field("agent", "cannot be updated while the session is running"));
     }
-    let changes = ConfigChanges { mcp_servers: update.mcp_servers, tools: update.tools, ..ConfigChanges::default() };
-    let config = &mut spec.agent.primary.config;
-    *config = Arc::new(config.overridden(changes)?);
-    Ok(())
+    let agent = &mut spec.agent;
+    agent.primary.config = Arc::new(agent.primary.config.updated(update.tools, update.mcp_servers)?);
+    // Its copies of itself follow.
+    if let Some(roster) = &mut agent.multiagent {
+        let own = &agent.primary;
+        **roster = roster.try_map(|member| Ok(if member.id == own.id { own.clone() } else { member.clone() }))?;
+    }
+    match review(agent) {
+        // A fixture can have broken a rule from the start.
+        Err(error) if review(&session.record.body.agent).is_ok() => Err(error.under("agent")),
+        _ => fit::check_network(&agent.primary.config, session.sandbox.network()),
+    }
 }
 
 fn if_changed<'a, T: PartialEq>(old: &T, new: &'a T) -> Option<&'a T> {

@@ -8,6 +8,7 @@ use super::parts::{
 };
 use super::setup::Settings;
 use crate::api::agent::model::Switch;
+use crate::api::environment::Sandbox;
 use crate::api::record::{Record, Resource};
 use crate::api::session::event::{EVENT_PREFIX, Event};
 use crate::api::session::usage::{ModelUsage, Tokens, Totals};
@@ -20,7 +21,7 @@ use crate::wire::time::Timestamp;
 #[derive(Debug)]
 pub struct Session {
     pub record: Record<SessionSpec>,
-    pub(super) is_self_hosted: bool,
+    pub sandbox: Sandbox,
     pub(super) threads: Threads,
     pub(super) calls: Calls,
     pub(super) inbox: Inbox,
@@ -55,12 +56,12 @@ impl Unanswered<'_> {
 }
 
 impl Session {
-    pub fn new(record: Record<SessionSpec>, is_self_hosted: bool, mut ids: IdSource) -> Self {
+    pub fn new(record: Record<SessionSpec>, sandbox: Sandbox, mut ids: IdSource) -> Self {
         let now = record.created_at;
         let primary = Thread::new(ids.next(ThreadView::PREFIX), record.body.agent.primary.clone(), now);
         Self {
             record,
-            is_self_hosted,
+            sandbox,
             threads: Threads::new(primary),
             calls: Calls::default(),
             inbox: Inbox::default(),

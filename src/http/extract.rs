@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::request::Request;
 use crate::project::parse_document;
-use crate::wire::decode::decode;
+use crate::wire::decode::{decode, decode_listing_query};
 use crate::wire::error::ApiResult;
 use crate::wire::shapes::Nothing;
 
@@ -39,11 +39,25 @@ impl<T: DeserializeOwned + JsonSchema> FromRequest for Query<T> {
 
     fn describe(generator: &mut SchemaGenerator) -> Value {
         let schema = T::json_schema(generator).to_value();
-        let parameters = schema["properties"].as_object().into_iter().flatten().map(|(name, schema)| {
-            let name = if schema["type"] == "array" { format!("{name}[]") } else { name.clone() };
-            json!({ "name": name, "in": "query", "schema": schema })
-        });
+        let parameters = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, schema)| json!({ "name": name, "in": "query", "schema": schema }));
         json!({ "parameters": parameters.collect::<Vec<_>>() })
+    }
+}
+
+/// Observed: the lists of sessions and of their events answer an unknown key with the valid ones.
+pub struct ListingQuery<T>(pub T);
+
+impl<T: DeserializeOwned + JsonSchema> FromRequest for ListingQuery<T> {
+    fn read(request: &Request) -> ApiResult<Self> {
+        decode_listing_query(request.head.uri.query().unwrap_or_default()).map(Self)
+    }
+
+    fn describe(generator: &mut SchemaGenerator) -> Value {
+        Query::<T>::describe(generator)
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::api::agent::AgentConfig;
 use crate::api::agent::Builtin;
-use crate::api::agent::tools::{Origin, Policy, Tool, ToolConfig, ToolSetting};
+use crate::api::agent::tools::{Origin, Policy, Tool, ToolSetting};
 
 /// A tool as scenarios and rules name it: `NAME`, or `SERVER/NAME` for an MCP tool.
 #[derive(Debug, Clone, Copy)]
@@ -85,11 +85,16 @@ pub fn resolve(agent: &AgentConfig, tool: ToolName) -> (ToolKind, Resolution) {
 }
 
 fn resolve_mcp(agent: &AgentConfig, server: &str, name: &str) -> Resolution {
+    // An update of a session can remove a server and leave its toolset.
+    if agent.mcp_servers.iter().all(|declared| declared.name() != server) {
+        return Resolution::NotEnabled;
+    }
     for tool in &agent.tools {
         if let Tool::McpToolset { configs, default_config, mcp_server_name } = tool
             && mcp_server_name == server
         {
-            return resolve_in_toolset(configs, *default_config, name);
+            let own = configs.iter().find(|config| config.name == name);
+            return own.map_or(*default_config, |config| config.setting).into();
         }
     }
     Resolution::NotEnabled
@@ -106,18 +111,6 @@ fn resolve_custom(agent: &AgentConfig, wanted: &str) -> Option<Resolution> {
 }
 
 fn resolve_builtin(agent: &AgentConfig, name: &str) -> Resolution {
-    if Builtin::named(name).is_none() {
-        return Resolution::NotEnabled;
-    }
-    for tool in &agent.tools {
-        if let Tool::AgentToolset { configs, default_config } = tool {
-            return resolve_in_toolset(configs, *default_config, name);
-        }
-    }
-    Resolution::NotEnabled
-}
-
-fn resolve_in_toolset(configs: &[ToolConfig], default: ToolSetting, name: &str) -> Resolution {
-    let own = configs.iter().find(|config| config.name == name);
-    own.map_or(default, |config| config.setting).into()
+    let setting = Builtin::named(name).and_then(|tool| agent.setting_of(tool));
+    setting.map_or(Resolution::NotEnabled, Resolution::from)
 }

@@ -10,7 +10,7 @@ use super::fixtures::{Fixture, Fixtures};
 use super::identity::identify;
 use super::source_file::{FileError, SourceFile};
 use crate::api::agent::multiagent::Roster;
-use crate::api::agent::{Agent, AgentCreate, AgentReference};
+use crate::api::agent::{Agent, AgentCreate, AgentReference, review};
 use crate::api::record::{Record, Resource};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, Prefix};
@@ -48,8 +48,16 @@ pub fn load_agent(
         Ok(json!({ "type": "custom", "skill_id": Id::derived(SKILL_PREFIX, stem(&path).as_bytes()) }))
     })?;
     let record = agent_record(&fixtures.agents, &source.path, value, unknown).map_err(|error| source.locate(&error))?;
+    note_review(fixtures, &record, source);
     fixtures.agents.push(Fixture { path: source.path.clone(), record: record.clone() });
     Ok(record)
+}
+
+fn note_review(fixtures: &mut Fixtures, record: &Record<Agent>, source: &SourceFile) {
+    match review(&fixtures.session_agent(record)) {
+        Ok(doubts) => fixtures.warnings.extend(doubts.iter().map(|doubt| FileError::new(&source.path, doubt))),
+        Err(error) => fixtures.refusals.push(source.locate(&error)),
+    }
 }
 
 /// Gives its id.

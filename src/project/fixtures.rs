@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::api::agent::Agent;
+use super::source_file::FileError;
+use crate::api::agent::{Agent, SessionAgent, ThreadAgent};
 use crate::api::environment::Environment;
-use crate::api::record::Record;
+use crate::api::record::{Record, Resource};
 use crate::permission::auto::AutoRule;
 use crate::scenario::Scenario;
 
@@ -15,6 +16,10 @@ pub struct Fixtures {
     pub environments: Vec<Fixture<Environment>>,
     pub scenarios: Vec<Arc<Scenario>>,
     pub rules: Vec<AutoRule>,
+    /// What the service would refuse. It loads all the same, because an earlier release took it.
+    pub refusals: Vec<FileError>,
+    /// Doubts, and keys that have no effect.
+    pub warnings: Vec<FileError>,
 }
 
 #[derive(Debug)]
@@ -22,4 +27,16 @@ pub struct Fixture<T> {
     pub path: PathBuf,
     /// Its times are set when a workspace copies it.
     pub record: Record<T>,
+}
+
+impl Fixtures {
+    /// The agent as a session would run it. If its roster names an agent that is not here, it has no roster.
+    pub fn session_agent(&self, agent: &Record<Agent>) -> SessionAgent {
+        let primary = ThreadAgent::saved(agent.reference(), agent.body.config.clone());
+        let with_roster = SessionAgent::new(primary.clone(), agent.body.multiagent.as_deref(), |member| {
+            let found = self.agents.iter().find(|fixture| fixture.record.id == member.id);
+            Ok(found.ok_or_else(|| Agent::not_found(member.id.as_str()))?.record.body.config.clone())
+        });
+        with_roster.unwrap_or(SessionAgent { primary, multiagent: None })
+    }
 }

@@ -100,6 +100,9 @@ pub fn load_source(fixtures: &mut Fixtures, kind: FixtureKind, source: &SourceFi
 fn load_environment(fixtures: &mut Fixtures, source: &SourceFile) -> ApiResult<()> {
     let (id, create): (_, EnvironmentCreate) = identify(&source.path, source.value.clone(), &fixtures.environments)?;
     let (environment, metadata) = create.into_parts()?;
+    if let Err(error) = environment.review() {
+        fixtures.refusals.push(source.locate(&error));
+    }
     let record = Record::new(id, Timestamp(0), metadata, environment)?;
     fixtures.environments.push(Fixture { path: source.path.clone(), record });
     Ok(())

@@ -62,7 +62,7 @@ impl Workspace {
         let sender = WebhookSender { clock: clock.clone(), journal: journal.clone(), http: http.clone() };
         let webhooks = Arc::new(Webhooks::new(id, outbound.webhook.clone(), sender, setup.clone(), ids, meter));
         let id_source = IdSource::new(seed.unwrap_or_else(random_seed));
-        let resources = Arc::new(Mutex::new(Resources::new(fixtures, id_source, &clock, &webhooks, meter)));
+        let resources = Arc::new(Mutex::new(Resources::new(fixtures, id_source, &clock, &webhooks, &findings, meter)));
         let sessions = Sessions::new(Services {
             clock: clock.clone(),
             setup: setup.clone(),

@@ -74,7 +74,7 @@ pub struct ArchivableQuery {
 ///
 /// `#[serde(flatten)]` would let unknown fields pass.
 macro_rules! timed_list_query {
-    (struct $name:ident { $($field:ident: $kind:ty),* $(,)? }) => {
+    (struct $name:ident { $($(#[$meta:meta])* $field:ident: $kind:ty),* $(,)? }) => {
         #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
         #[serde(default)]
         struct $name {
@@ -89,7 +89,7 @@ macro_rules! timed_list_query {
             limit: Option<i64>,
             order: Option<Order>,
             page: Option<String>,
-            $($field: $kind),*
+            $($(#[$meta])* $field: $kind),*
         }
 
         impl $name {

@@ -83,6 +83,17 @@ impl<T> Patch<T> {
     }
 }
 
+impl<T> Patch<Vec<T>> {
+    /// Whether it is null or an empty list.
+    pub fn empties(&self) -> bool {
+        match self {
+            Self::Keep => false,
+            Self::Clear => true,
+            Self::Set(items) => items.is_empty(),
+        }
+    }
+}
+
 impl<T> From<Option<T>> for Patch<T> {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Clear, Self::Set)

@@ -188,7 +188,7 @@ def test_overrides_replace_whole_fields_for_one_session(api):
     def create(**overrides):
         return api.session(agent={"type": "agent_with_overrides", "id": agent.id, **overrides}).created.agent
 
-    copy = create(system=None, model="claude-haiku-5-5", tools=[custom()], mcp_servers=[])
+    copy = create(system=None, model="claude-haiku-5-5", tools=[toolset()], mcp_servers=[])
     assert (copy.id, copy.version, copy.system, copy.model.effort.type, len(copy.tools)) == (
         agent.id,
         1,

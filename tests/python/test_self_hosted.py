@@ -88,7 +88,8 @@ def test_a_work_item_goes_through_its_lease(api, hosted):
     assert (item.id, item.data.id, item.state) == (session.id, session.id, "queued")
     stats = owner.stats(environment)
     assert (stats.depth, stats.pending, stats.workers_polling) == (0, 1, 1)
-    assert work.poll(environment) is None and work.poll(environment, reclaim_older_than_ms=0).id == item.id
+    assert work.poll(environment) is None
+    assert eventually(lambda: work.poll(environment, reclaim_older_than_ms=1)).id == item.id
     assert work.ack(item.id, **where).state == "starting"
 
     beat = work.heartbeat(item.id, **where, expected_last_heartbeat="NO_HEARTBEAT")
@@ -103,10 +104,8 @@ def test_a_work_item_goes_through_its_lease(api, hosted):
     assert owner.update(item.id, **where, metadata={"host": "a"}).metadata == {"host": "a"}
     assert owner.stop(item.id, **where).state == "stopping"
     assert not work.heartbeat(item.id, **where).lease_extended
-    assert work.stop(item.id, **where, force=True).state == "stopped"
-    with refused(409) as again:
-        work.stop(item.id, **where)
-    assert again.value.response.headers["x-should-retry"] == "false"
+    stopped = work.stop(item.id, **where, force=True)
+    assert stopped.state == "stopped" and work.stop(item.id, **where) == stopped
     session.send("wake up")
     assert [(each.state, each.metadata) for each in work.list(environment)] == [("queued", {"host": "a"})]
 

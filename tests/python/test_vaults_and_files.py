@@ -2,7 +2,7 @@
 
 import json
 
-from support import SERVERS, absent, confirm, mcp_toolset, refused, waiting
+from support import SERVERS, absent, confirm, mcp_toolset, refused, toolset, waiting
 
 SECRET = "hunter2-very-secret"
 BEARER = {"type": "static_bearer", "token": SECRET, "mcp_server_url": SERVERS[0]["url"]}
@@ -45,7 +45,7 @@ def test_an_application_flow_from_vault_to_download(api):
         REPOSITORY,
         {"type": "memory_store", "memory_store_id": "memstore_1"},
     ]
-    session = api.session(mcp_toolset(), vault_ids=[vault.id], resources=resources)
+    session = api.session(toolset(), mcp_toolset(), vault_ids=[vault.id], resources=resources)
     mounted, repository, _ = session.created.resources
     assert (mounted.mount_path, repository.mount_path, session.created.vault_ids) == (
         "/mnt/session/uploads/data.csv",
@@ -113,7 +113,7 @@ def test_credentials(api):
     )
     change = {"scope": "read", "token_endpoint_auth": {"type": "client_secret_basic", "client_secret": SECRET}}
     refresh = credentials.update(oauth.id, vault_id=vault, auth={"type": "mcp_oauth", "refresh": change}).auth.refresh
-    assert (refresh.scope, refresh.token_endpoint_auth.type) == ("read", "client_secret_basic")
+    assert (refresh.scope, refresh.token_endpoint_auth.type) == ("read", "client_secret_post")
     places = credentials.update(
         variable.id, vault_id=vault, auth={"type": "environment_variable", "injection_location": {"body": False}}
     ).auth.injection_location
@@ -194,7 +194,7 @@ def test_files(api):
 
 def test_session_resources(api):
     resources, upload = api.beta.sessions.resources, api.beta.files.upload(file=("a.txt", b"a"))
-    session = api.session(resources=[{**REPOSITORY, "checkout": {"type": "branch", "name": "dev"}}])
+    session = api.session(toolset(), resources=[{**REPOSITORY, "checkout": {"type": "branch", "name": "dev"}}])
     (repository,), where = session.created.resources, {"session_id": session.id}
     added = resources.add(session.id, type="file", file_id=upload.id)
     assert added.mount_path == f"/mnt/session/uploads/{upload.id}" and resources.retrieve(added.id, **where) == added
@@ -219,6 +219,6 @@ def test_session_resources(api):
 def test_every_spelling_of_a_mount_path_lands_below_the_uploads_folder(api):
     file = {"type": "file", "file_id": api.beta.files.upload(file=("a.txt", b"a")).id}
     given = ["a", "/b", "/uploads/c", "/mnt/session/uploads/d", "/uploads-old/e"]
-    mounts = api.session(resources=[{**file, "mount_path": path} for path in given]).created.resources
+    mounts = api.session(toolset(), resources=[{**file, "mount_path": path} for path in given]).created.resources
     expected = [f"/mnt/session/uploads/{name}" for name in ["a", "b", "c", "d", "uploads-old/e"]]
     assert [mount.mount_path for mount in mounts] == expected

@@ -3,8 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::builtin::Builtin;
 use super::model::{Model, ModelParam};
-use super::tools::{McpServer, Tool, ToolParams, check_servers, resolve_tools};
+use super::tools::{McpServer, Tool, ToolConfig, ToolParams, ToolSetting, check_pairing, check_servers, resolve_tools};
+use super::web_tools::WebOptions;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::{Patch, tagged};
@@ -67,7 +69,14 @@ impl Default for AgentConfig {
 }
 
 impl AgentConfig {
-    pub fn changed(mut self, changes: ConfigChanges) -> ApiResult<Self> {
+    pub fn changed(self, changes: ConfigChanges) -> ApiResult<Self> {
+        let changed = self.with_fields(changes)?;
+        check_pairing(&changed.mcp_servers, &changed.tools)?;
+        Ok(changed)
+    }
+
+    /// Checks each field by itself.
+    fn with_fields(mut self, changes: ConfigChanges) -> ApiResult<Self> {
         match changes.model {
             Patch::Keep => {}
             Patch::Clear => return Err(ApiError::field("model", "cannot be cleared").code("agent_model_required")),
@@ -98,20 +107,68 @@ impl AgentConfig {
             self.tools = resolve_tools(tools)?;
         }
         if let Some(servers) = changes.mcp_servers.replacement() {
+            check_servers(&servers)?;
             self.mcp_servers = servers;
         }
-        check_servers(&self.mcp_servers, &self.tools)?;
         Ok(self)
     }
 
-    /// As [`Self::changed`], for one session.
+    /// For a new session. Documented: a model replaces the agent's in full, effort and all.
     pub fn overridden(&self, changes: ConfigChanges) -> ApiResult<Self> {
-        let changed = self.clone().changed(changes).map_err(|error| error.under("agent"))?;
+        let mut base = self.clone();
+        if changes.model != Patch::Keep {
+            base.model = Model::default();
+        }
+        let changed = base.changed(changes).map_err(|error| error.under("agent"))?;
+        self.check_skills_keep_tools(changed)
+    }
+
+    /// For a session that exists. Observed: its tools or its servers may be cleared alone.
+    pub fn updated(&self, tools: Patch<Vec<ToolParams>>, mcp_servers: Patch<Vec<McpServer>>) -> ApiResult<Self> {
+        let clears_one =
+            (tools.empties() && mcp_servers == Patch::Keep) || (mcp_servers.empties() && tools == Patch::Keep);
+        let changes = ConfigChanges { mcp_servers, tools, ..ConfigChanges::default() };
+        let changed = if clears_one { self.clone().with_fields(changes) } else { self.clone().changed(changes) };
+        self.check_skills_keep_tools(changed.map_err(|error| error.under("agent"))?)
+    }
+
+    fn check_skills_keep_tools(&self, changed: Self) -> ApiResult<Self> {
         let cleared_tools = changed.tools.is_empty() && !self.tools.is_empty();
         ensure(!cleared_tools || changed.skills.is_empty(), || {
             ApiError::field("agent.tools", "cannot be cleared while the agent has skills")
         })?;
         Ok(changed)
+    }
+
+    /// `None` if the agent has no agent toolset.
+    pub fn setting_of(&self, tool: Builtin) -> Option<ToolSetting> {
+        let (own, default) = self.entry_of(tool)?;
+        Some(own.map_or(default, |own| own.setting))
+    }
+
+    pub fn has_enabled(&self, tool: Builtin) -> bool {
+        self.setting_of(tool).is_some_and(|setting| setting.enabled)
+    }
+
+    pub fn web_options(&self, tool: Builtin) -> Option<&WebOptions> {
+        self.entry_of(tool)?.0?.web.as_deref()
+    }
+
+    /// The tool's own entry, and the toolset's default.
+    fn entry_of(&self, wanted: Builtin) -> Option<(Option<&ToolConfig>, ToolSetting)> {
+        self.tools.iter().find_map(|tool| match tool {
+            Tool::AgentToolset { configs, default_config } => {
+                Some((configs.iter().find(|config| config.kind == Some(wanted)), *default_config))
+            }
+            Tool::McpToolset { .. } | Tool::Custom { .. } => None,
+        })
+    }
+}
+
+impl Skill {
+    pub fn id(&self) -> &str {
+        let (Self::Anthropic { skill_id, .. } | Self::Custom { skill_id, .. }) = self;
+        skill_id
     }
 }
 

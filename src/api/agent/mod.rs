@@ -2,11 +2,14 @@
 
 mod builtin;
 mod config;
+pub mod domains;
 pub mod model;
+pub mod model_table;
 pub mod multiagent;
 mod object;
 mod params;
 mod reference;
+mod review;
 pub mod tools;
 mod web_tools;
 
@@ -15,3 +18,4 @@ pub use self::config::{AgentConfig, ConfigChanges, Skill};
 pub use self::object::{Agent, AgentView, SessionAgent, ThreadAgent};
 pub use self::params::{AgentCreate, AgentUpdate};
 pub use self::reference::AgentReference;
+pub use self::review::review;

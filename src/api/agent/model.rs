@@ -1,8 +1,10 @@
-//! An agent's model, and what is known about each model.
+//! An agent's model.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::model_table::{Feature, ModelFacts, Support, is_supported};
+use crate::api::doubt::Doubts;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::{Shorthand, tagged};
 
@@ -46,7 +48,7 @@ pub struct Model {
     effort: Option<Effort>,
     pub id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    inference_geo: Option<String>,
+    pub inference_geo: Option<String>,
     pub speed: Speed,
 }
 
@@ -55,31 +57,68 @@ impl Model {
     pub fn replaced(&self, param: ModelParam) -> ApiResult<Self> {
         let ModelParams { id, effort, inference_geo, speed } =
             param.expand(|id| ModelParams { id, effort: None, inference_geo: None, speed: None });
-        // Any Claude name passes, so that a new model needs no new release of the mock.
-        ensure(id.starts_with("claude-") && id.len() <= 256, || {
-            ApiError::field("model", format_args!("model {id:?} is not supported"))
-                .hint("use a Claude model id, such as claude-opus-5-5")
-        })?;
+        ensure(id.starts_with("claude-") && id.len() <= 256, || unsupported("model.id", &id))?;
         let effort = effort.map(|effort| effort.expand(|level| Effort { level }));
         let effort = effort.or(if id == self.id { self.effort } else { default_effort(&id) });
         Ok(Self { effort, id, inference_geo, speed: speed.unwrap_or_default() })
     }
 
-    /// The guide lists the models that take `system.message`, and the list grows. Those older than
-    /// its oldest entry are the ones known to refuse.
-    pub fn takes_system_messages(&self) -> bool {
-        let older = ["3", "haiku-4", "sonnet-4", "opus-4-1", "opus-4-5", "opus-4-6", "opus-4-7"];
-        !self.id.strip_prefix("claude-").is_some_and(|name| older.iter().any(|family| name.starts_with(family)))
+    pub fn supports(&self, feature: Feature) -> Support {
+        ModelFacts::of(&self.id).supports(feature)
+    }
+
+    pub(super) fn review(&self, doubts: &mut Doubts) -> ApiResult<()> {
+        let id = &self.id;
+        ensure(is_supported(id), || unsupported("model.id", id))?;
+        ensure(self.inference_geo.as_deref().is_none_or(|geo| matches!(geo, "us" | "global")), || {
+            ApiError::field("model.inference_geo", "must be \"us\" or \"global\"")
+        })?;
+        let facts = ModelFacts::of(id);
+        if !facts.is_listed() {
+            doubts.push(format!("The mock knows no model {id:?}."));
+            return Ok(());
+        }
+        for (field, value, feature) in self.features_asked_for() {
+            match facts.supports(feature) {
+                Support::Yes => {}
+                Support::Unknown => doubts.push(format!("`{field}`: {value:?} may not be available for {id:?}.")),
+                Support::No => {
+                    let message = format!("`{field}`: {value:?} is not available for model {id:?}");
+                    return Err(ApiError::invalid(message).at(field));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each with the field and the value that ask for it.
+    fn features_asked_for(&self) -> impl Iterator<Item = (&'static str, &str, Feature)> {
+        let effort = self.effort.map(|effort| match effort.level {
+            EffortLevel::Low => ("model.effort", "low", Feature::Effort),
+            EffortLevel::Medium => ("model.effort", "medium", Feature::Effort),
+            EffortLevel::High => ("model.effort", "high", Feature::Effort),
+            EffortLevel::Xhigh => ("model.effort", "xhigh", Feature::XhighEffort),
+            EffortLevel::Max => ("model.effort", "max", Feature::MaxEffort),
+        });
+        let speed = (self.speed == Speed::Fast).then_some(("model.speed", "fast", Feature::FastSpeed));
+        let geo = self.inference_geo.as_deref().map(|geo| ("model.inference_geo", geo, Feature::InferenceGeo));
+        [effort, speed, geo].into_iter().flatten()
     }
 }
 
-/// Observed for Haiku 4.5 and 5.5, documented for Opus 5, and a guess for the rest.
+pub(super) fn unsupported(field: &str, id: &str) -> ApiError {
+    ApiError::invalid(format_args!("`{field}`: model {id:?}: model is not supported"))
+        .at(field)
+        .hint("use the id of Claude 4.5 or a later model, such as claude-opus-5-5")
+}
+
 fn default_effort(id: &str) -> Option<Effort> {
-    match id.strip_prefix("claude-haiku-") {
-        Some(version) if version.starts_with('4') => None,
-        Some(_) => Some(Effort { level: EffortLevel::Medium }),
-        None => Some(Effort { level: EffortLevel::High }),
+    let facts = ModelFacts::of(id);
+    if facts.supports(Feature::Effort) == Support::No {
+        return None;
     }
+    let level = if facts.has_medium_effort_by_default() { EffortLevel::Medium } else { EffortLevel::High };
+    Some(Effort { level })
 }
 
 tagged!(

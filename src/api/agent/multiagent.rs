@@ -114,6 +114,27 @@ impl<A> Multiagent<A> {
         }
     }
 
+    /// The saved agents that can run as threads or in workflows.
+    pub fn members(&self) -> Vec<&A> {
+        let mut members = self.subagents();
+        if let Self::Members { workflows: Pool::Enabled { predefined_agents, .. }, .. } = self {
+            members.extend(predefined_agents);
+        }
+        members
+    }
+
+    /// The advisor's model.
+    pub fn advisor(&self) -> Option<&str> {
+        match self {
+            Self::Coordinator { agents } => agents.iter().find_map(|member| match member {
+                Member::Advisor { model, .. } => Some(model.as_str()),
+                Member::Agent(_) => None,
+            }),
+            Self::Members { advisor: Advisor::Enabled { model }, .. } => Some(model),
+            Self::Members { advisor: Advisor::Disabled, .. } => None,
+        }
+    }
+
     pub fn allows_inline_agents(&self) -> bool {
         matches!(self, Self::Members { subagents: Pool::Enabled { inline_agents: Switch::Enabled, .. }, .. })
     }
@@ -221,6 +242,8 @@ impl Roster<'_> {
             let error = misconfigured("a roster may name each agent, and an advisor, once");
             return Err(error.at(format_args!("{path}.{index}")));
         }
+        // Documented: the advisor is echoed last.
+        members.sort_by_key(|member| member.agent().is_none());
         Ok(members)
     }
 

@@ -129,3 +129,26 @@ pub struct SessionAgent {
     pub primary: ThreadAgent,
     pub multiagent: Option<Box<Multiagent<ThreadAgent>>>,
 }
+
+impl SessionAgent {
+    /// Gives each member of the roster its configuration. `find` is asked for all but the agent itself.
+    pub fn new(
+        primary: ThreadAgent,
+        roster: Option<&Multiagent<AgentReference>>,
+        find: impl Fn(AgentReference) -> ApiResult<Arc<AgentConfig>>,
+    ) -> ApiResult<Self> {
+        let Some(roster) = roster else { return Ok(Self { primary, multiagent: None }) };
+        let multiagent = roster.try_map(|member| {
+            if Some(member.id) == primary.id {
+                return Ok(primary.clone());
+            }
+            Ok(ThreadAgent::saved(*member, find(*member)?))
+        })?;
+        Ok(Self { primary, multiagent: Some(Box::new(multiagent)) })
+    }
+
+    /// The saved agents that it can start, which may include itself.
+    pub fn members(&self) -> Vec<&ThreadAgent> {
+        self.multiagent.as_ref().map_or_else(Vec::new, |roster| roster.members())
+    }
+}

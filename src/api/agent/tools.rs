@@ -41,6 +41,11 @@ impl McpServer {
         let Self::Url { name, .. } = self;
         name
     }
+
+    pub fn host(&self) -> Option<String> {
+        let Self::Url { url, .. } = self;
+        url::Url::parse(url).ok()?.host_str().map(String::from)
+    }
 }
 
 tagged!(
@@ -121,9 +126,9 @@ pub struct ToolConfig {
     #[serde(flatten)]
     pub setting: ToolSetting,
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    kind: Option<Builtin>,
+    pub(super) kind: Option<Builtin>,
     #[serde(flatten)]
-    web: Option<Box<WebOptions>>,
+    pub(super) web: Option<Box<WebOptions>>,
 }
 
 /// Where a resolved policy was set.
@@ -273,8 +278,7 @@ fn refuse_duplicate(tool: &Tool, earlier: &[Tool]) -> ApiResult<()> {
     Ok(())
 }
 
-/// Servers and MCP toolsets must name each other, one to one.
-pub fn check_servers(servers: &[McpServer], tools: &[Tool]) -> ApiResult<()> {
+pub fn check_servers(servers: &[McpServer]) -> ApiResult<()> {
     check::count("mcp_servers", servers.len(), 0, 20)?;
     for (index, McpServer::Url { name, url }) in servers.iter().enumerate() {
         check::length(format_args!("mcp_servers.{index}.name"), name, 1, 255)?;
@@ -284,6 +288,11 @@ pub fn check_servers(servers: &[McpServer], tools: &[Tool]) -> ApiResult<()> {
         let problem = format!("duplicate entry for server {name:?}");
         return Err(ApiError::field(format_args!("mcp_servers.{index}.name"), problem));
     }
+    Ok(())
+}
+
+/// Servers and MCP toolsets must name each other, one to one.
+pub fn check_pairing(servers: &[McpServer], tools: &[Tool]) -> ApiResult<()> {
     let mut unused: Vec<&str> = servers.iter().map(McpServer::name).collect();
     for (index, tool) in tools.iter().enumerate() {
         let Tool::McpToolset { mcp_server_name: name, .. } = tool else { continue };

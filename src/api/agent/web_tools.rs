@@ -4,9 +4,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::builtin::Builtin;
+use super::domains::{self, Paths};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::{Shorthand, tagged};
+
+/// ISO 3166-1.
+const COUNTRIES: &str = "\
+    AD AE AF AG AI AL AM AO AQ AR AS AT AU AW AX AZ BA BB BD BE BF BG BH BI BJ BL BM BN BO BQ BR BS BT BV BW BY BZ \
+    CA CC CD CF CG CH CI CK CL CM CN CO CR CU CV CW CX CY CZ DE DJ DK DM DO DZ EC EE EG EH ER ES ET FI FJ FK FM FO \
+    FR GA GB GD GE GF GG GH GI GL GM GN GP GQ GR GS GT GU GW GY HK HM HN HR HT HU ID IE IL IM IN IO IQ IR IS IT JE \
+    JM JO JP KE KG KH KI KM KN KP KR KW KY KZ LA LB LC LI LK LR LS LT LU LV LY MA MC MD ME MF MG MH MK ML MM MN MO \
+    MP MQ MR MS MT MU MV MW MX MY MZ NA NC NE NF NG NI NL NO NP NR NU NZ OM PA PE PF PG PH PK PL PM PN PR PS PT PW \
+    PY QA RE RO RS RU RW SA SB SC SD SE SG SH SI SJ SK SL SM SN SO SR SS ST SV SX SY SZ TC TD TF TG TH TJ TK TL TM \
+    TN TO TR TT TV TW TZ UA UG UM US UY UZ VA VC VE VG VI VN VU WF WS YE YT ZA ZM ZW";
 
 tagged!(
     #[derive(Serialize)]
@@ -98,15 +109,8 @@ impl WebParams {
             return Ok(None);
         }
         ensure(allowed_domains.is_none() || blocked_domains.is_none(), || {
-            ApiError::field("allowed_domains", "cannot be combined with blocked_domains")
+            ApiError::field("allowed_domains", "Only one of allowed_domains or blocked_domains may be set.")
         })?;
-        check_domains("allowed_domains", allowed_domains.as_deref(), searches)?;
-        check_domains("blocked_domains", blocked_domains.as_deref(), searches)?;
-        if let Some(UserLocation::Approximate { country: Some(code), .. }) = user_location.as_deref() {
-            ensure(code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_uppercase()), || {
-                ApiError::field("user_location.country", "must be a two-letter country code in upper case")
-            })?;
-        }
         let sources = url_sources.map(|sources| sources.resolve(custom_names)).transpose()?;
         let url_sources = fetches.then_some(sources);
         let options = WebOptions { allowed_domains, blocked_domains, max_content_tokens, url_sources, user_location };
@@ -114,19 +118,36 @@ impl WebParams {
     }
 }
 
-fn check_domains(field: &str, domains: Option<&[String]>, may_have_path: bool) -> ApiResult<()> {
-    let Some(domains) = domains else { return Ok(()) };
-    check::count(field, domains.len(), 1, 64)?;
-    for (index, domain) in domains.iter().enumerate() {
-        let host = match domain.split_once('/') {
-            Some((host, _path)) if may_have_path => host,
-            _ => domain,
-        };
-        ensure(check::is_bare_host(host), || {
-            ApiError::field(format_args!("{field}.{index}"), format_args!("{domain:?} is not a plain host name"))
-        })?;
+impl WebOptions {
+    /// Empty if the tool has no such list.
+    pub fn allowed_domains(&self) -> &[String] {
+        self.allowed_domains.as_deref().unwrap_or_default()
     }
-    Ok(())
+
+    pub fn permits(&self, url: &url::Url) -> bool {
+        self.allowed_domains.as_ref().is_none_or(|allowed| domains::covers(allowed, url))
+            && !self.blocked_domains.as_ref().is_some_and(|blocked| domains::covers(blocked, url))
+    }
+
+    pub(super) fn review(&self, tool: Builtin) -> ApiResult<()> {
+        let paths = if tool == Builtin::WebSearch { Paths::Allowed } else { Paths::Refused };
+        for (field, list) in [("allowed_domains", &self.allowed_domains), ("blocked_domains", &self.blocked_domains)] {
+            if let Some(list) = list {
+                domains::check_list(field, list, paths)?;
+            }
+        }
+        ensure(self.max_content_tokens != Some(0), || ApiError::field("max_content_tokens", "must be positive"))?;
+        let Some(UserLocation::Approximate { country, timezone, .. }) = self.user_location.as_deref() else {
+            return Ok(());
+        };
+        ensure(country.as_ref().is_none_or(|country| COUNTRIES.split(' ').any(|code| code == country)), || {
+            ApiError::field("user_location.country", "not a country the search provider supports")
+                .hint("use a two-letter country code in upper case, such as GB")
+        })?;
+        ensure(timezone.as_ref().is_none_or(|name| name.parse::<chrono_tz::Tz>().is_ok()), || {
+            ApiError::field("user_location.timezone", "must be an IANA time zone, such as Europe/Paris")
+        })
+    }
 }
 
 impl UrlSourcesParams {

@@ -114,6 +114,13 @@ impl ClientEvent {
         self.payloads().into_iter().filter_map(|payload| if let Payload::File(id) = payload { Some(id) } else { None })
     }
 
+    /// How many document blocks of a message come from files.
+    pub fn file_documents(&self) -> usize {
+        let Self::Message { content } = self else { return 0 };
+        let documents = content.iter().filter(|block| matches!(block, MessageBlock::Document(_)));
+        documents.filter(|document| matches!(document.payload(), Payload::File(_))).count()
+    }
+
     /// Whether this event gives the agent work.
     pub fn is_prompt(&self) -> bool {
         matches!(self, Self::Message { .. } | Self::DefineOutcome(_))
@@ -148,7 +155,15 @@ impl ClientEvent {
 
     fn check(&self, index: usize) -> ApiResult<()> {
         match self {
-            Self::Message { content } => check::count("content", content.len(), 1, usize::MAX)?,
+            Self::Message { content } => {
+                check::count("content", content.len(), 1, usize::MAX)?;
+                if let Some(block) = content.iter().position(|block| *block == MessageBlock::Redacted) {
+                    return Err(ApiError::field(
+                        format_args!("content.{block}"),
+                        "a client cannot send a redacted block",
+                    ));
+                }
+            }
             Self::System { content } => check::count("content", content.len(), 1, 1000)?,
             Self::Confirmation { result: ConfirmationResult::Allow, deny_message: Some(text), .. }
                 if !text.is_empty() =>

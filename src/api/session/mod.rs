@@ -3,6 +3,7 @@
 pub mod client_event;
 pub mod content;
 pub mod event;
+pub mod fit;
 pub mod logged;
 pub mod mount;
 mod object;

@@ -11,8 +11,10 @@ use crate::api::agent::tools::{McpServer, ToolParams};
 use crate::api::agent::{ConfigChanges, Skill};
 use crate::api::record::{Metadata, MetadataPatch};
 use crate::wire::check;
-use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::{Patch, Shorthand, tagged};
+
+const MAX_FILE_DOCUMENTS: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SessionCreate {
@@ -43,6 +45,13 @@ impl SessionCreate {
         if events.iter().filter(|event| matches!(event, ClientEvent::DefineOutcome(_))).count() > 1 {
             return Err(ApiError::field("initial_events", "may hold at most one user.define_outcome"));
         }
+        let documents: usize = events.iter().map(ClientEvent::file_documents).sum();
+        ensure(documents <= MAX_FILE_DOCUMENTS, || {
+            ApiError::field(
+                "initial_events",
+                format_args!("may hold at most {MAX_FILE_DOCUMENTS} documents from files"),
+            )
+        })?;
         Ok(events)
     }
 }

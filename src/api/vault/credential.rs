@@ -42,7 +42,8 @@ tagged!(
             networking: CredentialNetworking,
             secret_name: String,
             secret_value: Secret,
-            injection_location: Option<InjectionParams>,
+            #[serde(default)]
+            injection_location: Patch<InjectionParams>,
         },
     }
 );
@@ -59,7 +60,8 @@ tagged!(
             token: Option<Secret>,
         },
         EnvironmentVariable {
-            injection_location: Option<InjectionParams>,
+            #[serde(default)]
+            injection_location: Patch<InjectionParams>,
             networking: Option<CredentialNetworking>,
             secret_value: Option<Secret>,
         },
@@ -106,10 +108,11 @@ tagged!(
     }
 );
 
-#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
 struct InjectionParams {
-    body: Option<bool>,
-    header: Option<bool>,
+    body: Patch<bool>,
+    header: Patch<bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -119,8 +122,19 @@ struct Injection {
 }
 
 impl Injection {
-    fn changed(self, params: InjectionParams) -> Self {
-        Self { body: params.body.unwrap_or(self.body), header: params.header.unwrap_or(self.header) }
+    fn changed(self, params: InjectionParams) -> ApiResult<Self> {
+        Ok(Self {
+            body: not_null("auth.injection_location.body", params.body)?.unwrap_or(self.body),
+            header: not_null("auth.injection_location.header", params.header)?.unwrap_or(self.header),
+        })
+    }
+}
+
+fn not_null<T>(field: &str, patch: Patch<T>) -> ApiResult<Option<T>> {
+    match patch {
+        Patch::Keep => Ok(None),
+        Patch::Set(value) => Ok(Some(value)),
+        Patch::Clear => Err(ApiError::field(field, "cannot be null; omit the field instead")),
     }
 }
 
@@ -184,9 +198,9 @@ impl CredentialCreate {
                 check::present("auth.secret_value", secret_value.is_empty)?;
                 check::length("auth.secret_name", &secret_name, 1, 255)?;
                 // Without the object both places are on; within it, one that is left out is off.
-                let injection_location = match injection_location {
+                let injection_location = match not_null("auth.injection_location", injection_location)? {
                     None => Injection { body: true, header: true },
-                    Some(params) => Injection { body: false, header: false }.changed(params),
+                    Some(params) => Injection { body: false, header: false }.changed(params)?,
                 };
                 Auth::EnvironmentVariable { injection_location, networking, secret_name }
             }
@@ -223,6 +237,11 @@ impl Credential {
         }
     }
 
+    pub fn duplicate_error(&self) -> ApiError {
+        let key = if matches!(self.auth, Auth::EnvironmentVariable { .. }) { "secret name" } else { "MCP server URL" };
+        ApiError::new(409, format_args!("A credential already exists for this {key}.")).no_retry()
+    }
+
     pub fn change(&mut self, update: CredentialUpdate, now: Timestamp) -> ApiResult<()> {
         if let Patch::Set(name) = &update.display_name {
             check::length("display_name", name, 1, 255)?;
@@ -249,8 +268,8 @@ impl Credential {
                 Auth::EnvironmentVariable { injection_location, networking, .. },
                 AuthUpdate::EnvironmentVariable { injection_location: places, networking: hosts, secret_value },
             ) => {
-                if let Some(places) = places {
-                    *injection_location = injection_location.changed(places);
+                if let Some(places) = not_null("auth.injection_location", places)? {
+                    *injection_location = injection_location.changed(places)?;
                 }
                 if let Some(hosts) = hosts {
                     *networking = hosts;
@@ -305,11 +324,11 @@ impl RefreshUpdate {
     fn apply(self, stored: Option<&mut Refresh>) -> ApiResult<()> {
         let stored = stored.ok_or_else(|| ApiError::field("auth.refresh", "the credential has no refresh settings"))?;
         check::present("auth.refresh.refresh_token", self.refresh_token.is_some_and(|token| token.is_empty))?;
+        // Documented: a new client secret keeps the stored type, whichever type it is sent with.
         if let Some(auth) = self.token_endpoint_auth {
             ensure(auth != ClientAuth::None && stored.token_endpoint_auth != ClientAuth::None, || {
                 ApiError::field("auth.refresh.token_endpoint_auth", "only an existing client secret can be replaced")
             })?;
-            stored.token_endpoint_auth = auth;
         }
         if let Some(scope) = self.scope {
             stored.scope = Some(scope).filter(|scope| !scope.is_empty());

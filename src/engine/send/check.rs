@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::refusal::{Refusal, Violation};
+use crate::api::agent::model_table::{Feature, Support};
 use crate::api::record::Resource;
 use crate::api::session::client_event::{ClientEvent, ConfirmationResult, check_events};
 use crate::api::session::event::{EVENT_PREFIX, Permission, StopReason};
@@ -103,7 +104,11 @@ impl Checker<'_> {
             return Err(Refusal { error, violation: Some(Violation::MessageWhileBlocked(*first)) });
         }
         if self.session.is_over_budget() {
-            return Err(refuse("the session has reached its budget; raise or remove it first").into());
+            return Err(refuse(
+                "the session has reached its budget; until that is raised or removed, only `user.tool_confirmation`, \
+                 `user.tool_result`, `user.custom_tool_result`, or `user.interrupt` may be sent",
+            )
+            .into());
         }
         if matches!(event, ClientEvent::DefineOutcome(_)) {
             if self.has_unfinished_outcome {
@@ -127,7 +132,7 @@ impl Checker<'_> {
 
     fn check_system_message(&self) -> ApiResult<Action> {
         let model = &self.session.record.body.agent.primary.config.model;
-        if !model.takes_system_messages() {
+        if model.supports(Feature::SystemMessages) == Support::No {
             let code = "model_does_not_support_mid_conversation_system";
             let message = format!("{code}: {} does not accept `system.message`", model.id);
             return Err(ApiError::invalid(message).code(code));

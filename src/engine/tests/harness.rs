@@ -9,7 +9,7 @@ use super::transcript::Transcript;
 use crate::api::agent::model::Switch;
 use crate::api::agent::multiagent::{Member, Multiagent};
 use crate::api::agent::{Agent, AgentCreate, AgentReference, SessionAgent, ThreadAgent};
-use crate::api::environment::Environment;
+use crate::api::environment::{Environment, Sandbox};
 use crate::api::record::{Record, Resource};
 use crate::api::session::SessionSpec;
 use crate::api::session::client_event::SendEvents;
@@ -88,7 +88,11 @@ impl Plan {
             fallback: self.fallback,
         };
         Harness {
-            session: Session::new(record, self.is_self_hosted, ids.fork()),
+            session: Session::new(
+                record,
+                if self.is_self_hosted { Sandbox::SelfHosted } else { Sandbox::Cloud(Default::default()) },
+                ids.fork(),
+            ),
             setup,
             now,
             max_bytes: usize::MAX,
@@ -168,7 +172,7 @@ impl Harness {
 
     /// A refusal shows in the transcript.
     pub fn send(&mut self, events: impl IntoIterator<Item = Value>) -> &mut Self {
-        let key = if self.session.is_self_hosted { KeyKind::Environment } else { KeyKind::Api };
+        let key = if self.session.sandbox == Sandbox::SelfHosted { KeyKind::Environment } else { KeyKind::Api };
         self.try_send(events.into_iter().collect(), key).ok();
         self
     }

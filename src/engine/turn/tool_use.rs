@@ -1,6 +1,7 @@
 //! Makes a call: its record in the session, and its event.
 
 use crate::api::agent::Builtin;
+use crate::api::environment::Sandbox;
 use crate::api::session::event::{AutoPermission, Evaluation, Event, ToolUse};
 use crate::engine::context::{Context, Effect};
 use crate::engine::parts::{Call, CallIndex, Executor, PRIMARY, Role, ThreadIndex};
@@ -35,7 +36,7 @@ fn executor(session: &Session, tool: &str, kind: ToolKind) -> Executor {
     let runs_in_sandbox = Builtin::named(tool).is_some_and(Builtin::runs_in_sandbox);
     match kind {
         ToolKind::Custom => Executor::Client,
-        ToolKind::Builtin if session.is_self_hosted && runs_in_sandbox => Executor::Worker,
+        ToolKind::Builtin if session.sandbox == Sandbox::SelfHosted && runs_in_sandbox => Executor::Worker,
         ToolKind::Builtin | ToolKind::Mcp => Executor::Server,
     }
 }

@@ -62,6 +62,7 @@ struct ReportQuery {
     format: Option<Format>,
     /// Rules to waive. Repeat it, or set names apart with commas.
     #[serde(default)]
+    #[serde(alias = "allow[]")]
     allow: Vec<String>,
 }
 

@@ -1,13 +1,17 @@
 //! Environments.
 
-use super::common::{Routed, archive, delete, list, retrieve};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::common::{self, Routed, archive, list, retrieve};
+use crate::api::deleted::Deleted;
 use crate::api::environment::{Environment, EnvironmentCreate, EnvironmentUpdate};
 use crate::api::record::Record;
-use crate::http::extract::Body;
+use crate::http::extract::{Body, Query};
 use crate::http::handling::{Beta, Handling, RetryAdvice};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
-use crate::runtime::resources::stored;
+use crate::runtime::resources::{environments, stored};
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 
@@ -29,12 +33,7 @@ pub fn operations() -> Vec<Operation> {
             retrieve::<EnvironmentRecord>,
         ),
         Operation::new("POST /v1/environments/{environment_id}", "Update an environment", ENVIRONMENTS, update),
-        Operation::new(
-            "DELETE /v1/environments/{environment_id}",
-            "Delete an environment",
-            ENVIRONMENTS,
-            delete::<EnvironmentRecord>,
-        ),
+        Operation::new("DELETE /v1/environments/{environment_id}", "Delete an environment", ENVIRONMENTS, delete),
         Operation::new(
             "POST /v1/environments/{environment_id}/archive",
             "Archive an environment",
@@ -54,6 +53,7 @@ impl Routed for EnvironmentRecord {
 
 fn create(request: &Request, Body(create): Body<EnvironmentCreate>) -> ApiResult<Json<EnvironmentRecord>> {
     let (environment, metadata) = create.into_parts()?;
+    environment.review()?;
     stored::create(&mut *request.resources()?, (), environment, metadata)
 }
 
@@ -63,4 +63,17 @@ fn update(request: &Request, Body(mut update): Body<EnvironmentUpdate>) -> ApiRe
     stored::update(&mut *request.resources()?, (), id, metadata, |environment: &mut Environment| {
         environment.change(update)
     })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct DeleteQuery {
+    #[serde(default)]
+    force: bool,
+}
+
+fn delete(request: &Request, Query(query): Query<DeleteQuery>) -> ApiResult<Json<Deleted<Environment>>> {
+    if !query.force {
+        environments::check_drained(&*request.resources()?, request.param("environment_id")?)?;
+    }
+    common::delete::<EnvironmentRecord>(request, ())
 }

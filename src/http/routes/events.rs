@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::api::session::client_event::SendEvents;
 use crate::api::session::event::PreviewKind;
 use crate::api::session::logged::SessionEvent;
-use crate::http::extract::{Body, Query};
+use crate::http::extract::{Body, ListingQuery, Query};
 use crate::http::handling::{Authorization, Handling};
 use crate::http::operation::Operation;
 use crate::http::reply::{Data, EventStream};
@@ -49,11 +49,12 @@ fn send(request: &Request, Body(SendEvents { events }): Body<SendEvents>) -> Api
 
 timed_list_query!(
     struct ListQuery {
+        #[serde(rename = "types[]")]
         types: Vec<String>,
     }
 );
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<SessionEvent>> {
+fn list(request: &Request, ListingQuery(query): ListingQuery<ListQuery>) -> ApiResult<Page<SessionEvent>> {
     let session = request.session()?;
     let paging = request.paging(List::oldest_first("event").ordered(query.order), query.paging())?;
     let filter = HistoryFilter { times: query.times(), types: query.types };
@@ -64,12 +65,12 @@ fn list_of_thread(
     request: &Request,
     Query(PageQuery { limit, page }): Query<PageQuery>,
 ) -> ApiResult<Page<SessionEvent>> {
-    list(request, Query(ListQuery { limit, page, ..ListQuery::default() }))
+    list(request, ListingQuery(ListQuery { limit, page, ..ListQuery::default() }))
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct StreamQuery {
-    #[serde(default)]
+    #[serde(default, rename = "event_deltas[]", alias = "event_deltas")]
     event_deltas: Vec<PreviewKind>,
 }
 

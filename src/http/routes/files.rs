@@ -22,7 +22,7 @@ use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
 use crate::wire::json::Json;
-use crate::wire::page::{ALL_KEYS, List, Order, Page, PageQuery};
+use crate::wire::page::{ALL_KEYS, List, Order, Page, PageQuery, Paging};
 
 const FILES: Handling = Handling { beta: Beta::Ignored, ..Handling::API };
 /// Older SDKs send this, and page files by id instead of by cursor.
@@ -105,6 +105,7 @@ fn upload(request: &Request, upload: Upload) -> ApiResult<Json<File>> {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct ListQuery {
+    #[serde(rename = "ids[]", alias = "ids")]
     ids: Vec<String>,
     limit: Option<i64>,
     page: Option<String>,
@@ -124,8 +125,13 @@ impl ListQuery {
     }
 
     fn keeps(&self, file: &File) -> bool {
-        (self.ids.is_empty() || self.ids.iter().any(|id| id == file.id.as_str()))
-            && self.scope_id.as_ref().is_none_or(|id| file.scope.is_some_and(|scope| scope.id.as_str() == id))
+        let scope = file.scope.as_ref().map(|scope| scope.id.as_str());
+        if self.ids.is_empty() {
+            // Observed: a session's files are listed only under its scope.
+            return scope == self.scope_id.as_deref();
+        }
+        self.ids.iter().any(|id| id == file.id.as_str())
+            && (self.scope_id.is_none() || scope == self.scope_id.as_deref())
     }
 }
 
@@ -144,6 +150,10 @@ enum FileList {
 }
 
 fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Json<FileList>> {
+    if query.scope_id.is_some() {
+        let refusal = || ApiError::invalid("Failed to parse request body: unknown field \"scope_id\"");
+        gates::check_beta(Beta::Required { refusal }, &request.head.headers)?;
+    }
     query.ids.sort_unstable();
     query.ids.dedup();
     check::count("ids", query.ids.len(), 0, 100)?;
@@ -157,6 +167,12 @@ fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Json
         return Err(ApiError::invalid(format_args!(
             "after_id and before_id need the {PAGING_BY_ID_BETA} beta; use page"
         )));
+    }
+    if !query.ids.is_empty() {
+        // Documented: it is always one page, so `page_size` does not cap it.
+        let paging = Paging::new(query.list(), query.paging(), None)?;
+        let page = request.resources()?.files.cut(&paging, ALL_KEYS, |file| query.keeps(file)).into_page(File::json);
+        return Ok(Json::of(&FileList::ByCursor(page)));
     }
     let page = request.page(query.list(), query.paging(), |paging| {
         Ok(request.resources()?.files.cut(paging, ALL_KEYS, |file| query.keeps(file)).into_page(File::json))

@@ -4,7 +4,7 @@ use crate::api::deleted::Deleted;
 use crate::api::record::Record;
 use crate::api::session::{SessionCreate, SessionSpec, SessionUpdate, SessionView, Status};
 use crate::engine::{lifecycle, view};
-use crate::http::extract::{Body, Query};
+use crate::http::extract::{Body, ListingQuery};
 use crate::http::handling::{Authorization, Handling};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
@@ -62,6 +62,7 @@ timed_list_query!(
         deployment_id: Option<String>,
         include_archived: bool,
         memory_store_id: Option<String>,
+        #[serde(rename = "statuses[]")]
         statuses: Vec<Status>,
     }
 );
@@ -83,7 +84,7 @@ impl ListQuery {
     }
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<SessionView<'static>>> {
+fn list(request: &Request, ListingQuery(query): ListingQuery<ListQuery>) -> ApiResult<Page<SessionView<'static>>> {
     let list = List { pages_backwards: true, ..List::newest_first("session") };
     let times = query.times();
     request.page(list.ordered(query.order), query.paging(), |paging| {

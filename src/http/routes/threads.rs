@@ -32,7 +32,7 @@ pub fn operations() -> Vec<Operation> {
 struct ListQuery {
     limit: Option<i64>,
     page: Option<String>,
-    #[serde(default)]
+    #[serde(default, rename = "statuses[]", alias = "statuses")]
     statuses: Vec<Status>,
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::environments::ENVIRONMENTS;
 use crate::api::record::{MetadataPatch, Resource, patched};
-use crate::api::work::{Heartbeat, QueueStats, StopMode, Work, WorkState};
+use crate::api::work::{Heartbeat, QueueStats, StopMode, Work};
 use crate::http::extract::{Body, Query};
 use crate::http::handling::{Authorization, Handling};
 use crate::http::operation::Operation;
@@ -15,7 +15,7 @@ use crate::http::reply::Later;
 use crate::http::request::Request;
 use crate::runtime::resources::WorkQueue;
 use crate::wire::check;
-use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Json;
 use crate::wire::page::{List, Page, PageQuery};
 
@@ -80,11 +80,13 @@ struct PollQuery {
 /// An empty queue is 200 with `null`: a 204 crashes the Python SDK's poller.
 fn poll(request: &Request, Query(query): Query<PollQuery>) -> ApiResult<Later<Option<Work>>> {
     check::range("block_ms", query.block_ms.unwrap_or(1), 1, 999)?;
+    let reclaim_ms = query.reclaim_older_than_ms.unwrap_or(DEFAULT_RECLAIM_MS);
+    ensure(reclaim_ms >= 1, || ApiError::field("reclaim_older_than_ms", "value must be greater than or equal to 1"))?;
     let queue = queue(request)?;
     if let Some(worker) = request.header("anthropic-worker-id") {
         queue.note_poller(worker);
     }
-    let offer = queue.poll(query.block_ms.unwrap_or(0), query.reclaim_older_than_ms.unwrap_or(DEFAULT_RECLAIM_MS));
+    let offer = queue.poll(query.block_ms.unwrap_or(0), reclaim_ms);
     Ok(Later(Box::pin(async { Json::of(&offer.await) })))
 }
 
@@ -110,7 +112,7 @@ fn update(request: &Request, Body(update): Body<WorkUpdate>) -> ApiResult<Json<W
 
 fn acknowledge(request: &Request, (): ()) -> ApiResult<Json<Work>> {
     queue(request)?.edit(request.param("work_id")?, |work, now| {
-        work.acknowledge(now);
+        work.acknowledge(now)?;
         Ok(Json::of(work))
     })
 }
@@ -136,10 +138,6 @@ struct WorkStop {
 fn stop(request: &Request, Body(WorkStop { force }): Body<WorkStop>) -> ApiResult<Json<Work>> {
     let mode = if force == Some(true) { StopMode::Forced } else { StopMode::Graceful };
     queue(request)?.edit(request.param("work_id")?, |work, now| {
-        if work.state == WorkState::Stopped {
-            // The SDK's worker and its poller both stop an item, and expect this.
-            return Err(ApiError::new(409, "Work item is already stopped").accounted_for());
-        }
         work.stop(mode, now);
         Ok(Json::of(work))
     })

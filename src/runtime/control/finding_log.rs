@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::contract::{Finding, Findings, ListTracker, PageRead};
+use crate::api::doubt::Doubts;
+use crate::contract::{Finding, FindingRule, Findings, ListTracker, PageRead};
 use crate::runtime::meter::{Charge, Meter};
 use crate::wire::id::Id;
 use crate::wire::text::one_line;
@@ -28,6 +29,12 @@ impl FindingLog {
         let session = finding.session_id.map(|id| format!("{id} ")).unwrap_or_default();
         tracing::warn!("{session}{}: {}", finding.rule.name(), one_line(&finding.message));
         self.add(finding);
+    }
+
+    pub fn add_doubts(&self, doubts: Doubts) {
+        for doubt in doubts {
+            self.add_and_log(Finding::new(FindingRule::ServiceMayRefuse, doubt));
+        }
     }
 
     pub fn add(&self, finding: Finding) {

@@ -1,6 +1,7 @@
 //! Delivers one webhook to one endpoint, signed as Standard Webhooks.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -26,6 +27,7 @@ pub struct Endpoint {
     /// The types that it gets. `None` is all.
     events: Option<Vec<String>>,
     connections: Semaphore,
+    is_disabled: AtomicBool,
 }
 
 impl Endpoint {
@@ -33,7 +35,14 @@ impl Endpoint {
     pub fn new(url: Url, secret: &str, events: Option<Vec<String>>) -> Option<Self> {
         let key = BASE64_STANDARD.decode(secret.strip_prefix("whsec_")?).ok().filter(|key| !key.is_empty())?;
         let signer = Hmac::new_from_slice(&key).ok()?;
-        Some(Self { url, signer, events, connections: Semaphore::new(CONNECTIONS_PER_ENDPOINT) })
+        let connections = Semaphore::new(CONNECTIONS_PER_ENDPOINT);
+        Some(Self { url, signer, events, connections, is_disabled: AtomicBool::new(false) })
+    }
+
+    /// Documented: a redirect is not followed, and disables the endpoint at once.
+    fn disable(&self) {
+        self.is_disabled.store(true, Ordering::Relaxed);
+        tracing::warn!("the webhook endpoint {} answered with a redirect, and is disabled", redact_url(&self.url));
     }
 
     pub(super) fn wants(&self, kind: &str) -> bool {
@@ -51,13 +60,16 @@ impl WebhookSender {
     /// The clock may move only between attempts.
     pub(super) async fn deliver(&self, endpoint: &Endpoint, id: Id, body: &str, mut busy: Busy) -> Busy {
         let mut delays = RETRY_DELAYS_MS.into_iter();
-        loop {
+        while !endpoint.is_disabled.load(Ordering::Relaxed) {
             let result = self.attempt(endpoint, id, body).await;
             self.record(endpoint, id, body, &result);
             match (result, delays.next()) {
                 (Ok(200..300), _) => return busy,
-                // Documented: a redirect is neither followed nor retried.
-                (Ok(300..400), _) | (_, None) => break,
+                (Ok(300..400), _) => {
+                    endpoint.disable();
+                    break;
+                }
+                (_, None) => break,
                 (_, Some(delay_ms)) => busy = busy.sleep(delay_ms).await,
             }
         }

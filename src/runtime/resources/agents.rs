@@ -7,7 +7,10 @@ use super::collection::{Collection, Shown};
 use super::state::Resources;
 use super::stored::{Stored, announce};
 use crate::api::agent::multiagent::{Multiagent, MultiagentParams, Roster};
-use crate::api::agent::{Agent, AgentCreate, AgentReference, AgentUpdate, AgentView, SessionAgent, ThreadAgent};
+use crate::api::agent::{
+    Agent, AgentConfig, AgentCreate, AgentReference, AgentUpdate, AgentView, SessionAgent, ThreadAgent, review,
+};
+use crate::api::doubt::Doubts;
 use crate::api::record::{Record, Stamp};
 use crate::api::session::AgentChoice;
 use crate::api::webhook::ResourceChange;
@@ -32,7 +35,9 @@ pub fn create(resources: &mut Resources, create: AgentCreate) -> ApiResult<Json<
         None => None,
     };
     let agent = Agent { config: Arc::new(config), multiagent, version: 1 };
-    let history = AgentHistory::new(Record::new(id, created_at, metadata, agent)?);
+    let record = Record::new(id, created_at, metadata, agent)?;
+    review_before_saving(resources, &record)?;
+    let history = AgentHistory::new(record);
     announce(&resources.webhooks, &history, ResourceChange::Created);
     Ok(resources.agents.insert(history))
 }
@@ -41,6 +46,7 @@ pub fn create(resources: &mut Resources, create: AgentCreate) -> ApiResult<Json<
 pub fn update(resources: &mut Resources, id: &str, update: AgentUpdate) -> ApiResult<Json<AgentView<'static>>> {
     let history = resources.agents.get(id)?;
     let Some(mut next) = revise(resources, history.latest(), update)? else { return Ok(history.json()) };
+    review_before_saving(resources, &next).map_err(|error| error.under("agent"))?;
     next.body.version += 1;
     // An agent that is in its own roster means its new version.
     let own = next.reference();
@@ -77,6 +83,12 @@ fn revise(resources: &Resources, latest: &Record<Agent>, update: AgentUpdate) ->
     })
 }
 
+fn review_before_saving(resources: &Resources, agent: &Record<Agent>) -> ApiResult<()> {
+    let doubts = review(&with_members(resources, agent, agent.body.config.clone())?)?;
+    resources.findings.add_doubts(doubts);
+    Ok(())
+}
+
 fn resolve_roster(
     resources: &Resources,
     own: AgentReference,
@@ -87,29 +99,32 @@ fn resolve_roster(
     Ok(Box::new(roster.resolve(params, stored)?))
 }
 
-pub fn copy_for_session(resources: &Resources, choice: AgentChoice) -> ApiResult<SessionAgent> {
+pub fn copy_for_session(resources: &Resources, choice: AgentChoice) -> ApiResult<(SessionAgent, Doubts)> {
     let (id, version, overrides) = choice.into_parts();
     let agent = find_version(resources, &id, version)?;
     if agent.is_archived() {
         return Err(ApiError::invalid(format_args!("agent {id} is archived and cannot be used to create a session")));
     }
-    let config = match overrides {
-        Some(changes) => Arc::new(agent.body.config.overridden(changes)?),
-        None => agent.body.config.clone(),
+    let saved = with_members(resources, &agent, agent.body.config.clone())?;
+    let verdict_on_saved = review(&saved);
+    let copy = match overrides {
+        Some(changes) => with_members(resources, &agent, Arc::new(agent.body.config.overridden(changes)?))?,
+        None => saved,
     };
-    let primary = ThreadAgent::saved(agent.reference(), config);
-    let copy_member = |member: &AgentReference| {
-        if member.id == agent.id {
-            return Ok(primary.clone());
-        }
-        let saved = find_version(resources, member.id.as_str(), Some(member.version))?;
-        Ok(ThreadAgent::saved(*member, saved.body.config))
+    let doubts = match verdict_on_saved {
+        // Only a fixture gets this far.
+        Err(error) => vec![format!("The service would refuse the agent {:?}: {error}", agent.body.config.name)],
+        Ok(doubts) if copy.primary.config == agent.body.config => doubts,
+        Ok(_) => review(&copy).map_err(|error| error.under("agent"))?,
     };
-    let multiagent = match &agent.body.multiagent {
-        Some(roster) => Some(Box::new(roster.try_map(copy_member)?)),
-        None => None,
-    };
-    Ok(SessionAgent { primary, multiagent })
+    Ok((copy, doubts))
+}
+
+/// The agent as it would run with this configuration.
+fn with_members(resources: &Resources, agent: &Record<Agent>, config: Arc<AgentConfig>) -> ApiResult<SessionAgent> {
+    SessionAgent::new(ThreadAgent::saved(agent.reference(), config), agent.body.multiagent.as_deref(), |member| {
+        Ok(find_version(resources, member.id.as_str(), Some(member.version))?.body.config)
+    })
 }
 
 fn find_version(resources: &Resources, id: &str, version: Option<i64>) -> ApiResult<Record<Agent>> {

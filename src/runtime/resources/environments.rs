@@ -5,7 +5,7 @@ use super::state::Resources;
 use super::stored::Stored;
 use crate::api::environment::Environment;
 use crate::api::record::Record;
-use crate::wire::error::ApiResult;
+use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
 
 impl Stored for Record<Environment> {
@@ -18,4 +18,16 @@ impl Stored for Record<Environment> {
     fn after_delete(resources: &mut Resources, id: Id) {
         resources.work_queues.remove(&id);
     }
+}
+
+/// Observed: a queue with work in it keeps its environment, unless the delete is forced.
+pub fn check_drained(resources: &Resources, id: &str) -> ApiResult<()> {
+    let queue = resources.work_queues.get(&resources.environments.get(id)?.id);
+    ensure(queue.is_none_or(|queue| queue.is_drained()), || {
+        ApiError::new(
+            409,
+            "Cannot delete self-hosted environment with work in the queue. Either archive the environment first to \
+             allow the queue to drain, or use force=true to delete immediately.",
+        )
+    })
 }

@@ -3,7 +3,7 @@
 mod agent_history;
 pub mod agents;
 mod collection;
-mod environments;
+pub mod environments;
 pub mod files;
 mod state;
 pub mod stored;

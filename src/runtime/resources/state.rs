@@ -12,6 +12,7 @@ use crate::api::record::{Record, Resource, Stamp};
 use crate::api::vault::{Credential, Vault};
 use crate::project::Fixtures;
 use crate::runtime::clock::Clock;
+use crate::runtime::control::FindingLog;
 use crate::runtime::meter::Meter;
 use crate::runtime::outbound::Webhooks;
 use crate::wire::error::{ApiError, ApiResult};
@@ -28,6 +29,7 @@ pub struct Resources {
     pub(super) work_queues: HashMap<Id, Arc<WorkQueue>>,
     pub(super) clock: Arc<Clock>,
     pub(super) webhooks: Arc<Webhooks>,
+    pub(super) findings: Arc<FindingLog>,
     pub(super) meter: Arc<Meter>,
     ids: IdSource,
 }
@@ -38,6 +40,7 @@ impl Resources {
         ids: IdSource,
         clock: &Arc<Clock>,
         webhooks: &Arc<Webhooks>,
+        findings: &Arc<FindingLog>,
         meter: &Arc<Meter>,
     ) -> Self {
         let mut agents = Collection::new(meter);
@@ -57,6 +60,7 @@ impl Resources {
             work_queues: HashMap::new(),
             clock: clock.clone(),
             webhooks: webhooks.clone(),
+            findings: findings.clone(),
             meter: meter.clone(),
             ids,
         }

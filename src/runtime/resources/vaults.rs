@@ -61,8 +61,7 @@ pub fn create_credential(
     let credentials = Record::<Credential>::collection(resources, vault_id)?;
     let active: Vec<_> = credentials.items().filter(|other| !other.is_archived()).collect();
     if active.iter().any(|other| other.body.key() == credential.key()) {
-        let message = "An active credential with this mcp_server_url or secret_name already exists in the vault";
-        return Err(ApiError::new(409, message).no_retry());
+        return Err(credential.duplicate_error());
     }
     if active.len() >= MAX_CREDENTIALS {
         return Err(ApiError::invalid(format_args!("A vault holds at most {MAX_CREDENTIALS} credentials")));

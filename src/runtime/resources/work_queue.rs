@@ -144,6 +144,11 @@ impl WorkQueue {
         pollers.insert(Id::derived(WORKER_PREFIX, worker.as_bytes()), now);
     }
 
+    /// Whether every item is stopped.
+    pub fn is_drained(&self) -> bool {
+        self.items.lock().work.items().all(|item| item.state == WorkState::Stopped)
+    }
+
     pub fn get(&self, id: &str) -> ApiResult<Work> {
         self.items.lock().work.get(id).cloned()
     }

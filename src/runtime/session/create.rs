@@ -6,9 +6,10 @@ use super::live::LiveSession;
 use super::mounts::NewMounts;
 use super::services::Services;
 use crate::api::agent::model::Switch;
+use crate::api::environment::Sandbox;
 use crate::api::record::{Record, Resource, Stamp};
 use crate::api::session::client_event::ClientEvent;
-use crate::api::session::{AgentChoice, SessionCreate, SessionSpec};
+use crate::api::session::{AgentChoice, SessionCreate, SessionSpec, fit};
 use crate::engine::Session;
 use crate::runtime::resources::{agents, files};
 use crate::wire::error::{ApiError, ApiResult};
@@ -19,10 +20,14 @@ pub fn new_session(
     initial_events: &[ClientEvent],
 ) -> ApiResult<Arc<LiveSession>> {
     let resources = &mut *services.resources.lock();
-    let agent =
+    let (agent, mut doubts) =
         agents::copy_for_session(resources, create.agent.expand(|id| AgentChoice::Agent { id, version: None }))?;
     let environment = usable(resources.environments.get(&create.environment_id)?)?;
-    let (environment_id, is_self_hosted) = (environment.id, environment.body.is_self_hosted());
+    let (environment_id, sandbox) = (environment.id, environment.body.sandbox());
+    if let Err(error) = environment.body.review() {
+        // Only a fixture gets this far.
+        doubts.push(format!("The service would refuse the environment {:?}: {error}", environment.body.name));
+    }
     if let Some(budget) = &create.budget {
         budget.check()?;
     }
@@ -48,9 +53,12 @@ pub fn new_session(
         title: create.title,
         vault_ids,
     };
+    doubts.extend(fit::check_new_session(&spec, &sandbox)?);
     let record = Record::new(id, created_at, create.metadata, spec)?;
-    let work_queue = if is_self_hosted { Some(resources.work_queue(&create.environment_id)?) } else { None };
-    let session = Session::new(record, is_self_hosted, resources.fork_ids());
+    let work_queue =
+        if sandbox == Sandbox::SelfHosted { Some(resources.work_queue(&create.environment_id)?) } else { None };
+    services.findings.add_doubts(doubts);
+    let session = Session::new(record, sandbox, resources.fork_ids());
     Ok(LiveSession::new(session, new_mounts.store_copies(resources), work_queue, services.clone()))
 }
 

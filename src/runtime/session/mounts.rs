@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::live::{LiveSession, LiveState};
 use crate::api::file::File;
 use crate::api::record::Resource;
-use crate::api::session::SessionSpec;
 use crate::api::session::mount::{Mount, MountParams, MountSource};
+use crate::api::session::{SessionSpec, fit};
 use crate::runtime::resources::Resources;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
@@ -55,11 +55,12 @@ pub fn add(live: &Arc<LiveSession>, params: MountParams) -> ApiResult<Json<Mount
     live.catch_up_with_state(|state, _| {
         refuse_if_archived(state)?;
         let resources = &mut live.services.resources.lock();
-        let mounts = &mut state.session.record.body.resources;
+        let spec = &mut state.session.record.body;
         let mut new = NewMounts::of_session(live.id);
-        let mount = new.resolve(resources, params, state.mounts_made, mounts)?;
+        let mount = new.resolve(resources, params, state.mounts_made, &spec.resources)?;
+        fit::check_mount(&mount, spec, &state.session.sandbox)?;
         let json = Json::of(&mount);
-        mounts.push(mount);
+        spec.resources.push(mount);
         state.mounts_made += 1;
         state.files.extend(new.store_copies(resources));
         Ok(json)
@@ -98,12 +99,16 @@ pub fn remove(live: &Arc<LiveSession>, id: &str) -> ApiResult<Id> {
     live.catch_up_with_state(|state, _| {
         refuse_if_archived(state)?;
         let mounts = &mut state.session.record.body.resources;
-        let removed = mounts.remove(Mount::position(mounts, id)?);
-        if let MountSource::File { file_id, .. } = removed.source {
-            // The client may have deleted the copy already.
-            live.services.resources.lock().files.remove(file_id.as_str()).ok();
-            state.files.retain(|file| *file != file_id);
-        }
+        let index = Mount::position(mounts, id)?;
+        let MountSource::File { file_id, .. } = mounts[index].source else {
+            return Err(ApiError::invalid(
+                "A repository is attached for the lifetime of the session, and cannot be removed",
+            ));
+        };
+        mounts.remove(index);
+        // The client may have deleted the copy already.
+        live.services.resources.lock().files.remove(file_id.as_str()).ok();
+        state.files.retain(|file| *file != file_id);
         Mount::parse_id(id)
     })
 }

@@ -44,6 +44,11 @@ impl DecodeError {
         self
     }
 
+    pub fn with_valid_parameters(self) -> ApiError {
+        let Problem::UnknownField(name, accepted) = &self.problem else { return self.into() };
+        ApiError::invalid(format_args!("Unknown query parameter '{name}'. Valid parameters: {}.", sorted(accepted)))
+    }
+
     fn path(&self, style: IndexStyle) -> String {
         let mut path = String::new();
         for segment in self.path.iter().rev() {
@@ -105,7 +110,7 @@ impl From<DecodeError> for ApiError {
         match &error.problem {
             Problem::Missing => Self::field(error.path(IndexStyle::Dots), "Field required"),
             Problem::UnknownField(name, accepted) => {
-                let accepted = if accepted.is_empty() { "none".into() } else { sorted(accepted) };
+                let accepted = sorted(accepted);
                 Self::invalid(format_args!("Failed to parse request body: unknown field {name:?}"))
                     .at(&path)
                     .hint(format_args!("at {path}; accepted there: {accepted}"))
@@ -122,6 +127,9 @@ impl From<DecodeError> for ApiError {
 }
 
 pub fn sorted(names: &[&str]) -> String {
+    if names.is_empty() {
+        return "none".into();
+    }
     let mut names = names.to_vec();
     names.sort_unstable();
     names.join(", ")

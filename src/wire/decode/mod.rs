@@ -8,4 +8,4 @@ mod reader;
 #[cfg(test)]
 mod tests;
 
-pub use self::reader::{decode, decode_query};
+pub use self::reader::{decode, decode_listing_query, decode_query};

@@ -12,11 +12,20 @@ pub fn decode<T: DeserializeOwned>(value: &Value) -> ApiResult<T> {
     T::deserialize(Reader { value, from_query: false, skips_type_key: false }).map_err(ApiError::from)
 }
 
-/// Reads a query string. Lists are `name[]=a&name[]=b`, and older SDKs add `beta=true`.
+/// Reads a query string. A list repeats its key, and older SDKs add `beta=true`.
 pub fn decode_query<T: DeserializeOwned>(query: &str) -> ApiResult<T> {
+    read_query(query).map_err(ApiError::from)
+}
+
+/// The same, but the refusal of an unknown key lists the valid ones.
+pub fn decode_listing_query<T: DeserializeOwned>(query: &str) -> ApiResult<T> {
+    read_query(query).map_err(DecodeError::with_valid_parameters)
+}
+
+fn read_query<T: DeserializeOwned>(query: &str) -> Result<T, DecodeError> {
     let mut fields = Object::new();
     for (key, text) in form_urlencoded::parse(query.as_bytes()).filter(|(key, _)| key != "beta") {
-        let field = fields.entry(key.strip_suffix("[]").unwrap_or(&key)).or_insert(Value::Null);
+        let field = fields.entry(key).or_insert(Value::Null);
         match field {
             Value::Null => *field = text.into(),
             Value::Array(items) => items.push(text.into()),
@@ -24,7 +33,6 @@ pub fn decode_query<T: DeserializeOwned>(query: &str) -> ApiResult<T> {
         }
     }
     T::deserialize(Reader { value: &Value::Object(fields), from_query: true, skips_type_key: false })
-        .map_err(ApiError::from)
 }
 
 #[derive(Clone, Copy)]

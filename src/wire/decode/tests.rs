@@ -1,7 +1,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::reader::{decode, decode_query};
+use super::reader::{decode, decode_listing_query, decode_query};
 use crate::wire::shapes::{Patch, Shorthand, tagged};
 
 tagged!(
@@ -91,6 +91,7 @@ struct Search {
     limit: Option<u32>,
     deep: bool,
     name: String,
+    #[serde(rename = "tags[]")]
     tags: Vec<String>,
 }
 
@@ -98,7 +99,11 @@ struct Search {
 fn a_query_spells_numbers_and_lists_as_text() {
     let search: Search = decode_query("limit=3&deep=true&name=007&tags[]=a&tags%5B%5D=%C3%A9&beta=true").unwrap();
     assert_eq!(search, Search { limit: Some(3), deep: true, name: "007".into(), tags: vec!["a".into(), "é".into()] });
-    assert_eq!(decode_query::<Search>("tags=one").unwrap().tags, ["one"]);
+    assert_eq!(decode_query::<Search>("tags[]=one").unwrap().tags, ["one"]);
+    assert_eq!(
+        decode_listing_query::<Search>("tags=one").unwrap_err().to_string(),
+        "Unknown query parameter 'tags'. Valid parameters: deep, limit, name, tags[]."
+    );
 }
 
 #[test]
