@@ -28,6 +28,8 @@ mod project;
 mod runtime;
 mod scenario;
 mod server;
+#[cfg(feature = "cli")]
+mod transcript;
 mod wire;
 
 /// The entry point of the `agents-mock` binary.

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// Each may import only those after it.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "fuzzing",
     "cli",
     "server",
     "http",
     "runtime",
     "contract",
+    "transcript",
     "project",
     "engine",
     "scenario",

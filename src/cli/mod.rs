@@ -9,6 +9,7 @@ mod output;
 mod run;
 mod serve;
 mod signals;
+mod transcripts;
 
 use std::process::ExitCode;
 
@@ -37,6 +38,10 @@ enum Command {
     Check(check::CheckArgs),
     /// Show each tool's policy in an agent file, or the verdict on one call
     Explain(explain::ExplainArgs),
+    /// Turn a real session's events into scenarios, or into a fixtures folder
+    Import(transcripts::ImportArgs),
+    /// Play a real session's client against the mock, and show where the events differ
+    Compare(transcripts::CompareArgs),
     /// Print the JSON Schema of scenario or rule files
     Schema(check::SchemaArgs),
     /// Exit 0 if the local server answers
@@ -51,6 +56,8 @@ pub fn main() -> ExitCode {
         Command::Contract(args) => block_on(contract::run(args)),
         Command::Check(args) => Ok(check::check(&args)),
         Command::Explain(args) => explain::explain(&args),
+        Command::Import(args) => transcripts::import(&args),
+        Command::Compare(args) => transcripts::compare(&args),
         Command::Schema(args) => Ok(check::schema(&args)),
         Command::Health(address) => serve::health(&address),
     };

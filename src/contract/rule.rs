@@ -81,7 +81,10 @@ impl FindingRule {
                 "Answer \"ask\" with user.tool_confirmation, a custom tool with user.custom_tool_result, and a self-hosted \
                  call with user.tool_result."
             }
-            Self::MessageWhileBlocked => "Answer the waiting calls first, or send user.interrupt ahead of the message.",
+            Self::MessageWhileBlocked => {
+                "Answer the waiting calls first, or send user.interrupt ahead of the message. Just after an answer, send a \
+                 refused message again."
+            }
             Self::ResultBeforeApproval => {
                 "Run a call only if it is \"allow\", or once a user.tool_confirmation has allowed it."
             }

@@ -28,6 +28,8 @@ pub struct ClientTracker {
     /// The client's answers, each with how it was last sent.
     pub(super) answers: HashMap<(Id, AnswerKind), Sender>,
     pub(super) last_prompt_sender: Option<Sender>,
+    /// A message was refused because the answer to this call had not taken effect, and none has been accepted since.
+    pub(super) message_refused_after: Option<Id>,
     pub(super) last_send: Option<Timestamp>,
     pub(super) coverage: Coverage,
     pub(super) history_paging: HistoryPaging,
@@ -98,6 +100,7 @@ impl ClientTracker {
         }
         let Some(prompt) = accepted.first_prompt else { return };
         self.last_prompt_sender = Some(sender);
+        self.message_refused_after = None;
         if !self.has_open_stream() && !matches!(self.coverage, Coverage::SubscribedLate(_)) {
             self.coverage = Coverage::SentWithoutStream(prompt);
         }

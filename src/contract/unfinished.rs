@@ -19,6 +19,10 @@ pub fn findings_if_stopped(tracker: &ClientTracker, session: &Session) -> Vec<Fi
         let message = format!("The {} call never got its {}. {cause}", call.tool, owed.event_type());
         add(FindingRule::UnansweredCall, Some(call.id), &message);
     }
+    if let Some(call) = tracker.message_refused_after {
+        let message = "A message was refused because an answer had not taken effect yet, and was never sent again.";
+        add(FindingRule::MessageWhileBlocked, Some(call), message);
+    }
     for stop in missed_stops(tracker, session) {
         let what = if stop.role == Role::Pause { "The pause" } else { "The end of the turn" };
         let message = format!("{what} reached the client neither by stream nor by list.");

@@ -25,6 +25,10 @@ pub fn diagnose(
         Violation::Doubled { call, sent } => (call, duplicate(session.call(call)?, sent)),
         Violation::ResultBeforeApproval(id) => (id, result_before_approval(session.call(id)?)),
         Violation::MessageWhileBlocked(id) => (id, message_while_blocked(tracker, session.call(id)?, sender)?),
+        Violation::MessageTooSoon(id) => {
+            tracker.message_refused_after = Some(id);
+            return None;
+        }
     };
     Some(finding.about(session, Some(id)))
 }

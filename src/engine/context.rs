@@ -13,6 +13,8 @@ pub struct Context<'a> {
     /// Never earlier than in the context before.
     pub now: Timestamp,
     pub setup: &'a Setup,
+    /// A stream is open, so a client can learn of a new thread as it starts.
+    pub has_stream: bool,
     /// A stream has asked for previews.
     pub wants_previews: bool,
     /// The estimated size past which the session must not grow.
@@ -32,6 +34,8 @@ pub enum Effect {
     Unmatched { event: Id, closest: String },
     /// A scenario or an `@call` line could not be played.
     Unplayable { event: Id, cause: String },
+    /// A key of the scenario had no effect. It is the key, and why.
+    IgnoredKey(String),
     /// Store this file as an output of the session.
     Output(NewFile),
     /// Send the webhook for this change.

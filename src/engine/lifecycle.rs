@@ -38,7 +38,11 @@ pub fn update(session: &mut Session, update: SessionUpdate, cx: &mut Context) ->
         metadata: if_changed(&old.metadata, &new.metadata).filter(|metadata| !metadata.is_empty()),
         title: if_changed(&old.body.title, &new.body.title),
     };
+    let has_new_budget = old.body.budget != new.body.budget;
     session.write(PRIMARY, &event, cx.now);
+    if has_new_budget {
+        session.has_announced_budget = false;
+    }
     session.record = new;
     cx.notify(SessionChange::Updated);
     Ok(())
@@ -143,7 +147,7 @@ pub fn archive_thread(session: &mut Session, thread: ThreadIndex, cx: &mut Conte
 
 /// Ends every `hold` that the session has reached, and says how many there were.
 pub fn release(session: &mut Session) -> usize {
-    let mut released = 0;
+    let mut released = usize::from(session.outcomes.release());
     for thread in session.threads.indexes() {
         if let Some(request) = &mut session.threads[thread].request
             && request.is_held
@@ -158,6 +162,11 @@ pub fn release(session: &mut Session) -> usize {
         }
     }
     released
+}
+
+/// Lets a new subagent begin now. Says whether it was waiting for its stream.
+pub fn end_start_grace(session: &mut Session, thread: ThreadIndex) -> bool {
+    session.threads[thread].start_grace_until.take().is_some()
 }
 
 /// Writes an event that the engine knows nothing about, and that changes nothing in it.

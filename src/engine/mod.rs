@@ -19,8 +19,14 @@ mod turn;
 pub mod view;
 
 pub use self::context::{Context, Effect, EvaluatorRequest};
-pub use self::parts::{AnswerKind, Call, Entry, PRIMARY, Role, ThreadIndex};
-pub use self::send::{Accepted, KeyKind, Refusal, Violation, accept};
+pub use self::parts::{AnswerKind, Call, Entry, INTERRUPTED, PRIMARY, Role, ThreadIndex};
+pub use self::send::{Accepted, KeyKind, Refusal, Violation, accept, accept_initial};
 pub use self::session::{Session, Unanswered};
 pub use self::setup::{Settings, Setup};
 pub use self::turn::{advance, handle_verdict};
+
+/// The single moves that [`advance`] is made of, for a caller that must choose their order.
+pub mod moves {
+    pub use super::send::requeue;
+    pub use super::turn::{Progress, announce_session_idle, move_thread, take_in_events};
+}

@@ -1,10 +1,11 @@
 //! A session: its parts, the writing of events, and the questions that span parts.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::parts::{
-    Activity, AnswerKind, Call, CallIndex, Calls, Entry, Inbox, Log, Outcomes, PRIMARY, Role, Thread, ThreadIndex,
-    Threads,
+    Activity, AnswerKind, Call, CallIndex, Calls, Entry, Inbox, Insertions, Log, Outcomes, PRIMARY, Queued, Role,
+    Thread, ThreadIndex, Threads,
 };
 use super::setup::Settings;
 use crate::api::agent::model::Switch;
@@ -13,6 +14,7 @@ use crate::api::record::{Record, Resource};
 use crate::api::session::event::{EVENT_PREFIX, Event};
 use crate::api::session::usage::{ModelUsage, Tokens, Totals};
 use crate::api::session::{SessionSpec, Status, ThreadView};
+use crate::scenario::Insertion;
 use crate::wire::error::ApiResult;
 use crate::wire::id::{Id, IdSource, Prefix};
 use crate::wire::json::{Object, object_of};
@@ -29,8 +31,13 @@ pub struct Session {
     pub(super) totals: Totals,
     /// How many turns have begun.
     pub(super) turn: u32,
+    /// How many prompts have taken effect.
+    pub(super) prompts: u32,
+    /// Documented: the webhook is sent once for each value of the budget.
+    pub(super) has_announced_budget: bool,
     /// A thread has stopped since the session last said that it was idle.
     pub(super) owes_idle_event: bool,
+    insertions: Insertions,
     activity: Activity,
     /// When it last went from working to idle.
     idle_since: Option<Timestamp>,
@@ -68,6 +75,9 @@ impl Session {
             outcomes: Outcomes::default(),
             totals: Totals::default(),
             turn: 0,
+            prompts: 0,
+            has_announced_budget: false,
+            insertions: Insertions::default(),
             owes_idle_event: false,
             activity: Activity::idle(now),
             idle_since: None,
@@ -93,6 +103,11 @@ impl Session {
         self.threads.indexes()
     }
 
+    /// How many messages and outcomes have taken effect.
+    pub fn prompts(&self) -> u32 {
+        self.prompts
+    }
+
     pub fn find_thread(&self, id: &str) -> ApiResult<ThreadIndex> {
         self.threads.find(ThreadView::parse_id(id)?).ok_or_else(|| ThreadView::not_found(id))
     }
@@ -105,9 +120,23 @@ impl Session {
         self.threads[thread].status()
     }
 
+    /// The nth that was started, from 0.
+    pub fn subagent(&self, number: usize) -> Option<ThreadIndex> {
+        self.threads.subagent(number)
+    }
+
+    pub fn is_thread_active(&self, thread: ThreadIndex) -> bool {
+        self.threads[thread].is_active()
+    }
+
     /// Whether the thread's log can grow no more.
     pub fn is_thread_terminated(&self, thread: ThreadIndex) -> bool {
         self.threads[thread].is_terminated()
+    }
+
+    /// How many of a subagent's reports the primary has not received.
+    pub fn reports_waiting(&self, thread: ThreadIndex) -> usize {
+        self.threads[thread].outbox.len()
     }
 
     pub fn log(&self, thread: ThreadIndex) -> &Log {
@@ -216,7 +245,32 @@ impl Session {
     /// Writes an event that has its id already.
     pub(super) fn append(&mut self, thread: ThreadIndex, id: Id, fields: Object, role: Role, now: Timestamp) -> &Entry {
         let at = self.new_event_time(now);
-        self.threads[thread].log.append(id, at, fields, role)
+        let position = self.threads[thread].log.entries().len();
+        let entry = self.threads[thread].log.append(id, at, fields, role);
+        if thread == PRIMARY {
+            self.insertions.note_event(&entry.kind);
+            self.write_due_insertions(now);
+        }
+        &self.threads[thread].log.entries()[position]
+    }
+
+    /// Writes an event of the client's, which takes effect now.
+    pub(super) fn append_queued(&mut self, thread: ThreadIndex, queued: Queued, now: Timestamp) {
+        self.append_to_both(thread, queued.id, queued.fields, now);
+        self.threads[PRIMARY].log.note_sequence(queued.id, queued.sequence);
+    }
+
+    /// They replace those of the scenario before.
+    pub(super) fn set_insertions(&mut self, insertions: Arc<[Insertion]>, now: Timestamp) {
+        self.insertions = Insertions::new(insertions);
+        self.write_due_insertions(now);
+    }
+
+    fn write_due_insertions(&mut self, now: Timestamp) {
+        while let Some(fields) = self.insertions.take_due() {
+            let (id, at) = (self.new_event_id(), self.new_event_time(now));
+            self.threads[PRIMARY].log.append(id, at, fields, Role::Plain);
+        }
     }
 
     /// Writes to the thread's log and, for a subagent, to the primary's as well.

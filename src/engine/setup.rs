@@ -27,16 +27,24 @@ pub struct Setup {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
-    /// How long a send waits for a stream to open before it is played.
+    /// How long a send, or a new subagent, waits for a stream to open before it is played.
     pub start_grace_ms: u64,
+    /// How long an idle session stays idle after a message or an outcome, whatever the client asks.
+    pub start_lag_ms: u64,
     /// The time that each model request takes.
     pub step_delay_ms: u64,
-    /// The time before an answer takes effect.
+    /// The time before an answer takes effect. Until then, a message is refused.
     pub unblock_delay_ms: u64,
     /// The time before an interrupt takes effect.
     pub interrupt_delay_ms: u64,
     /// How long the session object still says `running` after an idle event.
     pub status_lag_ms: u64,
+    /// How long after the idle event output files are listed.
+    pub output_lag_ms: u64,
+    /// After answers, one more idle event names the answered calls.
+    pub stale_idles: bool,
+    /// A subagent's `requires_action` idle comes before the calls that it names.
+    pub late_subagent_calls: bool,
     /// Caps every page.
     pub page_size: Option<u32>,
     /// Leaves `evaluation` out of tool events.
@@ -53,10 +61,14 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             start_grace_ms: 250,
+            start_lag_ms: 0,
             step_delay_ms: 0,
             unblock_delay_ms: 0,
             interrupt_delay_ms: 0,
             status_lag_ms: 0,
+            output_lag_ms: 0,
+            stale_idles: false,
+            late_subagent_calls: false,
             page_size: None,
             legacy_events: false,
             future_values: false,
@@ -80,6 +92,8 @@ impl Settings {
     fn check(&self) -> ApiResult<()> {
         for (field, delay) in [
             ("start_grace_ms", self.start_grace_ms),
+            ("start_lag_ms", self.start_lag_ms),
+            ("output_lag_ms", self.output_lag_ms),
             ("step_delay_ms", self.step_delay_ms),
             ("unblock_delay_ms", self.unblock_delay_ms),
             ("interrupt_delay_ms", self.interrupt_delay_ms),

@@ -58,7 +58,7 @@ pub fn thread_json(session: &Session, index: ThreadIndex, now: Timestamp) -> Jso
         status: thread.status(),
         kind: ThreadView::TYPE,
         updated_at: thread.updated_at(),
-        usage: has_started.then(|| thread.totals.usage(active)),
+        usage: thread.has_been_idle.then(|| thread.totals.usage(active)),
         workflow_run_id: None,
     })
 }

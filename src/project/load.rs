@@ -7,7 +7,7 @@ use super::discover::{FixtureKind, find_files};
 use super::fixtures::{Fixture, Fixtures};
 use super::identity::identify;
 use super::source_file::{FileError, SourceFile};
-use crate::api::agent::Agent;
+use crate::api::agent::{Agent, SessionAgent};
 use crate::api::environment::EnvironmentCreate;
 use crate::api::record::Record;
 use crate::permission::auto::RuleFile;
@@ -38,6 +38,13 @@ pub fn load_path(path: &Path) -> Result<Fixtures, String> {
 
 pub fn load_agent_file(path: &Path) -> Result<Record<Agent>, FileError> {
     load_agent(&mut Fixtures::default(), &SourceFile::read(path)?, UnknownMembers::Trusted)
+}
+
+/// With the members that its roster names by path.
+pub fn load_session_agent(path: &Path) -> Result<SessionAgent, FileError> {
+    let mut fixtures = Fixtures::default();
+    let agent = load_agent(&mut fixtures, &SourceFile::read(path)?, UnknownMembers::Trusted)?;
+    Ok(fixtures.session_agent(&agent))
 }
 
 fn load_file_alone(path: &Path) -> Result<Fixtures, FileError> {
@@ -88,7 +95,13 @@ pub fn load_source(fixtures: &mut Fixtures, kind: FixtureKind, source: &SourceFi
             load_agent(fixtures, source, UnknownMembers::Refused)?;
         }
         FixtureKind::Environment => load_environment(fixtures, source).map_err(locate)?,
-        FixtureKind::Scenario => fixtures.scenarios.extend(scenario::parse(&source.value).map_err(locate)?),
+        FixtureKind::Scenario => {
+            for scenario in scenario::parse(&source.value).map_err(locate)? {
+                let warning = |key| FileError::new(&source.path, format_args!("in {:?}, {key}", scenario.name));
+                fixtures.warnings.extend(scenario.ignored_keys.iter().map(warning));
+                fixtures.scenarios.push(scenario);
+            }
+        }
         FixtureKind::Rules => {
             let compiled = decode(&source.value).and_then(RuleFile::compile).map_err(locate)?;
             fixtures.rules.extend(compiled.rules);

@@ -22,6 +22,8 @@ pub struct Conditions {
     metadata: Metadata,
     /// The session's nth turn, from 1.
     turn: Option<u32>,
+    /// The session's nth message or outcome, from 1. With this, `steps` may be empty.
+    prompt: Option<u32>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -34,6 +36,8 @@ pub struct Prompt<'a> {
     pub agent: &'a str,
     pub metadata: &'a Metadata,
     pub turn: u32,
+    /// Its place among the session's prompts, from 1.
+    pub number: u32,
 }
 
 pub struct Miss {
@@ -46,6 +50,15 @@ impl Conditions {
     pub(super) fn compile(&self, compiler: &mut Compiler) -> ApiResult<()> {
         let Some(Shorthand::Full(RegexCondition { regex })) = &self.message else { return Ok(()) };
         compiler.compile("match.message.regex", regex, LetterCase::Exact)
+    }
+
+    pub(super) fn names_one_prompt(&self) -> bool {
+        self.prompt.is_some()
+    }
+
+    /// A quick look, which spares most of a long imported session the work of [`Self::misses`].
+    pub(super) fn may_match(&self, prompt: &Prompt) -> bool {
+        self.prompt.is_none_or(|number| number == prompt.number)
     }
 
     pub(super) fn misses(&self, prompt: &Prompt, lowered: &LazyCell<String, impl FnOnce() -> String>) -> Vec<Miss> {
@@ -70,6 +83,9 @@ impl Conditions {
         }
         if let Some(turn) = self.turn.filter(|turn| *turn != prompt.turn) {
             miss(0, format!("it is for turn {turn}, not turn {}", prompt.turn));
+        }
+        if let Some(number) = self.prompt.filter(|number| *number != prompt.number) {
+            miss(0, format!("it is for prompt {number}, not prompt {}", prompt.number));
         }
         misses
     }

@@ -1,5 +1,6 @@
 //! A scenario, as users write it.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -7,10 +8,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::conditions::Conditions;
-use super::step::{Performer, Steps, check_steps};
+use super::grade::Grade;
+use super::ignored::ignored_keys;
+use super::step::{Performer, Steps, check_raw_event, check_steps};
 use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::json::RawJson;
+use crate::wire::json::{Object, RawJson};
 use crate::wire::limits::STEPS_PER_SCENARIO;
 use crate::wire::pattern::Compiler;
 
@@ -31,6 +34,11 @@ pub struct Scenario {
     /// The grader's results for a `user.define_outcome`, one an iteration. After the last, it is satisfied.
     #[serde(default)]
     pub grades: Arc<[Grade]>,
+    /// Events that come outside any step, such as an error that the turn survives. They are written in this order.
+    #[serde(default)]
+    pub insert: Arc<[Insertion]>,
+    #[serde(skip)]
+    pub ignored_keys: Vec<String>,
     /// As it was written, for listing.
     #[serde(skip)]
     pub source: RawJson,
@@ -42,21 +50,20 @@ fn unnamed() -> String {
     "unnamed".into()
 }
 
+/// A raw event with a place in the session's log.
 #[derive(Debug, Deserialize, JsonSchema)]
-pub struct Grade {
-    pub result: GradeResult,
-    pub explanation: Option<String>,
-    /// The revision that follows `needs_revision`.
-    #[serde(default)]
-    pub steps: Steps,
+pub struct Insertion {
+    /// The type of the event that it follows. Without it, it is written at once.
+    pub after: Option<String>,
+    /// Which event of that type, counted from the insertion before, or from the start of the scenario.
+    #[serde(default = "first")]
+    pub nth: NonZeroU32,
+    /// It needs a `type`, and changes nothing in the session.
+    pub event: Object,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum GradeResult {
-    Satisfied,
-    NeedsRevision,
-    Failed,
+fn first() -> NonZeroU32 {
+    NonZeroU32::MIN
 }
 
 /// Reads one scenario or a list of them.
@@ -71,18 +78,36 @@ pub fn parse(document: &Value) -> ApiResult<Vec<Arc<Scenario>>> {
 }
 
 fn parse_one(value: &Value, compiler: &mut Compiler) -> ApiResult<Arc<Scenario>> {
-    let scenario: Scenario = decode(value)?;
-    ensure(!scenario.steps.is_empty(), || ApiError::field("steps", "must contain at least 1 step"))?;
+    let scenario = parse_of_any_length(value)?;
     ensure(scenario.steps.len() <= STEPS_PER_SCENARIO, || {
         ApiError::field("steps", format_args!("a scenario may have at most {STEPS_PER_SCENARIO} steps"))
     })?;
-    check_steps("steps", &scenario.steps, Performer::Primary)?;
-    for (index, grade) in scenario.grades.iter().enumerate() {
-        check_steps(&format!("grades.{index}.steps"), &grade.steps, Performer::Primary)?;
-    }
     let source = RawJson::of(value);
     let compiled_before = compiler.bytes;
     scenario.conditions.compile(compiler)?;
     let estimated_bytes = PARSED_GROWTH * source.text().len() + compiler.bytes - compiled_before;
-    Ok(Arc::new(Scenario { source, estimated_bytes, ..scenario }))
+    let ignored_keys = ignored_keys(&scenario.steps, &scenario.grades);
+    Ok(Arc::new(Scenario { source, estimated_bytes, ignored_keys, ..scenario }))
+}
+
+/// For a scenario that no server will keep, and that matches by no regular expression.
+pub fn parse_of_any_length(value: &Value) -> ApiResult<Scenario> {
+    let scenario: Scenario = decode(value)?;
+    ensure(!scenario.steps.is_empty() || scenario.conditions.names_one_prompt(), || {
+        ApiError::field("steps", "must contain at least 1 step")
+    })?;
+    check_steps("steps", &scenario.steps, Performer::Primary)?;
+    for (index, grade) in scenario.grades.iter().enumerate() {
+        check_steps(&format!("grades.{index}.steps"), grade.steps.as_deref().unwrap_or_default(), Performer::Primary)?;
+    }
+    for (index, insertion) in scenario.insert.iter().enumerate() {
+        check_raw_event(&format!("insert.{index}.event"), &insertion.event)?;
+        ensure(insertion.after.is_some() || insertion.nth == first(), || {
+            ApiError::field(
+                format_args!("insert.{index}.nth"),
+                "counts events of the type in `after`, which is missing",
+            )
+        })?;
+    }
+    Ok(scenario)
 }

@@ -1,13 +1,22 @@
 //! The stand-in for the model: scripts of what it attempts. They cannot say what is permitted.
 
+mod call;
 mod conditions;
 mod document;
+mod ending;
+mod grade;
+mod ignored;
 mod select;
 mod step;
 mod unscripted;
+mod words;
 
+pub use self::call::{ScriptedCall, ToolOutput};
 pub use self::conditions::Prompt;
-pub use self::document::{Grade, GradeResult, Scenario, parse};
+pub use self::document::{Insertion, Scenario, parse, parse_of_any_length};
+pub use self::ending::{ScriptedError, ScriptedStop};
+pub use self::grade::{Grade, GradeResult};
 pub use self::select::{Selection, select};
-pub use self::step::{Delegation, ScriptedCall, ScriptedError, Step, Steps, ToolOutput, fill};
+pub use self::step::{Delegation, Step, Steps};
 pub use self::unscripted::{call_lines, without_call_lines};
+pub use self::words::{PLACEHOLDERS, Words};

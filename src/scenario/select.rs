@@ -7,7 +7,7 @@ use super::conditions::Prompt;
 use super::document::Scenario;
 
 pub enum Selection<'a> {
-    Matched(&'a Scenario),
+    Matched(&'a Arc<Scenario>),
     /// Names the scenario that came closest, and why it missed.
     Missed(String),
     NoScenarios,
@@ -15,16 +15,13 @@ pub enum Selection<'a> {
 
 pub fn select<'a>(scenarios: &'a [Arc<Scenario>], prompt: &Prompt) -> Selection<'a> {
     let lowered = LazyCell::new(|| prompt.text.to_lowercase());
-    let mut missed = Vec::new();
-    for scenario in scenarios {
-        let misses = scenario.conditions.misses(prompt, &lowered);
-        if misses.is_empty() {
-            return Selection::Matched(scenario);
-        }
-        missed.push((scenario, misses));
+    let mut candidates = scenarios.iter().filter(|scenario| scenario.conditions.may_match(prompt));
+    if let Some(scenario) = candidates.find(|scenario| scenario.conditions.misses(prompt, &lowered).is_empty()) {
+        return Selection::Matched(scenario);
     }
-    let closest = missed
-        .into_iter()
+    let closest = scenarios
+        .iter()
+        .map(|scenario| (scenario, scenario.conditions.misses(prompt, &lowered)))
         .min_by_key(|(_, misses)| (misses.len(), misses.iter().map(|miss| miss.distance).sum::<usize>()));
     let Some((scenario, misses)) = closest else { return Selection::NoScenarios };
     let reasons: Vec<String> = misses.into_iter().map(|miss| miss.reason).collect();

@@ -5,23 +5,26 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::call::ScriptedCall;
+use super::ending::{ScriptedError, ScriptedStop};
+use super::words::Words;
 use crate::api::file::NewFile;
+use crate::api::session::content::Content;
 use crate::api::session::event::Retry;
 use crate::api::session::usage::Tokens;
-use crate::permission::auto::{Pin, Verdict};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::json::{Object, RawJson};
-use crate::wire::limits::{BODY_BYTES, CALLS_PER_STEP};
-use crate::wire::shapes::Shorthand;
+use crate::wire::json::Object;
+use crate::wire::limits::CALLS_PER_STEP;
 
 pub type Steps = Arc<[Step]>;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Step {
-    /// The agent's message. `{{message}}` is the user's text, and `{{result}}` the latest results, one a line.
-    pub say: Option<String>,
+    /// The agent's message. In a string, `{{message}}` is the user's text, and `{{result}}` the latest results, one a
+    /// line. A list is content blocks.
+    pub say: Option<Words>,
     /// Adds an `agent.thinking` event.
     pub think: bool,
     /// Made in parallel, in this order.
@@ -31,7 +34,7 @@ pub struct Step {
     /// Keeps the model request open until it is released or interrupted.
     pub hold: bool,
     pub usage: Option<Tokens>,
-    /// Fails the model request. After `retrying`, the rest of the step is the retry.
+    /// Fails the model request. After `retrying`, or an error such as an MCP server's, the rest of the step is played.
     pub error: Option<ScriptedError>,
     /// Ends the turn for this reason.
     pub stop: Option<ScriptedStop>,
@@ -39,66 +42,21 @@ pub struct Step {
     pub emit: Option<Object>,
     /// Subagent threads, side by side.
     pub delegate: Vec<Delegation>,
+    /// The threads whose next reply this step waits for. By default it waits until all that were started are done.
+    pub waits_for: Option<Vec<String>>,
+    /// In a subagent: sends `say` to the primary at once, and works on.
+    pub report: bool,
     /// Output files, which the client can list and download.
     pub files: Vec<OutputFile>,
-    /// `say` is not a template.
-    #[serde(skip)]
-    pub is_verbatim: bool,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-pub struct ScriptedCall {
-    /// A built-in or custom tool's name, or `SERVER/TOOL` for MCP.
-    pub tool: String,
-    #[serde(default)]
-    pub input: RawJson,
-    /// Used only if the call runs on the server.
-    pub(super) result: Option<Shorthand<String, ToolOutput>>,
-    /// Pins the verdict if the tool's policy is `auto`.
-    pub(super) auto: Option<Pin>,
-    /// Keeps the tool running until it is released or interrupted.
-    #[serde(default)]
-    pub hold: bool,
-}
-
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-pub struct ToolOutput {
-    pub text: String,
-    #[serde(default)]
-    pub is_error: bool,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-pub struct ScriptedError {
-    #[serde(rename = "type", default = "unknown_error")]
-    pub kind: String,
-    #[serde(default = "request_failed")]
-    pub message: String,
-    pub retry: Retry,
-    /// More fields for the error object, such as `mcp_server_name`.
-    #[serde(default)]
-    pub fields: Object,
-}
-
-fn unknown_error() -> String {
-    "unknown_error".into()
-}
-
-fn request_failed() -> String {
-    "The model request failed.".into()
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ScriptedStop {
-    Refusal,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Delegation {
     /// The name of an agent in the `multiagent` roster.
     pub agent: String,
-    pub message: String,
+    /// Names the thread, for `waits_for`. If the session has a live thread of this name, the message goes to that.
+    pub thread: Option<String>,
+    pub message: Words,
     #[serde(default)]
     pub steps: Steps,
 }
@@ -119,7 +77,7 @@ impl OutputFile {
 
 impl Step {
     pub fn saying(text: impl Into<String>) -> Steps {
-        Arc::new([Self { say: Some(text.into()), is_verbatim: true, ..Self::default() }])
+        Arc::new([Self { say: Some(Words::Verbatim(Content::Text(text.into()))), ..Self::default() }])
     }
 
     /// Whether the step does anything besides failing.
@@ -129,11 +87,26 @@ impl Step {
             || self.emit.is_some()
             || self.stop.is_some()
             || !self.files.is_empty()
-            || self.waits()
+            || self.hears_back()
     }
 
-    /// Whether the model hears back after this step, and so has the last word.
-    pub fn waits(&self) -> bool {
+    /// The error that is only reported, after which the step is played as if it had none.
+    pub fn survived_error(&self) -> Option<&ScriptedError> {
+        self.error.as_ref().filter(|error| error.retry != Retry::Retrying && error.is_survivable() && self.has_output())
+    }
+
+    /// The error that makes the step fail.
+    pub fn failure(&self) -> Option<&ScriptedError> {
+        self.error.as_ref().filter(|_| self.survived_error().is_none())
+    }
+
+    /// Whether no step after it can be played.
+    pub(super) fn ends_the_turn(&self) -> bool {
+        self.stop.as_ref().is_some_and(|stop| !stop.reaches_budget())
+            || self.failure().is_some_and(|error| error.retry != Retry::Retrying)
+    }
+
+    fn hears_back(&self) -> bool {
         !self.calls.is_empty() || !self.delegate.is_empty()
     }
 
@@ -142,45 +115,65 @@ impl Step {
             ApiError::field("calls", format_args!("a step may make at most {CALLS_PER_STEP} calls"))
         })?;
         for (index, call) in self.calls.iter().enumerate() {
-            check::length(format_args!("calls.{index}.tool"), &call.tool, 1, 384)?;
+            call.check().map_err(|error| error.under(format_args!("calls.{index}")))?;
         }
         for (index, file) in self.files.iter().enumerate() {
             check::length(format_args!("files.{index}.name"), &file.name, 1, 255)?;
         }
-        ensure(self.emit.as_ref().is_none_or(|event| event.get("type").is_some_and(|kind| kind.is_string())), || {
-            ApiError::field("emit", "needs a type, as a string")
-        })?;
-        ensure(self.stop.is_none() || !self.waits(), || {
-            ApiError::field("stop", "ends the turn, so the step cannot have calls or delegate")
-        })?;
-        ensure(self.error.as_ref().is_none_or(|error| error.retry == Retry::Retrying) || !self.has_output(), || {
-            ApiError::field(
-                "error",
-                "ends the turn, so the step's output would never be played; give it a step of its own",
-            )
-        })?;
-        ensure(self.on_denied.is_none() || !self.calls.is_empty(), || {
-            ApiError::field("on_denied", "belongs on the step that has the calls")
-        })?;
-        ensure(self.delegate.is_empty() || performer == Performer::Primary, || {
-            ApiError::field("delegate", "a subagent cannot delegate; the maximum depth is 1")
-        })?;
+        if let Some(event) = &self.emit {
+            check_raw_event("emit", event)?;
+        }
+        if let Some((field, problem)) = self.misplaced_key(performer) {
+            return Err(ApiError::field(field, problem));
+        }
         check_steps("on_denied", self.on_denied.as_deref().unwrap_or_default(), performer)?;
         for (index, child) in self.delegate.iter().enumerate() {
             check_steps(&format!("delegate.{index}.steps"), &child.steps, Performer::Subagent)?;
         }
         Ok(())
     }
-}
 
-impl ScriptedCall {
-    pub fn output(&self) -> ToolOutput {
-        let result = self.result.clone().unwrap_or_else(|| Shorthand::Short("ok".into()));
-        result.expand(|text| ToolOutput { text, is_error: false })
-    }
-
-    pub fn pin(&self) -> Option<Verdict> {
-        self.auto.clone().map(Verdict::from)
+    /// The first key that does not go with the others, and why.
+    fn misplaced_key(&self, performer: Performer) -> Option<(&'static str, &'static str)> {
+        let is_subagent = performer == Performer::Subagent;
+        let stop = self.stop.as_ref();
+        let fails_for_good = self.failure().is_some_and(|error| error.retry != Retry::Retrying);
+        let skips_request = self.failure().is_some_and(|error| error.no_request);
+        let rules = [
+            (
+                stop.is_some_and(|stop| !stop.reaches_budget()) && self.hears_back(),
+                "stop",
+                "ends the turn, so the step cannot have calls or delegate",
+            ),
+            (
+                stop.is_some_and(|stop| matches!(stop.kind(), "" | "requires_action")),
+                "stop",
+                "must be a reason that ends a turn; only a call leads to requires_action",
+            ),
+            (
+                fails_for_good && self.has_output(),
+                "error",
+                "ends the turn, so the step's output would never be played; give it a step of its own",
+            ),
+            (
+                skips_request && (self.hold || self.usage.is_some()),
+                "error",
+                "has no_request, so the step has no request for hold or usage",
+            ),
+            (self.on_denied.is_some() && self.calls.is_empty(), "on_denied", "belongs on the step that has the calls"),
+            (
+                is_subagent && !self.delegate.is_empty(),
+                "delegate",
+                "a subagent cannot delegate; the maximum depth is 1",
+            ),
+            (is_subagent && self.waits_for.is_some(), "waits_for", "a subagent has no threads to wait for"),
+            (
+                self.report && (!is_subagent || self.say.is_none()),
+                "report",
+                "belongs on a subagent's step that has say",
+            ),
+        ];
+        rules.into_iter().find(|(is_broken, ..)| *is_broken).map(|(_, field, problem)| (field, problem))
     }
 }
 
@@ -198,20 +191,8 @@ pub(super) fn check_steps(path: &str, steps: &[Step], performer: Performer) -> A
     Ok(())
 }
 
-/// Fills the placeholders in one pass, so that braces in the user's text stay text.
-/// `None` if the outcome would be larger than a request may be.
-pub fn fill(template: &str, message: &str, result: &str) -> Option<String> {
-    let mut filled = String::new();
-    let mut rest = template;
-    while let Some(start) = rest.find("{{") {
-        let (before, from) = rest.split_at(start);
-        let placeholders = [("{{message}}", message), ("{{result}}", result)];
-        let (matched, value) = placeholders.into_iter().find(|(name, _)| from.starts_with(name)).unwrap_or(("{", "{"));
-        if filled.len() + value.len() > BODY_BYTES {
-            return None;
-        }
-        filled.extend([before, value]);
-        rest = &from[matched.len()..];
-    }
-    Some(filled + rest)
+pub(super) fn check_raw_event(path: &str, event: &Object) -> ApiResult<()> {
+    ensure(event.get("type").is_some_and(|kind| kind.is_string()), || {
+        ApiError::field(path, "needs a type, as a string")
+    })
 }

@@ -1,6 +1,6 @@
 //! `@call TOOL [JSON]` lines, which exercise a policy with no scenario.
 
-use super::step::ScriptedCall;
+use super::call::ScriptedCall;
 use crate::wire::json::{self, RawJson};
 use crate::wire::limits::CALLS_PER_STEP;
 

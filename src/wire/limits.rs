@@ -11,6 +11,7 @@ pub const JSON_VALUES: usize = 250_000;
 pub const EVENTS_PER_SEND: usize = 1000;
 /// One fixture file, or one body posted to the control API.
 pub const DOCUMENT_BYTES: usize = 4 * MIB;
+pub const TRANSCRIPT_BYTES: usize = 256 * MIB;
 pub const STEPS_PER_SCENARIO: usize = 10_000;
 pub const CALLS_PER_STEP: usize = 1000;
 pub const RULES: usize = 1000;

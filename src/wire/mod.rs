@@ -8,6 +8,7 @@ pub mod json;
 pub mod limits;
 pub mod page;
 pub mod pattern;
+pub mod secrets;
 pub mod shapes;
 pub mod text;
 pub mod time;

@@ -135,11 +135,13 @@ pub struct Position {
     pub key: i64,
     /// For lists that hold a cursor against the request's time filters.
     pub created_at: Option<Timestamp>,
+    /// For a history: the sequence number of the last event that was listed while it was queued, or 0.
+    pub queued_shown: i64,
 }
 
 impl From<i64> for Position {
     fn from(key: i64) -> Self {
-        Self { key, created_at: None }
+        Self { key, created_at: None, queued_shown: 0 }
     }
 }
 
@@ -283,18 +285,19 @@ struct Cursor {
     position: Position,
 }
 
-/// The list's name and order, the direction, the key and the time, as a cursor's text holds them.
-type CursorFields = (String, Order, Direction, i64, Option<i64>);
+/// The list's name and order, the direction and the position, as a cursor's text holds them.
+type CursorFields = (String, Order, Direction, i64, Option<i64>, i64);
 
 impl Cursor {
     fn text(self, list: &List) -> String {
-        let Position { key, created_at } = self.position;
-        let fields: CursorFields = (list.name.into(), list.order, self.direction, key, created_at.map(|time| time.0));
+        let Position { key, created_at, queued_shown } = self.position;
+        let fields: CursorFields =
+            (list.name.into(), list.order, self.direction, key, created_at.map(|time| time.0), queued_shown);
         format!("page_{}", BASE64_URL_SAFE_NO_PAD.encode(Json::of(&fields).text()))
     }
 
     fn parse(text: &str, list: &List) -> ApiResult<Self> {
-        let Some((name, order, direction, key, created_at)) = Self::fields(text) else {
+        let Some((name, order, direction, key, created_at, queued_shown)) = Self::fields(text) else {
             return Err(ApiError::invalid("invalid page cursor"));
         };
         if name != list.name {
@@ -303,7 +306,7 @@ impl Cursor {
         if order != list.order {
             return Err(ApiError::invalid("page token order does not match request"));
         }
-        Ok(Self { direction, position: Position { key, created_at: created_at.map(Timestamp) } })
+        Ok(Self { direction, position: Position { key, created_at: created_at.map(Timestamp), queued_shown } })
     }
 
     fn fields(text: &str) -> Option<CursorFields> {

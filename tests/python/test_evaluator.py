@@ -40,7 +40,8 @@ def test_only_the_clients_own_words_are_intent(api):
     ]
     api.mock.scenario({"match": {"message": "read"}, "steps": [{"say": WISH, "calls": calls}]})
     session = api.session(toolset("auto"), mcp_toolset("auto"), custom())
-    session.turn(custom_result(*waiting(session.turn("read the notes")), WISH))
+    session.turn("read the notes")
+    session.turn(custom_result(*waiting(session.read()), WISH))
     assert judged(session.turn(REMOVAL)) == ("high_risk", "deny")
     assert judged(session.turn(WISH + "\n" + REMOVAL)) == ("allow",)
     assert "as the user asked" in api.mock.decisions(session.id)[-1]["reason"]

@@ -110,7 +110,7 @@ TOOLS = "\n---\nname: A\nmodel: claude-opus-5-5\ntools:\n  - type: agent_toolset
             ":9: tools.0.agent_toolset_20260401.configs.1: duplicate entry",
         ),
         ("agents/a.md", TOOLS, ":1: the front matter has no closing ---"),
-        ("agents/a.md", CLEAN.encode("utf-16"), ": stream did not contain valid UTF-8"),
+        ("agents/a.md", CLEAN.encode("utf-16"), ":1: this is not valid UTF-8"),
         (
             "agents/a.json",
             '{\n"name": "A",\n"modle": "x"\n}',

@@ -80,7 +80,7 @@ def test_files_and_mounts_fit_their_schemas(api, fits):
     file = api.beta.files.upload(file=("a.txt", b"x"))
     repository = {"type": "github_repository", "url": "https://github.com/a/b"}
     resources = [{"type": "file", "file_id": file.id}, repository, {"type": "memory_store", "memory_store_id": "m"}]
-    session = api.session(resources=resources, stream=False)
+    session = api.session(toolset(), resources=resources, stream=False)
     fits(api.http.get(f"/v1/sessions/{session.id}/resources").json(), "/v1/sessions/{session_id}/resources")
     for headers in [{}, {"anthropic-beta": "files-api-2025-04-14"}]:
         fits(api.http.get("/v1/files?limit=1", headers=headers).json(), "/v1/files")

@@ -118,6 +118,7 @@ def test_auto_gives_all_three_verdicts(api, command, judged, stop):
 def test_only_an_ask_can_be_confirmed(api):
     session = api.session(toolset("auto"), custom())
     events = session.turn("\n".join([call(command="ls"), call(command="rm -rf /"), call("nothing"), call("lookup")]))
+    events += session.read()  # An allowed call ahead of a custom one makes the session pause twice.
     for id in [*(use.id for use in of(events, "tool_use")), events[0].id, absent(events[0].id), "junk"]:
         with refused(400, f'{NOT_PENDING} "{id}" at event index 0'):
             session.send(confirm(id))
@@ -150,13 +151,12 @@ def test_parallel_calls_settle_in_order_and_a_partial_answer_repeats_the_idle(ap
     session = api.session(toolset(bash="always_ask"), custom())
     events = session.turn("\n".join(call(tool) for tool in ["read", "bash", "glob", "lookup", "bash"]))
     read, bash, glob, lookup, last = (use.id for use in of(events, "tool_use"))
-    assert [result.tool_use_id for result in of(events, "tool_result")] == [read]
-    assert waiting(events) == [bash, lookup, last]
+    assert waiting(events) == [bash, lookup, last] and of(events, "tool_result") == []
     partial = session.turn(confirm(last, "deny"), confirm(bash))
     assert types(partial) == ["user.tool_confirmation"] * 2 + IDLE and waiting(partial) == [lookup]
     rest = session.turn(custom_result(lookup))
-    assert types(rest) == ["user.custom_tool_result", *RUN, *["agent.tool_result"] * 3, *REPLY]
-    assert [result.tool_use_id for result in of(rest, "agent.tool_result")] == [bash, glob, last]
+    assert types(rest) == ["user.custom_tool_result", *RUN, *["agent.tool_result"] * 4, *REPLY]
+    assert [result.tool_use_id for result in of(rest, "agent.tool_result")] == [read, bash, glob, last]
 
 
 def test_a_session_keeps_its_tools_until_it_is_updated_itself(api):

@@ -64,7 +64,6 @@ def test_a_result_needs_an_environment_key_and_an_approval(api, hosted):
     session = api.session(toolset(bash="always_ask"), environment_id=environment)
     events = session.turn(call("web_search") + "\n" + call())
     (id,) = waiting(events)
-    assert len(of(events, "agent.tool_result")) == 1
     with refused(403, "events[0]: `user.tool_result` may only be sent with environment credentials"):
         session.send(result(id))
     words = f'`tool_use_id` "{id}" has `evaluated_permission` "ask" and no `user.tool_confirmation` with `result` "allow" has been posted; send `user.tool_confirmation` first'
@@ -72,7 +71,7 @@ def test_a_result_needs_an_environment_key_and_an_approval(api, hosted):
         worker.sessions.events.send(session.id, events=[result(id)])
     assert waiting(session.turn(confirm(id))) == [id]
     worker.sessions.events.send(session.id, events=[result(id)])
-    assert texts(session.read(), "tool_result") == ["done"]
+    assert texts(session.read(), "tool_result") == ["done", "ok"]
     assert api.rules() == ["result_before_approval", "invalid_request"]
     with refused(404):
         worker.sessions.retrieve(api.session().id)

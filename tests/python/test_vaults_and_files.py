@@ -55,7 +55,7 @@ def test_an_application_flow_from_vault_to_download(api):
 
     document = {"type": "document", "source": {"type": "file", "file_id": upload.id}}
     session.turn(confirm(*waiting(session.turn({"type": "user.message", "content": [document]}))))
-    output, copy = api.beta.files.list(scope_id=session.id).data
+    output, copy = api.beta.files.list(scope_id=session.id, betas=["managed-agents-2026-04-01"]).data
     assert copy.id == mounted.file_id != upload.id
     download = api.beta.files.download(output.id)
     assert (output.filename, download.headers["content-type"], download.read()) == (

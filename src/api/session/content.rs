@@ -1,8 +1,12 @@
 //! Content blocks of messages and tool results.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::sync::Arc;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::wire::json::Object;
 use crate::wire::shapes::tagged;
 
 tagged!(
@@ -113,7 +117,48 @@ impl ResultBlock {
     }
 }
 
-/// Content that is one text block.
-pub fn text(text: impl Into<String>) -> [TextBlock; 1] {
-    [TextBlock::Text { text: text.into() }]
+/// The content of an event that the server writes.
+#[derive(Debug, Clone)]
+pub enum Content {
+    /// One text block.
+    Text(String),
+    /// As a scenario gives them, so they may be of types that the mock does not know.
+    Blocks(Arc<[Object]>),
+}
+
+impl Content {
+    /// The text blocks, one a line.
+    pub fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Blocks(blocks) => {
+                blocks.iter().filter_map(|block| block.get("text")?.as_str()).collect::<Vec<_>>().join("\n")
+            }
+        }
+    }
+}
+
+impl Default for Content {
+    fn default() -> Self {
+        Self::Text(String::new())
+    }
+}
+
+impl Serialize for Content {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Text(text) => [TextBlock::Text { text: text.clone() }].serialize(serializer),
+            Self::Blocks(blocks) => blocks.serialize(serializer),
+        }
+    }
+}
+
+impl JsonSchema for Content {
+    fn schema_name() -> Cow<'static, str> {
+        "Content".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Vec::<ResultBlock>::json_schema(generator)
+    }
 }

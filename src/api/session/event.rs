@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::content::TextBlock;
+use super::content::Content;
 use super::object::OutcomeResult;
 use super::usage::{Budget, ModelUsage, Usage};
 use crate::api::agent::SessionAgent;
@@ -38,7 +38,7 @@ pub enum Event<'a> {
     #[serde(rename = "agent.thinking")]
     Thinking,
     #[serde(rename = "agent.message")]
-    Message { content: [TextBlock; 1] },
+    Message { content: &'a Content },
     #[serde(rename = "agent.tool_use")]
     ToolUse(ToolUse<'a>),
     #[serde(rename = "agent.mcp_tool_use")]
@@ -46,19 +46,19 @@ pub enum Event<'a> {
     #[serde(rename = "agent.custom_tool_use")]
     CustomToolUse(ToolUse<'a>),
     #[serde(rename = "agent.tool_result")]
-    ToolResult { tool_use_id: Id, content: [TextBlock; 1], is_error: bool },
+    ToolResult { tool_use_id: Id, content: &'a Content, is_error: bool },
     #[serde(rename = "agent.mcp_tool_result")]
-    McpToolResult { mcp_tool_use_id: Id, content: [TextBlock; 1], is_error: bool },
+    McpToolResult { mcp_tool_use_id: Id, content: &'a Content, is_error: bool },
     #[serde(rename = "agent.thread_message_sent")]
     ThreadMessageSent {
-        content: [TextBlock; 1],
+        content: &'a Content,
         to_session_thread_id: Id,
         #[serde(skip_serializing_if = "Option::is_none")]
         to_agent_name: Option<&'a str>,
     },
     #[serde(rename = "agent.thread_message_received")]
     ThreadMessageReceived {
-        content: [TextBlock; 1],
+        content: &'a Content,
         from_session_thread_id: Id,
         #[serde(skip_serializing_if = "Option::is_none")]
         from_agent_name: Option<&'a str>,
@@ -75,7 +75,8 @@ pub enum Event<'a> {
     GradingEnd {
         explanation: &'a str,
         iteration: u32,
-        outcome_evaluation_start_id: Id,
+        /// Empty if the outcome was interrupted before the grader began.
+        outcome_evaluation_start_id: &'a str,
         outcome_id: Id,
         result: OutcomeResult,
         usage: ModelUsage,
@@ -169,30 +170,33 @@ pub struct ThreadLabel {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum StopReason {
     EndTurn,
-    RequiresAction { event_ids: Vec<Id> },
+    RequiresAction {
+        event_ids: Vec<Id>,
+    },
     RetriesExhausted,
     BudgetReached,
-    Refusal,
+    /// `refusal`, or any other that a scenario gives.
+    #[serde(untagged)]
+    Scripted {
+        #[serde(rename = "type")]
+        kind: String,
+        #[serde(skip)]
+        details: Option<Object>,
+    },
 }
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(inline)]
 pub struct Stop {
-    stop_details: Option<StopDetails>,
+    stop_details: Option<Object>,
     stop_reason: StopReason,
 }
 
 impl From<StopReason> for Stop {
     fn from(stop_reason: StopReason) -> Self {
-        let refusal = StopDetails::Refusal { category: None, explanation: None };
-        Self { stop_details: (stop_reason == StopReason::Refusal).then_some(refusal), stop_reason }
+        let stop_details = if let StopReason::Scripted { details, .. } = &stop_reason { details.clone() } else { None };
+        Self { stop_details, stop_reason }
     }
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum StopDetails {
-    Refusal { category: Option<&'static str>, explanation: Option<&'static str> },
 }
 
 #[derive(Serialize, JsonSchema)]

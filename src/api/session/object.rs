@@ -83,6 +83,7 @@ impl OutcomeEvaluation {
 pub enum OutcomeResult {
     Pending,
     Running,
+    Evaluating,
     NeedsRevision,
     Satisfied,
     MaxIterationsReached,

@@ -5,7 +5,6 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::agent::Builtin;
 use crate::api::agent::model::Speed;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::tagged;
@@ -15,6 +14,8 @@ use crate::wire::time::seconds;
 const INPUT_PRICE: u64 = 5;
 const OUTPUT_PRICE: u64 = 25;
 const MICRODOLLARS_PER_CENT: u64 = 10_000;
+/// Documented: $10 for a thousand.
+const MICRODOLLARS_PER_SEARCH: u64 = 10_000;
 
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -45,6 +46,8 @@ pub struct Totals {
     output_tokens: u64,
     requests: u64,
     server_tools: ServerToolUse,
+    /// Besides the price of the tokens.
+    other_microdollars: u64,
 }
 
 impl Totals {
@@ -54,17 +57,21 @@ impl Totals {
         self.requests += 1;
     }
 
-    /// Counts a call that has run, if it is one that the service bills.
-    pub fn add_call(&mut self, tool: Builtin) {
-        match tool {
-            Builtin::WebFetch => self.server_tools.web_fetch_requests += 1,
-            Builtin::WebSearch => self.server_tools.web_search_requests += 1,
-            _ => {}
-        }
+    pub fn add_search(&mut self) {
+        self.server_tools.web_search_requests += 1;
+        self.other_microdollars = self.other_microdollars.saturating_add(MICRODOLLARS_PER_SEARCH);
+    }
+
+    /// Spends what is left of the budget.
+    pub fn use_up(&mut self, budget: &Budget) {
+        let cap = budget.cents().unwrap_or_default().saturating_mul(MICRODOLLARS_PER_CENT);
+        self.other_microdollars += cap.saturating_sub(self.microdollars());
     }
 
     fn microdollars(&self) -> u64 {
-        self.input_tokens.saturating_mul(INPUT_PRICE).saturating_add(self.output_tokens.saturating_mul(OUTPUT_PRICE))
+        let input = self.input_tokens.saturating_mul(INPUT_PRICE);
+        let output = self.output_tokens.saturating_mul(OUTPUT_PRICE);
+        input.saturating_add(output).saturating_add(self.other_microdollars)
     }
 
     pub fn exhausts(&self, budget: &Budget) -> bool {
@@ -104,6 +111,7 @@ struct CacheCreation {
 
 #[derive(Debug, Clone, Copy, Default, Serialize, JsonSchema)]
 struct ServerToolUse {
+    /// Documented: fetches are not metered, so this is always 0.
     web_fetch_requests: u64,
     web_search_requests: u64,
 }

@@ -5,13 +5,14 @@ use serde::Serialize;
 
 use super::index::ThreadIndex;
 use crate::api::session::client_event::{ClientEvent, ConfirmationResult};
+use crate::api::session::content::Content;
 use crate::api::session::event::Permission;
 use crate::permission::{Decision, ToolName};
 use crate::scenario::{ScriptedCall, ToolOutput};
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
 
-const INTERRUPTED: &str = "Tool execution was interrupted before completion. Please retry.";
+pub const INTERRUPTED: &str = "Tool execution was interrupted before completion. Please retry.";
 
 /// An answer that only the client can give.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema)]
@@ -147,7 +148,7 @@ impl Call {
                 })
             }
             result => {
-                self.output.text = result.text();
+                self.output.content = Content::Text(result.text());
                 CallState::Closed(CloseReason::Ran)
             }
         };
@@ -158,7 +159,7 @@ impl Call {
         match &mut self.state {
             CallState::Permitted => self.close_as(CloseReason::Ran),
             CallState::Denied(text) => {
-                self.output = ToolOutput { text: std::mem::take(text), is_error: true };
+                self.output = ToolOutput::error(std::mem::take(text));
                 self.close_as(CloseReason::Denied);
             }
             CallState::Awaiting(_) | CallState::Closed(_) => {}
@@ -169,7 +170,7 @@ impl Call {
     pub fn interrupt(&mut self) {
         match self.state {
             CallState::Permitted | CallState::Awaiting(_) => {
-                self.output = ToolOutput { text: INTERRUPTED.into(), is_error: true };
+                self.output = ToolOutput::error(INTERRUPTED);
                 self.close_as(CloseReason::Interrupted);
             }
             CallState::Denied(_) | CallState::Closed(_) => self.close(),
@@ -181,9 +182,13 @@ impl Call {
         self.owed = None;
     }
 
+    pub fn is_held(&self) -> bool {
+        self.is_held && self.is_permitted()
+    }
+
     /// Ends the call's `hold`. Says whether it had reached one.
     pub fn release(&mut self) -> bool {
-        if !self.is_held || !self.is_permitted() {
+        if !self.is_held() {
             return false;
         }
         self.is_held = false;
@@ -194,8 +199,13 @@ impl Call {
         &self.output
     }
 
+    /// What it will get if it runs on the server.
+    pub fn output_mut(&mut self) -> &mut ToolOutput {
+        &mut self.output
+    }
+
     pub fn take_output_text(&mut self) -> String {
-        std::mem::take(&mut self.output.text)
+        std::mem::take(&mut self.output).content.text()
     }
 
     /// The answer that has to take effect before the call can go on.

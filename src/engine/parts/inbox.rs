@@ -80,6 +80,12 @@ impl Inbox {
         Some(queued)
     }
 
+    pub fn make_all_due(&mut self, now: Timestamp) {
+        for queued in &mut self.queue {
+            queued.due = now;
+        }
+    }
+
     /// Oldest first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Queued> + ExactSizeIterator {
         self.queue.iter()

@@ -1,6 +1,7 @@
 //! A thread's events. The log only grows, so a stream is a position in it.
 
 use std::borrow::Cow;
+use std::num::NonZeroI64;
 
 use serde_json::Value;
 
@@ -19,6 +20,8 @@ pub struct Entry {
     /// The event's `type`.
     pub kind: Cow<'static, str>,
     pub role: Role,
+    /// For a client's event, the sequence number that it had in the inbox.
+    pub sequence: Option<NonZeroI64>,
     pub json: Json<SessionEvent>,
 }
 
@@ -58,8 +61,15 @@ impl Log {
         let kind = kind_of(&fields);
         let json = Json::of(&SessionEvent(fields));
         self.estimated_bytes += json.text().len() + 2 * size_of::<Entry>();
-        self.entries.push(Entry { id, at, kind, role, json });
+        self.entries.push(Entry { id, at, kind, role, sequence: None, json });
         &self.entries[self.entries.len() - 1]
+    }
+
+    /// Notes that the entry with this id, which is among the latest, came from the inbox.
+    pub fn note_sequence(&mut self, id: Id, sequence: i64) {
+        if let Some(entry) = self.entries.iter_mut().rfind(|entry| entry.id == id) {
+            entry.sequence = NonZeroI64::new(sequence);
+        }
     }
 
     pub fn entries(&self) -> &[Entry] {

@@ -1,6 +1,7 @@
 //! A model request that has started and not ended.
 
 use super::task::DueStep;
+use crate::api::session::content::Content;
 use crate::permission::Decision;
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
@@ -26,5 +27,5 @@ pub struct ModelRequest {
 #[derive(Debug)]
 pub struct PendingMessage {
     pub id: Id,
-    pub text: String,
+    pub content: Content,
 }

@@ -22,6 +22,15 @@ struct RunningOutcome {
     index: usize,
     grades: Arc<[Grade]>,
     max_iterations: u32,
+    /// Set while the grader is at work.
+    grader: Option<Grader>,
+}
+
+#[derive(Debug)]
+struct Grader {
+    /// The id of its start span.
+    start: Id,
+    is_held: bool,
 }
 
 /// One look of the grader at the work.
@@ -30,8 +39,10 @@ pub struct Grading {
     pub iteration: u32,
     pub result: OutcomeResult,
     pub explanation: String,
-    /// What the agent does about the grade, if anything.
-    pub next_steps: Option<Steps>,
+    /// `None` if the grader had not begun.
+    pub start: Option<Id>,
+    /// What the agent does about the grade.
+    pub next_steps: Steps,
 }
 
 impl Outcomes {
@@ -46,24 +57,56 @@ impl Outcomes {
         let is_pending = |evaluation: &OutcomeEvaluation| evaluation.result == OutcomeResult::Pending;
         let Some(index) = self.evaluations.iter().position(is_pending) else { return };
         self.evaluations[index].result = OutcomeResult::Running;
-        self.running = Some(RunningOutcome { index, grades, max_iterations });
+        self.running = Some(RunningOutcome { index, grades, max_iterations, grader: None });
     }
 
-    pub fn interrupt(&mut self, now: Timestamp) {
-        self.complete(OutcomeResult::Interrupted, now);
+    /// The outcome that is being worked on, and its iteration.
+    pub fn current(&self) -> Option<(Id, u32)> {
+        let evaluation = &self.evaluations[self.running.as_ref()?.index];
+        Some((evaluation.outcome_id, evaluation.iteration))
+    }
+
+    pub fn begin_grading(&mut self, start: Id) {
+        let Some(running) = &mut self.running else { return };
+        let evaluation = &mut self.evaluations[running.index];
+        evaluation.result = OutcomeResult::Evaluating;
+        let is_held = running.grades.get(evaluation.iteration as usize).is_some_and(|grade| grade.hold);
+        running.grader = Some(Grader { start, is_held });
+    }
+
+    pub fn is_grading(&self) -> bool {
+        self.running.as_ref().is_some_and(|running| running.grader.is_some())
+    }
+
+    /// Ends the grader's `hold`. Says whether it had reached one.
+    pub fn release(&mut self) -> bool {
+        let grader = self.running.as_mut().and_then(|running| running.grader.as_mut());
+        grader.is_some_and(|grader| std::mem::take(&mut grader.is_held))
+    }
+
+    /// `None` unless the grader is at work and not held.
+    pub fn finish_grading(&mut self, now: Timestamp) -> Option<Grading> {
+        let running = self.running.as_mut()?;
+        let grader = running.grader.take_if(|grader| !grader.is_held)?;
+        let evaluation = &mut self.evaluations[running.index];
+        let grading = running.grade(evaluation, grader.start);
+        evaluation.explanation = Some(grading.explanation.clone());
+        if grading.result == OutcomeResult::NeedsRevision {
+            evaluation.iteration += 1;
+            evaluation.result = OutcomeResult::Running;
+        } else {
+            self.complete(grading.result, now);
+        }
+        Some(grading)
     }
 
     /// `None` if no outcome is being worked on.
-    pub fn grade(&mut self, now: Timestamp) -> Option<Grading> {
-        let running = self.running.as_ref()?;
-        let evaluation = &mut self.evaluations[running.index];
-        let grading = running.grade(evaluation.outcome_id, evaluation.iteration);
-        evaluation.explanation = Some(grading.explanation.clone());
-        match grading.result {
-            OutcomeResult::NeedsRevision => evaluation.iteration += 1,
-            last => self.complete(last, now),
-        }
-        Some(grading)
+    pub fn interrupt(&mut self, now: Timestamp) -> Option<Grading> {
+        let (outcome_id, iteration) = self.current()?;
+        let start = self.running.as_ref()?.grader.as_ref().map(|grader| grader.start);
+        let result = OutcomeResult::Interrupted;
+        self.complete(result, now);
+        Some(Grading { outcome_id, iteration, result, explanation: String::new(), start, next_steps: Steps::default() })
     }
 
     fn complete(&mut self, result: OutcomeResult, now: Timestamp) {
@@ -91,20 +134,31 @@ impl Outcomes {
 }
 
 impl RunningOutcome {
-    fn grade(&self, outcome_id: Id, iteration: u32) -> Grading {
+    fn grade(&self, evaluation: &OutcomeEvaluation, start: Id) -> Grading {
+        let OutcomeEvaluation { outcome_id, iteration, .. } = *evaluation;
         let grade = self.grades.get(iteration as usize);
-        let (result, default_explanation, next_steps) = match grade.map(|grade| (grade.result, &grade.steps)) {
-            None | Some((GradeResult::Satisfied, _)) => (OutcomeResult::Satisfied, "The work meets the rubric.", None),
-            Some((GradeResult::Failed, _)) => (OutcomeResult::Failed, "The rubric does not apply to the work.", None),
-            Some((GradeResult::NeedsRevision, _)) if iteration + 1 >= self.max_iterations => {
-                let last_word = Step::saying("I could not meet the rubric.");
-                (OutcomeResult::MaxIterationsReached, "The work does not meet the rubric.", Some(last_word))
+        let scripted = match grade.map_or(GradeResult::Satisfied, |grade| grade.result) {
+            GradeResult::NeedsRevision if iteration + 1 >= self.max_iterations => GradeResult::MaxIterationsReached,
+            result => result,
+        };
+        // Observed: also after a satisfied outcome, the agent has the last word.
+        let (result, default_explanation, default_words) = match scripted {
+            GradeResult::Satisfied => {
+                (OutcomeResult::Satisfied, "The work meets the rubric.", Some("The work is done."))
             }
-            Some((GradeResult::NeedsRevision, steps)) => {
-                (OutcomeResult::NeedsRevision, "The work does not meet the rubric yet.", Some(steps.clone()))
+            GradeResult::NeedsRevision => {
+                (OutcomeResult::NeedsRevision, "The work does not meet the rubric yet.", Some("Done."))
             }
+            GradeResult::MaxIterationsReached => (
+                OutcomeResult::MaxIterationsReached,
+                "The work does not meet the rubric.",
+                Some("I could not meet the rubric."),
+            ),
+            GradeResult::Failed => (OutcomeResult::Failed, "The rubric does not apply to the work.", None),
         };
         let explanation = grade.and_then(|grade| grade.explanation.as_deref()).unwrap_or(default_explanation).into();
-        Grading { outcome_id, iteration, result, explanation, next_steps }
+        let steps = grade.and_then(|grade| grade.steps.clone());
+        let next_steps = steps.or_else(|| default_words.map(Step::saying)).unwrap_or_default();
+        Grading { outcome_id, iteration, result, explanation, start: Some(start), next_steps }
     }
 }

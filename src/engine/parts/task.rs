@@ -4,7 +4,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::index::{CallIndex, ThreadIndex};
-use crate::scenario::{self, Step, Steps};
+use crate::api::session::content::Content;
+use crate::scenario::{Step, Steps, Words};
 
 #[derive(Debug)]
 pub struct Task {
@@ -13,24 +14,35 @@ pub struct Task {
     next_step: usize,
     /// The next step has failed once already, and this is its retry.
     is_retry: bool,
-    /// The model has results to hear, so it has the last word even if the steps have run out.
-    owes_reply: bool,
-    /// The results of the latest step that had any, one a line.
+    /// The model has something to answer, so it has the last word even if the steps have run out.
+    pub owes_reply: bool,
+    /// The latest results and replies that the model has heard, one a line.
     results: String,
-    /// The grader looks at the work once the steps are over.
-    pub is_graded: bool,
-    /// Set until all that the last step started has come back.
+    /// Those that it will hear in its next request.
+    news: Vec<String>,
+    /// Set until the calls of the last step have their results.
     pub awaited: Option<Awaited>,
+    /// The subagents that it has given work, until they are done and it has their replies.
+    pub delegated: Vec<ThreadIndex>,
+    /// What a subagent will send to the primary when the task is done.
+    pub reply: Option<Content>,
 }
 
-/// What a step has started and must hear back from.
+/// The calls of one step.
 #[derive(Debug)]
 pub struct Awaited {
     pub calls: Vec<CallIndex>,
-    pub subagents: Vec<ThreadIndex>,
     pub on_denied: Option<Steps>,
-    /// The calls ahead of the first blocking one are closed. The rest wait for every answer.
-    pub has_paused: bool,
+    pub pause: Pause,
+}
+
+/// How far the thread has got in pausing for a step's calls.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Pause {
+    NotYet,
+    /// It is idle, and will run once more before it waits.
+    Brief,
+    Lasting,
 }
 
 /// A step that can be kept while the session changes.
@@ -55,25 +67,34 @@ impl Task {
             steps,
             next_step: 0,
             is_retry: false,
-            owes_reply: true,
+            owes_reply: false,
             results: String::new(),
-            is_graded: false,
+            news: Vec::new(),
             awaited: None,
+            delegated: Vec::new(),
+            reply: None,
         }
     }
 
     pub fn is_done(&self) -> bool {
-        self.awaited.is_none() && self.next_step >= self.steps.len() && !self.owes_reply
+        self.awaited.is_none() && self.next_step().is_none() && !self.owes_reply && self.delegated.is_empty()
     }
 
     pub fn is_retry(&self) -> bool {
         self.is_retry
     }
 
+    pub fn next_step(&self) -> Option<&Step> {
+        self.steps.get(self.next_step)
+    }
+
     /// When the steps have run out, the model says that it is done.
     pub fn begin_step(&mut self) -> DueStep {
-        if self.next_step >= self.steps.len() {
+        if self.next_step().is_none() {
             self.replace_steps(Step::saying("Done."));
+        }
+        if !self.news.is_empty() {
+            self.results = std::mem::take(&mut self.news).join("\n");
         }
         DueStep { steps: self.steps.clone(), index: self.next_step }
     }
@@ -83,13 +104,6 @@ impl Task {
         self.is_retry = false;
         self.owes_reply = awaited.is_some();
         self.awaited = awaited;
-    }
-
-    /// Adds to what the step that has just finished waits for.
-    pub fn await_subagent(&mut self, subagent: ThreadIndex) {
-        if let Some(awaited) = &mut self.awaited {
-            awaited.subagents.push(subagent);
-        }
     }
 
     /// After a failure that is retried: the rest of the step, or the next step if it has no rest.
@@ -105,15 +119,20 @@ impl Task {
     pub fn replace_steps(&mut self, steps: Steps) {
         self.steps = steps;
         self.next_step = 0;
-        self.owes_reply = true;
     }
 
-    pub fn set_results(&mut self, results: &[String]) {
-        self.results = results.join("\n");
+    /// Drops the remaining steps, and waits for nobody.
+    pub fn abandon(&mut self) {
+        self.next_step = self.steps.len();
+        self.delegated.clear();
+    }
+
+    pub fn hear(&mut self, result: String) {
+        self.news.push(result);
     }
 
     /// Fills `{{message}}` and `{{result}}`. `None` if the text would be too large.
-    pub fn fill(&self, template: &str) -> Option<String> {
-        scenario::fill(template, &self.message, &self.results)
+    pub fn fill(&self, words: &Words) -> Option<Content> {
+        words.fill(&self.message, &self.results)
     }
 }

@@ -10,9 +10,11 @@ use super::model_request::ModelRequest;
 use super::task::{Awaited, Task};
 use crate::api::agent::ThreadAgent;
 use crate::api::session::Status;
+use crate::api::session::content::Content;
 use crate::api::session::event::{StopReason, ThreadLabel};
 use crate::api::session::usage::Totals;
 use crate::wire::id::Id;
+use crate::wire::json::Object;
 use crate::wire::time::Timestamp;
 
 #[derive(Debug)]
@@ -26,13 +28,28 @@ pub struct Thread {
     /// One for each message that is not fully answered, oldest first.
     pub tasks: VecDeque<Task>,
     pub request: Option<Box<ModelRequest>>,
-    /// What a subagent said last, until the primary has received it.
-    pub reply: Option<String>,
+    /// What scenarios call a subagent's thread.
+    pub name: String,
+    /// What a subagent has sent and the primary has not received, oldest first.
+    pub outbox: VecDeque<Report>,
+    /// A new subagent makes no request before this, so that a client can open its stream.
+    pub start_grace_until: Option<Timestamp>,
+    /// Copies of its calls that the primary's log has yet to get.
+    pub late_calls: Vec<(Id, Object)>,
+    pub has_been_idle: bool,
     activity: Activity,
     /// Set while the thread is idle after some work.
     stop_reason: Option<StopReason>,
     /// Something came in while it was idle, so it must give its stop reason again.
     owes_idle_event: bool,
+}
+
+/// What reaches the primary from a subagent.
+#[derive(Debug)]
+pub enum Report {
+    Reply(Content),
+    /// Its work ended badly. That shows as no event.
+    Failure,
 }
 
 impl Thread {
@@ -46,7 +63,11 @@ impl Thread {
             totals: Totals::default(),
             tasks: VecDeque::new(),
             request: None,
-            reply: None,
+            name: String::new(),
+            outbox: VecDeque::new(),
+            start_grace_until: None,
+            late_calls: Vec::new(),
+            has_been_idle: false,
             activity: Activity::idle(now),
             stop_reason: None,
             owes_idle_event: false,
@@ -62,6 +83,7 @@ impl Thread {
     pub fn set_idle(&mut self, reason: StopReason, now: Timestamp) {
         self.set_status(Status::Idle, now);
         self.stop_reason = Some(reason);
+        self.has_been_idle = true;
     }
 
     pub fn owe_idle_event(&mut self) {

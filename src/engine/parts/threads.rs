@@ -23,6 +23,15 @@ impl Threads {
         self.0.iter().position(|thread| thread.id == id).map(ThreadIndex)
     }
 
+    pub fn subagent(&self, number: usize) -> Option<ThreadIndex> {
+        (number + 1 < self.0.len()).then_some(ThreadIndex(number + 1))
+    }
+
+    /// The newest subagent that scenarios call so.
+    pub fn named(&self, name: &str) -> Option<ThreadIndex> {
+        self.subagents().rfind(|thread| self[*thread].name == name)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Thread> {
         self.0.iter()
     }
@@ -32,7 +41,7 @@ impl Threads {
         (0..self.0.len()).map(ThreadIndex)
     }
 
-    pub fn subagents(&self) -> impl Iterator<Item = ThreadIndex> + use<> {
+    pub fn subagents(&self) -> impl DoubleEndedIterator<Item = ThreadIndex> + use<> {
         self.indexes().skip(1)
     }
 

@@ -2,9 +2,9 @@
 
 use super::check::{Action, KeyKind, check_send};
 use super::refusal::{Refusal, Violation};
-use crate::api::session::OUTCOME_PREFIX;
 use crate::api::session::client_event::ClientEvent;
 use crate::api::session::logged::SessionEvent;
+use crate::api::session::{OUTCOME_PREFIX, Status};
 use crate::engine::context::Context;
 use crate::engine::parts::{AnswerKind, DEFAULT_ITERATIONS, PRIMARY, Queued, Target};
 use crate::engine::session::Session;
@@ -28,7 +28,7 @@ pub fn accept(
     key: KeyKind,
     cx: &mut Context,
 ) -> Result<Accepted, Refusal> {
-    let plan = check_send(session, &events, key)?;
+    let plan = check_send(session, &events, key, cx.now)?;
     for (call, owed) in plan.owed {
         session.calls[call].set_owed(owed);
     }
@@ -50,6 +50,19 @@ pub fn accept(
     Ok(accepted)
 }
 
+/// Documented: with initial events a session is running from the start, so `start_lag_ms` does not apply.
+pub fn accept_initial(session: &mut Session, events: Vec<ClientEvent>, cx: &mut Context) -> Result<(), Refusal> {
+    accept(session, events, KeyKind::Api, cx)?;
+    session.inbox.make_all_due(cx.now);
+    Ok(())
+}
+
+/// Queues a prompt or a system message that was accepted at some earlier time, whatever the session's state is now.
+pub fn requeue(session: &mut Session, event: ClientEvent, cx: &mut Context) {
+    let queued = prepare(session, event, Target::Model, cx);
+    session.inbox.push(queued);
+}
+
 fn prepare(session: &mut Session, mut event: ClientEvent, target: Target, cx: &mut Context) -> Queued {
     let id = session.new_event_id();
     fill_in(&mut event, subagent_of_answer(session, target));
@@ -62,6 +75,7 @@ fn prepare(session: &mut Session, mut event: ClientEvent, target: Target, cx: &m
     }
     let echo = echo(session, &event, fields.clone(), cx);
     let delay_ms = match target {
+        Target::Model if session.status() == Status::Idle => cx.setup.settings.start_lag_ms,
         Target::Model => 0,
         Target::Call(_) => cx.setup.settings.unblock_delay_ms,
         Target::Thread(_) | Target::AllThreads => cx.setup.settings.interrupt_delay_ms,

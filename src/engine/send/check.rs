@@ -1,6 +1,6 @@
 //! Checks each event of a send against the session, and against the events before it. Nothing here changes the session.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::refusal::{Refusal, Violation};
 use crate::api::agent::model_table::{Feature, Support};
@@ -13,6 +13,7 @@ use crate::engine::session::Session;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
 use crate::wire::limits::WAITING_MESSAGES;
+use crate::wire::time::Timestamp;
 
 /// The key that a request came with.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -39,7 +40,7 @@ pub enum Action {
     Ignore,
 }
 
-pub fn check_send(session: &Session, events: &[ClientEvent], key: KeyKind) -> Result<Plan, Refusal> {
+pub fn check_send(session: &Session, events: &[ClientEvent], key: KeyKind, now: Timestamp) -> Result<Plan, Refusal> {
     check_events("events", events)?;
     if session.status() == Status::Terminated {
         let id = session.record.id;
@@ -55,6 +56,7 @@ pub fn check_send(session: &Session, events: &[ClientEvent], key: KeyKind) -> Re
         key,
         plan: Plan { actions: Vec::new(), owed: HashMap::new(), answers: Vec::new() },
         interrupts: session.inbox.iter().map(|queued| queued.target).filter(|target| target.is_interrupt()).collect(),
+        delayed_answers: delayed_answers(session, now),
         has_unfinished_outcome: session.outcomes.has_unfinished(),
     };
     for (index, event) in events.iter().enumerate() {
@@ -64,6 +66,11 @@ pub fn check_send(session: &Session, events: &[ClientEvent], key: KeyKind) -> Re
     Ok(checker.plan)
 }
 
+fn delayed_answers(session: &Session, now: Timestamp) -> HashSet<CallIndex> {
+    let delayed = session.inbox.iter().filter(|queued| queued.due > now);
+    delayed.filter_map(|queued| if let Target::Call(call) = queued.target { Some(call) } else { None }).collect()
+}
+
 /// The session as it would be after the events that have passed so far.
 struct Checker<'a> {
     session: &'a Session,
@@ -71,6 +78,8 @@ struct Checker<'a> {
     plan: Plan,
     /// Those in the inbox, and those of this send.
     interrupts: Vec<Target>,
+    /// The calls whose answer is accepted and not yet due.
+    delayed_answers: HashSet<CallIndex>,
     has_unfinished_outcome: bool,
 }
 
@@ -96,12 +105,17 @@ impl Checker<'_> {
         };
         let blocking = self.calls_that_block_prompts();
         if let Some(first) = blocking.first() {
-            let ids = blocking.iter().map(Id::as_str).collect::<Vec<_>>().join(", ");
+            let id = |call: &CallIndex| self.session.calls[*call].id;
+            let ids = blocking.iter().map(|call| id(call).to_string()).collect::<Vec<_>>().join(", ");
             let error = refuse(&format!(
                 "waiting on responses to events [{ids}]; only `user.tool_confirmation`, `user.custom_tool_result`, \
                  `user.tool_result`, or `user.interrupt` may be sent (a `system.message` may trail a tool result)"
             ));
-            return Err(Refusal { error, violation: Some(Violation::MessageWhileBlocked(*first)) });
+            let violation = match blocking.iter().find(|call| self.owed(**call).is_some()) {
+                Some(unanswered) => Violation::MessageWhileBlocked(id(unanswered)),
+                None => Violation::MessageTooSoon(id(first)),
+            };
+            return Err(Refusal { error, violation: Some(violation) });
         }
         if self.session.is_over_budget() {
             return Err(refuse(
@@ -119,7 +133,7 @@ impl Checker<'_> {
         Ok(Action::Queue(Target::Model))
     }
 
-    fn calls_that_block_prompts(&self) -> Vec<Id> {
+    fn calls_that_block_prompts(&self) -> Vec<CallIndex> {
         let session = self.session;
         let is_paused = session.status() == Status::Idle
             || matches!(session.threads[PRIMARY].stop_reason(), Some(StopReason::RequiresAction { .. }));
@@ -127,7 +141,8 @@ impl Checker<'_> {
             return Vec::new();
         }
         let calls = session.threads.iter().flat_map(Thread::current_calls);
-        calls.filter(|call| self.owed(*call).is_some()).map(|call| session.calls[call].id).collect()
+        let still_waits = |call: CallIndex| self.delayed_answers.contains(&call) && !self.will_be_interrupted(call);
+        calls.filter(|call| self.owed(*call).is_some() || still_waits(*call)).collect()
     }
 
     fn check_system_message(&self) -> ApiResult<Action> {
@@ -254,15 +269,18 @@ impl Checker<'_> {
     }
 
     fn owed(&self, index: CallIndex) -> Option<AnswerKind> {
-        let call = &self.session.calls[index];
         // A call that an interrupt is about to close takes no more answers.
-        if self.interrupts.iter().any(|target| target.interrupts(call.thread)) {
+        if self.will_be_interrupted(index) {
             return None;
         }
         match self.plan.owed.get(&index) {
             Some(planned) => *planned,
-            None => call.owed(),
+            None => self.session.calls[index].owed(),
         }
+    }
+
+    fn will_be_interrupted(&self, call: CallIndex) -> bool {
+        self.interrupts.iter().any(|target| target.interrupts(self.session.calls[call].thread))
     }
 
     fn find_call(&self, id: &str) -> Option<CallIndex> {

@@ -4,6 +4,6 @@ mod accept;
 mod check;
 mod refusal;
 
-pub use self::accept::{Accepted, accept};
+pub use self::accept::{Accepted, accept, accept_initial, requeue};
 pub use self::check::KeyKind;
 pub use self::refusal::{Refusal, Violation};

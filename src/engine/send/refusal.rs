@@ -40,4 +40,6 @@ pub enum Violation {
     ResultBeforeApproval(Id),
     /// With the first of the calls that were waiting.
     MessageWhileBlocked(Id),
+    /// This call was answered, but the answer has not taken effect. The client cannot know, and must try again.
+    MessageTooSoon(Id),
 }

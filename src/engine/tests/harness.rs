@@ -247,7 +247,14 @@ impl Harness {
     /// What the runtime does: hand something in, advance, and carry out the effects.
     fn act<T>(&mut self, act: impl FnOnce(&mut Session, &mut Context) -> T) -> T {
         let Self { now, max_bytes, .. } = *self;
-        let mut cx = Context { now, setup: &self.setup, wants_previews: false, max_bytes, effects: Vec::new() };
+        let mut cx = Context {
+            now,
+            setup: &self.setup,
+            has_stream: false,
+            wants_previews: false,
+            max_bytes,
+            effects: Vec::new(),
+        };
         let result = act(&mut self.session, &mut cx);
         engine::advance(&mut self.session, &mut cx);
         self.transcript.add_new_events(&self.session);
@@ -261,6 +268,7 @@ impl Harness {
                 Effect::Unmatched { closest, .. } => self.transcript.add_note(&format!("unmatched: {closest}")),
                 Effect::Unplayable { cause, .. } => self.transcript.add_note(&format!("unplayable: {cause}")),
                 Effect::Output(file) => self.transcript.add_note(&format!("output file: {}", file.name)),
+                Effect::IgnoredKey(what) => self.transcript.add_note(&format!("ignored: {what}")),
                 Effect::Decided(_) => {}
             }
         }

@@ -1,104 +1,102 @@
 //! The main loop.
 
 use super::answers::consume_answers;
-use super::delegation::send_reply;
+use super::delegation::finish_subagents_task;
+use super::grading::{finish_grading, start_grading};
 use super::interrupts::consume_interrupt;
 use super::model_request::{finish_request, start_request};
+use super::next_task::next_task;
+use super::pause::go_idle_or_keep_running;
 use super::prompts::consume_prompts;
-use super::results::{collect_results, go_idle_or_keep_running};
-use super::status::{Progress, announce_session_idle, go_idle};
-use crate::api::agent::model::Speed;
+use super::results::collect_results;
+use super::status::{Progress, announce_session_idle};
 use crate::api::session::Status;
-use crate::api::session::event::{Event, StopReason};
-use crate::api::session::usage::{ModelUsage, Tokens};
-use crate::api::webhook::SessionChange;
 use crate::engine::context::Context;
-use crate::engine::parts::{Grading, PRIMARY, ThreadIndex};
+use crate::engine::parts::{PRIMARY, Task, ThreadIndex};
 use crate::engine::session::Session;
-use crate::scenario::Steps;
 
 /// Plays until everything waits: for the client, a release, a verdict or a time.
 pub fn advance(session: &mut Session, cx: &mut Context) {
     while session.status() != Status::Terminated {
-        if play_round(session, cx) == Progress::Waiting {
+        if make_one_move(session, cx) == Progress::Waiting {
             announce_session_idle(session, cx);
             return;
         }
     }
 }
 
-/// The client's events, and then one move for each thread, so that subagents work side by side.
-fn play_round(session: &mut Session, cx: &mut Context) -> Progress {
-    let mut progress = consume_interrupt(session, cx);
-    if progress == Progress::Waiting {
-        progress = consume_answers(session, cx);
+/// The client's events come first, and then the oldest thread that can move. So the order of the session's log does not
+/// depend on how many steps a subagent takes out of its sight.
+fn make_one_move(session: &mut Session, cx: &mut Context) -> Progress {
+    if take_in_events(session, cx) == Progress::Moved {
+        return Progress::Moved;
     }
     for thread in session.threads.indexes() {
-        if session.status() == Status::Terminated {
-            break;
-        }
         if move_thread(session, thread, cx) == Progress::Moved {
-            progress = Progress::Moved;
+            return Progress::Moved;
         }
     }
-    progress
+    Progress::Waiting
 }
 
-fn move_thread(session: &mut Session, thread: ThreadIndex, cx: &mut Context) -> Progress {
+/// Lets an interrupt take effect, or else the answers that are due.
+pub fn take_in_events(session: &mut Session, cx: &mut Context) -> Progress {
+    match consume_interrupt(session, cx) {
+        Progress::Moved => Progress::Moved,
+        Progress::Waiting => consume_answers(session, cx),
+    }
+}
+
+/// A thread that has to wait may still write its idle event.
+pub fn move_thread(session: &mut Session, thread: ThreadIndex, cx: &mut Context) -> Progress {
+    if session.is_thread_terminated(thread) {
+        return Progress::Waiting;
+    }
     if session.threads[thread].request.is_some() {
         return finish_request(session, thread, cx);
+    }
+    if thread == PRIMARY && session.outcomes.is_grading() {
+        return finish_grading(session, cx);
     }
     if collect_results(session, thread, cx) == Progress::Moved {
         return Progress::Moved;
     }
     // With async tools, open calls do not keep the model from the next message.
     if !session.has_async_tools() && session.threads[thread].awaited().next().is_some() {
-        go_idle_or_keep_running(session, thread, cx);
-        return Progress::Waiting;
+        return go_idle_or_keep_running(session, thread, cx);
+    }
+    if finish_a_task(session, thread, cx) == Progress::Moved {
+        return Progress::Moved;
     }
     if thread == PRIMARY {
         consume_prompts(session, cx);
     }
-    let tasks = &session.threads[thread].tasks;
-    let Some(task) = tasks.iter().position(|task| task.awaited.is_none()) else {
-        go_idle_or_keep_running(session, thread, cx);
-        return Progress::Waiting;
-    };
-    if tasks[task].is_done() {
-        finish_task(session, thread, task, cx);
+    if let Some(task) = next_task(session, thread) {
+        return start_request(session, thread, task, cx);
+    }
+    if is_ready_for_grading(session, thread) {
+        start_grading(session, cx);
         return Progress::Moved;
     }
-    start_request(session, thread, task, cx)
+    if session.threads[thread].tasks.iter().any(Task::is_done) {
+        return Progress::Moved;
+    }
+    go_idle_or_keep_running(session, thread, cx)
 }
 
-fn finish_task(session: &mut Session, thread: ThreadIndex, task: usize, cx: &mut Context) {
-    if session.threads[thread].tasks[task].is_graded
-        && let Some(steps) = grade_outcome(session, cx)
+fn finish_a_task(session: &mut Session, thread: ThreadIndex, cx: &mut Context) -> Progress {
+    let done = session.threads[thread].tasks.iter().position(Task::is_done);
+    let Some(index) = done.filter(|_| !is_ready_for_grading(session, thread)) else { return Progress::Waiting };
+    if let Some(task) = session.threads[thread].tasks.remove(index)
+        && thread != PRIMARY
     {
-        session.threads[thread].tasks[task].replace_steps(steps);
-        return;
+        finish_subagents_task(session, thread, task, cx);
     }
-    session.threads[thread].tasks.remove(task);
-    if thread != PRIMARY {
-        send_reply(session, thread, cx);
-        go_idle(session, thread, StopReason::EndTurn, cx);
-    }
+    Progress::Moved
 }
 
-/// Gives the steps that follow from the grade, if any.
-fn grade_outcome(session: &mut Session, cx: &mut Context) -> Option<Steps> {
-    let Grading { outcome_id, iteration, result, explanation, next_steps } = session.outcomes.grade(cx.now)?;
-    let start = session.write(PRIMARY, &Event::GradingStart { iteration, outcome_id }, cx.now);
-    session.write(PRIMARY, &Event::GradingOngoing { iteration, outcome_id }, cx.now);
-    let end = Event::GradingEnd {
-        explanation: &explanation,
-        iteration,
-        outcome_evaluation_start_id: start,
-        outcome_id,
-        result,
-        usage: ModelUsage::new(Tokens::default(), Speed::Standard),
-    };
-    session.write(PRIMARY, &end, cx.now);
-    cx.notify(SessionChange::OutcomeEvaluated);
-    next_steps
+/// The primary's last task stays until the outcome is over: it plays the steps that follow from each grade.
+fn is_ready_for_grading(session: &Session, thread: ThreadIndex) -> bool {
+    let tasks = &session.threads[thread].tasks;
+    thread == PRIMARY && session.outcomes.has_running() && tasks.len() == 1 && tasks[0].is_done()
 }

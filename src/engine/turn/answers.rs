@@ -1,17 +1,26 @@
 //! Lets queued confirmations and results take effect.
 
+use super::stale_idle::StaleIdle;
 use super::status::Progress;
 use crate::engine::context::Context;
 use crate::engine::parts::{Calls, Queued, Target, ThreadIndex, Threads};
 use crate::engine::session::Session;
 
-pub fn consume_answers(session: &mut Session, cx: &Context) -> Progress {
-    let mut progress = Progress::Waiting;
-    while let Some(answer) = session.inbox.take_first(|queued| is_ready(queued, &session.calls, &session.threads, cx)) {
+pub fn consume_answers(session: &mut Session, cx: &mut Context) -> Progress {
+    let Some(first) = take_ready(session, cx) else { return Progress::Waiting };
+    let stale_idle = StaleIdle::begin(session, &first, cx);
+    apply(session, first, cx);
+    while let Some(answer) = take_ready(session, cx) {
         apply(session, answer, cx);
-        progress = Progress::Moved;
     }
-    progress
+    if let Some(stale_idle) = stale_idle {
+        stale_idle.write(session, cx);
+    }
+    Progress::Moved
+}
+
+fn take_ready(session: &mut Session, cx: &Context) -> Option<Queued> {
+    session.inbox.take_first(|queued| is_ready(queued, &session.calls, &session.threads, cx))
 }
 
 /// Consumes every answer for the thread, whether it is due or not.
@@ -47,5 +56,5 @@ fn apply(session: &mut Session, answer: Queued, cx: &Context) {
     let thread = call.thread;
     // Documented: after a partial answer, the idle comes again.
     session.threads[thread].owe_idle_event();
-    session.append_to_both(thread, answer.id, answer.fields, cx.now);
+    session.append_queued(thread, answer, cx.now);
 }

@@ -1,15 +1,17 @@
 //! Subagent threads. Their messages to each other are never the client's intent.
 
-use super::status::go_running;
+use super::replies::send_reply;
+use super::status::{go_idle, go_running};
 use crate::api::agent::ThreadAgent;
 use crate::api::record::Resource;
-use crate::api::session::event::Event;
-use crate::api::session::{ThreadView, content};
+use crate::api::session::ThreadView;
+use crate::api::session::content::Content;
+use crate::api::session::event::{Event, StopReason};
 use crate::api::webhook::SessionChange;
 use crate::engine::context::Context;
 use crate::engine::parts::{PRIMARY, Task, Thread, ThreadIndex};
 use crate::engine::session::Session;
-use crate::scenario::{Delegation, Steps};
+use crate::scenario::Delegation;
 
 const MAX_SUBAGENTS: usize = 25;
 
@@ -20,21 +22,50 @@ pub fn delegate(
     delegations: &[Delegation],
     cx: &mut Context,
 ) -> Result<(), String> {
-    let live = session.threads.subagents().filter(|thread| !session.is_thread_terminated(*thread)).count();
-    if live + delegations.len() > MAX_SUBAGENTS {
-        return Err(format!("a session has at most {MAX_SUBAGENTS} subagent threads; archive those that are done"));
-    }
     let mut planned = Vec::new();
     for delegation in delegations {
         let message =
             session.threads[PRIMARY].tasks[task].fill(&delegation.message).ok_or("the message is too large")?;
-        planned.push((find_agent(session, &delegation.agent)?, message, delegation.steps.clone()));
+        planned.push((delegation, find_agent(session, &delegation.agent)?, message));
     }
-    for (agent, message, steps) in planned {
-        let subagent = start_subagent(session, agent, &message, steps, cx);
-        session.threads[PRIMARY].tasks[task].await_subagent(subagent);
+    check_threads(session, delegations)?;
+    for (delegation, agent, message) in planned {
+        let subagent = match live_thread(session, delegation) {
+            Some(subagent) => subagent,
+            None => create_thread(session, agent, delegation, cx),
+        };
+        send_message(session, subagent, delegation, &message, cx);
+        let delegated = &mut session.threads[PRIMARY].tasks[task].delegated;
+        if !delegated.contains(&subagent) {
+            delegated.push(subagent);
+        }
     }
     Ok(())
+}
+
+fn check_threads(session: &Session, delegations: &[Delegation]) -> Result<(), String> {
+    let mut live = session.threads.subagents().filter(|thread| !session.is_thread_terminated(*thread)).count();
+    for delegation in delegations {
+        match live_thread(session, delegation).map(|thread| &session.threads[thread]) {
+            None => live += 1,
+            Some(thread) if thread.agent.config.name == delegation.agent => {}
+            Some(thread) => {
+                return Err(format!(
+                    "the thread {:?} runs {:?}, not {:?}",
+                    thread.name, thread.agent.config.name, delegation.agent
+                ));
+            }
+        }
+    }
+    if live > MAX_SUBAGENTS {
+        return Err(format!("a session has at most {MAX_SUBAGENTS} subagent threads; archive those that are done"));
+    }
+    Ok(())
+}
+
+/// The thread that the delegation follows up, if any.
+fn live_thread(session: &Session, delegation: &Delegation) -> Option<ThreadIndex> {
+    session.threads.named(delegation.thread.as_ref()?).filter(|thread| !session.is_thread_terminated(*thread))
 }
 
 fn find_agent(session: &Session, name: &str) -> Result<ThreadAgent, String> {
@@ -52,54 +83,57 @@ fn find_agent(session: &Session, name: &str) -> Result<ThreadAgent, String> {
     Err(format!("the scenario delegates to {name:?}, but the roster has only {names:?}"))
 }
 
-fn start_subagent(
-    session: &mut Session,
-    agent: ThreadAgent,
-    message: &str,
-    steps: Steps,
-    cx: &mut Context,
-) -> ThreadIndex {
+fn create_thread(session: &mut Session, agent: ThreadAgent, delegation: &Delegation, cx: &mut Context) -> ThreadIndex {
     let id = session.new_id(ThreadView::PREFIX);
     let mut thread = Thread::new(id, agent, session.new_event_time(cx.now));
-    thread.tasks.push_back(Task::new(steps, message.into()));
-    let label = thread.label();
+    thread.name = delegation.thread.as_ref().unwrap_or(&delegation.agent).clone();
+    if cx.has_stream {
+        // On the service a subagent takes seconds, so a client that opens its stream on `thread_created` sees its work.
+        thread.start_grace_until = Some(cx.wake_after(cx.setup.settings.start_grace_ms));
+    }
+    let created = Event::ThreadCreated(thread.label());
     let subagent = session.threads.push(thread);
-
-    session.write(PRIMARY, &Event::ThreadCreated(label.clone()), cx.now);
-    let sent = Event::ThreadMessageSent {
-        content: content::text(message),
-        to_session_thread_id: id,
-        to_agent_name: Some(&label.agent_name),
-    };
-    session.write(PRIMARY, &sent, cx.now);
-    go_running(session, subagent, cx);
-    let received = Event::ThreadMessageReceived {
-        content: content::text(message),
-        from_session_thread_id: session.threads[PRIMARY].id,
-        from_agent_name: None,
-    };
-    session.write(subagent, &received, cx.now);
+    session.write(PRIMARY, &created, cx.now);
     cx.notify(SessionChange::ThreadCreated(id));
     subagent
 }
 
-/// A subagent's last message is its reply.
-pub fn send_reply(session: &mut Session, subagent: ThreadIndex, cx: &Context) {
-    let reply = session.threads[subagent].reply.get_or_insert_with(|| "Done.".into());
-    let content = content::text(reply.as_str());
-    let to_session_thread_id = session.threads[PRIMARY].id;
-    session.write(subagent, &Event::ThreadMessageSent { content, to_session_thread_id, to_agent_name: None }, cx.now);
+fn send_message(
+    session: &mut Session,
+    subagent: ThreadIndex,
+    delegation: &Delegation,
+    content: &Content,
+    cx: &mut Context,
+) {
+    let label = session.threads[subagent].label();
+    let to_agent_name = Some(label.agent_name.as_str());
+    let sent = Event::ThreadMessageSent { content, to_session_thread_id: label.session_thread_id, to_agent_name };
+    session.write(PRIMARY, &sent, cx.now);
+
+    // What it sent while nobody waited for it is not a reply to this message.
+    if session.threads[PRIMARY].tasks.iter().all(|task| !task.delegated.contains(&subagent)) {
+        session.threads[subagent].outbox.clear();
+    }
+    let was_free = session.threads[subagent].tasks.is_empty();
+    if was_free {
+        go_running(session, subagent, cx);
+    }
+    // A message with no steps of its own joins the work that is under way.
+    if was_free || !delegation.steps.is_empty() {
+        let mut task = Task::new(delegation.steps.clone(), content.text().into());
+        task.owes_reply = true;
+        task.reply = Some(Content::Text("Done.".into()));
+        session.threads[subagent].tasks.push_back(task);
+    }
+    let from_session_thread_id = session.threads[PRIMARY].id;
+    let received = Event::ThreadMessageReceived { content, from_session_thread_id, from_agent_name: None };
+    session.write(subagent, &received, cx.now);
 }
 
-/// `None` if the subagent was stopped before it could reply.
-pub fn receive_reply(session: &mut Session, subagent: ThreadIndex, cx: &Context) -> Option<String> {
-    let reply = session.threads[subagent].reply.take()?;
-    let label = session.threads[subagent].label();
-    let received = Event::ThreadMessageReceived {
-        content: content::text(&reply),
-        from_session_thread_id: label.session_thread_id,
-        from_agent_name: Some(&label.agent_name),
-    };
-    session.write(PRIMARY, &received, cx.now);
-    Some(reply)
+/// A subagent's last message is its reply, unless it has sent that already.
+pub fn finish_subagents_task(session: &mut Session, subagent: ThreadIndex, task: Task, cx: &mut Context) {
+    if let Some(reply) = task.reply {
+        send_reply(session, subagent, reply, cx);
+    }
+    go_idle(session, subagent, StopReason::EndTurn, cx);
 }

@@ -1,28 +1,22 @@
 //! `session.error`, and what follows it.
 
 use super::status::go_rescheduling;
-use super::stop::{cancel_work, end_turn_early, terminate_session, terminate_subagent};
+use super::stop::{end_turn_early, fail_work, terminate_session, terminate_subagent};
 use crate::api::session::event::{Event, Retry, RetryStatus, SessionError, StopReason};
 use crate::engine::context::{Context, Effect};
-use crate::engine::parts::{ModelRequest, PRIMARY, Role, ThreadIndex};
+use crate::engine::parts::{PRIMARY, Role, ThreadIndex};
 use crate::engine::session::Session;
-use crate::scenario::ScriptedError;
+use crate::scenario::{ScriptedError, Step};
 use crate::wire::json::Object;
 
-/// Ends the request with the error that its step scripts.
-pub fn fail_request(
-    session: &mut Session,
-    thread: ThreadIndex,
-    request: &ModelRequest,
-    error: &ScriptedError,
-    cx: &mut Context,
-) {
-    session.write_request_end(thread, request.id, true, request.step.usage.unwrap_or_default(), cx.now);
+/// Ends a step with the error that it scripts.
+pub fn fail_step(session: &mut Session, thread: ThreadIndex, task: usize, step: &Step, cx: &mut Context) {
+    let Some(error) = step.failure() else { return };
     write_scripted_error(session, thread, error, cx);
     match error.retry {
         Retry::Retrying => {
             go_rescheduling(session, thread, cx);
-            session.threads[thread].tasks[request.task].retry(&request.step);
+            session.threads[thread].tasks[task].retry(step);
         }
         Retry::Exhausted => end_turn_early(session, thread, StopReason::RetriesExhausted, cx),
         Retry::Terminal if thread == PRIMARY => fail_session(session, cx),
@@ -30,7 +24,7 @@ pub fn fail_request(
     }
 }
 
-fn write_scripted_error(session: &mut Session, thread: ThreadIndex, scripted: &ScriptedError, cx: &Context) {
+pub fn write_scripted_error(session: &mut Session, thread: ThreadIndex, scripted: &ScriptedError, cx: &Context) {
     let mut more = scripted.fields.clone();
     if scripted.kind.starts_with("mcp_")
         && let Some(server) = session.threads[thread].agent.config.mcp_servers.first()
@@ -46,7 +40,7 @@ fn write_scripted_error(session: &mut Session, thread: ThreadIndex, scripted: &S
 /// Observed: a session that fails for good is archived.
 fn fail_session(session: &mut Session, cx: &mut Context) {
     for thread in session.threads.indexes() {
-        cancel_work(session, thread, cx);
+        fail_work(session, thread, cx);
     }
     session.write_as(Role::Ending, PRIMARY, &Event::Terminated, cx.now);
     terminate_session(session, cx);

@@ -1,5 +1,6 @@
 //! Lets a queued interrupt take effect.
 
+use super::grading::interrupt_outcome;
 use super::status::{Progress, announce_session_idle, go_idle};
 use super::stop::cancel_work;
 use crate::api::session::event::StopReason;
@@ -12,15 +13,21 @@ pub fn consume_interrupt(session: &mut Session, cx: &mut Context) -> Progress {
     let Some(interrupt) = take_ready_interrupt(session, cx) else { return Progress::Waiting };
     let is_busy = |thread: &ThreadIndex| {
         let thread = &session.threads[*thread];
-        thread.is_active() || !thread.tasks.is_empty()
+        // Documented: an interrupt that names a thread which waits at the budget does nothing.
+        let is_spared =
+            interrupt.target != Target::AllThreads && thread.stop_reason() == Some(&StopReason::BudgetReached);
+        !is_spared && (thread.is_active() || !thread.tasks.is_empty())
     };
     let reached = session.threads.indexes().rev().filter(|thread| interrupt.target.interrupts(*thread));
     let busy: Vec<ThreadIndex> = reached.filter(is_busy).collect();
     for thread in &busy {
         cancel_work(session, *thread, cx);
     }
+    if busy.contains(&PRIMARY) {
+        interrupt_outcome(session, cx);
+    }
     let logged_in = if let Target::Thread(thread) = interrupt.target { thread } else { PRIMARY };
-    session.append_to_both(logged_in, interrupt.id, interrupt.fields, cx.now);
+    session.append_queued(logged_in, interrupt, cx.now);
     for thread in busy {
         session.threads[thread].owe_idle_event();
         go_idle(session, thread, StopReason::EndTurn, cx);

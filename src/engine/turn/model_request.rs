@@ -3,18 +3,20 @@
 use serde_json::json;
 
 use super::delegation::delegate;
-use super::errors::{end_unplayable_turn, fail_request};
+use super::errors::{end_unplayable_turn, fail_step, write_scripted_error};
+use super::replies::{receive_replies, send_reply};
 use super::status::{Progress, go_idle, go_running};
 use super::stop::end_turn_early;
 use super::tool_use::make_call;
-use crate::api::session::content;
+use crate::api::session::content::Content;
 use crate::api::session::event::{Event, PreviewKind, StopReason};
 use crate::api::session::usage::Tokens;
 use crate::engine::context::{Context, Effect, EvaluationId, EvaluatorRequest};
-use crate::engine::parts::{Awaited, ModelRequest, PRIMARY, PendingMessage, Role, ThreadIndex};
+use crate::engine::parts::{Awaited, DueStep, ModelRequest, PRIMARY, Pause, PendingMessage, Role, ThreadIndex};
 use crate::engine::session::Session;
 use crate::permission::auto::Judgement;
 use crate::permission::{Attempt, Decision, decide};
+use crate::scenario::ScriptedStop;
 use crate::wire::id::Id;
 use crate::wire::json::object_of;
 
@@ -22,16 +24,42 @@ const DEFAULT_USAGE: Tokens = Tokens { input_tokens: 100, output_tokens: 20 };
 const TOO_LARGE: &str = "the turn does not fit in the mock's memory; see --max-state-mb";
 
 pub fn start_request(session: &mut Session, thread: ThreadIndex, task: usize, cx: &mut Context) -> Progress {
+    if session.threads[thread].start_grace_until.is_some_and(|until| cx.now < until) {
+        return Progress::Waiting;
+    }
     if session.is_over_budget() {
         go_idle(session, thread, StopReason::BudgetReached, cx);
         return Progress::Waiting;
     }
     go_running(session, thread, cx);
-    match open_request(session, thread, task, cx) {
-        Ok(request) => session.threads[thread].request = Some(Box::new(request)),
-        Err(cause) => end_unplayable_turn(session, thread, cause, cx),
+    if let Err(cause) = begin_step(session, thread, task, cx) {
+        end_unplayable_turn(session, thread, &cause, cx);
     }
     Progress::Moved
+}
+
+fn begin_step(session: &mut Session, thread: ThreadIndex, task: usize, cx: &mut Context) -> Result<(), String> {
+    if session.estimated_bytes() > cx.max_bytes {
+        return Err(TOO_LARGE.into());
+    }
+    if thread == PRIMARY {
+        receive_replies(session, task, cx)?;
+    }
+    let tasks = &mut session.threads[thread].tasks;
+    // One request hears all the results that have come, whichever task they are for.
+    for other in tasks.iter_mut().filter(|other| other.awaited.is_none()) {
+        other.owes_reply = false;
+    }
+    let step = tasks[task].begin_step();
+    if !tasks[task].is_retry() && step.failure().is_some_and(|error| error.no_request) {
+        fail_step(session, thread, task, &step, cx);
+        return Ok(());
+    }
+    if let Some(error) = step.survived_error() {
+        write_scripted_error(session, thread, error, cx);
+    }
+    session.threads[thread].request = Some(Box::new(open_request(session, thread, task, step, cx)?));
+    Ok(())
 }
 
 /// Writes the start span, and what a stream sees before the output.
@@ -39,41 +67,36 @@ fn open_request(
     session: &mut Session,
     thread: ThreadIndex,
     task_index: usize,
+    step: DueStep,
     cx: &mut Context,
 ) -> Result<ModelRequest, &'static str> {
-    if session.estimated_bytes() > cx.max_bytes {
-        return Err(TOO_LARGE);
-    }
-    let task = &mut session.threads[thread].tasks[task_index];
-    let step = task.begin_step();
-    let will_fail = step.error.is_some() && !task.is_retry();
+    let task = &session.threads[thread].tasks[task_index];
+    let will_fail = step.failure().is_some() && !task.is_retry();
     let is_held = step.hold && !task.is_retry();
-    let text = match &step.say {
-        None => None,
-        Some(_) if will_fail => None,
-        Some(text) if step.is_verbatim => Some(text.clone()),
-        Some(template) => Some(task.fill(template).ok_or(TOO_LARGE)?),
+    let content = match &step.say {
+        Some(words) if !will_fail => Some(task.fill(words).ok_or(TOO_LARGE)?),
+        _ => None,
     };
 
     let id = session.write(thread, &Event::RequestStart, cx.now);
     if step.think && !will_fail {
-        let thinking = write_preview(session, thread, PreviewKind::Thinking, "", cx);
+        let thinking = write_preview(session, thread, PreviewKind::Thinking, &Content::default(), cx);
         session.append(thread, thinking, object_of(&Event::Thinking), Role::Plain, cx.now);
     }
     let mut message = None;
-    if let Some(text) = text {
-        let id = write_preview(session, thread, PreviewKind::Message, &text, cx);
-        message = Some(PendingMessage { id, text });
+    if let Some(content) = content {
+        let id = write_preview(session, thread, PreviewKind::Message, &content, cx);
+        message = Some(PendingMessage { id, content });
     }
     let due = cx.wake_after(cx.setup.settings.step_delay_ms);
     Ok(ModelRequest { id, task: task_index, step, will_fail, due, is_held, message, decisions: None })
 }
 
 /// Gives the id that the previewed event will have.
-fn write_preview(session: &mut Session, thread: ThreadIndex, kind: PreviewKind, text: &str, cx: &Context) -> Id {
+fn write_preview(session: &mut Session, thread: ThreadIndex, kind: PreviewKind, content: &Content, cx: &Context) -> Id {
     let id = session.new_event_id();
     if cx.wants_previews {
-        session.append(thread, id, object_of(&json!({ "text": text })), Role::Preview(kind), cx.now);
+        session.append(thread, id, object_of(&json!({ "text": content.text() })), Role::Preview(kind), cx.now);
     }
     id
 }
@@ -83,10 +106,9 @@ pub fn finish_request(session: &mut Session, thread: ThreadIndex, cx: &mut Conte
     let Some(mut request) = open.take_if(|request| !request.is_held && request.due <= cx.now) else {
         return Progress::Waiting;
     };
-    if request.will_fail
-        && let Some(error) = &request.step.error
-    {
-        fail_request(session, thread, &request, error, cx);
+    if request.will_fail {
+        session.write_request_end(thread, request.id, true, request.step.usage.unwrap_or_default(), cx.now);
+        fail_step(session, thread, request.task, &request.step, cx);
         return Progress::Moved;
     }
     if request.decisions.is_none() {
@@ -129,7 +151,16 @@ pub fn handle_verdict(session: &mut Session, id: EvaluationId, judgement: Judgem
 fn play_output(session: &mut Session, thread: ThreadIndex, request: ModelRequest, cx: &mut Context) {
     let ModelRequest { id, task, step, message, decisions, .. } = request;
     if let Some(message) = message {
-        write_message(session, thread, message, cx);
+        session.append(
+            thread,
+            message.id,
+            object_of(&Event::Message { content: &message.content }),
+            Role::Plain,
+            cx.now,
+        );
+        if thread != PRIMARY {
+            session.threads[thread].tasks[task].reply = Some(message.content);
+        }
     }
     if let Some(fields) = &step.emit {
         let id = session.new_event_id();
@@ -142,21 +173,25 @@ fn play_output(session: &mut Session, thread: ThreadIndex, request: ModelRequest
     session.write_request_end(thread, id, false, step.usage.unwrap_or(DEFAULT_USAGE), cx.now);
     cx.effects.extend(step.files.iter().map(|file| Effect::Output(file.to_file())));
 
-    let awaited = Awaited { calls, subagents: Vec::new(), on_denied: step.on_denied.clone(), has_paused: false };
-    session.threads[thread].tasks[task].finish_step(step.waits().then_some(awaited));
-    if step.stop.is_some() {
-        end_turn_early(session, thread, StopReason::Refusal, cx);
-    } else if !step.delegate.is_empty()
+    let awaited = Awaited { calls, on_denied: step.on_denied.clone(), pause: Pause::NotYet };
+    let finished = &mut session.threads[thread].tasks[task];
+    finished.finish_step((!step.calls.is_empty()).then_some(awaited));
+    if let Some(reply) = finished.reply.take_if(|_| step.report) {
+        send_reply(session, thread, reply, cx);
+    }
+    if !step.delegate.is_empty()
         && let Err(cause) = delegate(session, task, &step.delegate, cx)
     {
         end_unplayable_turn(session, thread, &cause, cx);
+    } else if let Some(stop) = &step.stop {
+        play_stop(session, thread, stop, cx);
     }
 }
 
-fn write_message(session: &mut Session, thread: ThreadIndex, message: PendingMessage, cx: &Context) {
-    let event = Event::Message { content: content::text(&message.text) };
-    session.append(thread, message.id, object_of(&event), Role::Plain, cx.now);
-    if thread != PRIMARY {
-        session.threads[thread].reply = Some(message.text);
+/// A session that has a budget really reaches it, and so goes on if the budget is raised.
+fn play_stop(session: &mut Session, thread: ThreadIndex, stop: &ScriptedStop, cx: &mut Context) {
+    match &session.record.body.budget {
+        Some(budget) if stop.reaches_budget() => session.totals.use_up(budget),
+        _ => end_turn_early(session, thread, stop.reason(), cx),
     }
 }

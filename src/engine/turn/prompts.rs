@@ -2,85 +2,104 @@
 
 use std::sync::Arc;
 
+use super::next_task::next_task;
 use super::status::go_running;
 use crate::api::session::client_event::ClientEvent;
 use crate::engine::context::{Context, Effect};
-use crate::engine::parts::{DEFAULT_ITERATIONS, PRIMARY, Queued, Role, Target, Task};
+use crate::engine::parts::{DEFAULT_ITERATIONS, PRIMARY, Queued, Target, Task};
 use crate::engine::session::Session;
-use crate::scenario::{self, Grade, Prompt, Selection, Step, Steps};
+use crate::scenario::{self, Prompt, Scenario, Selection, Step, Steps};
 use crate::wire::id::Id;
 use crate::wire::text::clip;
 
 /// Observed: a message is consumed after the running events, directly before the next model request.
 pub fn consume_prompts(session: &mut Session, cx: &mut Context) {
-    if session.is_over_budget() || session.threads[PRIMARY].tasks.iter().any(Task::is_done) {
+    if session.is_over_budget() {
         return;
     }
-    // What was sent after an interrupt belongs to the turn after it.
-    let interrupt = session.inbox.first_sequence(|queued| queued.target.is_interrupt()).unwrap_or(i64::MAX);
-    let is_for_this_turn = |queued: &Queued| queued.target == Target::Model && queued.sequence < interrupt;
-    while let Some(Queued { id, event, fields, .. }) = session.inbox.take_first(is_for_this_turn) {
-        if !event.is_prompt() {
-            session.append(PRIMARY, id, fields, Role::Plain, cx.now);
-            continue;
+    // What was sent after an interrupt belongs to the turn after it, and nothing overtakes a prompt that lags.
+    let holds_up =
+        |queued: &Queued| queued.target.is_interrupt() || (queued.target == Target::Model && queued.due > cx.now);
+    let end = session.inbox.first_sequence(holds_up).unwrap_or(i64::MAX);
+    while let Some(queued) = session.inbox.take_first(|queued| queued.target == Target::Model && queued.sequence < end)
+    {
+        if queued.event.is_prompt() {
+            consume_prompt(session, queued, cx);
+        } else {
+            session.append_queued(PRIMARY, queued, cx.now);
         }
-        begin_or_join_turn(session, cx);
-        session.append(PRIMARY, id, fields, Role::Plain, cx.now);
-        add_task(session, id, &event, cx);
     }
 }
 
-fn begin_or_join_turn(session: &mut Session, cx: &mut Context) {
+fn consume_prompt(session: &mut Session, prompt: Queued, cx: &mut Context) {
+    count_prompt(session);
+    let text = prompt.event.text();
+    let intent = scenario::without_call_lines(&text);
+    if !intent.trim().is_empty() {
+        session.add_intent(intent);
+    }
+    let (scenario, steps) = choose_steps(session, prompt.id, &text, cx);
+    if let ClientEvent::DefineOutcome(definition) = &prompt.event {
+        let grades = scenario.as_ref().map(|scenario| scenario.grades.clone()).unwrap_or_default();
+        session.outcomes.begin(definition.max_iterations.unwrap_or(DEFAULT_ITERATIONS), grades);
+    }
+    if let Some(scenario) = scenario {
+        note_ignored_keys(session, &scenario, cx);
+        session.set_insertions(scenario.insert.clone(), cx.now);
+    }
+    go_running(session, PRIMARY, cx);
+    session.append_queued(PRIMARY, prompt, cx.now);
+    session.threads[PRIMARY].tasks.push_back(Task::new(steps, text.into()));
+}
+
+fn count_prompt(session: &mut Session) {
+    session.prompts = session.prompts.saturating_add(1);
     let primary = &mut session.threads[PRIMARY];
     if primary.tasks.is_empty() && !primary.is_active() {
         session.turn = session.turn.saturating_add(1);
         // Documented: an update of the session's tools applies from the next turn.
         primary.agent = session.record.body.agent.primary.clone();
     }
-    go_running(session, PRIMARY, cx);
 }
 
-fn add_task(session: &mut Session, id: Id, prompt: &ClientEvent, cx: &mut Context) {
-    let text = prompt.text();
-    let intent = scenario::without_call_lines(&text);
-    if !intent.trim().is_empty() {
-        session.add_intent(intent);
-    }
-    let (steps, grades) = choose_steps(session, id, &text, cx);
-    let mut task = Task::new(steps, text.into());
-    if let ClientEvent::DefineOutcome(definition) = prompt {
-        task.is_graded = true;
-        session.outcomes.begin(definition.max_iterations.unwrap_or(DEFAULT_ITERATIONS), grades);
-    }
-    session.threads[PRIMARY].tasks.push_back(task);
-}
-
-fn choose_steps(session: &Session, event: Id, text: &str, cx: &mut Context) -> (Steps, Arc<[Grade]>) {
+fn choose_steps(session: &mut Session, event: Id, text: &str, cx: &mut Context) -> (Option<Arc<Scenario>>, Steps) {
     let agent = &session.record.body.agent.primary.config.name;
-    let prompt = Prompt { text, agent, metadata: &session.record.metadata, turn: session.turn };
+    let prompt =
+        Prompt { text, agent, metadata: &session.record.metadata, turn: session.turn, number: session.prompts };
     let closest = match scenario::select(&cx.setup.scenarios, &prompt) {
-        Selection::Matched(scenario) => return (scenario.steps.clone(), scenario.grades.clone()),
+        Selection::Matched(scenario) => return (Some(scenario.clone()), scenario.steps.clone()),
         Selection::Missed(closest) => Some(closest),
         Selection::NoScenarios => None,
     };
-    (unscripted_steps(event, text, closest, cx), Arc::default())
-}
-
-/// The message's `@call` lines, or else a reply that quotes it.
-fn unscripted_steps(event: Id, text: &str, closest: Option<String>, cx: &mut Context) -> Steps {
-    let calls = match scenario::call_lines(text) {
-        Ok(calls) => calls,
-        Err(cause) => {
-            let steps = Step::saying(format!("agents-mock: {cause}"));
-            cx.effects.push(Effect::Unplayable { event, cause });
-            return steps;
-        }
-    };
-    if !calls.is_empty() {
-        return Arc::from([Step { calls, ..Step::default() }]);
+    if let Some(steps) = steps_of_call_lines(event, text, cx) {
+        return (None, steps);
     }
     if let Some(closest) = closest {
         cx.effects.push(Effect::Unmatched { event, closest });
     }
-    Step::saying(format!("You said: {}", clip(text, 200)))
+    // Observed: a message joins the model request that is about to be made, and adds none.
+    if next_task(session, PRIMARY).is_some() {
+        return (None, Steps::default());
+    }
+    (None, Step::saying(format!("You said: {}", clip(text, 200))))
+}
+
+/// `None` if the message has no `@call` line.
+fn steps_of_call_lines(event: Id, text: &str, cx: &mut Context) -> Option<Steps> {
+    match scenario::call_lines(text) {
+        Ok(calls) if calls.is_empty() => None,
+        Ok(calls) => Some(Arc::from([Step { calls, ..Step::default() }])),
+        Err(cause) => {
+            let steps = Step::saying(format!("agents-mock: {cause}"));
+            cx.effects.push(Effect::Unplayable { event, cause });
+            Some(steps)
+        }
+    }
+}
+
+fn note_ignored_keys(session: &Session, scenario: &Scenario, cx: &mut Context) {
+    cx.effects.extend(scenario.ignored_keys.iter().cloned().map(Effect::IgnoredKey));
+    if !scenario.grades.is_empty() && session.outcomes.evaluations().is_empty() {
+        cx.effects.push(Effect::IgnoredKey("`grades` has no effect: the client has defined no outcome".into()));
+    }
 }

@@ -16,17 +16,18 @@ pub enum Progress {
     Waiting,
 }
 
-/// Sets the thread and the session running, where they are not.
+/// Sets the thread running, and with it the session.
 pub fn go_running(session: &mut Session, thread: ThreadIndex, cx: &mut Context) {
+    if session.threads[thread].status() == Status::Running {
+        return;
+    }
     if session.status() != Status::Running {
         session.set_status(Status::Running, cx.now);
         session.write(PRIMARY, &Event::Running, cx.now);
         cx.notify(SessionChange::RunStarted);
     }
-    if session.threads[thread].status() != Status::Running {
-        session.threads[thread].set_status(Status::Running, cx.now);
-        write_thread_status(session, thread, &Event::ThreadRunning(session.threads[thread].label()), cx);
-    }
+    session.threads[thread].set_status(Status::Running, cx.now);
+    write_thread_status(session, thread, &Event::ThreadRunning(session.threads[thread].label()), cx);
 }
 
 pub fn go_rescheduling(session: &mut Session, thread: ThreadIndex, cx: &mut Context) {
@@ -50,6 +51,8 @@ pub fn go_idle(session: &mut Session, thread: ThreadIndex, reason: StopReason, c
     write_thread_status(session, thread, &event, cx);
     session.owes_idle_event = true;
     if thread != PRIMARY {
+        // Observed: the session's usage follows each idle of a subagent.
+        write_usage(session, cx);
         cx.notify(SessionChange::ThreadIdled(session.threads[thread].id));
     }
 }
@@ -59,18 +62,26 @@ pub fn announce_session_idle(session: &mut Session, cx: &mut Context) {
     if !session.owes_idle_event || session.threads.iter().any(Thread::is_active) {
         return;
     }
-    let reason = session_stop_reason(session);
+    write_session_idle(session, session_stop_reason(session), cx);
+}
+
+pub fn write_session_idle(session: &mut Session, reason: StopReason, cx: &mut Context) {
     session.owes_idle_event = false;
     session.set_status(Status::Idle, cx.now);
     cx.notify(SessionChange::Idled);
-    if reason == StopReason::BudgetReached {
+    if reason == StopReason::BudgetReached && !session.has_announced_budget {
+        session.has_announced_budget = true;
         cx.notify(SessionChange::BudgetReached);
     }
+    write_usage(session, cx);
+    let role = if matches!(reason, StopReason::RequiresAction { .. }) { Role::Pause } else { Role::Ending };
+    session.write_as(role, PRIMARY, &Event::Idle(reason.into()), cx.now);
+}
+
+fn write_usage(session: &mut Session, cx: &Context) {
     let usage = session.totals.usage(session.running_time(cx.now));
     let budget = session.record.body.budget.clone();
     session.write(PRIMARY, &Event::Usage { usage, budget: budget.as_ref() }, cx.now);
-    let role = if matches!(reason, StopReason::RequiresAction { .. }) { Role::Pause } else { Role::Ending };
-    session.write_as(role, PRIMARY, &Event::Idle(reason.into()), cx.now);
 }
 
 fn session_stop_reason(session: &Session) -> StopReason {
@@ -82,7 +93,7 @@ fn session_stop_reason(session: &Session) -> StopReason {
         return StopReason::BudgetReached;
     }
     match session.threads[PRIMARY].stop_reason() {
-        Some(reason @ (StopReason::Refusal | StopReason::RetriesExhausted)) => reason.clone(),
+        Some(reason @ (StopReason::Scripted { .. } | StopReason::RetriesExhausted)) => reason.clone(),
         _ => StopReason::EndTurn,
     }
 }

@@ -3,16 +3,18 @@
 use super::answers::flush_answers;
 use super::results::write_result;
 use super::status::{announce_session_idle, go_idle, write_thread_status};
+use super::tool_use::post_late_calls;
 use crate::api::session::Status;
 use crate::api::session::event::{Event, StopReason};
 use crate::api::session::usage::Tokens;
 use crate::api::webhook::SessionChange;
 use crate::engine::context::Context;
-use crate::engine::parts::{CallIndex, PRIMARY, ThreadIndex};
+use crate::engine::parts::{CallIndex, PRIMARY, Report, ThreadIndex};
 use crate::engine::session::Session;
 
 /// Drops all that the thread was doing. Every open call gets a result, and none runs.
 pub fn cancel_work(session: &mut Session, thread: ThreadIndex, cx: &Context) {
+    post_late_calls(session, thread, cx);
     flush_answers(session, thread, cx);
     if let Some(request) = session.threads[thread].request.take() {
         session.write_request_end(thread, request.id, false, Tokens::default(), cx.now);
@@ -24,22 +26,33 @@ pub fn cancel_work(session: &mut Session, thread: ThreadIndex, cx: &Context) {
         write_result(session, call, cx);
     }
     session.threads[thread].tasks.clear();
-    session.threads[thread].reply = None;
+}
+
+/// As [`cancel_work`], for an ending that no interrupt brought about.
+pub fn fail_work(session: &mut Session, thread: ThreadIndex, cx: &Context) {
+    let had_work = !session.threads[thread].tasks.is_empty();
+    cancel_work(session, thread, cx);
     if thread == PRIMARY {
         session.outcomes.interrupt(cx.now);
+    } else if had_work {
+        session.threads[thread].outbox.push_back(Report::Failure);
     }
 }
 
 pub fn end_turn_early(session: &mut Session, thread: ThreadIndex, reason: StopReason, cx: &mut Context) {
-    cancel_work(session, thread, cx);
+    let is_exhausted = reason == StopReason::RetriesExhausted;
+    fail_work(session, thread, cx);
     go_idle(session, thread, reason, cx);
     if thread == PRIMARY {
         announce_session_idle(session, cx);
+    } else if is_exhausted {
+        // Documented: a subagent that has exhausted its retries terminates.
+        terminate_subagent(session, thread, cx);
     }
 }
 
 pub fn terminate_subagent(session: &mut Session, thread: ThreadIndex, cx: &mut Context) {
-    cancel_work(session, thread, cx);
+    fail_work(session, thread, cx);
     let was_finished =
         session.status() == Status::Idle && session.threads[thread].stop_reason() == Some(&StopReason::EndTurn);
     if !was_finished {

@@ -1,5 +1,6 @@
 //! Makes a call: its record in the session, and its event.
 
+use super::web_limits::apply_web_limits;
 use crate::api::agent::Builtin;
 use crate::api::environment::Sandbox;
 use crate::api::session::event::{AutoPermission, Evaluation, Event, ToolUse};
@@ -20,16 +21,39 @@ pub fn make_call(
     cx: &mut Context,
 ) -> CallIndex {
     let executor = executor(session, &scripted.tool, decision.kind);
-    let call = Call::new(session.new_event_id(), thread, scripted, decision, executor);
+    let mut call = Call::new(session.new_event_id(), thread, scripted, decision, executor);
+    apply_web_limits(session, &mut call);
+    cx.effects.extend(ignored_keys(scripted, &call).map(Effect::IgnoredKey));
     let settings = &cx.setup.settings;
     // Documented: the primary's stream shows those calls of a subagent that need the client.
     if thread != PRIMARY && call.is_blocking() {
-        let copy = event(&call, Some(session.threads[thread].id), settings);
-        session.append(PRIMARY, call.id, object_of(&copy), Role::Plain, cx.now);
+        let copy = object_of(&event(&call, Some(session.threads[thread].id), settings));
+        session.threads[thread].late_calls.push((call.id, copy));
+        if !settings.late_subagent_calls {
+            post_late_calls(session, thread, cx);
+        }
     }
     session.append(thread, call.id, object_of(&event(&call, None, settings)), Role::Plain, cx.now);
     cx.effects.push(Effect::Decided(call.id));
     session.calls.push(call)
+}
+
+/// Writes the copies of a subagent's calls to the primary's log.
+pub fn post_late_calls(session: &mut Session, thread: ThreadIndex, cx: &Context) {
+    for (id, copy) in std::mem::take(&mut session.threads[thread].late_calls) {
+        session.append(PRIMARY, id, copy, Role::Plain, cx.now);
+    }
+}
+
+fn ignored_keys(scripted: &ScriptedCall, call: &Call) -> impl Iterator<Item = String> {
+    let runs_elsewhere = call.executor != Executor::Server;
+    let keys = [
+        (scripted.has_result() && runs_elsewhere, "result", "the client gives that call's result"),
+        (scripted.hold && runs_elsewhere, "hold", "the client runs that call"),
+        (scripted.pin().is_some() && call.decision.verdict().is_none(), "auto", "that tool's policy is not auto"),
+    ];
+    let ignored = keys.into_iter().filter(|(is_ignored, ..)| *is_ignored);
+    ignored.map(|(_, key, why)| format!("`{key}` on the {} call has no effect: {why}", call.tool))
 }
 
 fn executor(session: &Session, tool: &str, kind: ToolKind) -> Executor {

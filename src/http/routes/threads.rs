@@ -39,7 +39,7 @@ struct ListQuery {
 fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<ThreadView<'static>>> {
     let ListQuery { limit, page, statuses } = query;
     request.page(List::oldest_first("thread"), PageQuery { limit, page }, |paging| {
-        Ok(request.session()?.catch_up_and_read(|session, cx| {
+        Ok(request.session()?.read_threads(|session, cx| {
             let threads = session.thread_indexes().enumerate().map(|(key, thread)| (key as i64, thread));
             let kept =
                 threads.filter(|(_, thread)| statuses.is_empty() || statuses.contains(&session.thread_status(*thread)));
@@ -49,7 +49,7 @@ fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<Thr
 }
 
 fn retrieve(request: &Request, (): ()) -> ApiResult<Json<ThreadView<'static>>> {
-    request.session()?.catch_up_and_read(|session, cx| {
+    request.session()?.read_threads(|session, cx| {
         let thread = session.find_thread(request.param("thread_id")?)?;
         Ok(view::thread_json(session, thread, cx.now))
     })

@@ -40,6 +40,10 @@ impl Verdict {
         Self { permission, reason_code }
     }
 
+    pub(crate) fn hides_its_reason_code(&self) -> bool {
+        self.reason_code.is_some() && self.reason_code().is_none()
+    }
+
     pub(crate) fn reason_code(&self) -> Option<&str> {
         let default = match self.permission {
             Permission::Allow => return None,

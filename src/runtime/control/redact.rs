@@ -3,8 +3,9 @@
 use serde_json::Value;
 use url::Url;
 
+use crate::wire::secrets::is_named_like_a_secret;
+
 const REDACTED: &str = "[redacted]";
-const SECRET_WORDS: [&str; 6] = ["token", "secret", "password", "authorization", "api_key", "apikey"];
 
 /// How much of a body is hidden.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,13 +46,13 @@ fn redaction_of_field(key: &str, field: &Value, of_parent: Redaction) -> Redacti
         return Redaction::SecretFields;
     }
     let is_count = field.is_number() && key.ends_with("tokens");
-    if is_secret(key) && !is_count { Redaction::AllValues } else { of_parent }
+    if is_named_like_a_secret(key) && !is_count { Redaction::AllValues } else { of_parent }
 }
 
 pub fn redact_query(query: &str) -> String {
     let mut redacted = form_urlencoded::Serializer::new(String::new());
     for (key, value) in form_urlencoded::parse(query.as_bytes()) {
-        redacted.append_pair(&key, if is_secret(&key) { REDACTED } else { &value });
+        redacted.append_pair(&key, if is_named_like_a_secret(&key) { REDACTED } else { &value });
     }
     redacted.finish()
 }
@@ -59,9 +60,4 @@ pub fn redact_query(query: &str) -> String {
 /// Without its user, password and query string, any of which can be a secret.
 pub fn redact_url(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
-}
-
-fn is_secret(key: &str) -> bool {
-    let key = key.to_lowercase();
-    SECRET_WORDS.iter().any(|word| key.contains(word))
 }

@@ -98,7 +98,7 @@ impl<T: Item> Collection<T> {
     pub fn cut(&self, paging: &Paging, sequences: Keys, keep: impl Fn(&T) -> bool) -> Cut<&T> {
         paging.cut(sequences, |sequences| {
             let kept = self.by_sequence.range(sequences).filter(|(_, slot)| keep(&slot.item));
-            kept.map(|(key, slot)| (Position { key: *key, created_at: Some(slot.item.created_at()) }, &slot.item))
+            kept.map(|(key, slot)| (Position { created_at: Some(slot.item.created_at()), ..(*key).into() }, &slot.item))
         })
     }
 }

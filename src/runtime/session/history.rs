@@ -10,7 +10,8 @@ use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::page::{ALL_KEYS, Cut, Keys, Order, Page, Paging, Position, TimeFilter};
 
-/// An event's key is its time. Observed: queued events are listed last, so they get keys that no time reaches.
+/// An event's key is its time. Observed: queued events are listed last, so newest first they get keys that no time
+/// reaches.
 const FIRST_QUEUED_KEY: i64 = i64::MAX / 2;
 
 pub struct HistoryFilter {
@@ -37,7 +38,10 @@ pub fn list(
     paging: &Paging,
     filter: &HistoryFilter,
 ) -> ApiResult<Page<SessionEvent>> {
-    live.catch_up_with_state(|state, _| {
+    if thread_id.is_none() {
+        live.catch_up();
+    }
+    live.catch_up_for_threads(|state, _| {
         let thread = state.session.thread_or_primary(thread_id)?;
         let cut = cut(&state.session, thread, paging, filter);
         let mut last_logged = None;
@@ -61,14 +65,24 @@ fn cut<'a>(session: &'a Session, thread: ThreadIndex, paging: &Paging, filter: &
     let times = filter.times.microseconds();
     // A queued event has no time, so no filter by time matches it.
     let shows_queued = thread == PRIMARY && times == ALL_KEYS;
+    let log = session.log(thread);
+    // Oldest first, the log grows behind the queued events that a page has shown. Its cursor holds both places.
+    let shown = paging.cursor().map_or(0, |cursor| cursor.queued_shown);
+    let end_of_log = log.entries().last().map_or(0, |entry| entry.at.0);
+    let position_of_queued = move |sequence| match paging.order() {
+        Order::Asc => Position { queued_shown: sequence, ..end_of_log.into() },
+        Order::Desc => (FIRST_QUEUED_KEY + sequence).into(),
+    };
     paging.cut(times, |keys: Keys| {
-        let logged = (session.log(thread).between(&keys).iter())
+        let last_key = *keys.end();
+        let logged = (log.between(&keys).iter())
             .filter(|entry| entry.is_listed() && filter.keeps_type(&entry.kind))
-            .map(|entry| (Position::from(entry.at.0), Listed::Logged(entry)));
+            .filter(move |entry| entry.sequence.is_none_or(|sequence| sequence.get() > shown))
+            .map(move |entry| (Position { queued_shown: shown, ..entry.at.0.into() }, Listed::Logged(entry)));
         let queued = view::queued(session)
-            .filter(|queued| shows_queued && filter.keeps_type(queued.kind))
-            .map(|queued| (Position::from(FIRST_QUEUED_KEY + queued.sequence), Listed::Queued(queued.json)))
-            .filter(move |(position, _)| keys.contains(&position.key));
+            .filter(move |queued| shows_queued && queued.sequence > shown && filter.keeps_type(queued.kind))
+            .map(move |queued| (position_of_queued(queued.sequence), Listed::Queued(queued.json)))
+            .filter(move |(position, _)| position.key <= last_key);
         logged.chain(queued)
     })
 }

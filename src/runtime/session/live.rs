@@ -7,10 +7,11 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::services::Services;
+use crate::api::file::NewFile;
 use crate::api::session::SessionSpec;
 use crate::api::webhook::{SessionChange, Webhook};
 use crate::contract::{ClientTracker, Finding, FindingRule, findings_if_stopped};
-use crate::engine::{self, Call, Context, Effect, EvaluatorRequest, Session, ThreadIndex};
+use crate::engine::{self, Call, Context, Effect, EvaluatorRequest, Session, ThreadIndex, lifecycle};
 use crate::runtime::meter::Charge;
 use crate::runtime::outbound::EvaluatorContext;
 use crate::runtime::resources::{Item, WorkQueue, files};
@@ -38,6 +39,9 @@ pub(super) struct LiveState {
     pub previewing_streams: usize,
     /// The mounted copies and the outputs, which go when the session does.
     pub files: Vec<Id>,
+    /// Under `output_lag_ms`, the outputs since the last idle event.
+    late_outputs: Vec<NewFile>,
+    pub is_deleted: bool,
     /// The key of each mount in the list, which is never used twice.
     pub mounts_made: i64,
     charge: Charge,
@@ -68,6 +72,8 @@ impl LiveSession {
             start_grace_until: None,
             previewing_streams: 0,
             files,
+            late_outputs: Vec::new(),
+            is_deleted: false,
             charge: services.meter.charge(0),
         };
         Arc::new(Self {
@@ -91,7 +97,7 @@ impl LiveSession {
         findings_if_stopped(&state.tracker, &state.session)
     }
 
-    /// Plays what was waiting out the start grace, as every request about the session does.
+    /// Plays what was waiting out a start grace, as every request about the session does.
     pub fn catch_up(self: &Arc<Self>) {
         self.catch_up_with_state(|_, _| ());
     }
@@ -100,12 +106,37 @@ impl LiveSession {
         self.catch_up_with_state(|state, cx| read(&state.session, cx))
     }
 
-    /// What follows from the change is played too, after `change` has given its result.
+    /// A client may look at a new thread before it opens the thread's stream, so that thread still waits.
+    pub fn read_threads<T>(self: &Arc<Self>, read: impl FnOnce(&Session, &Context) -> T) -> T {
+        self.catch_up_for_threads(|state, cx| read(&state.session, cx))
+    }
+
+    /// What follows from the change is played after `change` has given its result, and after the start grace.
     pub fn catch_up_and_change<T>(self: &Arc<Self>, change: impl FnOnce(&mut Session, &mut Context) -> T) -> T {
-        self.catch_up_with_state(|state, cx| change(&mut state.session, cx))
+        self.catch_up_with_state(|state, cx| {
+            let result = change(&mut state.session, cx);
+            state.begin_start_grace(cx);
+            result
+        })
     }
 
     pub(super) fn catch_up_with_state<T>(self: &Arc<Self>, act: impl FnOnce(&mut LiveState, &mut Context) -> T) -> T {
+        self.catch_up_for_threads(|state, cx| {
+            let mut has_ended_a_grace = false;
+            for thread in state.session.thread_indexes() {
+                has_ended_a_grace |= lifecycle::end_start_grace(&mut state.session, thread);
+            }
+            if has_ended_a_grace {
+                // A thread that starts while catching up must not wait either.
+                let has_stream = std::mem::replace(&mut cx.has_stream, false);
+                self.advance(state, cx);
+                cx.has_stream = has_stream;
+            }
+            act(state, cx)
+        })
+    }
+
+    pub(super) fn catch_up_for_threads<T>(self: &Arc<Self>, act: impl FnOnce(&mut LiveState, &mut Context) -> T) -> T {
         self.act_and_advance(|state, cx| {
             if state.start_grace_until.take().is_some() {
                 self.advance(state, cx);
@@ -121,6 +152,7 @@ impl LiveSession {
         let mut cx = Context {
             now: self.services.clock.now(),
             setup: &setup,
+            has_stream: state.tracker.has_open_stream(),
             wants_previews: state.previewing_streams > 0,
             max_bytes: state.session.estimated_bytes().saturating_add(self.services.meter.room_for_a_turn()),
             effects: Vec::new(),
@@ -136,16 +168,16 @@ impl LiveSession {
             engine::advance(&mut state.session, cx);
         }
         // Still under the lock, so that an output file exists before anyone reads of the turn's end.
-        self.carry_out(state, std::mem::take(&mut cx.effects));
+        self.carry_out(state, cx);
         state.charge.set(state.session.estimated_bytes());
         self.changed.notify_waiters();
     }
 
-    fn carry_out(self: &Arc<Self>, state: &mut LiveState, effects: Vec<Effect>) {
+    fn carry_out(self: &Arc<Self>, state: &mut LiveState, cx: &mut Context) {
         let session = &state.session;
         // The calls of one step share one copy of the session so far.
         let mut contexts: HashMap<ThreadIndex, Arc<EvaluatorContext>> = HashMap::new();
-        for effect in effects {
+        for effect in std::mem::take(&mut cx.effects) {
             match effect {
                 Effect::WakeAt(time) => self.wake_at(time),
                 Effect::Decided(call) => {
@@ -153,7 +185,17 @@ impl LiveSession {
                         self.log_decision(call);
                     }
                 }
-                Effect::Changed(change) => self.announce(change),
+                Effect::Changed(change) => {
+                    if matches!(change, SessionChange::Idled | SessionChange::Terminated) {
+                        let due = cx.now.plus_ms(cx.setup.settings.output_lag_ms);
+                        self.store_outputs_at(due, std::mem::take(&mut state.late_outputs));
+                    }
+                    self.announce(change);
+                }
+                Effect::IgnoredKey(what) => {
+                    let finding = Finding::new(FindingRule::IgnoredScenarioKey, format!("In the scenario, {what}."));
+                    self.services.findings.add_and_log(finding.about(session, None));
+                }
                 Effect::Unmatched { event, closest } => {
                     let message = format!("No scenario matched the message. {closest}.");
                     let finding = Finding::new(FindingRule::UnmatchedMessage, message);
@@ -164,11 +206,8 @@ impl LiveSession {
                     let finding = Finding::new(FindingRule::InvalidRequest, message);
                     self.services.findings.add_and_log(finding.about(session, Some(event)));
                 }
-                Effect::Output(file) => {
-                    if let Ok(id) = files::store_output(&mut self.services.resources.lock(), self.id, file) {
-                        state.files.push(id);
-                    }
-                }
+                Effect::Output(file) if cx.setup.settings.output_lag_ms > 0 => state.late_outputs.push(file),
+                Effect::Output(file) => state.files.extend(self.store_output(file)),
                 Effect::Evaluate(request) => {
                     let thread = request.id.thread;
                     let context =
@@ -185,6 +224,24 @@ impl LiveSession {
         self.services.clock.schedule(time, move || {
             if let Some(session) = session.upgrade() {
                 session.act_and_advance(|_, _| ());
+            }
+        });
+    }
+
+    fn store_output(&self, file: NewFile) -> Option<Id> {
+        files::store_output(&mut self.services.resources.lock(), self.id, file).ok()
+    }
+
+    fn store_outputs_at(self: &Arc<Self>, time: Timestamp, outputs: Vec<NewFile>) {
+        if outputs.is_empty() {
+            return;
+        }
+        let session = Arc::downgrade(self);
+        self.services.clock.schedule(time, move || {
+            let Some(session) = session.upgrade() else { return };
+            let mut state = session.state.lock();
+            if !state.is_deleted {
+                state.files.extend(outputs.into_iter().filter_map(|file| session.store_output(file)));
             }
         });
     }

@@ -11,7 +11,7 @@ use super::live::{LiveSession, LiveState};
 use crate::api::session::content::TextBlock;
 use crate::api::session::event::PreviewKind;
 use crate::api::session::logged::{Delta, Preview, PreviewedEvent};
-use crate::engine::{Entry, Role, ThreadIndex};
+use crate::engine::{Entry, Role, ThreadIndex, lifecycle};
 use crate::runtime::control::StreamFault;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
@@ -38,7 +38,9 @@ pub fn open(
             state.previewing_streams += 1;
             cx.wants_previews = true;
         }
+        cx.has_stream = true;
         state.start_grace_until = None;
+        lifecycle::end_start_grace(&mut state.session, thread);
         ApiResult::Ok((thread, state.session.log(thread).entries().len()))
     })?;
     let subscription = Subscription { live, thread, position, previews, fault: None };

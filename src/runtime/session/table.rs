@@ -11,7 +11,7 @@ use super::services::Services;
 use crate::api::record::Record;
 use crate::api::session::{SessionCreate, SessionSpec, SessionView, Status};
 use crate::contract::findings_if_stopped;
-use crate::engine::{self, KeyKind, lifecycle, view};
+use crate::engine::{self, lifecycle, view};
 use crate::runtime::resources::{Collection, Item};
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
@@ -40,7 +40,7 @@ impl Sessions {
             if events.is_empty() {
                 return Ok(view::session_json(&state.session, cx.now, &cx.setup.settings));
             }
-            engine::accept(&mut state.session, events, KeyKind::Api, cx).map_err(|refusal| refusal.error)?;
+            engine::accept_initial(&mut state.session, events, cx).map_err(|refusal| refusal.error)?;
             state.begin_start_grace(cx);
             // Documented: with initial events, the response already says `running`.
             let view = view::session_view(&state.session, cx.now, &cx.setup.settings);
@@ -84,6 +84,7 @@ impl Sessions {
         table.get(id)?.catch_up_with_state(|state, cx| {
             let findings = findings_if_stopped(&state.tracker, &state.session);
             lifecycle::delete(&mut state.session, cx)?;
+            state.is_deleted = true;
             for finding in findings {
                 self.services.findings.add(finding);
             }

@@ -1,0 +1,180 @@
+//! The agents of a transcript's session, as bodies of create requests: given, recorded, or inferred from their calls.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::event::Recorded;
+use super::lane::Lane;
+use super::recording::Transcript;
+use crate::api::agent::multiagent::{Member, Multiagent};
+use crate::api::agent::{Agent, AgentCreate, AgentReference, Builtin, SessionAgent, ThreadAgent};
+use crate::api::record::Resource;
+use crate::wire::decode::decode;
+use crate::wire::error::ApiResult;
+use crate::wire::id::Id;
+
+const KEYS_OF_A_CREATE: [&str; 7] = ["name", "model", "description", "system", "tools", "mcp_servers", "skills"];
+const INFERRED_MODEL: &str = "claude-opus-5-5";
+
+pub struct Cast {
+    /// Known unless the agent is inferred.
+    pub id: Option<Id>,
+    pub primary: Value,
+    /// Those that the transcript delegates to, but for the primary itself.
+    pub subagents: Vec<Value>,
+    pub delegates_to_itself: bool,
+}
+
+impl Cast {
+    pub fn of(transcript: &Transcript, given: Option<&SessionAgent>) -> Self {
+        let known = given.map(|agent| json!(agent)).or_else(|| recorded_agent(transcript).cloned());
+        let calls = CallsByAgent::of(transcript);
+        let primary = match &known {
+            Some(agent) => create_body(agent),
+            None => inferred_primary(transcript, &calls),
+        };
+        let mut subagents = Vec::new();
+        for name in calls.subagents.keys().filter(|name| primary["name"] != **name) {
+            let member = known.as_ref().and_then(|agent| member_named(agent, name));
+            subagents.push(member.map_or_else(|| inferred(name, &calls.subagents[name]), create_body));
+        }
+        Self {
+            id: known.and_then(|agent| Id::parse(Agent::PREFIX, agent["id"].as_str()?)),
+            delegates_to_itself: subagents.len() < calls.subagents.len(),
+            primary,
+            subagents,
+        }
+    }
+
+    pub fn session_agent(&self) -> ApiResult<SessionAgent> {
+        let primary = thread_agent(&self.primary)?;
+        let mut agents = vec![Member::Agent(primary.clone())];
+        for body in &self.subagents {
+            agents.push(Member::Agent(thread_agent(body)?));
+        }
+        Ok(SessionAgent { primary, multiagent: Some(Box::new(Multiagent::Coordinator { agents })) })
+    }
+}
+
+fn thread_agent(body: &Value) -> ApiResult<ThreadAgent> {
+    let (config, ..) = decode::<AgentCreate>(body)?.into_parts()?;
+    let reference = AgentReference::new(Id::derived(Agent::PREFIX, config.name.as_bytes()), 1);
+    Ok(ThreadAgent::saved(reference, Arc::new(config)))
+}
+
+/// A session that was read after an update of its tools no longer shows those that it began with.
+fn recorded_agent(transcript: &Transcript) -> Option<&Value> {
+    let agent = transcript.session.as_ref()?.json.get("agent")?;
+    let mut updates = transcript.events.iter().filter(|event| updates_tools(event));
+    updates.all(|update| update.json["agent"]["tools"] != agent["tools"]).then_some(agent)
+}
+
+fn updates_tools(event: &Recorded) -> bool {
+    event.kind() == "session.updated" && event.json.get("agent").is_some()
+}
+
+fn member_named<'a>(agent: &'a Value, name: &str) -> Option<&'a Value> {
+    let roster = &agent["multiagent"];
+    let members = roster["agents"].as_array().or(roster["subagents"]["predefined_agents"].as_array())?;
+    members.iter().find(|member| member["name"] == name)
+}
+
+fn create_body(agent: &Value) -> Value {
+    let has_value = |key: &&str| !agent[key].is_null() && agent[key] != json!([]);
+    KEYS_OF_A_CREATE.into_iter().filter(has_value).map(|key| (key, agent[key].clone())).collect()
+}
+
+/// Each agent's calls, oldest first.
+struct CallsByAgent<'a> {
+    primary: Vec<&'a Recorded>,
+    /// By name. A subagent that made none in the primary's sight is here too.
+    subagents: BTreeMap<&'a str, Vec<&'a Recorded>>,
+}
+
+impl<'a> CallsByAgent<'a> {
+    fn of(transcript: &'a Transcript) -> Self {
+        let mut calls = Self { primary: Vec::new(), subagents: BTreeMap::new() };
+        let mut names = Vec::new();
+        for (event, lane) in transcript.events.iter().zip(&transcript.lanes) {
+            match lane {
+                _ if event.kind() == "session.thread_created" => {
+                    names.push(event.text("agent_name"));
+                    calls.subagents.entry(event.text("agent_name")).or_default();
+                }
+                _ if !event.is_call() => {}
+                Lane::Primary => calls.primary.push(event),
+                Lane::Subagent(number) => calls.subagents.entry(names[*number]).or_default().push(event),
+            }
+        }
+        calls
+    }
+}
+
+fn inferred_primary(transcript: &Transcript, calls: &CallsByAgent) -> Value {
+    let status = transcript.primarys_from(0).find(|event| event.kind().starts_with("session.thread_status_"));
+    let name =
+        status.map(|status| status.text("agent_name")).filter(|name| !name.is_empty()).unwrap_or("Imported agent");
+    let of_its_copies = calls.subagents.get(name).into_iter().flatten();
+    let mut agent = inferred(name, &calls.primary.iter().chain(of_its_copies).copied().collect::<Vec<_>>());
+    // An update that changes nothing has no event, so the agent must begin with other tools than it gets.
+    if transcript.events.iter().any(updates_tools)
+        && let Some(tools) = agent["tools"].as_array_mut()
+    {
+        tools.push(custom_tool("replaced_by_an_update"));
+    }
+    agent
+}
+
+/// A tool gets the policy that its first call shows. If a later call disagrees, `compare` finds that.
+fn inferred(name: &str, calls: &[&Recorded]) -> Value {
+    let mut first_calls = BTreeMap::new();
+    for call in calls {
+        first_calls.entry(call.tool()).or_insert(*call);
+    }
+    let mut builtin_configs = Vec::new();
+    let mut mcp_configs: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
+    let mut custom_tools = Vec::new();
+    for call in first_calls.into_values() {
+        let name = call.text("name");
+        let config = match policy_of(call) {
+            Some(policy) => json!({ "name": name, "permission_policy": { "type": policy } }),
+            None => json!({ "name": name, "enabled": false }),
+        };
+        match call.kind() {
+            "agent.mcp_tool_use" => mcp_configs.entry(call.text("mcp_server_name")).or_default().push(config),
+            "agent.custom_tool_use" => {
+                let mut tool = custom_tool(name);
+                if let Some(policy) = config.get("permission_policy") {
+                    tool["permission_policy"] = policy.clone();
+                }
+                custom_tools.push(tool);
+                builtin_configs.extend(Builtin::named(name).map(|_| json!({ "name": name, "enabled": false })));
+            }
+            _ => builtin_configs.extend(Builtin::named(name).map(|_| config)),
+        }
+    }
+    let mut tools = vec![json!({ "type": "agent_toolset_20260401", "configs": builtin_configs })];
+    let mut servers = Vec::new();
+    for (index, (server, configs)) in mcp_configs.into_iter().enumerate() {
+        servers.push(json!({ "type": "url", "name": server, "url": format!("https://mcp{}.example.com", index + 1) }));
+        tools.push(json!({ "type": "mcp_toolset", "mcp_server_name": server, "configs": configs }));
+    }
+    tools.extend(custom_tools);
+    create_body(&json!({ "name": name, "model": INFERRED_MODEL, "tools": tools, "mcp_servers": servers }))
+}
+
+/// `None` for a tool that was not enabled, and for a custom tool with no policy.
+fn policy_of(call: &Recorded) -> Option<&str> {
+    match (call.json["evaluation"]["type"].as_str(), call.text("evaluated_permission")) {
+        (Some(policy @ ("always_allow" | "always_ask" | "auto")), _) => Some(policy),
+        (_, "allow") => Some("always_allow"),
+        (_, "ask") => Some("always_ask"),
+        _ => None,
+    }
+}
+
+fn custom_tool(name: &str) -> Value {
+    json!({ "type": "custom", "name": name, "description": "Inferred from a transcript.", "input_schema": { "type": "object" } })
+}

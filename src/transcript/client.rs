@@ -1,0 +1,151 @@
+//! What the client did, and when. A log shows an event where it took effect, which can be after what it caused.
+
+use std::collections::{HashMap, HashSet};
+
+use super::event::Recorded;
+use super::lane::Lane;
+use super::recording::Transcript;
+
+pub struct ClientMove {
+    /// The index of the event that shows it.
+    pub event: usize,
+    /// The index of the first event that it caused. That can be its own.
+    pub due: usize,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    /// A message, an outcome or a system message.
+    Tell,
+    Answer {
+        leaves_stale_idle: bool,
+    },
+    Interrupt,
+    Update,
+    ArchiveThread,
+    Delete,
+}
+
+/// In the order of their events.
+pub fn client_moves(transcript: &Transcript) -> Vec<ClientMove> {
+    let mut finder = Finder { transcript, calls: HashMap::new(), denied: HashSet::new(), last_status: HashMap::new() };
+    let mut moves: Vec<ClientMove> = Vec::new();
+    for (index, event) in transcript.events.iter().enumerate() {
+        if let Some(action) = finder.action(index, event) {
+            let together = moves.last().filter(|last| finder.are_taken_together(last, index, action));
+            let (due, action) = match together {
+                Some(last) => (last.due, last.action),
+                None => (finder.first_effect(index, action), action),
+            };
+            moves.push(ClientMove { event: index, due, action });
+        }
+        finder.note(index, event);
+    }
+    moves
+}
+
+/// What is known up to the event that is being looked at.
+struct Finder<'a> {
+    transcript: &'a Transcript,
+    calls: HashMap<&'a str, &'a Recorded>,
+    denied: HashSet<&'a str>,
+    last_status: HashMap<Lane, &'a Recorded>,
+}
+
+impl<'a> Finder<'a> {
+    fn note(&mut self, index: usize, event: &'a Recorded) {
+        if event.is_call() {
+            self.calls.insert(event.call(), event);
+        }
+        if event.is_denial() {
+            self.denied.insert(event.call());
+        }
+        if event.kind().starts_with("session.thread_status_") {
+            self.last_status.insert(self.transcript.lanes[index], event);
+        }
+    }
+
+    fn action(&self, index: usize, event: &Recorded) -> Option<Action> {
+        match event.kind() {
+            "user.message" | "user.define_outcome" | "system.message" => Some(Action::Tell),
+            "user.interrupt" => Some(Action::Interrupt),
+            "session.updated" => Some(Action::Update),
+            "session.deleted" => Some(Action::Delete),
+            "session.thread_status_terminated" => {
+                let reason = self.last_status.get(&self.transcript.lanes[index])?.stop_reason();
+                (!matches!(reason, "" | "retries_exhausted")).then_some(Action::ArchiveThread)
+            }
+            // The server's own, for a call that was denied.
+            "user.custom_tool_result" if self.denied.contains(event.call()) => None,
+            _ if event.is_answer() => Some(Action::Answer { leaves_stale_idle: self.leaves_stale_idle(index, event) }),
+            _ => None,
+        }
+    }
+
+    fn leaves_stale_idle(&self, index: usize, answer: &Recorded) -> bool {
+        let later = self.transcript.events[index..].iter().skip_while(|event| event.is_answer());
+        let mut statuses = later.filter(|event| event.kind().starts_with("session.status_") || event.is_answer());
+        let mut next_names_the_call = || statuses.next().is_some_and(|status| status.waits_for(answer.call()));
+        // A call that the client runs is rightly named once more after it is allowed.
+        let is_run_by_client =
+            |call: &&Recorded| call.kind() == "agent.custom_tool_use" || self.transcript.runs_on_worker(&call.tool());
+        let is_still_open =
+            answer.text("result") == "allow" && self.calls.get(answer.call()).is_some_and(is_run_by_client);
+        next_names_the_call() && (!is_still_open || next_names_the_call())
+    }
+
+    /// Answers that stand together take effect in one move of the engine, and so do prompts.
+    fn are_taken_together(&self, last: &ClientMove, index: usize, action: Action) -> bool {
+        match (last.action, action) {
+            (Action::Answer { .. }, Action::Answer { .. }) => last.event + 1 == index,
+            (Action::Tell, Action::Tell) => {
+                let before = self.transcript.primarys_before(index).find(|(_, event)| !changes_nothing(event));
+                before.is_some_and(|(at, _)| at == last.event)
+            }
+            _ => false,
+        }
+    }
+
+    fn first_effect(&self, index: usize, action: Action) -> usize {
+        let event = &self.transcript.events[index];
+        let is_for_subagent = self.transcript.lanes[index] != Lane::Primary;
+        match action {
+            Action::Tell if event.is_prompt() => self.start_of_run(index, Recorded::is_running),
+            Action::Answer { leaves_stale_idle: true } if is_for_subagent => {
+                self.start_of_run(index, Recorded::is_running)
+            }
+            Action::Interrupt if !is_for_subagent => self.first_closing(index),
+            _ => index,
+        }
+    }
+
+    /// The first of the primary's events that lead up to `index` and all pass the test.
+    fn start_of_run(&self, index: usize, belongs: impl Fn(&Recorded) -> bool) -> usize {
+        let before = self.transcript.primarys_before(index).filter(|(_, event)| !changes_nothing(event));
+        before.take_while(|(_, event)| belongs(event)).last().map_or(index, |(at, _)| at)
+    }
+
+    /// An interrupt is logged after the ends of the request, the calls and the outcome that it has closed.
+    fn first_closing(&self, index: usize) -> usize {
+        let start = self.start_of_run(index, |event| {
+            event.is_interrupted_result() || event.is_denied_result() || event.text("result") == "interrupted"
+        });
+        let mut before = self.transcript.primarys_before(start).filter(|(_, event)| !changes_nothing(event));
+        match (before.next(), before.next()) {
+            (Some((at, end)), Some((_, previous)))
+                if end.kind() == "span.model_request_end"
+                    && end.json["is_error"] != true
+                    && matches!(previous.kind(), "span.model_request_start" | "agent.thinking") =>
+            {
+                at
+            }
+            _ => start,
+        }
+    }
+}
+
+/// Such an event can stand anywhere.
+pub fn changes_nothing(event: &Recorded) -> bool {
+    !event.is_known() || event.kind() == "session.error"
+}

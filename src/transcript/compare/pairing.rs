@@ -1,0 +1,267 @@
+//! Walks the transcript, and has the engine write the counterpart of each event.
+//!
+//! The transcript decides when the client acts and which thread moves next. What a move writes is up to the engine.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::fields::{FieldComparer, Ids};
+use super::newer::Newer;
+use super::replay::Replay;
+use super::result::{Comparison, DifferenceKind};
+use crate::api::agent::SessionAgent;
+use crate::project::FileError;
+use crate::scenario::parse_of_any_length;
+use crate::transcript::cast::Cast;
+use crate::transcript::client::{Action, ClientMove, changes_nothing, client_moves};
+use crate::transcript::event::Recorded;
+use crate::transcript::lane::{Lane, Lanes};
+use crate::transcript::recording::{HEARTBEAT, Transcript};
+use crate::transcript::script::script;
+use crate::wire::text::clip;
+
+const ALWAYS_SET_ASIDE: [&str; 5] = ["ids", "times", "token counts", "grader heartbeats", "the order between threads"];
+/// After a mismatch, how many recorded events are searched for the one that the engine wrote.
+const LOOKAHEAD: usize = 3;
+
+pub fn compare(transcript: &Transcript, agent: Option<&SessionAgent>) -> Result<Comparison, FileError> {
+    let mut moves = client_moves(transcript);
+    let replay = replay_of(transcript, &moves, agent)?;
+    moves.sort_by_key(|next| next.due);
+    let mut pairing = Pairing {
+        transcript,
+        replay,
+        moves: moves.into(),
+        newer: Newer::than(&transcript.events),
+        lanes: Lanes::default(),
+        unpaired: HashMap::new(),
+        ids: Ids::default(),
+        result: Comparison::default(),
+    };
+    for index in 0..transcript.events.len() {
+        pairing.pair(index);
+    }
+    Ok(pairing.finish())
+}
+
+fn replay_of(transcript: &Transcript, moves: &[ClientMove], agent: Option<&SessionAgent>) -> Result<Replay, FileError> {
+    let script = script(transcript, moves, "transcript");
+    let mut scenarios = Vec::new();
+    for draft in script.scenarios {
+        let scenario =
+            parse_of_any_length(&json!(draft)).map_err(|error| transcript.unscriptable(draft.line, &error.cause()))?;
+        scenarios.push(Arc::new(scenario));
+    }
+    let agent = Cast::of(transcript, agent).session_agent().map_err(|error| transcript.bad_agent(&error))?;
+    let has_async_tools = transcript.async_tools().unwrap_or(script.shows_async_tools);
+    Replay::new(transcript, agent, scenarios, has_async_tools)
+        .map_err(|error| FileError::new(&transcript.path, error.cause()))
+}
+
+struct Pairing<'a> {
+    transcript: &'a Transcript,
+    replay: Replay,
+    /// Those that have yet to be made, the next first.
+    moves: VecDeque<ClientMove>,
+    newer: Newer,
+    /// Of the engine's log.
+    lanes: Lanes,
+    /// The engine's events that are ahead of the transcript.
+    unpaired: HashMap<Lane, VecDeque<Recorded>>,
+    ids: Ids,
+    result: Comparison,
+}
+
+impl Pairing<'_> {
+    fn pair(&mut self, index: usize) {
+        let (recorded, lane) = (&self.transcript.events[index], self.transcript.lanes[index]);
+        self.make_due_moves(index);
+        while let Some(played) = self.next_played(index) {
+            if played.kind() == recorded.kind() {
+                let Self { ids, newer, result, .. } = self;
+                FieldComparer { recorded, ids, newer, result }.compare(&played.json);
+                return;
+            }
+            if self.is_only_recorded(index, &played) {
+                self.unpaired.entry(lane).or_default().push_front(played);
+                break;
+            }
+            self.result.add(
+                recorded,
+                DifferenceKind::Order,
+                format_args!("before {}, the mock writes {}", recorded.kind(), played.kind()),
+            );
+        }
+        self.result.add(
+            recorded,
+            DifferenceKind::Order,
+            format_args!("the mock does not write {} here", recorded.kind()),
+        );
+    }
+
+    /// Whether to keep the engine's event for a later recorded one, which is the shorter way back into step.
+    fn is_only_recorded(&self, index: usize, played: &Recorded) -> bool {
+        let Transcript { events, lanes, .. } = self.transcript;
+        let is_just_behind =
+            self.unpaired[&lanes[index]].front().is_some_and(|next| next.kind() == events[index].kind());
+        let later = (index + 1..events.len()).filter(|later| lanes[*later] == lanes[index]);
+        !is_just_behind && later.take(LOOKAHEAD).any(|later| events[later].kind() == played.kind())
+    }
+
+    fn make_due_moves(&mut self, index: usize) {
+        while let Some(ClientMove { event, action, .. }) = self.moves.pop_front_if(|next| next.due <= index) {
+            let event = &self.transcript.events[event];
+            if let Action::Answer { leaves_stale_idle } = action {
+                self.replay.settings().stale_idles = leaves_stale_idle;
+                self.note_setting("stale_idles", leaves_stale_idle);
+            }
+            if let Err(error) = self.replay.act(action, event, &self.ids) {
+                self.result.add(
+                    event,
+                    DifferenceKind::Refusal,
+                    format_args!("the mock refuses {}: {}", event.kind(), error.cause()),
+                );
+            }
+        }
+    }
+
+    fn note_setting(&mut self, name: &'static str, is_needed: bool) {
+        if is_needed && !self.result.settings.contains(&name) {
+            self.result.settings.push(name);
+        }
+    }
+
+    /// The engine's next event in the lane of this recorded one. `None` if it cannot go on.
+    fn next_played(&mut self, index: usize) -> Option<Recorded> {
+        loop {
+            self.collect_new_events();
+            if let Some(played) = self.unpaired.entry(self.transcript.lanes[index]).or_default().pop_front() {
+                return Some(played);
+            }
+            if !self.move_towards(index) {
+                return None;
+            }
+        }
+    }
+
+    fn collect_new_events(&mut self) {
+        let events = self.replay.new_events();
+        for (lane, event) in self.lanes.sort(&events).into_iter().zip(events) {
+            if event.kind() != HEARTBEAT && !self.newer.has_event(event.kind()) {
+                self.unpaired.entry(lane).or_default().push_back(event);
+            }
+        }
+    }
+
+    /// Makes one move of whoever wrote this recorded event. Says whether anything happened.
+    fn move_towards(&mut self, index: usize) -> bool {
+        let recorded = &self.transcript.events[index];
+        if self.replay.take_in_events() {
+            return true;
+        }
+        let mover = self.mover_of(index);
+        if mover != Lane::Primary {
+            let is_late = self.names_a_later_call(index);
+            self.replay.settings().late_subagent_calls = is_late;
+            self.note_setting("late_subagent_calls", is_late);
+            return self.replay.move_lane(mover);
+        }
+        if matches!(recorded.kind(), "session.usage" | "session.status_idle") && self.replay.announce_idle() {
+            return true;
+        }
+        self.bring_coming_replies(index);
+        self.replay.move_lane(Lane::Primary)
+    }
+
+    /// The session starts running because a thread does, and that thread's event is the next.
+    fn mover_of(&self, index: usize) -> Lane {
+        let Transcript { events, lanes, .. } = self.transcript;
+        let is_for_next =
+            events[index].kind() == "session.status_running" && events.get(index + 1).is_some_and(Recorded::is_running);
+        if is_for_next { lanes[index + 1] } else { lanes[index] }
+    }
+
+    fn names_a_later_call(&self, index: usize) -> bool {
+        let Transcript { events, lanes, .. } = self.transcript;
+        if events[index].stop_reason() != "requires_action" {
+            return false;
+        }
+        let mut later = (index + 1..events.len()).filter(|at| lanes[*at] == lanes[index]).map(|at| &events[at]);
+        later
+            .find(|event| event.kind() != "session.usage")
+            .is_some_and(|next| next.is_call() && events[index].waits_for(next.call()))
+    }
+
+    /// The primary wakes, takes its prompts and receives replies in one move, so those replies must be there before it.
+    fn bring_coming_replies(&mut self, index: usize) {
+        let is_reply = |event: &Recorded| event.kind() == "agent.thread_message_received";
+        let leads_to_request = |event: &&Recorded| {
+            is_reply(event)
+                || event.is_running()
+                || event.is_prompt()
+                || event.kind() == "system.message"
+                || changes_nothing(event)
+        };
+        let mut counts: HashMap<Lane, usize> = HashMap::new();
+        for reply in self.transcript.primarys_from(index).take_while(leads_to_request).filter(|event| is_reply(event)) {
+            let lane = self.transcript.threads.of_thread(reply.text("from_session_thread_id"));
+            let count = counts.entry(lane).or_default();
+            *count += 1;
+            if lane != Lane::Primary {
+                self.replay.bring_replies(lane, *count);
+            }
+        }
+    }
+
+    fn finish(mut self) -> Comparison {
+        let transcript = self.transcript;
+        let ends_mid_turn = transcript.ends_mid_turn();
+        if ends_mid_turn {
+            self.replay.announce_idle();
+        } else {
+            self.replay.play_on_if_idle();
+        }
+        self.collect_new_events();
+        let mut left: Vec<Recorded> = self.unpaired.drain().flat_map(|(_, events)| events).collect();
+        left.sort_by_key(|event| event.line);
+        // The session's idle event is written together with its last thread's, so no export falls between them.
+        let is_missed = |event: &&Recorded| !ends_mid_turn || event.kind() == "session.status_idle";
+        if let Some(last) = transcript.events.last() {
+            for event in left.iter().filter(is_missed) {
+                self.result.add(last, DifferenceKind::Order, format_args!("the mock also writes {}", event.kind()));
+            }
+        }
+        let set_aside = self.set_aside();
+        Comparison {
+            file: transcript.path.display().to_string(),
+            events: transcript.events.len(),
+            set_aside,
+            ..self.result
+        }
+    }
+
+    fn set_aside(&self) -> Vec<String> {
+        let events = &self.transcript.events;
+        let mut unknown: Vec<&str> = events.iter().filter(|event| !event.is_known()).map(Recorded::kind).collect();
+        unknown.sort_unstable();
+        unknown.dedup();
+        let updates_agent =
+            events.iter().any(|event| event.kind() == "session.updated" && event.json.get("agent").is_some());
+        let sometimes = [
+            self.newer.note(),
+            updates_agent.then(|| "the copy of the agent in session.updated".into()),
+            (!unknown.is_empty()).then(|| {
+                format!("unknown events, which are played back as they are ({})", clip(&unknown.join(", "), 300))
+            }),
+            self.transcript.ends_mid_turn().then(|| "the rest of the last turn: the transcript ends mid-turn".into()),
+        ];
+        let always = ALWAYS_SET_ASIDE.map(String::from);
+        always
+            .into_iter()
+            .chain(sometimes.into_iter().flatten())
+            .chain(self.transcript.set_aside.iter().cloned())
+            .collect()
+    }
+}

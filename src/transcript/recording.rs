@@ -1,0 +1,108 @@
+//! A transcript, read and tidied.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::event::Recorded;
+use super::lane::{Lane, Lanes};
+use super::read::{Contents, read};
+use super::tidy::tidy;
+use crate::api::agent::Builtin;
+use crate::project::{FileError, read_text, with_plain_lines};
+use crate::wire::error::ApiError;
+use crate::wire::limits::TRANSCRIPT_BYTES;
+use crate::wire::secrets::without_credentials;
+
+/// The grader's heartbeats come with time, not with work.
+pub(super) const HEARTBEAT: &str = "span.outcome_evaluation_ongoing";
+
+pub struct Transcript {
+    pub(super) path: PathBuf,
+    /// Oldest first.
+    pub(super) events: Vec<Recorded>,
+    /// One for each event.
+    pub(super) lanes: Vec<Lane>,
+    pub(super) threads: Lanes,
+    pub(super) session: Option<Recorded>,
+    pub(super) is_self_hosted: bool,
+    /// What was left out, or read in another way than it stands.
+    pub(super) set_aside: Vec<String>,
+}
+
+impl Transcript {
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        Self::parse(path, &read_text(path, "a transcript", TRANSCRIPT_BYTES)?)
+    }
+
+    pub(super) fn parse(path: &Path, text: &str) -> Result<Self, FileError> {
+        let Contents { mut events, session } =
+            read(&with_plain_lines(text)).map_err(|bad| FileError::new(path, bad.cause).at_line(bad.line))?;
+        if events.is_empty() {
+            return Err(FileError::new(path, "the file holds no events"));
+        }
+        let set_aside = tidy(&mut events);
+        if !events.iter().any(Recorded::is_prompt) {
+            let cause = "the transcript starts mid-turn: it has no user.message or user.define_outcome that took effect; \
+                         export the session's history from its start";
+            return Err(FileError::new(path, cause));
+        }
+        events.retain(|event| event.kind() != HEARTBEAT);
+        let mut threads = Lanes::default();
+        let lanes = threads.sort(&events);
+        let is_self_hosted = shows_a_worker(&events);
+        Ok(Self { path: path.into(), events, lanes, threads, session, is_self_hosted, set_aside })
+    }
+
+    pub(super) fn ends_mid_turn(&self) -> bool {
+        let mut newest_first = self.events.iter().rev();
+        let last_status = newest_first.find(|event| event.kind().starts_with("session.status_") || event.is_answer());
+        !last_status.is_some_and(|event| matches!(event.kind(), "session.status_idle" | "session.status_terminated"))
+    }
+
+    pub(super) fn runs_on_worker(&self, tool: &str) -> bool {
+        self.is_self_hosted && Builtin::named(tool).is_some_and(Builtin::runs_in_sandbox)
+    }
+
+    /// The primary's events before `index`, newest first, each with its index.
+    pub(super) fn primarys_before(&self, index: usize) -> impl Iterator<Item = (usize, &Recorded)> {
+        (0..index).rev().filter(|at| self.lanes[*at] == Lane::Primary).map(|at| (at, &self.events[at]))
+    }
+
+    /// The primary's events from `index` on.
+    pub(super) fn primarys_from(&self, index: usize) -> impl Iterator<Item = &Recorded> {
+        (index..self.events.len()).filter(|at| self.lanes[*at] == Lane::Primary).map(|at| &self.events[at])
+    }
+
+    /// `None` if the file has no session object, or one from before async tools.
+    pub(super) fn async_tools(&self) -> Option<bool> {
+        Some(self.session.as_ref()?.json["async_tools"]["type"].as_str()? == "enabled")
+    }
+
+    pub(super) fn unscriptable(&self, line: usize, cause: &str) -> FileError {
+        let cause = format!("what follows this prompt cannot be scripted: {}", without_credentials(cause));
+        FileError::new(&self.path, cause).at_line(line)
+    }
+
+    pub(super) fn bad_agent(&self, error: &ApiError) -> FileError {
+        let cause = format!(
+            "the mock refuses the session's agent: {}; give one with --agent",
+            without_credentials(&error.cause())
+        );
+        FileError::new(&self.path, cause).at_line(self.session.as_ref().map_or(1, |session| session.line))
+    }
+}
+
+/// A worker has sent a result, or the session has waited for a built-in call that was allowed.
+fn shows_a_worker(events: &[Recorded]) -> bool {
+    let mut allowed = HashSet::new();
+    for event in events {
+        if event.kind() == "agent.tool_use" && event.text("evaluated_permission") == "allow" {
+            allowed.insert(event.call());
+        }
+        let named = event.json["stop_reason"]["event_ids"].as_array().into_iter().flatten();
+        if event.kind() == "user.tool_result" || named.filter_map(|id| id.as_str()).any(|id| allowed.contains(id)) {
+            return true;
+        }
+    }
+    false
+}

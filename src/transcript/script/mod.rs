@@ -1,0 +1,9 @@
+//! Works out what the model attempted: one scenario for each prompt. What the service decided is left to the engine.
+
+mod draft;
+mod placer;
+mod primary;
+mod subagent;
+
+pub use self::draft::ScenarioDraft;
+pub use self::primary::script;

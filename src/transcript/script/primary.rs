@@ -1,0 +1,396 @@
+//! Goes through a transcript once, and adds each event to the scenario, the step or the call that would bring it about.
+//!
+//! An event that has no place where it stands is left out, so that `compare` finds it missing.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde_json::json;
+
+use super::draft::{
+    CallDraft, ConditionsDraft, DelegationDraft, ErrorDraft, GradeDraft, ListId, Lists, ScenarioDraft, StepDraft, stop,
+    words,
+};
+use super::placer::Placer;
+use super::subagent::Subagent;
+use crate::api::session::event::Retry;
+use crate::transcript::client::{Action, ClientMove};
+use crate::transcript::event::Recorded;
+use crate::transcript::lane::Lane;
+use crate::transcript::recording::Transcript;
+use crate::wire::secrets::REMOVED;
+
+const MATCHED_CHARS: usize = 60;
+
+pub struct Script {
+    pub scenarios: Vec<ScenarioDraft>,
+    /// The model went on while a call was open.
+    pub shows_async_tools: bool,
+}
+
+pub fn script(transcript: &Transcript, moves: &[ClientMove], name: &str) -> Script {
+    let mut writer = Writer::new(transcript, moves, name);
+    for (index, event) in transcript.events.iter().enumerate() {
+        match transcript.lanes[index] {
+            Lane::Primary => writer.note_primarys_event(index, event),
+            Lane::Subagent(number) => writer.note_subagents_event(number, event),
+        }
+    }
+    writer.finish()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct StepPlace {
+    list: ListId,
+    index: usize,
+}
+
+struct OpenCall {
+    step: StepPlace,
+    index: usize,
+    /// Whether the server would run it now.
+    is_permitted: bool,
+    is_custom: bool,
+}
+
+struct Writer<'a> {
+    transcript: &'a Transcript,
+    lists: Lists,
+    scenarios: Vec<ScenarioDraft>,
+    insertions: Placer,
+    /// The indexes of the first events that interrupts caused.
+    closings: HashSet<usize>,
+    prompts_seen: usize,
+    /// Where the next step goes.
+    list: Option<ListId>,
+    last_step: Option<StepPlace>,
+    is_in_request: bool,
+    is_running: bool,
+    open_calls: HashMap<&'a str, OpenCall>,
+    /// The scenario whose outcome is being worked on.
+    graded: Option<usize>,
+    subagents: Vec<Subagent>,
+    /// Those that the engine would count as delegated to.
+    awaited: BTreeSet<usize>,
+    /// The threads whose replies have come since the last request.
+    received: Vec<String>,
+    has_budget: bool,
+    is_at_budget: bool,
+    shows_async_tools: bool,
+}
+
+impl<'a> Writer<'a> {
+    fn new(transcript: &'a Transcript, moves: &[ClientMove], name: &str) -> Self {
+        let mut lists = Lists::default();
+        let prompts: Vec<_> = moves.iter().filter(|next| transcript.events[next.event].is_prompt()).collect();
+        let scenarios = (prompts.iter().zip(1..))
+            .map(|(prompt, number)| scenario_for(&transcript.events[prompt.event], number, name, lists.add()))
+            .collect();
+        Self {
+            transcript,
+            lists,
+            scenarios,
+            insertions: Placer::new(&prompts),
+            closings: moves.iter().filter(|next| next.action == Action::Interrupt).map(|next| next.due).collect(),
+            prompts_seen: 0,
+            list: None,
+            last_step: None,
+            is_in_request: false,
+            is_running: false,
+            open_calls: HashMap::new(),
+            graded: None,
+            subagents: Vec::new(),
+            awaited: BTreeSet::new(),
+            received: Vec::new(),
+            has_budget: transcript.events.iter().any(|event| event.json.get("budget").is_some()),
+            is_at_budget: false,
+            shows_async_tools: false,
+        }
+    }
+
+    fn finish(mut self) -> Script {
+        for scenario in &mut self.scenarios {
+            scenario.steps = self.lists.take(scenario.list);
+            for grade in &mut scenario.grades {
+                grade.steps = self.lists.take(grade.list);
+            }
+        }
+        Script { scenarios: self.scenarios, shows_async_tools: self.shows_async_tools }
+    }
+
+    fn note_primarys_event(&mut self, index: usize, event: &'a Recorded) {
+        self.insertions.move_to(index);
+        if self.can_only_be_inserted(index, event) {
+            self.insertions.insert(event, &mut self.scenarios);
+            return;
+        }
+        self.insertions.note(event, Lane::Primary);
+        match event.kind() {
+            "user.message" | "user.define_outcome" => self.begin_scenario(event),
+            "span.model_request_start" => {
+                self.shows_async_tools |= !self.open_calls.is_empty();
+                self.begin_step();
+                self.is_in_request = true;
+                self.is_running = true;
+            }
+            "span.model_request_end" => self.end_request(index, event),
+            "session.error" => self.note_error(event),
+            "session.thread_created" => self.add_subagent(event),
+            "agent.thread_message_sent" => self.delegate(event),
+            "agent.thread_message_received" => self.receive(event),
+            "span.outcome_evaluation_end" => self.add_grade(event),
+            "session.status_idle" | "session.thread_status_idle" => self.note_idle(event),
+            "session.thread_status_running" => self.is_running = true,
+            "session.updated" if event.json.get("budget").is_some() => self.is_at_budget = false,
+            "user.interrupt" => self.note_interrupt(event),
+            "user.tool_confirmation" => self.confirm(event),
+            _ if event.is_answer() || event.is_servers_result() => self.close_call(event),
+            _ => self.add_output(event),
+        }
+    }
+
+    fn note_subagents_event(&mut self, number: usize, event: &Recorded) {
+        self.insertions.note(event, Lane::Subagent(number));
+        let subagent = &mut self.subagents[number];
+        if event.stop_reason() == "budget_reached" && !std::mem::replace(&mut self.is_at_budget, true) {
+            subagent.reach_budget(&mut self.lists);
+        }
+        subagent.note_event(event, &mut self.lists);
+    }
+
+    fn step(&mut self) -> Option<&mut StepDraft> {
+        let place = self.last_step?;
+        self.lists[place.list].get_mut(place.index)
+    }
+
+    fn open_step(&mut self) -> Option<&mut StepDraft> {
+        if self.is_in_request { self.step() } else { None }
+    }
+
+    /// An unknown event, an error that ends nothing, or a request's second message or thought.
+    fn can_only_be_inserted(&mut self, index: usize, event: &Recorded) -> bool {
+        match event.kind() {
+            "session.error" => !self.has_failed_request() && !self.has_an_effect(index),
+            "agent.message" => self.open_step().is_some_and(|step| step.say.is_some()),
+            "agent.thinking" => self.open_step().is_some_and(|step| step.think),
+            _ => !event.is_known(),
+        }
+    }
+
+    /// Whether the last request ended as failed, and its error has yet to come.
+    fn has_failed_request(&mut self) -> bool {
+        self.step().and_then(|step| step.error.as_ref()).is_some_and(ErrorDraft::is_unseen)
+    }
+
+    fn has_an_effect(&self, error: usize) -> bool {
+        let mut later = self.transcript.primarys_from(error + 1);
+        later.find(|event| !event.is_interrupted_result() && !event.is_denied_result()).is_some_and(|next| {
+            next.kind().ends_with("status_rescheduled")
+                || next.kind() == "session.status_terminated"
+                || next.stop_reason() == "retries_exhausted"
+        })
+    }
+
+    fn begin_scenario(&mut self, prompt: &Recorded) {
+        self.list = Some(self.scenarios[self.prompts_seen].list);
+        self.last_step = None;
+        if prompt.kind() == "user.define_outcome" {
+            self.graded = Some(self.prompts_seen);
+        }
+        self.prompts_seen += 1;
+    }
+
+    fn begin_step(&mut self) {
+        let Some(list) = self.list else { return };
+        let mut waits_for = std::mem::take(&mut self.received);
+        for number in &self.awaited {
+            let subagent = &mut self.subagents[*number];
+            if std::mem::take(&mut subagent.has_failed) {
+                waits_for.push(subagent.name.clone());
+            }
+        }
+        let waits_for = (!self.awaited.is_empty() || !waits_for.is_empty()).then_some(waits_for);
+        self.awaited.retain(|number| self.subagents[*number].is_awaited());
+        self.last_step = Some(StepPlace { list, index: self.lists[list].len() });
+        self.lists[list].push(StepDraft { waits_for, ..StepDraft::default() });
+    }
+
+    fn add_output(&mut self, event: &'a Recorded) {
+        let Some(place) = self.last_step else { return };
+        let Some(step) = self.open_step() else { return };
+        match event.kind() {
+            "agent.thinking" => step.think = true,
+            "agent.message" => step.say = Some(words(event)),
+            _ if event.is_call() => {
+                let call = OpenCall {
+                    step: place,
+                    index: step.calls.len(),
+                    is_permitted: event.text("evaluated_permission") == "allow",
+                    is_custom: event.kind() == "agent.custom_tool_use",
+                };
+                step.calls.push(CallDraft::of(event));
+                self.open_calls.insert(event.call(), call);
+            }
+            _ => {}
+        }
+    }
+
+    fn end_request(&mut self, index: usize, end: &Recorded) {
+        let was_interrupted = self.closings.contains(&index);
+        // The mock's prices are not the service's, so there a step marks where the budget was reached.
+        let tokens = |key: &str| {
+            end.json["model_usage"][key].as_u64().filter(|_| !self.has_budget).unwrap_or(0).min(u32::MAX.into())
+        };
+        let usage = json!({ "input_tokens": tokens("input_tokens"), "output_tokens": tokens("output_tokens") });
+        if let Some(step) = self.open_step() {
+            if end.json["is_error"] == true {
+                *step = StepDraft {
+                    waits_for: step.waits_for.take(),
+                    ..StepDraft::failing(ErrorDraft::unseen(Retry::Retrying))
+                };
+            }
+            step.hold = was_interrupted;
+            step.usage = (!was_interrupted).then_some(usage);
+        }
+        self.is_in_request = false;
+    }
+
+    fn note_error(&mut self, event: &Recorded) {
+        let mut error = ErrorDraft::of(event);
+        if !self.has_failed_request() {
+            error.no_request = true;
+            self.begin_step();
+        }
+        if let Some(step) = self.step() {
+            step.error = Some(error);
+        }
+    }
+
+    fn confirm(&mut self, confirmation: &Recorded) {
+        if let Some(call) = self.open_calls.get_mut(confirmation.call()) {
+            call.is_permitted = !confirmation.is_denial();
+        }
+    }
+
+    fn close_call(&mut self, result: &Recorded) {
+        let Some(open) = self.open_calls.remove(result.call()) else { return };
+        let calls = &mut self.lists[open.step.list][open.step.index].calls;
+        if result.is_interrupted_result() {
+            let runs_on_server = !open.is_custom && !self.transcript.runs_on_worker(&calls[open.index].tool);
+            calls[open.index].hold = self.is_running && open.is_permitted && runs_on_server;
+        } else if result.is_servers_result() && open.is_permitted && !result.is_denied_result() {
+            calls[open.index].set_result(result);
+        }
+        // With async tools, the model goes back to the work whose results are in.
+        if self.open_calls.values().all(|other| other.step != open.step) {
+            self.list = Some(open.step.list);
+        }
+    }
+
+    fn add_subagent(&mut self, created: &Recorded) {
+        let (agent, number) = (created.text("agent_name"), self.subagents.len());
+        if self.transcript.threads.of_thread(created.text("session_thread_id")) == Lane::Subagent(number) {
+            self.subagents.push(Subagent::new(agent, format!("{agent} {}", number + 1)));
+        }
+    }
+
+    fn delegate(&mut self, sent: &Recorded) {
+        let Lane::Subagent(number) = self.transcript.threads.of_thread(sent.text("to_session_thread_id")) else {
+            return;
+        };
+        let Some(subagent) = self.subagents.get_mut(number) else { return };
+        let list = self.lists.add();
+        subagent.note_message(list);
+        let (agent, thread) = (subagent.agent.clone(), subagent.name.clone());
+        if let Some(step) = self.step().filter(|step| step.error.is_none()) {
+            step.delegate.push(DelegationDraft { agent, thread, message: words(sent), steps: Vec::new(), list });
+            self.awaited.insert(number);
+        }
+    }
+
+    fn receive(&mut self, reply: &Recorded) {
+        let Lane::Subagent(number) = self.transcript.threads.of_thread(reply.text("from_session_thread_id")) else {
+            return;
+        };
+        let Some(subagent) = self.subagents.get_mut(number) else { return };
+        subagent.note_reply(reply, &mut self.lists);
+        self.received.push(subagent.name.clone());
+    }
+
+    fn add_grade(&mut self, end: &Recorded) {
+        let Some(scenario) = self.graded else { return };
+        let (result, hold) = match end.text("result") {
+            "interrupted" if end.text("outcome_evaluation_start_id").is_empty() => return,
+            "interrupted" => ("satisfied", true),
+            // Whether that was the last iteration is for the engine to say.
+            "needs_revision" | "max_iterations_reached" => ("needs_revision", false),
+            "failed" => ("failed", false),
+            _ => ("satisfied", false),
+        };
+        let explanation = end.json["explanation"].as_str().filter(|_| !hold).map(String::from);
+        let list = self.lists.add();
+        self.scenarios[scenario].grades.push(GradeDraft {
+            result: result.into(),
+            explanation,
+            hold,
+            steps: Vec::new(),
+            list,
+        });
+        self.list = Some(list);
+    }
+
+    fn note_idle(&mut self, idle: &Recorded) {
+        let was_running = std::mem::replace(&mut self.is_running, false);
+        match idle.stop_reason() {
+            "budget_reached" => self.reach_budget(),
+            "" | "requires_action" => {}
+            "end_turn" if idle.json["stop_details"].is_null() => {}
+            // The session's idle event only repeats the primary's.
+            _ if !was_running => {}
+            _ => {
+                self.abandon_subagents();
+                let can_stop =
+                    |step: &&mut StepDraft| step.error.is_none() && step.calls.is_empty() && step.delegate.is_empty();
+                if let Some(step) = self.step().filter(can_stop) {
+                    step.stop = Some(stop(idle));
+                }
+            }
+        }
+    }
+
+    fn reach_budget(&mut self) {
+        let was_at_budget = std::mem::replace(&mut self.is_at_budget, self.has_budget);
+        if let Some(step) = self.step().filter(|step| !was_at_budget && step.error.is_none()) {
+            step.stop = Some("budget_reached".into());
+        }
+    }
+
+    fn note_interrupt(&mut self, interrupt: &Recorded) {
+        self.abandon_subagents();
+        if interrupt.text("session_thread_id").is_empty() {
+            self.subagents.iter_mut().for_each(Subagent::note_interrupt);
+        }
+    }
+
+    fn abandon_subagents(&mut self) {
+        for number in std::mem::take(&mut self.awaited) {
+            self.subagents[number].is_abandoned = true;
+            self.subagents[number].has_failed = false;
+        }
+    }
+}
+
+fn scenario_for(prompt: &Recorded, number: usize, name: &str, list: ListId) -> ScenarioDraft {
+    let first_text = prompt.json["content"].as_array().into_iter().flatten().find_map(|block| block["text"].as_str());
+    let text = first_text.unwrap_or(prompt.text("description"));
+    // The client will send the credential that was removed, so the match ends before it.
+    let start = text.split(REMOVED).next().unwrap_or_default().trim().lines().next().unwrap_or_default();
+    let message = start.chars().take(MATCHED_CHARS).collect::<String>().trim_end().into();
+    let conditions = ConditionsDraft { prompt: number, message };
+    ScenarioDraft {
+        line: prompt.line,
+        name: format!("{name}, prompt {number}"),
+        conditions,
+        list,
+        ..ScenarioDraft::default()
+    }
+}

@@ -1,0 +1,103 @@
+//! Telling what looks like a credential.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+/// It is a valid part of a URL, so that a URL stays one.
+pub const REMOVED: &str = "REDACTED";
+
+const SECRET_WORDS: [&str; 6] = ["token", "secret", "password", "authorization", "api_key", "apikey"];
+
+/// A group is the text that shows what follows to be a credential. It is kept.
+const CREDENTIALS: [&str; 10] = [
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\z)",
+    r"\b(?:sk|rk|pk)[-_](?:ant|proj|live|test)[-_][\w-]{6,}|\bsk-[\w-]{20,}",
+    r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|npm_|hf_|pypi-|ya29\.|lin_api_|ntn_)[\w-]{10,}",
+    r"\bwhsec_[\w+/=]{8,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}|\bAIza[\w-]{30,}",
+    r"\beyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*",
+    r"(?i)(\b(?:bearer|authorization: *(?:basic|token)) +)[\w.~+/=-]{8,}",
+    r#"(://)[\w.~%!$&*+,;=:-]+(@)"#,
+    r"(hooks\.slack\.com/services/|[?&](?:key|sig|signature|X-Amz-Signature)=)[\w/%+=-]{8,}",
+    r#"(?i)((?:token|secret|passw(?:or)?d|(?:api|access|private|secret)[_-]?key)\\?["']?[ \t]*[:=][ \t]*\\?["']?)(?:(?:bearer|basic) +)?[\w.~+/=@%!#^*-]{6,}"#,
+    r#"(?i)(--(?:token|password|secret|api-key) +["']?|\b(?:password|token|api key|secret) is +)[\w.~+/=@%!#^*-]*[\d_][\w.~+/=@%!#^*-]*"#,
+];
+
+static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+    // In ASCII, because Unicode's word boundaries rule out the fast engine.
+    let ascii = |pattern: &str| pattern.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[:word:]");
+    Regex::new(&CREDENTIALS.map(|pattern| format!("(?:{})", ascii(pattern))).join("|")).expect("the patterns are fixed")
+});
+
+pub fn is_named_like_a_secret(key: &str) -> bool {
+    let key = key.to_lowercase().replace('-', "_");
+    SECRET_WORDS.iter().any(|word| key.contains(word))
+}
+
+pub fn without_credentials(text: &str) -> Cow<'_, str> {
+    CREDENTIAL.replace_all(text, |found: &Captures| {
+        let mut kept = found.iter().skip(1).flatten().map(|group| group.as_str());
+        format!("{}{REMOVED}{}", kept.next().unwrap_or_default(), kept.next().unwrap_or_default())
+    })
+}
+
+/// Replaces each text that looks like a credential or whose key is named like one. Says how many texts it changed.
+pub fn remove_credentials(value: &mut Value) -> usize {
+    match value {
+        Value::String(text) => {
+            let Cow::Owned(clean) = without_credentials(text) else { return 0 };
+            *text = clean;
+            1
+        }
+        Value::Array(items) => items.iter_mut().map(remove_credentials).sum(),
+        Value::Object(fields) => fields.iter_mut().map(|(key, field)| remove_from_field(key, field)).sum(),
+        _ => 0,
+    }
+}
+
+fn remove_from_field(key: &str, field: &mut Value) -> usize {
+    if field.is_string() && is_named_like_a_secret(key) {
+        *field = REMOVED.into();
+        return 1;
+    }
+    remove_credentials(field)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_credential_goes_and_the_text_around_it_stays() {
+        let key = "A1b2".repeat(9);
+        for (before, secret, after) in [
+            ("use ", format!("sk-ant-api03-{key}"), " now"),
+            ("", format!("ghp_{key}"), "\n"),
+            ("id=", "AKIA".to_owned() + &"A2".repeat(8), ""),
+            ("curl -H 'Authorization: Bearer ", key.clone(), "' x"),
+            ("postgres://", "ada:hunter2".into(), "@db.example/x"),
+            ("export DB_PASSWORD=", "hunter2!".into(), " && é"),
+            ("{\"api_key\": \"", key.clone(), "\"}"),
+            ("https://x.example/?a=1&token=", key.clone(), "&b=2"),
+            ("login --password ", "hunter2".into(), ""),
+            ("", format!("eyJ{key}.{key}.{key}"), ""),
+            ("a\n", format!("-----BEGIN RSA PRIVATE KEY-----\n{key}\n-----END RSA PRIVATE KEY-----"), "\nb"),
+        ] {
+            assert_eq!(without_credentials(&format!("{before}{secret}{after}")), format!("{before}{REMOVED}{after}"));
+        }
+    }
+
+    #[test]
+    fn ordinary_text_stays() {
+        for text in [
+            "risk-assessment-for-the-next-quarter",
+            "https://a.example/@ada",
+            "the token is invalid",
+            "max_tokens: 100000",
+        ] {
+            assert_eq!(without_credentials(text), text);
+        }
+    }
+}
