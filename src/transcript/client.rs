@@ -78,21 +78,39 @@ impl<'a> Finder<'a> {
             }
             // The server's own, for a call that was denied.
             "user.custom_tool_result" if self.denied.contains(event.call()) => None,
-            _ if event.is_answer() => Some(Action::Answer { leaves_stale_idle: self.leaves_stale_idle(index, event) }),
+            _ if event.is_answer() => Some(Action::Answer { leaves_stale_idle: self.leaves_stale_idle(index) }),
             _ => None,
         }
     }
 
-    fn leaves_stale_idle(&self, index: usize, answer: &Recorded) -> bool {
-        let later = self.transcript.events[index..].iter().skip_while(|event| event.is_answer());
-        let mut statuses = later.filter(|event| event.kind().starts_with("session.status_") || event.is_answer());
-        let mut next_names_the_call = || statuses.next().is_some_and(|status| status.waits_for(answer.call()));
-        // A call that the client runs is rightly named once more after it is allowed.
+    /// Whether this answer, or one that directly follows, is wrongly named by the session's next idle event.
+    fn leaves_stale_idle(&self, index: usize) -> bool {
+        let Transcript { events, lanes, .. } = self.transcript;
+        let end = (index..events.len()).find(|at| !events[*at].is_answer()).unwrap_or(events.len());
+        let Some(idle) = self.next_status(end) else { return false };
+        let named: Vec<usize> = (index..end).filter(|at| events[idle].waits_for(events[*at].call())).collect();
+        if named.iter().any(|at| !self.leaves_call_open(&events[*at])) {
+            return true;
+        }
+        // Those calls are rightly named. A stale idle then shows as a second one, or by a needless one of the primary's.
+        if (index..end).any(|at| lanes[at] == Lane::Primary) {
+            let is_named_again = |next: usize| named.iter().any(|at| events[next].waits_for(events[*at].call()));
+            return self.next_status(idle + 1).is_some_and(is_named_again);
+        }
+        !named.is_empty() && (end..idle).any(|at| lanes[at] == Lane::Primary && !events[at].stop_reason().is_empty())
+    }
+
+    /// The session's next status event, or else the answer that comes before it.
+    fn next_status(&self, start: usize) -> Option<usize> {
+        let events = &self.transcript.events;
+        (start..events.len()).find(|at| events[*at].kind().starts_with("session.status_") || events[*at].is_answer())
+    }
+
+    /// It allows a call whose result the client then owes.
+    fn leaves_call_open(&self, answer: &Recorded) -> bool {
         let is_run_by_client =
             |call: &&Recorded| call.kind() == "agent.custom_tool_use" || self.transcript.runs_on_worker(&call.tool());
-        let is_still_open =
-            answer.text("result") == "allow" && self.calls.get(answer.call()).is_some_and(is_run_by_client);
-        next_names_the_call() && (!is_still_open || next_names_the_call())
+        answer.text("result") == "allow" && self.calls.get(answer.call()).is_some_and(is_run_by_client)
     }
 
     /// Answers that stand together take effect in one move of the engine, and so do prompts.
@@ -111,13 +129,19 @@ impl<'a> Finder<'a> {
         let event = &self.transcript.events[index];
         let is_for_subagent = self.transcript.lanes[index] != Lane::Primary;
         match action {
-            Action::Tell if event.is_prompt() => self.start_of_run(index, Recorded::is_running),
-            Action::Answer { leaves_stale_idle: true } if is_for_subagent => {
-                self.start_of_run(index, Recorded::is_running)
-            }
+            Action::Tell if event.is_prompt() => self.start_of_waking(index),
+            Action::Answer { leaves_stale_idle: true } if is_for_subagent => self.start_of_waking(index),
             Action::Interrupt if !is_for_subagent => self.first_closing(index),
             _ => index,
         }
+    }
+
+    fn start_of_waking(&self, index: usize) -> usize {
+        let start = self.start_of_run(index, Recorded::is_running);
+        if start == index || self.transcript.mover_of(start) == Lane::Primary {
+            return start;
+        }
+        (start + 1..index).find(|at| self.transcript.lanes[*at] == Lane::Primary).unwrap_or(index)
     }
 
     /// The first of the primary's events that lead up to `index` and all pass the test.
@@ -128,8 +152,10 @@ impl<'a> Finder<'a> {
 
     /// An interrupt is logged after the ends of the request, the calls and the outcome that it has closed.
     fn first_closing(&self, index: usize) -> usize {
+        // With async tools, a denied call has had its result at once.
+        let is_put_off = |event: &Recorded| event.is_denied_result() && !self.transcript.has_async_tools;
         let start = self.start_of_run(index, |event| {
-            event.is_interrupted_result() || event.is_denied_result() || event.text("result") == "interrupted"
+            event.is_interrupted_result() || is_put_off(event) || event.text("result") == "interrupted"
         });
         let mut before = self.transcript.primarys_before(start).filter(|(_, event)| !changes_nothing(event));
         match (before.next(), before.next()) {

@@ -41,11 +41,9 @@ impl Import {
         cast.session_agent().map_err(|error| transcript.bad_agent(&error))?;
 
         let name = file_name(&transcript.path);
-        let script = script(&transcript, &client_moves(&transcript), &name);
-        let scenarios =
-            script.scenarios.iter().map(|draft| checked_yaml(draft, &transcript)).collect::<Result<_, _>>()?;
-        let has_async_tools = transcript.async_tools().unwrap_or(script.shows_async_tools);
-        let notes = notes(&transcript, removed, has_async_tools);
+        let drafts = script(&transcript, &client_moves(&transcript), &name);
+        let scenarios = drafts.iter().map(|draft| checked_yaml(draft, &transcript)).collect::<Result<_, _>>()?;
+        let notes = notes(&transcript, removed);
         Ok(Self { name, scenarios, cast, is_self_hosted: transcript.is_self_hosted, notes })
     }
 
@@ -126,7 +124,7 @@ fn yaml(value: &impl Serialize) -> Result<String, String> {
     serde_saphyr::to_string(value).map_err(|error| error.to_string())
 }
 
-fn notes(transcript: &Transcript, removed: usize, has_async_tools: bool) -> Vec<String> {
+fn notes(transcript: &Transcript, removed: usize) -> Vec<String> {
     let budget: Option<&Value> = transcript.events.iter().find_map(|event| event.json.get("budget"));
     let sometimes = [
         (removed > 0)
@@ -134,7 +132,9 @@ fn notes(transcript: &Transcript, removed: usize, has_async_tools: bool) -> Vec<
         transcript
             .ends_mid_turn()
             .then(|| "the transcript ends mid-turn, so the last scenario has only its start".into()),
-        has_async_tools.then(|| "create the session with async_tools enabled, as the recorded one was".into()),
+        transcript
+            .has_async_tools
+            .then(|| "create the session with async_tools enabled, as the recorded one was".into()),
         budget.map(|_| "create the session with a budget, as the recorded one was".into()),
     ];
     let always =

@@ -5,6 +5,7 @@
 
 mod cast;
 mod client;
+mod clues;
 mod compare;
 mod event;
 mod import;

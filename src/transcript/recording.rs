@@ -1,8 +1,8 @@
 //! A transcript, read and tidied.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::clues::{shows_a_worker, shows_async_tools};
 use super::event::Recorded;
 use super::lane::{Lane, Lanes};
 use super::read::{Contents, read};
@@ -25,6 +25,7 @@ pub struct Transcript {
     pub(super) threads: Lanes,
     pub(super) session: Option<Recorded>,
     pub(super) is_self_hosted: bool,
+    pub(super) has_async_tools: bool,
     /// What was left out, or read in another way than it stands.
     pub(super) set_aside: Vec<String>,
 }
@@ -50,7 +51,12 @@ impl Transcript {
         let mut threads = Lanes::default();
         let lanes = threads.sort(&events);
         let is_self_hosted = shows_a_worker(&events);
-        Ok(Self { path: path.into(), events, lanes, threads, session, is_self_hosted, set_aside })
+        let primarys = events.iter().zip(&lanes).filter(|(_, lane)| **lane == Lane::Primary).map(|(event, _)| event);
+        let has_async_tools = match session.as_ref().and_then(|session| session.json["async_tools"]["type"].as_str()) {
+            Some(switch) => switch == "enabled",
+            None => shows_async_tools(primarys),
+        };
+        Ok(Self { path: path.into(), events, lanes, threads, session, is_self_hosted, has_async_tools, set_aside })
     }
 
     pub(super) fn ends_mid_turn(&self) -> bool {
@@ -63,6 +69,13 @@ impl Transcript {
         self.is_self_hosted && Builtin::named(tool).is_some_and(Builtin::runs_in_sandbox)
     }
 
+    /// Whose move writes this event. The session starts running because a thread does, whose event is the next.
+    pub(super) fn mover_of(&self, index: usize) -> Lane {
+        let is_for_next = self.events[index].kind() == "session.status_running"
+            && self.events.get(index + 1).is_some_and(Recorded::is_running);
+        if is_for_next { self.lanes[index + 1] } else { self.lanes[index] }
+    }
+
     /// The primary's events before `index`, newest first, each with its index.
     pub(super) fn primarys_before(&self, index: usize) -> impl Iterator<Item = (usize, &Recorded)> {
         (0..index).rev().filter(|at| self.lanes[*at] == Lane::Primary).map(|at| (at, &self.events[at]))
@@ -71,11 +84,6 @@ impl Transcript {
     /// The primary's events from `index` on.
     pub(super) fn primarys_from(&self, index: usize) -> impl Iterator<Item = &Recorded> {
         (index..self.events.len()).filter(|at| self.lanes[*at] == Lane::Primary).map(|at| &self.events[at])
-    }
-
-    /// `None` if the file has no session object, or one from before async tools.
-    pub(super) fn async_tools(&self) -> Option<bool> {
-        Some(self.session.as_ref()?.json["async_tools"]["type"].as_str()? == "enabled")
     }
 
     pub(super) fn unscriptable(&self, line: usize, cause: &str) -> FileError {
@@ -90,19 +98,4 @@ impl Transcript {
         );
         FileError::new(&self.path, cause).at_line(self.session.as_ref().map_or(1, |session| session.line))
     }
-}
-
-/// A worker has sent a result, or the session has waited for a built-in call that was allowed.
-fn shows_a_worker(events: &[Recorded]) -> bool {
-    let mut allowed = HashSet::new();
-    for event in events {
-        if event.kind() == "agent.tool_use" && event.text("evaluated_permission") == "allow" {
-            allowed.insert(event.call());
-        }
-        let named = event.json["stop_reason"]["event_ids"].as_array().into_iter().flatten();
-        if event.kind() == "user.tool_result" || named.filter_map(|id| id.as_str()).any(|id| allowed.contains(id)) {
-            return true;
-        }
-    }
-    false
 }

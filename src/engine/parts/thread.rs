@@ -131,6 +131,8 @@ impl Thread {
 
     /// The calls of the steps that are not over, in the order made. Some may be closed.
     pub fn current_calls(&self) -> impl Iterator<Item = CallIndex> {
-        self.awaited().flat_map(|awaited| awaited.calls.iter().copied())
+        let mut calls: Vec<CallIndex> = self.awaited().flat_map(|awaited| awaited.calls.iter().copied()).collect();
+        calls.sort_unstable();
+        calls.into_iter()
     }
 }

@@ -14,7 +14,7 @@ use crate::api::record::{Record, Resource};
 use crate::api::session::SessionSpec;
 use crate::api::session::client_event::SendEvents;
 use crate::engine::{self, Accepted, AnswerKind, Context, Effect, EvaluatorRequest, KeyKind, Refusal, Session, Setup};
-use crate::engine::{Settings, lifecycle, view};
+use crate::engine::{PRIMARY, Settings, lifecycle, view};
 use crate::permission::Fallback;
 use crate::permission::auto::{Judgement, RuleFile, Verdict};
 use crate::scenario;
@@ -97,6 +97,7 @@ impl Plan {
             now,
             max_bytes: usize::MAX,
             webhooks: Vec::new(),
+            accepted_sends: Vec::new(),
             timers: BTreeSet::new(),
             evaluations: Vec::new(),
             transcript: Transcript::default(),
@@ -111,6 +112,8 @@ pub struct Harness {
     pub max_bytes: usize,
     /// The types of those that were due.
     pub webhooks: Vec<&'static str>,
+    /// The sends that the engine took.
+    pub accepted_sends: Vec<Vec<Value>>,
     /// The times at which the engine has asked to be woken. It is advanced at no others.
     timers: BTreeSet<Timestamp>,
     evaluations: Vec<EvaluatorRequest>,
@@ -121,6 +124,11 @@ impl Harness {
     /// Each move after a `>`, and below it the events that it led to.
     pub fn transcript(&self) -> String {
         self.transcript.to_string()
+    }
+
+    /// The session's events, as a client would export them.
+    pub fn history(&self) -> Vec<Value> {
+        self.session.log(PRIMARY).entries().iter().map(|entry| entry.json.value()).collect()
     }
 
     /// Starts the transcript afresh, for a test whose point comes later.
@@ -179,10 +187,13 @@ impl Harness {
 
     pub fn try_send(&mut self, events: Vec<Value>, key: KeyKind) -> Result<Accepted, Refusal> {
         self.transcript.add_send(&events);
-        let events = decode::<SendEvents>(&json!({ "events": events })).unwrap().events;
-        let result = self.act(|session, cx| engine::accept(session, events, key, cx));
+        let decoded = decode::<SendEvents>(&json!({ "events": events })).unwrap().events;
+        let result = self.act(|session, cx| engine::accept(session, decoded, key, cx));
         match &result {
-            Ok(accepted) => self.transcript.add_dropped(&accepted.dropped),
+            Ok(accepted) => {
+                self.transcript.add_dropped(&accepted.dropped);
+                self.accepted_sends.push(events);
+            }
             Err(refusal) => self.transcript.add_refusal(&refusal.error, refusal.violation.as_ref()),
         }
         result

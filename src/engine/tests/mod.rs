@@ -4,9 +4,9 @@ mod harness;
 mod interrupts;
 mod lifecycle;
 mod permissions;
-mod property;
+pub mod property;
 mod subagents;
 mod transcript;
 mod turns;
 
-pub use self::harness::{Harness, Plan, message};
+pub use self::harness::{Harness, Plan, message, outcome};

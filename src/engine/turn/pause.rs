@@ -1,5 +1,6 @@
 //! The status of a thread that can do nothing more by itself.
 
+use super::results::calls_run_early;
 use super::status::{Progress, announce_session_idle, go_idle, go_running};
 use super::tool_use::post_late_calls;
 use crate::api::session::event::StopReason;
@@ -30,7 +31,7 @@ fn settle(session: &mut Session, thread: ThreadIndex, cx: &mut Context) -> Progr
     }
     let calls = session.threads[thread].current_calls().map(|call| &session.calls[call]);
     let open: Vec<&Call> = calls.filter(|call| !call.is_closed()).collect();
-    if keeps_running(session, &open, pause) {
+    if keeps_running(session, &open, pause) || has_early_call_running(session, thread) {
         go_running(session, thread, cx);
         return Progress::Waiting;
     }
@@ -62,6 +63,10 @@ fn keeps_running(session: &Session, open: &[&Call], pause: Pause) -> bool {
     }
     // A held call ahead of the first blocking one puts off the pause.
     pause == Pause::NotYet && open.iter().take_while(|call| !call.is_blocking()).any(|call| call.is_held())
+}
+
+fn has_early_call_running(session: &Session, thread: ThreadIndex) -> bool {
+    session.threads[thread].awaited().any(|awaited| calls_run_early(session, thread, awaited).next().is_some())
 }
 
 /// Observed: with an allowed call ahead of a custom one, the session goes idle, runs, and goes idle again.

@@ -2,6 +2,7 @@
 
 use super::status::{Progress, go_running};
 use crate::api::agent::Builtin;
+use crate::api::session::Status;
 use crate::api::session::client_event::ClientEvent;
 use crate::api::session::content::ResultBlock;
 use crate::api::session::event::{Event, Permission};
@@ -16,8 +17,13 @@ use crate::wire::json::{Object, object_of};
 pub fn collect_results(session: &mut Session, thread: ThreadIndex, cx: &mut Context) -> Progress {
     let mut progress = Progress::Waiting;
     for task in 0..session.threads[thread].tasks.len() {
-        for call in ready_calls(session, thread, task) {
+        let ready = ready_calls(session, thread, task);
+        if !ready.is_empty() && session.threads[thread].status() != Status::Running {
+            // Tools take time, so an answer can come between this and their results.
             go_running(session, thread, cx);
+            return Progress::Moved;
+        }
+        for call in ready {
             session.calls[call].close();
             count_search(session, call);
             write_result(session, call, cx);
@@ -32,26 +38,28 @@ pub fn collect_results(session: &mut Session, thread: ThreadIndex, cx: &mut Cont
 }
 
 /// Observed: results come in call order, and only once every blocking call is answered. With async tools, each comes
-/// as soon as it can.
+/// by itself, as soon as it can.
 fn ready_calls(session: &Session, thread: ThreadIndex, task: usize) -> Vec<CallIndex> {
     let Some(awaited) = &session.threads[thread].tasks[task].awaited else { return Vec::new() };
     let calls = &session.calls;
     let open = awaited.calls.iter().copied().filter(|call| !calls[*call].is_closed());
     if session.has_async_tools() {
-        return open.filter(|call| calls[*call].is_ready()).collect();
+        return open.filter(|call| calls[*call].is_ready()).take(1).collect();
     }
     if !open.clone().any(|call| calls[call].is_blocking()) {
         return open.take_while(|call| calls[*call].is_ready()).collect();
     }
-    // Observed: an allowed call that follows an answered custom call does not wait for a later one.
-    let follows_custom_call = awaited.calls.first().is_some_and(|first| {
-        calls[*first].executor == Executor::Client && calls[*first].progress() == CallProgress::Ran
-    });
-    if !follows_custom_call || thread != PRIMARY {
-        return Vec::new();
-    }
-    let was_never_asked = |call: &Call| call.decision.permission() == Some(Permission::Allow);
-    open.take_while(|call| calls[*call].is_ready() && was_never_asked(&calls[*call])).collect()
+    calls_run_early(session, thread, awaited).take_while(|call| calls[*call].is_ready()).collect()
+}
+
+/// Observed: an allowed call that follows an answered custom call does not wait for a later one.
+pub fn calls_run_early(session: &Session, thread: ThreadIndex, awaited: &Awaited) -> impl Iterator<Item = CallIndex> {
+    let calls = &session.calls;
+    let is_answered_custom = |call: &Call| call.executor == Executor::Client && call.progress() == CallProgress::Ran;
+    let runs_early = thread == PRIMARY && awaited.calls.first().is_some_and(|first| is_answered_custom(&calls[*first]));
+    let was_never_asked = |call: &Call| call.decision.permission() == Some(Permission::Allow) && !call.is_blocking();
+    let open = awaited.calls.iter().copied().filter(|call| !calls[*call].is_closed());
+    open.take_while(move |call| runs_early && was_never_asked(&calls[*call]))
 }
 
 fn count_search(session: &mut Session, index: CallIndex) {

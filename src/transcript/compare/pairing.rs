@@ -40,6 +40,7 @@ pub fn compare(transcript: &Transcript, agent: Option<&SessionAgent>) -> Result<
         ids: Ids::default(),
         result: Comparison::default(),
     };
+    pairing.note_setting("async_tools", transcript.has_async_tools);
     for index in 0..transcript.events.len() {
         pairing.pair(index);
     }
@@ -47,17 +48,18 @@ pub fn compare(transcript: &Transcript, agent: Option<&SessionAgent>) -> Result<
 }
 
 fn replay_of(transcript: &Transcript, moves: &[ClientMove], agent: Option<&SessionAgent>) -> Result<Replay, FileError> {
-    let script = script(transcript, moves, "transcript");
     let mut scenarios = Vec::new();
-    for draft in script.scenarios {
+    for mut draft in script(transcript, moves, "transcript") {
+        // With async tools a result comes when its tool is done, so the transcript says when each is.
+        if transcript.has_async_tools {
+            draft.hold_primarys_calls();
+        }
         let scenario =
             parse_of_any_length(&json!(draft)).map_err(|error| transcript.unscriptable(draft.line, &error.cause()))?;
         scenarios.push(Arc::new(scenario));
     }
     let agent = Cast::of(transcript, agent).session_agent().map_err(|error| transcript.bad_agent(&error))?;
-    let has_async_tools = transcript.async_tools().unwrap_or(script.shows_async_tools);
-    Replay::new(transcript, agent, scenarios, has_async_tools)
-        .map_err(|error| FileError::new(&transcript.path, error.cause()))
+    Replay::new(transcript, agent, scenarios).map_err(|error| FileError::new(&transcript.path, error.cause()))
 }
 
 struct Pairing<'a> {
@@ -161,7 +163,7 @@ impl Pairing<'_> {
         if self.replay.take_in_events() {
             return true;
         }
-        let mover = self.mover_of(index);
+        let mover = self.transcript.mover_of(index);
         if mover != Lane::Primary {
             let is_late = self.names_a_later_call(index);
             self.replay.settings().late_subagent_calls = is_late;
@@ -171,16 +173,9 @@ impl Pairing<'_> {
         if matches!(recorded.kind(), "session.usage" | "session.status_idle") && self.replay.announce_idle() {
             return true;
         }
+        self.finish_coming_call(index);
         self.bring_coming_replies(index);
         self.replay.move_lane(Lane::Primary)
-    }
-
-    /// The session starts running because a thread does, and that thread's event is the next.
-    fn mover_of(&self, index: usize) -> Lane {
-        let Transcript { events, lanes, .. } = self.transcript;
-        let is_for_next =
-            events[index].kind() == "session.status_running" && events.get(index + 1).is_some_and(Recorded::is_running);
-        if is_for_next { lanes[index + 1] } else { lanes[index] }
     }
 
     fn names_a_later_call(&self, index: usize) -> bool {
@@ -192,6 +187,13 @@ impl Pairing<'_> {
         later
             .find(|event| event.kind() != "session.usage")
             .is_some_and(|next| next.is_call() && events[index].waits_for(next.call()))
+    }
+
+    fn finish_coming_call(&mut self, index: usize) {
+        let coming = self.transcript.primarys_from(index).find(|event| !event.is_running());
+        if let Some(result) = coming.filter(|event| event.is_servers_result() && !event.is_interrupted_result()) {
+            self.replay.release_call(self.ids.played(result.call()));
+        }
     }
 
     /// The primary wakes, takes its prompts and receives replies in one move, so those replies must be there before it.

@@ -50,16 +50,11 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn new(
-        transcript: &Transcript,
-        agent: SessionAgent,
-        scenarios: Vec<Arc<Scenario>>,
-        has_async_tools: bool,
-    ) -> ApiResult<Self> {
+    pub fn new(transcript: &Transcript, agent: SessionAgent, scenarios: Vec<Arc<Scenario>>) -> ApiResult<Self> {
         let mut ids = IdSource::new(1);
         let spec = SessionSpec {
             agent,
-            async_tools: if has_async_tools { Switch::Enabled } else { Switch::Disabled },
+            async_tools: if transcript.has_async_tools { Switch::Enabled } else { Switch::Disabled },
             budget: decode(&first_budget(transcript))?,
             environment_id: ids.next(Environment::PREFIX),
             resources: Vec::new(),
@@ -126,6 +121,10 @@ impl Replay {
             announce_session_idle(session, cx);
             Progress::Waiting
         })
+    }
+
+    pub fn release_call(&mut self, id: &str) {
+        lifecycle::release_call(&mut self.session, id);
     }
 
     /// Moves a subagent until the primary has that many of its replies to receive, or it can go no further.

@@ -19,7 +19,7 @@ pub struct Comparison {
     /// How many more there were.
     pub omitted: usize,
     pub set_aside: Vec<String>,
-    /// The race settings that the engine needed, where the transcript shows those races.
+    /// What the engine was played with because the transcript shows it: race settings, and `async_tools`.
     pub settings: Vec<&'static str>,
 }
 

@@ -19,11 +19,18 @@ pub struct ScenarioDraft {
     pub conditions: ConditionsDraft,
     pub steps: Vec<StepDraft>,
     #[serde(skip)]
-    pub list: ListId,
+    pub list: Option<ListId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub grades: Vec<GradeDraft>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub insert: Vec<InsertionDraft>,
+}
+
+impl ScenarioDraft {
+    pub fn hold_primarys_calls(&mut self) {
+        let steps = self.steps.iter_mut().chain(self.grades.iter_mut().flat_map(|grade| &mut grade.steps));
+        steps.flat_map(|step| &mut step.calls).for_each(|call| call.hold = true);
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -196,8 +203,8 @@ pub fn stop(idle: &Recorded) -> Value {
     }
 }
 
-/// Names one list of steps.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+/// Names one list of steps. Older lists come first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ListId(usize);
 
 /// Every list of steps. They nest only at the end, because later events add to lists at any depth.

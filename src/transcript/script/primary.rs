@@ -11,7 +11,7 @@ use super::draft::{
     words,
 };
 use super::placer::Placer;
-use super::subagent::Subagent;
+use super::subagent::{EarlyEnd, Subagent};
 use crate::api::session::event::Retry;
 use crate::transcript::client::{Action, ClientMove};
 use crate::transcript::event::Recorded;
@@ -21,13 +21,7 @@ use crate::wire::secrets::REMOVED;
 
 const MATCHED_CHARS: usize = 60;
 
-pub struct Script {
-    pub scenarios: Vec<ScenarioDraft>,
-    /// The model went on while a call was open.
-    pub shows_async_tools: bool,
-}
-
-pub fn script(transcript: &Transcript, moves: &[ClientMove], name: &str) -> Script {
+pub fn script(transcript: &Transcript, moves: &[ClientMove], name: &str) -> Vec<ScenarioDraft> {
     let mut writer = Writer::new(transcript, moves, name);
     for (index, event) in transcript.events.iter().enumerate() {
         match transcript.lanes[index] {
@@ -62,7 +56,11 @@ struct Writer<'a> {
     prompts_seen: usize,
     /// Where the next step goes.
     list: Option<ListId>,
+    /// With async tools, the lists that can go on. The engine plays the oldest first.
+    due_lists: BTreeSet<ListId>,
     last_step: Option<StepPlace>,
+    /// The step that the budget has put off. The next request fills it in.
+    put_off: Option<StepPlace>,
     is_in_request: bool,
     is_running: bool,
     open_calls: HashMap<&'a str, OpenCall>,
@@ -75,25 +73,25 @@ struct Writer<'a> {
     received: Vec<String>,
     has_budget: bool,
     is_at_budget: bool,
-    shows_async_tools: bool,
 }
 
 impl<'a> Writer<'a> {
     fn new(transcript: &'a Transcript, moves: &[ClientMove], name: &str) -> Self {
-        let mut lists = Lists::default();
         let prompts: Vec<_> = moves.iter().filter(|next| transcript.events[next.event].is_prompt()).collect();
         let scenarios = (prompts.iter().zip(1..))
-            .map(|(prompt, number)| scenario_for(&transcript.events[prompt.event], number, name, lists.add()))
+            .map(|(prompt, number)| scenario_for(&transcript.events[prompt.event], number, name))
             .collect();
         Self {
             transcript,
-            lists,
+            lists: Lists::default(),
             scenarios,
             insertions: Placer::new(&prompts),
             closings: moves.iter().filter(|next| next.action == Action::Interrupt).map(|next| next.due).collect(),
             prompts_seen: 0,
             list: None,
+            due_lists: BTreeSet::new(),
             last_step: None,
+            put_off: None,
             is_in_request: false,
             is_running: false,
             open_calls: HashMap::new(),
@@ -103,18 +101,17 @@ impl<'a> Writer<'a> {
             received: Vec::new(),
             has_budget: transcript.events.iter().any(|event| event.json.get("budget").is_some()),
             is_at_budget: false,
-            shows_async_tools: false,
         }
     }
 
-    fn finish(mut self) -> Script {
+    fn finish(mut self) -> Vec<ScenarioDraft> {
         for scenario in &mut self.scenarios {
-            scenario.steps = self.lists.take(scenario.list);
+            scenario.steps = scenario.list.map(|list| self.lists.take(list)).unwrap_or_default();
             for grade in &mut scenario.grades {
                 grade.steps = self.lists.take(grade.list);
             }
         }
-        Script { scenarios: self.scenarios, shows_async_tools: self.shows_async_tools }
+        self.scenarios
     }
 
     fn note_primarys_event(&mut self, index: usize, event: &'a Recorded) {
@@ -124,10 +121,12 @@ impl<'a> Writer<'a> {
             return;
         }
         self.insertions.note(event, Lane::Primary);
+        if self.has_come_to_rest(index, event) {
+            self.due_lists.clear();
+        }
         match event.kind() {
             "user.message" | "user.define_outcome" => self.begin_scenario(event),
             "span.model_request_start" => {
-                self.shows_async_tools |= !self.open_calls.is_empty();
                 self.begin_step();
                 self.is_in_request = true;
                 self.is_running = true;
@@ -155,6 +154,16 @@ impl<'a> Writer<'a> {
             subagent.reach_budget(&mut self.lists);
         }
         subagent.note_event(event, &mut self.lists);
+    }
+
+    /// Whether the model, which was free to make another request, has made none.
+    fn has_come_to_rest(&self, index: usize, event: &Recorded) -> bool {
+        let is_from_client = event.is_prompt() || (event.is_answer() && !event.is_denied_result());
+        let follows_request = || {
+            let mut before = self.transcript.primarys_before(index);
+            before.next().is_some_and(|(_, last)| last.kind() == "span.model_request_end")
+        };
+        !event.stop_reason().is_empty() || (is_from_client && follows_request())
     }
 
     fn step(&mut self) -> Option<&mut StepDraft> {
@@ -191,7 +200,9 @@ impl<'a> Writer<'a> {
     }
 
     fn begin_scenario(&mut self, prompt: &Recorded) {
-        self.list = Some(self.scenarios[self.prompts_seen].list);
+        let list = self.lists.add();
+        self.scenarios[self.prompts_seen].list = Some(list);
+        self.turn_to(list);
         self.last_step = None;
         if prompt.kind() == "user.define_outcome" {
             self.graded = Some(self.prompts_seen);
@@ -199,19 +210,45 @@ impl<'a> Writer<'a> {
         self.prompts_seen += 1;
     }
 
+    fn turn_to(&mut self, list: ListId) {
+        if self.transcript.has_async_tools {
+            self.due_lists.insert(list);
+        }
+        self.list = Some(list);
+    }
+
     fn begin_step(&mut self) {
+        self.list = self.due_lists.first().copied().or(self.list);
         let Some(list) = self.list else { return };
-        let mut waits_for = std::mem::take(&mut self.received);
+        let waits_for = self.threads_waited_for();
+        self.awaited.retain(|number| self.subagents[*number].is_awaited());
+        let place = self.put_off.take().unwrap_or_else(|| self.add_step(list));
+        self.lists[place.list][place.index].waits_for = waits_for;
+        self.last_step = Some(place);
+    }
+
+    fn add_step(&mut self, list: ListId) -> StepPlace {
+        self.lists[list].push(StepDraft::default());
+        StepPlace { list, index: self.lists[list].len() - 1 }
+    }
+
+    /// Those whose reply or end has come since the last request. `None` if there was none to wait for.
+    fn threads_waited_for(&mut self) -> Option<Vec<String>> {
+        let mut names = std::mem::take(&mut self.received);
+        let mut interrupted = Vec::new();
         for number in &self.awaited {
             let subagent = &mut self.subagents[*number];
-            if std::mem::take(&mut subagent.has_failed) {
-                waits_for.push(subagent.name.clone());
+            match subagent.early_end.take() {
+                Some(EarlyEnd::Failed) => names.push(subagent.name.clone()),
+                Some(EarlyEnd::Interrupted) => interrupted.push(subagent.name.clone()),
+                None => {}
             }
         }
-        let waits_for = (!self.awaited.is_empty() || !waits_for.is_empty()).then_some(waits_for);
-        self.awaited.retain(|number| self.subagents[*number].is_awaited());
-        self.last_step = Some(StepPlace { list, index: self.lists[list].len() });
-        self.lists[list].push(StepDraft { waits_for, ..StepDraft::default() });
+        // They alone would not wake the primary.
+        if !names.is_empty() || self.step().is_some_and(|step| !step.calls.is_empty()) {
+            names.extend(interrupted);
+        }
+        (!self.awaited.is_empty() || !names.is_empty()).then_some(names)
     }
 
     fn add_output(&mut self, event: &'a Recorded) {
@@ -229,6 +266,7 @@ impl<'a> Writer<'a> {
                 };
                 step.calls.push(CallDraft::of(event));
                 self.open_calls.insert(event.call(), call);
+                self.due_lists.remove(&place.list);
             }
             _ => {}
         }
@@ -282,7 +320,7 @@ impl<'a> Writer<'a> {
         }
         // With async tools, the model goes back to the work whose results are in.
         if self.open_calls.values().all(|other| other.step != open.step) {
-            self.list = Some(open.step.list);
+            self.turn_to(open.step.list);
         }
     }
 
@@ -335,13 +373,14 @@ impl<'a> Writer<'a> {
             steps: Vec::new(),
             list,
         });
+        self.due_lists.clear();
         self.list = Some(list);
     }
 
     fn note_idle(&mut self, idle: &Recorded) {
         let was_running = std::mem::replace(&mut self.is_running, false);
         match idle.stop_reason() {
-            "budget_reached" => self.reach_budget(),
+            "budget_reached" => self.reach_budget(idle),
             "" | "requires_action" => {}
             "end_turn" if idle.json["stop_details"].is_null() => {}
             // The session's idle event only repeats the primary's.
@@ -357,14 +396,21 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn reach_budget(&mut self) {
+    fn reach_budget(&mut self, idle: &Recorded) {
         let was_at_budget = std::mem::replace(&mut self.is_at_budget, self.has_budget);
         if let Some(step) = self.step().filter(|step| !was_at_budget && step.error.is_none()) {
             step.stop = Some("budget_reached".into());
         }
+        let wanted_a_request = self.has_budget && idle.kind() == "session.thread_status_idle";
+        if let Some(list) = self.list.filter(|_| wanted_a_request && self.put_off.is_none()) {
+            let place = self.add_step(list);
+            self.lists[list][place.index].waits_for = (!self.awaited.is_empty()).then(Vec::new);
+            self.put_off = Some(place);
+        }
     }
 
     fn note_interrupt(&mut self, interrupt: &Recorded) {
+        self.put_off = None;
         self.abandon_subagents();
         if interrupt.text("session_thread_id").is_empty() {
             self.subagents.iter_mut().for_each(Subagent::note_interrupt);
@@ -374,12 +420,12 @@ impl<'a> Writer<'a> {
     fn abandon_subagents(&mut self) {
         for number in std::mem::take(&mut self.awaited) {
             self.subagents[number].is_abandoned = true;
-            self.subagents[number].has_failed = false;
+            self.subagents[number].early_end = None;
         }
     }
 }
 
-fn scenario_for(prompt: &Recorded, number: usize, name: &str, list: ListId) -> ScenarioDraft {
+fn scenario_for(prompt: &Recorded, number: usize, name: &str) -> ScenarioDraft {
     let first_text = prompt.json["content"].as_array().into_iter().flatten().find_map(|block| block["text"].as_str());
     let text = first_text.unwrap_or(prompt.text("description"));
     // The client will send the credential that was removed, so the match ends before it.
@@ -390,7 +436,6 @@ fn scenario_for(prompt: &Recorded, number: usize, name: &str, list: ListId) -> S
         line: prompt.line,
         name: format!("{name}, prompt {number}"),
         conditions,
-        list,
         ..ScenarioDraft::default()
     }
 }

@@ -25,8 +25,13 @@ pub struct Subagent {
     is_making_calls: bool,
     /// The primary gave up its work, so it may never receive what this subagent has sent.
     pub is_abandoned: bool,
-    /// Its work ended badly, and the primary has made no request since.
-    pub has_failed: bool,
+    /// If its work has ended with no reply, and the primary has made no request since.
+    pub early_end: Option<EarlyEnd>,
+}
+
+pub enum EarlyEnd {
+    Failed,
+    Interrupted,
 }
 
 impl Subagent {
@@ -83,7 +88,7 @@ impl Subagent {
                 if self.is_running {
                     steps.push(StepDraft::failing(ErrorDraft::unseen(Retry::Terminal)));
                 }
-                self.fail();
+                self.end_early(EarlyEnd::Failed);
             }
             "session.thread_status_idle" => self.note_idle(event, list, steps),
             "user.interrupt" => self.note_interrupt(),
@@ -108,8 +113,7 @@ impl Subagent {
                 if was_running {
                     steps.push(StepDraft { hold: true, ..StepDraft::default() });
                 }
-                self.unstarted.clear();
-                self.end_work();
+                self.end_early(EarlyEnd::Interrupted);
             }
             "end_turn" => {
                 match steps.last_mut().filter(|last| last.report) {
@@ -121,11 +125,11 @@ impl Subagent {
             }
             "retries_exhausted" => {
                 steps.push(StepDraft::failing(ErrorDraft::unseen(Retry::Exhausted)));
-                self.fail();
+                self.end_early(EarlyEnd::Failed);
             }
             _ => {
                 steps.push(StepDraft::stopping(stop(idle)));
-                self.fail();
+                self.end_early(EarlyEnd::Failed);
             }
         }
     }
@@ -137,8 +141,8 @@ impl Subagent {
         }
     }
 
-    fn fail(&mut self) {
-        self.has_failed = true;
+    fn end_early(&mut self, how: EarlyEnd) {
+        self.early_end = Some(how);
         self.unstarted.clear();
         self.end_work();
     }

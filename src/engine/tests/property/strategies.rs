@@ -79,12 +79,15 @@ prop_compose! {
 }
 
 prop_compose! {
-    fn settings()(delays in vec(select(&[0, 0, DELAY_MS]), 3), ordered_answers in weighted(0.3)) -> Value {
+    fn settings()(delays in vec(select(&[0, 0, DELAY_MS]), 4), switches in vec(weighted(0.3), 3)) -> Value {
         json!({
             "step_delay_ms": delays[0],
             "unblock_delay_ms": delays[1],
             "interrupt_delay_ms": delays[2],
-            "ordered_answers": ordered_answers,
+            "start_lag_ms": delays[3],
+            "ordered_answers": switches[0],
+            "stale_idles": switches[1],
+            "late_subagent_calls": switches[2],
         })
     }
 }
