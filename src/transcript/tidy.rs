@@ -31,6 +31,7 @@ pub fn tidy(events: &mut Vec<Recorded>) -> Vec<String> {
         remove_repeats(events),
         remove_queued(events),
         remove_partial_first_turn(events),
+        remove_bare_last_turn(events),
     ];
     notes.into_iter().flatten().collect()
 }
@@ -135,4 +136,14 @@ fn remove_partial_first_turn(events: &mut Vec<Recorded>) -> Option<String> {
     }
     events.drain(..=end);
     Some(format!("the first {}: the transcript starts mid-turn", counted(end + 1, "event")))
+}
+
+/// A turn's running events come ahead of its prompt, so an export can end between them.
+fn remove_bare_last_turn(events: &mut Vec<Recorded>) -> Option<String> {
+    let idle = events.iter().rposition(|event| !event.is_running())?;
+    if events[idle].kind() != "session.status_idle" || events.get(idle + 1)?.kind() != "session.status_running" {
+        return None;
+    }
+    let removed = events.split_off(idle + 1).len();
+    Some(format!("the last {}: the transcript ends mid-turn, ahead of the prompt", counted(removed, "event")))
 }

@@ -174,3 +174,12 @@ def test_the_schemas_are_current_and_fit_the_samples(kind, samples):
         jsonschema.validate(document, schema)
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate({**document, "typo": 1}, schema)
+
+
+def test_a_fixture_that_the_service_would_refuse_still_loads_and_check_fails(start, tmp_path):
+    write(tmp_path, {"agents/old.yaml": "name: Old\nmodel: claude-3-haiku-20240307\n"})
+    check = cli("check", tmp_path)
+    assert check.returncode == 1 and "old.yaml" in check.stderr and "model is not supported" in check.stderr
+    api = start("--fixtures", tmp_path)
+    api.session(agent=api.beta.agents.list().data[0].id).turn("hi")
+    assert api.rules() == ["service_may_refuse"]

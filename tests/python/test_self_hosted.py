@@ -130,3 +130,23 @@ def test_each_work_route_takes_its_own_kind_of_key(api, hosted):
     api.mock.reset()
     with refused(401):
         work.poll(environment)
+
+
+def test_the_queue_refuses_a_second_worker_and_keeps_its_environment(api, hosted):
+    environment, _, worker = hosted
+    work, where = worker.environments.work, {"environment_id": environment}
+    api.session(environment_id=environment)
+    with refused(400, "reclaim_older_than_ms"):
+        work.poll(environment, reclaim_older_than_ms=0)
+    item = work.poll(environment)
+    assert item.started_at
+    assert work.ack(item.id, **where) == work.ack(item.id, **where)
+    with refused(412) as early:
+        work.heartbeat(item.id, **where, expected_last_heartbeat="2026-01-01T00:00:00Z")
+    assert early.value.body["error"]["details"]["current_state"]["last_heartbeat"] is None
+    work.heartbeat(item.id, **where)
+    with refused(409, "already active"):
+        work.ack(item.id, **where)
+    with refused(409, "force=true"):
+        api.beta.environments.delete(environment)
+    assert api.beta.environments.delete(environment, extra_query={"force": "true"}).id == environment

@@ -222,3 +222,34 @@ def test_every_spelling_of_a_mount_path_lands_below_the_uploads_folder(api):
     mounts = api.session(toolset(), resources=[{**file, "mount_path": path} for path in given]).created.resources
     expected = [f"/mnt/session/uploads/{name}" for name in ["a", "b", "c", "d", "uploads-old/e"]]
     assert [mount.mount_path for mount in mounts] == expected
+
+
+def test_a_sessions_files_are_listed_only_under_its_scope_which_needs_the_beta(api):
+    api.mock.scenario({"steps": [{"files": [{"name": "out.txt", "content": "x"}]}]})
+    session = api.session()
+    session.turn("go")
+    assert api.beta.files.list().data == []
+    with refused(400, 'unknown field "scope_id"'):
+        api.beta.files.list(scope_id=session.id)
+
+
+def test_a_list_by_ids_is_one_page(api):
+    api.mock.settings(page_size=1)
+    ids = [api.beta.files.upload(file=("a.txt", b"x")).id for _ in range(3)]
+    assert {file.id for file in api.beta.files.list(ids=ids[:2]).data} == set(ids[:2])
+
+
+def test_a_repository_stays_for_the_life_of_its_session(api):
+    session = api.session(resources=[REPOSITORY])
+    with refused(400, "cannot be removed"):
+        api.beta.sessions.resources.delete(session.created.resources[0].id, session_id=session.id)
+
+
+def test_a_credential_is_unique_and_its_places_are_never_null(api):
+    credentials, vault = api.beta.vaults.credentials, api.beta.vaults.create(display_name="a").id
+    credentials.create(vault, auth=BEARER)
+    with refused(409, "A credential already exists for this MCP server URL."):
+        credentials.create(vault, auth=BEARER)
+    for places in [None, {"body": None}]:
+        with refused(400, "cannot be null"):
+            credentials.create(vault, auth={**VARIABLE, "injection_location": places})

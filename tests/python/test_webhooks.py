@@ -128,3 +128,25 @@ def test_a_receiver_behind_https_is_reached_only_with_a_trusted_certificate(star
         api.agent()
         first = attempts(api, 1)[0]
     assert (first["status"], "certificate" in (first["error"] or "")) == ((204, False) if is_trusted else (None, True))
+
+
+def test_a_redirect_disables_the_endpoint(api):
+    with receiver(lambda *_: (308, "", ("location", "/elsewhere"))) as url:
+        api.mock.webhook(url)
+        api.agent()
+        eventually(lambda: f"{url}/ answered with a redirect, and is disabled" in api.server.log())
+        api.agent()
+        api.mock.advance_clock(60_000)
+    assert len(attempts(api, 1)) == 1
+
+
+def test_a_budget_is_announced_once_however_often_the_session_idles_at_it(api):
+    api.mock.scenario({"steps": [{"calls": [{"tool": "bash"}], "usage": {"input_tokens": 100_000}}]})
+    with receiver(lambda *_: (204, "")) as url:
+        api.mock.webhook(url, ["session.budget_reached"])
+        budget = {"type": "limit", "max_list_cost": {"amount": "1", "currency": "USD"}}
+        session = api.session(toolset("always_ask"), budget=budget)
+        session.turn("go")
+        assert session.turn({"type": "user.interrupt"})[-1].stop_reason.type == "budget_reached"
+        api.mock.advance_clock(60_000)
+    assert len(attempts(api, 1)) == 1

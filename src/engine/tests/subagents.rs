@@ -47,3 +47,26 @@ fn archiving_a_paused_subagent_closes_its_call_and_lets_the_primary_go_on() {
 fn an_agent_outside_the_roster_ends_the_turn_and_starts_no_thread() {
     assert_snapshot!(delegating(&[ASKING, "{agent: Stranger, message: Hi}"]).say("go").transcript());
 }
+
+#[test]
+fn the_primary_can_speak_right_after_delegating_and_follow_up_on_a_thread() {
+    let scenario = "steps:
+      - delegate: [{agent: Helper, thread: a, message: One, steps: [{say: Begun, report: true}, {say: First}]}]
+      - {waits_for: [], say: I have asked}
+      - {say: '{{result}}', delegate: [{agent: Helper, thread: a, message: Two, steps: [{say: Second}]}]}";
+    assert_snapshot!(Plan::new("always_allow", scenario).start().say("go").transcript());
+}
+
+#[test]
+fn a_subagent_that_exhausts_its_retries_terminates() {
+    let mut harness = delegating(&["{agent: Helper, message: Check, steps: [{error: {retry: exhausted}}]}"]);
+    assert_snapshot!(harness.say("go").transcript());
+}
+
+#[test]
+fn a_message_wakes_a_primary_that_waits_for_a_reply() {
+    let scenario =
+        "{match: {message: go}, steps: [{delegate: [{agent: Helper, message: Check, steps: [{hold: true}]}]}]}";
+    let mut harness = Plan::new("always_allow", scenario).start();
+    assert_snapshot!(harness.say("go").forget_transcript().say("Any news?").release().transcript());
+}

@@ -4,6 +4,7 @@ use insta::assert_snapshot;
 use serde_json::json;
 
 use super::harness::{Plan, budget, message, outcome};
+use crate::engine::AnswerKind;
 
 fn plan(scenario: &str) -> Plan {
     Plan::new("always_allow", scenario)
@@ -101,4 +102,25 @@ fn an_outcome_is_revised_until_it_is_satisfied() {
 #[test]
 fn an_outcome_stops_at_its_last_iteration() {
     assert_snapshot!(plan(GRADED).start().send([outcome(Some(1))]).transcript());
+}
+
+#[test]
+fn after_the_last_iteration_the_agent_can_still_call_a_tool_and_pause() {
+    let scenario =
+        "{steps: [{say: Draft}], grades: [{result: max_iterations_reached, steps: [{calls: [{tool: bash}]}]}]}";
+    assert_snapshot!(Plan::new("always_ask", scenario).start().send([outcome(None)]).allow(1).transcript());
+}
+
+#[test]
+fn an_interrupt_ends_an_outcome_with_an_end_span_before_or_during_grading() {
+    let scenario = "[{match: {turn: 1}, steps: [{hold: true}]}, {steps: [{say: Draft}], grades: [{result: satisfied, hold: true}]}]";
+    assert_snapshot!(
+        plan(scenario).start().send([outcome(None)]).interrupt().send([outcome(None)]).interrupt().transcript()
+    );
+}
+
+#[test]
+fn an_allowed_call_between_two_custom_ones_waits_only_for_the_first() {
+    let mut harness = plan("steps: [{calls: [{tool: lookup}, {tool: read}, {tool: lookup}]}]").start();
+    assert_snapshot!(harness.say("go").forget_transcript().give_result(1, AnswerKind::CustomResult).transcript());
 }
