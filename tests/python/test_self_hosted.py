@@ -6,7 +6,7 @@ import contextlib
 import anthropic
 import pytest
 
-from support import Checked, absent, call, confirm, eventually, of, refused, texts, toolset, waiting
+from support import Checked, absent, call, confirm, eventually, refused, texts, toolset, waiting
 
 
 @pytest.fixture
