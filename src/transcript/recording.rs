@@ -10,7 +10,7 @@ use super::tidy::tidy;
 use crate::api::agent::Builtin;
 use crate::project::{FileError, read_text, with_plain_lines};
 use crate::wire::error::ApiError;
-use crate::wire::limits::TRANSCRIPT_BYTES;
+use crate::wire::limits::{TRANSCRIPT_BYTES, WAITING_MESSAGES};
 use crate::wire::secrets::without_credentials;
 
 /// The grader's heartbeats come with time, not with work.
@@ -46,6 +46,10 @@ impl Transcript {
             let cause = "the transcript starts mid-turn: it has no user.message or user.define_outcome that took effect; \
                          export the session's history from its start";
             return Err(FileError::new(path, cause));
+        }
+        if let Some(prompt) = first_prompt_too_many(&events) {
+            let cause = format!("more than {WAITING_MESSAGES} messages come with no model request between them");
+            return Err(FileError::new(path, cause).at_line(prompt.line));
         }
         events.retain(|event| event.kind() != HEARTBEAT);
         let mut threads = Lanes::default();
@@ -98,4 +102,10 @@ impl Transcript {
         );
         FileError::new(&self.path, cause).at_line(self.session.as_ref().map_or(1, |session| session.line))
     }
+}
+
+/// The engine takes no more at once.
+fn first_prompt_too_many(events: &[Recorded]) -> Option<&Recorded> {
+    let mut stretches = events.split(|event| event.kind() == "span.model_request_start");
+    stretches.find_map(|stretch| stretch.iter().filter(|event| event.is_prompt()).nth(WAITING_MESSAGES))
 }

@@ -235,6 +235,7 @@ impl Pairing<'_> {
                 self.result.add(last, DifferenceKind::Order, format_args!("the mock also writes {}", event.kind()));
             }
         }
+        self.result.differences.sort_by_key(|difference| difference.line);
         let set_aside = self.set_aside();
         Comparison {
             file: transcript.path.display().to_string(),

@@ -52,6 +52,7 @@ fn a_broken_file_is_refused_with_its_line_and_cause() {
         ("data: {\"type\": \"ping\"}\n\n<html>".into(), "s.jsonl:3: this is no line of an event stream"),
         ("{\"type\": \"error\", \"error\": {}}".into(), "s.jsonl:1: this is an error of the API"),
         ("[".repeat(9) + &"]".repeat(9), "s.jsonl:1: this is nested too deeply"),
+        ("{\"type\": \"user.message\"}\n".repeat(5001), "s.jsonl:5001: more than 5000 messages"),
         ("\n".into(), "s.jsonl: the file holds no events"),
     ];
     for (text, error) in cases {
