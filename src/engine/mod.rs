@@ -9,6 +9,7 @@
 
 mod context;
 pub mod lifecycle;
+pub mod moves;
 mod parts;
 mod send;
 mod session;
@@ -24,9 +25,3 @@ pub use self::send::{Accepted, KeyKind, Refusal, Violation, accept, accept_initi
 pub use self::session::{Session, Unanswered};
 pub use self::setup::{Settings, Setup};
 pub use self::turn::{advance, handle_verdict};
-
-/// The single moves that [`advance`] is made of, for a caller that must choose their order.
-pub mod moves {
-    pub use super::send::requeue;
-    pub use super::turn::{Progress, announce_session_idle, move_thread, take_in_events};
-}

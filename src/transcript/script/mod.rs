@@ -4,6 +4,7 @@ mod draft;
 mod placer;
 mod primary;
 mod subagent;
+mod team;
 
 pub use self::draft::ScenarioDraft;
 pub use self::primary::script;

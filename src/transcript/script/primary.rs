@@ -7,11 +7,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::json;
 
 use super::draft::{
-    CallDraft, ConditionsDraft, DelegationDraft, ErrorDraft, GradeDraft, ListId, Lists, ScenarioDraft, StepDraft, stop,
-    words,
+    CallDraft, ConditionsDraft, ErrorDraft, GradeDraft, ListId, Lists, ScenarioDraft, StepDraft, stop, words,
 };
 use super::placer::Placer;
-use super::subagent::{EarlyEnd, Subagent};
+use super::subagent::Subagent;
+use super::team::Team;
 use crate::api::session::event::Retry;
 use crate::transcript::client::{Action, ClientMove};
 use crate::transcript::event::Recorded;
@@ -66,11 +66,7 @@ struct Writer<'a> {
     open_calls: HashMap<&'a str, OpenCall>,
     /// The scenario whose outcome is being worked on.
     graded: Option<usize>,
-    subagents: Vec<Subagent>,
-    /// Those that the engine would count as delegated to.
-    awaited: BTreeSet<usize>,
-    /// The threads whose replies have come since the last request.
-    received: Vec<String>,
+    team: Team<'a>,
     has_budget: bool,
     is_at_budget: bool,
 }
@@ -96,9 +92,7 @@ impl<'a> Writer<'a> {
             is_running: false,
             open_calls: HashMap::new(),
             graded: None,
-            subagents: Vec::new(),
-            awaited: BTreeSet::new(),
-            received: Vec::new(),
+            team: Team::new(&transcript.threads),
             has_budget: transcript.events.iter().any(|event| event.json.get("budget").is_some()),
             is_at_budget: false,
         }
@@ -133,9 +127,9 @@ impl<'a> Writer<'a> {
             }
             "span.model_request_end" => self.end_request(index, event),
             "session.error" => self.note_error(event),
-            "session.thread_created" => self.add_subagent(event),
+            "session.thread_created" => self.team.add(event),
             "agent.thread_message_sent" => self.delegate(event),
-            "agent.thread_message_received" => self.receive(event),
+            "agent.thread_message_received" => self.team.receive(event, &mut self.lists),
             "span.outcome_evaluation_end" => self.add_grade(event),
             "session.status_idle" | "session.thread_status_idle" => self.note_idle(event),
             "session.thread_status_running" => self.is_running = true,
@@ -149,7 +143,7 @@ impl<'a> Writer<'a> {
 
     fn note_subagents_event(&mut self, number: usize, event: &Recorded) {
         self.insertions.note(event, Lane::Subagent(number));
-        let subagent = &mut self.subagents[number];
+        let subagent = &mut self.team.subagents[number];
         if event.stop_reason() == "budget_reached" && !std::mem::replace(&mut self.is_at_budget, true) {
             subagent.reach_budget(&mut self.lists);
         }
@@ -220,8 +214,8 @@ impl<'a> Writer<'a> {
     fn begin_step(&mut self) {
         self.list = self.due_lists.first().copied().or(self.list);
         let Some(list) = self.list else { return };
-        let waits_for = self.threads_waited_for();
-        self.awaited.retain(|number| self.subagents[*number].is_awaited());
+        let follows_calls = self.step().is_some_and(|step| !step.calls.is_empty());
+        let waits_for = self.team.take_waited_for(follows_calls);
         let place = self.put_off.take().unwrap_or_else(|| self.add_step(list));
         self.lists[place.list][place.index].waits_for = waits_for;
         self.last_step = Some(place);
@@ -230,25 +224,6 @@ impl<'a> Writer<'a> {
     fn add_step(&mut self, list: ListId) -> StepPlace {
         self.lists[list].push(StepDraft::default());
         StepPlace { list, index: self.lists[list].len() - 1 }
-    }
-
-    /// Those whose reply or end has come since the last request. `None` if there was none to wait for.
-    fn threads_waited_for(&mut self) -> Option<Vec<String>> {
-        let mut names = std::mem::take(&mut self.received);
-        let mut interrupted = Vec::new();
-        for number in &self.awaited {
-            let subagent = &mut self.subagents[*number];
-            match subagent.early_end.take() {
-                Some(EarlyEnd::Failed) => names.push(subagent.name.clone()),
-                Some(EarlyEnd::Interrupted) => interrupted.push(subagent.name.clone()),
-                None => {}
-            }
-        }
-        // They alone would not wake the primary.
-        if !names.is_empty() || self.step().is_some_and(|step| !step.calls.is_empty()) {
-            names.extend(interrupted);
-        }
-        (!self.awaited.is_empty() || !names.is_empty()).then_some(names)
     }
 
     fn add_output(&mut self, event: &'a Recorded) {
@@ -324,34 +299,11 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn add_subagent(&mut self, created: &Recorded) {
-        let (agent, number) = (created.text("agent_name"), self.subagents.len());
-        if self.transcript.threads.of_thread(created.text("session_thread_id")) == Lane::Subagent(number) {
-            self.subagents.push(Subagent::new(agent, format!("{agent} {}", number + 1)));
-        }
-    }
-
     fn delegate(&mut self, sent: &Recorded) {
-        let Lane::Subagent(number) = self.transcript.threads.of_thread(sent.text("to_session_thread_id")) else {
-            return;
-        };
-        let Some(subagent) = self.subagents.get_mut(number) else { return };
-        let list = self.lists.add();
-        subagent.note_message(list);
-        let (agent, thread) = (subagent.agent.clone(), subagent.name.clone());
+        let delegation = self.team.delegate(sent, &mut self.lists);
         if let Some(step) = self.step().filter(|step| step.error.is_none()) {
-            step.delegate.push(DelegationDraft { agent, thread, message: words(sent), steps: Vec::new(), list });
-            self.awaited.insert(number);
+            step.delegate.extend(delegation);
         }
-    }
-
-    fn receive(&mut self, reply: &Recorded) {
-        let Lane::Subagent(number) = self.transcript.threads.of_thread(reply.text("from_session_thread_id")) else {
-            return;
-        };
-        let Some(subagent) = self.subagents.get_mut(number) else { return };
-        subagent.note_reply(reply, &mut self.lists);
-        self.received.push(subagent.name.clone());
     }
 
     fn add_grade(&mut self, end: &Recorded) {
@@ -386,7 +338,7 @@ impl<'a> Writer<'a> {
             // The session's idle event only repeats the primary's.
             _ if !was_running => {}
             _ => {
-                self.abandon_subagents();
+                self.team.abandon();
                 let can_stop =
                     |step: &&mut StepDraft| step.error.is_none() && step.calls.is_empty() && step.delegate.is_empty();
                 if let Some(step) = self.step().filter(can_stop) {
@@ -404,23 +356,16 @@ impl<'a> Writer<'a> {
         let wanted_a_request = self.has_budget && idle.kind() == "session.thread_status_idle";
         if let Some(list) = self.list.filter(|_| wanted_a_request && self.put_off.is_none()) {
             let place = self.add_step(list);
-            self.lists[list][place.index].waits_for = (!self.awaited.is_empty()).then(Vec::new);
+            self.lists[list][place.index].waits_for = self.team.is_awaited().then(Vec::new);
             self.put_off = Some(place);
         }
     }
 
     fn note_interrupt(&mut self, interrupt: &Recorded) {
         self.put_off = None;
-        self.abandon_subagents();
+        self.team.abandon();
         if interrupt.text("session_thread_id").is_empty() {
-            self.subagents.iter_mut().for_each(Subagent::note_interrupt);
-        }
-    }
-
-    fn abandon_subagents(&mut self) {
-        for number in std::mem::take(&mut self.awaited) {
-            self.subagents[number].is_abandoned = true;
-            self.subagents[number].early_end = None;
+            self.team.subagents.iter_mut().for_each(Subagent::note_interrupt);
         }
     }
 }
