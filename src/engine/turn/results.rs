@@ -13,28 +13,26 @@ use crate::permission::ToolKind;
 use crate::scenario::ToolOutput;
 use crate::wire::json::{Object, object_of};
 
-/// Closes the calls that are ready, and resumes each task that has all of its results.
+/// Resumes a task that has all of its results, or else closes the oldest calls that are ready.
 pub fn collect_results(session: &mut Session, thread: ThreadIndex, cx: &mut Context) -> Progress {
-    let mut progress = Progress::Waiting;
-    for task in 0..session.threads[thread].tasks.len() {
-        let ready = ready_calls(session, thread, task);
-        if !ready.is_empty() && session.threads[thread].status() != Status::Running {
-            // Tools take time, so an answer can come between this and their results.
-            go_running(session, thread, cx);
-            return Progress::Moved;
-        }
-        for call in ready {
-            session.calls[call].close();
-            count_search(session, call);
-            write_result(session, call, cx);
-            progress = Progress::Moved;
-        }
-        if has_heard_back(session, thread, task) {
-            resume_task(session, thread, task, cx);
-            progress = Progress::Moved;
-        }
+    let tasks = 0..session.threads[thread].tasks.len();
+    if let Some(task) = tasks.clone().find(|task| has_heard_back(session, thread, *task)) {
+        resume_task(session, thread, task, cx);
+        return Progress::Moved;
     }
-    progress
+    let ready = tasks.map(|task| ready_calls(session, thread, task)).filter(|calls| !calls.is_empty());
+    let Some(oldest) = ready.min() else { return Progress::Waiting };
+    if session.threads[thread].status() != Status::Running {
+        // Tools take time, so an answer can come between this and their results.
+        go_running(session, thread, cx);
+        return Progress::Moved;
+    }
+    for call in oldest {
+        session.calls[call].close();
+        count_search(session, call);
+        write_result(session, call, cx);
+    }
+    Progress::Moved
 }
 
 /// Observed: results come in call order, and only once every blocking call is answered. With async tools, each comes
