@@ -8,13 +8,12 @@ use super::session::Session;
 pub use super::turn::terminate_silently;
 use super::turn::{terminate_session, terminate_subagent};
 use crate::api::agent::review;
-use crate::api::session::event::{EVENT_PREFIX, Event};
+use crate::api::session::event::Event;
 use crate::api::session::logged::SessionEvent;
 use crate::api::session::usage::Budget;
 use crate::api::session::{SessionSpec, SessionUpdate, Status, ToolsUpdate, fit};
 use crate::api::webhook::SessionChange;
 use crate::wire::error::{ApiError, ApiResult};
-use crate::wire::id::Id;
 use crate::wire::json::{Json, Object, object_of};
 use crate::wire::shapes::Patch;
 
@@ -167,7 +166,7 @@ pub fn release(session: &mut Session) -> usize {
 
 /// Ends the `hold` of one call, if it has reached it.
 pub fn release_call(session: &mut Session, id: &str) {
-    if let Some(call) = Id::parse(EVENT_PREFIX, id).and_then(|id| session.calls.find(id)) {
+    if let Some(call) = session.calls.find_written(id) {
         session.calls[call].release();
     }
 }

@@ -15,13 +15,18 @@ pub enum Selection<'a> {
 
 pub fn select<'a>(scenarios: &'a [Arc<Scenario>], prompt: &Prompt) -> Selection<'a> {
     let lowered = LazyCell::new(|| prompt.text.to_lowercase());
-    let mut candidates = scenarios.iter().filter(|scenario| scenario.conditions.may_match(prompt));
-    if let Some(scenario) = candidates.find(|scenario| scenario.conditions.misses(prompt, &lowered).is_empty()) {
-        return Selection::Matched(scenario);
+    let misses_of = |scenario: &Scenario| scenario.conditions.misses(prompt, &lowered);
+    let mut missed = Vec::new();
+    for scenario in scenarios {
+        let misses = scenario.conditions.may_match(prompt).then(|| misses_of(scenario));
+        if misses.as_ref().is_some_and(Vec::is_empty) {
+            return Selection::Matched(scenario);
+        }
+        missed.push((scenario, misses));
     }
-    let closest = scenarios
-        .iter()
-        .map(|scenario| (scenario, scenario.conditions.misses(prompt, &lowered)))
+    let closest = missed
+        .into_iter()
+        .map(|(scenario, misses)| (scenario, misses.unwrap_or_else(|| misses_of(scenario))))
         .min_by_key(|(_, misses)| (misses.len(), misses.iter().map(|miss| miss.distance).sum::<usize>()));
     let Some((scenario, misses)) = closest else { return Selection::NoScenarios };
     let reasons: Vec<String> = misses.into_iter().map(|miss| miss.reason).collect();

@@ -67,12 +67,8 @@ fn thread_agent(body: &Value) -> ApiResult<ThreadAgent> {
 /// A session that was read after an update of its tools no longer shows those that it began with.
 fn recorded_agent(transcript: &Transcript) -> Option<&Value> {
     let agent = transcript.session.as_ref()?.json.get("agent")?;
-    let mut updates = transcript.events.iter().filter(|event| updates_tools(event));
+    let mut updates = transcript.events.iter().filter(|event| event.updates_tools());
     updates.all(|update| update.json["agent"]["tools"] != agent["tools"]).then_some(agent)
-}
-
-fn updates_tools(event: &Recorded) -> bool {
-    event.kind() == "session.updated" && event.json.get("agent").is_some()
 }
 
 fn member_named<'a>(agent: &'a Value, name: &str) -> Option<&'a Value> {
@@ -119,7 +115,7 @@ fn inferred_primary(transcript: &Transcript, calls: &CallsByAgent) -> Value {
     let of_its_copies = calls.subagents.get(name).into_iter().flatten();
     let mut agent = inferred(name, &calls.primary.iter().chain(of_its_copies).copied().collect::<Vec<_>>());
     // An update that changes nothing has no event, so the agent must begin with other tools than it gets.
-    if transcript.events.iter().any(updates_tools)
+    if transcript.events.iter().any(Recorded::updates_tools)
         && let Some(tools) = agent["tools"].as_array_mut()
     {
         tools.push(custom_tool("replaced_by_an_update"));

@@ -32,13 +32,11 @@ pub fn client_moves(transcript: &Transcript) -> Vec<ClientMove> {
     let mut finder = Finder { transcript, calls: HashMap::new(), denied: HashSet::new(), last_status: HashMap::new() };
     let mut moves: Vec<ClientMove> = Vec::new();
     for (index, event) in transcript.events.iter().enumerate() {
-        if let Some(action) = finder.action(index, event) {
-            let together = moves.last().filter(|last| finder.are_taken_together(last, index, action));
-            let (due, action) = match together {
-                Some(last) => (last.due, last.action),
-                None => (finder.first_effect(index, action), action),
-            };
-            moves.push(ClientMove { event: index, due, action });
+        let together = moves.last().filter(|last| finder.are_taken_together(last, index));
+        if let Some(last) = together {
+            moves.push(ClientMove { event: index, ..*last });
+        } else if let Some(action) = finder.action(index, event) {
+            moves.push(ClientMove { event: index, due: finder.first_effect(index, action), action });
         }
         finder.note(index, event);
     }
@@ -68,7 +66,7 @@ impl<'a> Finder<'a> {
 
     fn action(&self, index: usize, event: &Recorded) -> Option<Action> {
         match event.kind() {
-            "user.message" | "user.define_outcome" | "system.message" => Some(Action::Tell),
+            _ if event.is_for_model() => Some(Action::Tell),
             "user.interrupt" => Some(Action::Interrupt),
             "session.updated" => Some(Action::Update),
             "session.deleted" => Some(Action::Delete),
@@ -76,11 +74,16 @@ impl<'a> Finder<'a> {
                 let reason = self.last_status.get(&self.transcript.lanes[index])?.stop_reason();
                 (!matches!(reason, "" | "retries_exhausted")).then_some(Action::ArchiveThread)
             }
-            // The server's own, for a call that was denied.
-            "user.custom_tool_result" if self.denied.contains(event.call()) => None,
-            _ if event.is_answer() => Some(Action::Answer { leaves_stale_idle: self.leaves_stale_idle(index) }),
+            _ if self.is_clients_answer(event) => {
+                Some(Action::Answer { leaves_stale_idle: self.leaves_stale_idle(index) })
+            }
             _ => None,
         }
+    }
+
+    /// The result of a custom call that was denied is the server's own.
+    fn is_clients_answer(&self, event: &Recorded) -> bool {
+        event.is_answer() && !(event.kind() == "user.custom_tool_result" && self.denied.contains(event.call()))
     }
 
     /// Whether this answer, or one that directly follows, is wrongly named by the session's next idle event.
@@ -114,10 +117,11 @@ impl<'a> Finder<'a> {
     }
 
     /// Answers that stand together take effect in one move of the engine, and so do prompts.
-    fn are_taken_together(&self, last: &ClientMove, index: usize, action: Action) -> bool {
-        match (last.action, action) {
-            (Action::Answer { .. }, Action::Answer { .. }) => last.event + 1 == index,
-            (Action::Tell, Action::Tell) => {
+    fn are_taken_together(&self, last: &ClientMove, index: usize) -> bool {
+        let event = &self.transcript.events[index];
+        match last.action {
+            Action::Answer { .. } => last.event + 1 == index && self.is_clients_answer(event),
+            Action::Tell if event.is_for_model() => {
                 let before = self.transcript.primarys_before(index).find(|(_, event)| !changes_nothing(event));
                 before.is_some_and(|(at, _)| at == last.event)
             }

@@ -30,6 +30,15 @@ impl Recorded {
         matches!(self.kind(), "user.message" | "user.define_outcome")
     }
 
+    /// A prompt or a system message.
+    pub fn is_for_model(&self) -> bool {
+        self.is_prompt() || self.kind() == "system.message"
+    }
+
+    pub fn updates_tools(&self) -> bool {
+        self.kind() == "session.updated" && self.json.get("agent").is_some()
+    }
+
     pub fn is_answer(&self) -> bool {
         matches!(self.kind(), "user.tool_confirmation" | "user.custom_tool_result" | "user.tool_result")
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::cast::Cast;
 use super::client::client_moves;
@@ -125,7 +125,6 @@ fn yaml(value: &impl Serialize) -> Result<String, String> {
 }
 
 fn notes(transcript: &Transcript, removed: usize) -> Vec<String> {
-    let budget: Option<&Value> = transcript.events.iter().find_map(|event| event.json.get("budget"));
     let sometimes = [
         (removed > 0)
             .then(|| format!("what looked like a credential in {} is now {REMOVED}", counted(removed, "text"))),
@@ -135,7 +134,7 @@ fn notes(transcript: &Transcript, removed: usize) -> Vec<String> {
         transcript
             .has_async_tools
             .then(|| "create the session with async_tools enabled, as the recorded one was".into()),
-        budget.map(|_| "create the session with a budget, as the recorded one was".into()),
+        transcript.has_budget().then(|| "create the session with a budget, as the recorded one was".into()),
     ];
     let always =
         "the output holds the session's text: messages, tool inputs and results. Read it before you share it".into();

@@ -69,6 +69,10 @@ impl Transcript {
         !last_status.is_some_and(|event| matches!(event.kind(), "session.status_idle" | "session.status_terminated"))
     }
 
+    pub(super) fn has_budget(&self) -> bool {
+        self.events.iter().any(|event| event.json.get("budget").is_some())
+    }
+
     pub(super) fn runs_on_worker(&self, tool: &str) -> bool {
         self.is_self_hosted && Builtin::named(tool).is_some_and(Builtin::runs_in_sandbox)
     }

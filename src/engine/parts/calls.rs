@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use super::call::Call;
 use super::index::CallIndex;
+use crate::api::session::event::EVENT_PREFIX;
 use crate::wire::id::Id;
 
 #[derive(Debug, Default)]
@@ -25,6 +26,11 @@ impl Calls {
 
     pub fn find(&self, id: Id) -> Option<CallIndex> {
         self.by_id.get(&id).copied()
+    }
+
+    /// By an id as a client writes it, which may be malformed.
+    pub fn find_written(&self, id: &str) -> Option<CallIndex> {
+        self.find(Id::parse(EVENT_PREFIX, id)?)
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Call> {

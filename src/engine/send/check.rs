@@ -6,7 +6,7 @@ use super::refusal::{Refusal, Violation};
 use crate::api::agent::model_table::{Feature, Support};
 use crate::api::record::Resource;
 use crate::api::session::client_event::{ClientEvent, ConfirmationResult, check_events};
-use crate::api::session::event::{EVENT_PREFIX, Permission, StopReason};
+use crate::api::session::event::{Permission, StopReason};
 use crate::api::session::{Status, ThreadView};
 use crate::engine::parts::{AnswerKind, CallIndex, Executor, PRIMARY, Target, Thread};
 use crate::engine::session::Session;
@@ -186,7 +186,9 @@ impl Checker<'_> {
                 format!("No pending tool permission request found for tool_use_id {id:?} at event index {index}");
             Refusal { error: ApiError::invalid(message), violation: Some(violation) }
         };
-        let Some(call) = self.find_call(id) else { return Err(refuse(Violation::UnknownCall(id.into()))) };
+        let Some(call) = self.session.calls.find_written(id) else {
+            return Err(refuse(Violation::UnknownCall(id.into())));
+        };
         if self.owed(call) != Some(AnswerKind::Confirmation) {
             return Err(refuse(self.why_not_confirmable(call)));
         }
@@ -219,7 +221,11 @@ impl Checker<'_> {
         );
         Err(Refusal {
             error: ApiError::new(403, message).hint("a worker gets its key from POST /_mock/environments/{id}/key"),
-            violation: self.find_call(id).and_then(|call| self.wrong_kind_of_result(call, AnswerKind::WorkerResult)),
+            violation: self
+                .session
+                .calls
+                .find_written(id)
+                .and_then(|call| self.wrong_kind_of_result(call, AnswerKind::WorkerResult)),
         })
     }
 
@@ -230,7 +236,9 @@ impl Checker<'_> {
             violation: Some(violation),
         };
         let mismatch = |violation| refuse(&format!("does not match any {event} event in this session"), violation);
-        let Some(call) = self.find_call(id) else { return Err(mismatch(Violation::UnknownCall(id.into()))) };
+        let Some(call) = self.session.calls.find_written(id) else {
+            return Err(mismatch(Violation::UnknownCall(id.into())));
+        };
         if let Some(violation) = self.wrong_kind_of_result(call, sent) {
             return Err(mismatch(violation));
         }
@@ -281,9 +289,5 @@ impl Checker<'_> {
 
     fn will_be_interrupted(&self, call: CallIndex) -> bool {
         self.interrupts.iter().any(|target| target.interrupts(self.session.calls[call].thread))
-    }
-
-    fn find_call(&self, id: &str) -> Option<CallIndex> {
-        self.session.calls.find(Id::parse(EVENT_PREFIX, id)?)
     }
 }

@@ -106,12 +106,12 @@ pub fn copy_for_session(resources: &Resources, choice: AgentChoice) -> ApiResult
         return Err(ApiError::invalid(format_args!("agent {id} is archived and cannot be used to create a session")));
     }
     let saved = with_members(resources, &agent, agent.body.config.clone())?;
-    let verdict_on_saved = review(&saved);
+    let review_of_saved = review(&saved);
     let copy = match overrides {
         Some(changes) => with_members(resources, &agent, Arc::new(agent.body.config.overridden(changes)?))?,
         None => saved,
     };
-    let doubts = match verdict_on_saved {
+    let doubts = match review_of_saved {
         // Only a fixture gets this far.
         Err(error) => vec![format!("The service would refuse the agent {:?}: {error}", agent.body.config.name)],
         Ok(doubts) if copy.primary.config == agent.body.config => doubts,

@@ -199,13 +199,8 @@ impl Pairing<'_> {
     /// The primary wakes, takes its prompts and receives replies in one move, so those replies must be there before it.
     fn bring_coming_replies(&mut self, index: usize) {
         let is_reply = |event: &Recorded| event.kind() == "agent.thread_message_received";
-        let leads_to_request = |event: &&Recorded| {
-            is_reply(event)
-                || event.is_running()
-                || event.is_prompt()
-                || event.kind() == "system.message"
-                || changes_nothing(event)
-        };
+        let leads_to_request =
+            |event: &&Recorded| is_reply(event) || event.is_running() || event.is_for_model() || changes_nothing(event);
         let mut counts: HashMap<Lane, usize> = HashMap::new();
         for reply in self.transcript.primarys_from(index).take_while(leads_to_request).filter(|event| is_reply(event)) {
             let lane = self.transcript.threads.of_thread(reply.text("from_session_thread_id"));
@@ -250,8 +245,7 @@ impl Pairing<'_> {
         let mut unknown: Vec<&str> = events.iter().filter(|event| !event.is_known()).map(Recorded::kind).collect();
         unknown.sort_unstable();
         unknown.dedup();
-        let updates_agent =
-            events.iter().any(|event| event.kind() == "session.updated" && event.json.get("agent").is_some());
+        let updates_agent = events.iter().any(Recorded::updates_tools);
         let sometimes = [
             self.newer.note(),
             updates_agent.then(|| "the copy of the agent in session.updated".into()),

@@ -93,7 +93,7 @@ impl<'a> Writer<'a> {
             open_calls: HashMap::new(),
             graded: None,
             team: Team::new(&transcript.threads),
-            has_budget: transcript.events.iter().any(|event| event.json.get("budget").is_some()),
+            has_budget: transcript.has_budget(),
             is_at_budget: false,
         }
     }
