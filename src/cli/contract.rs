@@ -13,12 +13,12 @@ use tokio::time::timeout;
 
 use super::capture::Capture;
 use super::child::{self, Child, Exit};
-use super::output::{CommandResult, Failure, exit_code, say, table};
+use super::output::{CommandResult, Failure, exit_code, say, say_in_colour, table};
 use super::run::Reporting;
 use super::serve::Bound;
 use super::signals::{Purpose, Signals};
 use crate::contract::cases::{self, Case};
-use crate::contract::{CaseVerdict, ClientExit, JunitCase, Report, junit};
+use crate::contract::{CaseVerdict, ClientExit, FindingRule, JunitCase, Palette, Report, junit, paint};
 use crate::project::Fixtures;
 use crate::runtime::{Mock, ServerConfig};
 
@@ -50,8 +50,16 @@ struct CaseResult {
     name: &'static str,
     exit: ClientExit,
     verdict: CaseVerdict,
-    /// What the case is about, its report, and the end of the client's output.
-    details: String,
+    about: String,
+    report: Report,
+    /// The end of what the client printed.
+    output: String,
+}
+
+impl CaseResult {
+    fn details(&self, palette: Palette) -> String {
+        format!("{}\n\n{}{}", self.about, self.report.text(palette), self.output)
+    }
 }
 
 pub async fn run(args: ContractArgs) -> CommandResult {
@@ -116,9 +124,12 @@ async fn run_case(
     child.kill().await;
     let output = capture.finish().await;
 
-    let report = Report::new(workspace.findings_if_stopped(), &args.reporting.allow);
+    let mut standard = args.reporting.standard();
+    // The case is ours: a client that polls is not to blame for a stream's fault that never fired.
+    standard.allowed.extend([FindingRule::UnusedScenario, FindingRule::UnfiredFault]);
+    let report = Report::new(workspace.findings_if_stopped(), standard);
     let verdict = CaseVerdict::of(exit, workspace.sessions.has_shown_an_ending(), &report);
-    Ok(CaseResult { name: case.name, exit, verdict, details: format!("{}\n\n{report}{output}", case.about) })
+    Ok(CaseResult { name: case.name, exit, verdict, about: case.about.clone(), report, output })
 }
 
 fn describe_case(command: &mut Command, case: &Case, fixtures: &Fixtures) {
@@ -133,13 +144,13 @@ fn describe_case(command: &mut Command, case: &Case, fixtures: &Fixtures) {
 
 fn as_junit(result: &CaseResult) -> JunitCase {
     let failure = result.verdict.failure().map(String::from);
-    JunitCase { name: result.name.into(), failure, output: result.details.clone() }
+    JunitCase { name: result.name.into(), failure, output: result.details(Palette::PLAIN) }
 }
 
 fn print(results: &[CaseResult]) {
     let failed: Vec<&CaseResult> = results.iter().filter(|result| result.verdict.failure().is_some()).collect();
     for result in &failed {
-        say(format_args!("\n--- {}: {}", result.name, result.details.trim_end()));
+        say_in_colour(|palette| format!("\n--- {}: {}", paint(palette.error, result.name), result.details(palette)));
     }
     let rows = results.iter().map(|result| match &result.verdict {
         CaseVerdict::Failed { cause } => [result.name.into(), "FAIL".into(), cause.clone()],

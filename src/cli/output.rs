@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
+use crate::contract::Palette;
+
 /// What stops a command, in words for its user.
 pub type Failure = String;
 pub type CommandResult = Result<ExitCode, Failure>;
@@ -11,6 +13,11 @@ pub type CommandResult = Result<ExitCode, Failure>;
 /// Unlike `println!`, this does not panic when the reader has gone.
 pub fn say(text: impl Display) {
     writeln!(std::io::stdout(), "{text}").ok();
+}
+
+/// Colours reach only a terminal, and give way to `NO_COLOR`.
+pub fn say_in_colour(text: impl FnOnce(Palette) -> String) {
+    writeln!(anstream::stdout(), "{}", text(Palette::TERMINAL).trim_end()).ok();
 }
 
 pub fn print_failure(failure: &str) {

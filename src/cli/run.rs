@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use clap::builder::FalseyValueParser;
 
 use super::child::{self, Child};
-use super::output::{CommandResult, Failure, exit_code, say};
+use super::output::{CommandResult, Failure, exit_code, say_in_colour};
 use super::serve::ServeArgs;
 use super::signals::{Purpose, Signals};
-use crate::contract::{FindingRule, Report};
+use crate::contract::{FindingRule, Report, Standard};
 use crate::runtime::ServerConfig;
 
 #[derive(Args)]
@@ -31,7 +32,10 @@ pub struct Reporting {
     junit: Option<PathBuf>,
     /// Waives a rule of the report (repeatable)
     #[arg(long, value_name = "RULE", env = "AGENTS_MOCK_ALLOW", value_delimiter = ',', value_parser = parse_rule)]
-    pub allow: Vec<FindingRule>,
+    allow: Vec<FindingRule>,
+    /// Warnings fail too
+    #[arg(long, env = "AGENTS_MOCK_STRICT", value_parser = FalseyValueParser::new())]
+    strict: bool,
 }
 
 fn parse_rule(name: &str) -> Result<FindingRule, String> {
@@ -39,6 +43,10 @@ fn parse_rule(name: &str) -> Result<FindingRule, String> {
 }
 
 impl Reporting {
+    pub fn standard(&self) -> Standard {
+        Standard { allowed: self.allow.clone(), is_strict: self.strict }
+    }
+
     pub fn write_junit(&self, xml: impl FnOnce() -> String) -> Result<(), Failure> {
         let Some(path) = &self.junit else { return Ok(()) };
         let cannot_write = |error| format!("cannot write {}: {error}", path.display());
@@ -58,8 +66,8 @@ pub async fn run(args: RunArgs) -> CommandResult {
     let exit = child.wait(&mut signals).await;
     drop(child);
 
-    let report = Report::new(mock.findings_if_stopped(), &args.reporting.allow);
-    say(report.to_string().trim_end());
+    let report = Report::new(mock.findings_if_stopped(), args.reporting.standard());
+    say_in_colour(|palette| report.text(palette));
     args.reporting.write_junit(|| report.junit())?;
     Ok(if exit.code == 0 { exit_code(report.ok) } else { ExitCode::from(exit.code) })
 }

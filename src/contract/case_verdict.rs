@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::finding::Finding;
 use super::report::Report;
 
 /// How the client's run ended.
@@ -25,7 +26,7 @@ pub enum CaseVerdict {
 }
 
 impl CaseVerdict {
-    /// A client passes if it exits with 0 in time, was shown the end of a turn, and has no error finding.
+    /// A client passes if it exits with 0 in time, was shown the end of a turn, and its report is ok.
     pub fn of(exit: ClientExit, was_shown_an_ending: bool, report: &Report) -> Self {
         let mut rules: Vec<String> = report.findings.iter().map(|finding| finding.rule.name()).collect();
         rules.dedup();
@@ -35,7 +36,10 @@ impl CaseVerdict {
             ClientExit::Interrupted(_) => "interrupted".into(),
             ClientExit::Code(code @ 1..) => format!("exited with {code}"),
             ClientExit::Code(0) if !was_shown_an_ending => "exited without being shown the end of a turn".into(),
-            ClientExit::Code(0) if !report.ok => "finished with an error finding".into(),
+            ClientExit::Code(0) if report.findings.iter().any(Finding::is_error) => {
+                "finished with an error finding".into()
+            }
+            ClientExit::Code(0) if !report.ok => "finished with a finding".into(),
             ClientExit::Code(0) => return Self::Passed { warnings: rules },
         };
         Self::Failed { cause: if rules.is_empty() { symptom } else { format!("{rules}: {symptom}") } }

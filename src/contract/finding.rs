@@ -1,11 +1,10 @@
 //! One mistake, with the events around it.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::palette::{Palette, paint};
 use super::rule::{FindingRule, Severity};
 use crate::engine::{Entry, PRIMARY, Session};
 use crate::wire::id::Id;
@@ -61,6 +60,11 @@ impl Finding {
         Self { session_id: Some(session.record.id), event_id, timeline: timeline(session, event_id), ..self }
     }
 
+    /// For a cause that the rule's own advice does not fit.
+    pub fn with_fix(self, fix: &'static str) -> Self {
+        Self { fix, ..self }
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -68,20 +72,18 @@ impl Finding {
     pub fn estimated_bytes(&self) -> usize {
         2 * size_of::<Self>() + self.message.len() + self.timeline.iter().map(|row| row.len() + 32).sum::<usize>()
     }
-}
 
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let severity = if self.is_error() { "error" } else { "warning" };
-        writeln!(f, "{severity}[{}]: {}", self.rule.name(), one_line(&self.message))?;
+    pub fn text(&self, palette: Palette) -> String {
+        let (severity, style) = if self.is_error() { ("error", palette.error) } else { ("warning", palette.warning) };
+        let heading = paint(style, format_args!("{severity}[{}]", self.rule.name()));
+        let mut lines = vec![format!("{heading}: {}", paint(palette.emphasis, one_line(&self.message)))];
         if let Some(session) = self.session_id {
             let event = self.event_id.map(|id| format!(", event {id}")).unwrap_or_default();
-            writeln!(f, "  session {session}{event}")?;
+            lines.push(format!("  session {session}{event}"));
         }
-        for row in &self.timeline {
-            writeln!(f, "  {}", one_line(row))?;
-        }
-        writeln!(f, "  fix: {}", self.fix)
+        lines.extend(self.timeline.iter().map(|row| format!("  {}", one_line(row))));
+        lines.push(format!("  {}: {}", paint(palette.success, "fix"), self.fix));
+        lines.join("\n") + "\n"
     }
 }
 

@@ -12,15 +12,20 @@ pub struct JunitCase {
 pub fn junit(suite_name: &str, cases: impl IntoIterator<Item = JunitCase>) -> String {
     let mut suite = TestSuite::new(suite_name);
     for JunitCase { name, failure, output } in cases {
-        let mut case = TestCase::new(name, TestCaseStatus::success());
+        let mut case = TestCase::new(as_xml_text(&name), TestCaseStatus::success());
         if let Some(message) = failure {
             case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-            case.status.set_message(message).set_description(output);
+            case.status.set_message(as_xml_text(&message)).set_description(as_xml_text(&output));
         } else {
-            case.set_system_out(output);
+            case.set_system_out(as_xml_text(&output));
         }
         case.set_classname(suite_name);
         suite.add_test_case(case);
     }
     Report::new(suite_name).add_test_suite(suite).to_string().unwrap_or_default()
+}
+
+/// The library drops control characters, but not these two, which XML cannot hold either.
+fn as_xml_text(text: &str) -> String {
+    text.replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
 }

@@ -6,6 +6,7 @@ mod finding;
 mod findings;
 mod junit;
 mod lists;
+mod palette;
 mod report;
 mod rule;
 #[cfg(test)]
@@ -19,7 +20,8 @@ pub use self::finding::Finding;
 pub use self::findings::Findings;
 pub use self::junit::{JunitCase, junit};
 pub use self::lists::{ListTracker, PageRead};
-pub use self::report::Report;
+pub use self::palette::{Palette, paint};
+pub use self::report::{Report, Standard};
 pub use self::rule::FindingRule;
 pub use self::tracker::{ClientTracker, Sender};
 pub use self::unfinished::findings_if_stopped;

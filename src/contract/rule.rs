@@ -16,6 +16,7 @@ pub enum FindingRule {
     WrongAnswerKind,
     MessageWhileBlocked,
     ResultBeforeApproval,
+    UnexpectedAnswer,
     InvalidRequest,
     SendBeforeStream,
     MissedEvents,
@@ -24,6 +25,13 @@ pub enum FindingRule {
     UnmatchedMessage,
     ServiceMayRefuse,
     IgnoredScenarioKey,
+    NoRequests,
+    UnusedScenario,
+    UnfiredFault,
+    UnknownTool,
+    NotEmulated,
+    SlowWebhook,
+    WorkStoppedWithOpenCalls,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -46,7 +54,8 @@ impl FindingRule {
             | Self::DuplicateAnswer
             | Self::WrongAnswerKind
             | Self::MessageWhileBlocked
-            | Self::ResultBeforeApproval => Severity::Error,
+            | Self::ResultBeforeApproval
+            | Self::UnexpectedAnswer => Severity::Error,
             Self::InvalidRequest
             | Self::SendBeforeStream
             | Self::MissedEvents
@@ -54,7 +63,14 @@ impl FindingRule {
             | Self::SessionLeftRunning
             | Self::UnmatchedMessage
             | Self::ServiceMayRefuse
-            | Self::IgnoredScenarioKey => Severity::Warning,
+            | Self::IgnoredScenarioKey
+            | Self::NoRequests
+            | Self::UnusedScenario
+            | Self::UnfiredFault
+            | Self::UnknownTool
+            | Self::NotEmulated
+            | Self::SlowWebhook
+            | Self::WorkStoppedWithOpenCalls => Severity::Warning,
         }
     }
 
@@ -65,8 +81,8 @@ impl FindingRule {
     pub(super) fn fix(self) -> &'static str {
         match self {
             Self::UnansweredCall => {
-                "On an idle with stop reason requires_action, answer every id in event_ids and keep reading. To abandon the \
-                 turn, send user.interrupt."
+                "On an idle with stop reason requires_action, answer every id in event_ids and keep reading: that idle \
+                 does not end the turn. To abandon the turn, send user.interrupt."
             }
             Self::ConfirmedNonAsk => {
                 "Confirm a call only if its evaluated_permission is \"ask\". A denial cannot be overturned."
@@ -88,6 +104,9 @@ impl FindingRule {
             Self::ResultBeforeApproval => {
                 "Run a call only if it is \"allow\", or once a user.tool_confirmation has allowed it."
             }
+            Self::UnexpectedAnswer => {
+                "Correct the client's answer. If the client was never asked, correct the agent's policy or the scenario."
+            }
             Self::InvalidRequest => "Correct the request. If the test provokes this on purpose, allow the rule.",
             Self::SendBeforeStream => {
                 "Open the stream before sending, or list the history once it is open. A stream replays nothing."
@@ -104,6 +123,22 @@ impl FindingRule {
             Self::UnmatchedMessage => "Change the message or the scenario's match.",
             Self::ServiceMayRefuse => "Try this once against the service. If it is accepted there, allow the rule.",
             Self::IgnoredScenarioKey => "Remove the key, or change the agent or the prompt so that it applies.",
+            Self::NoRequests => {
+                "Check where the client sends its requests. One that is built at import needs agents_mock_env = true in \
+                 pytest, or the agents-mock/setup entry in Node."
+            }
+            Self::UnusedScenario => "Correct the scenario's match, or remove the scenario.",
+            Self::UnfiredFault => "Correct the fault's on or skip, or remove the fault.",
+            Self::UnknownTool => {
+                "Correct the tool's name, or give the agent the tool. To test a denial, disable a tool that it has."
+            }
+            Self::NotEmulated => "This is a gap or a limit of the mock, and no mistake of the client. Allow the rule.",
+            Self::SlowWebhook => {
+                "Answer a webhook at once, and do the work afterwards. A delivery that times out is sent again."
+            }
+            Self::WorkStoppedWithOpenCalls => {
+                "Before stopping a work item, list the session's events and answer the calls that are open."
+            }
         }
     }
 }

@@ -9,8 +9,10 @@ use super::case_verdict::{CaseVerdict, ClientExit};
 use super::cases;
 use super::finding::Finding;
 use super::findings::Findings;
+use super::junit::{JunitCase, junit};
 use super::lists::{ListTracker, PageRead};
-use super::report::Report;
+use super::palette::Palette;
+use super::report::{Report, Standard};
 use super::rule::FindingRule::{self, *};
 use super::tracker::{ClientTracker, Sender};
 use super::unfinished::findings_if_stopped;
@@ -192,10 +194,10 @@ fn collect(findings: impl IntoIterator<Item = Finding>) -> Findings {
 #[test]
 fn the_report_puts_errors_first_and_shows_the_events_around_each() {
     let findings = collect(Client::after("@call bash").stop().into_iter().rev());
-    assert!(Report::new(findings.clone(), &[UnansweredCall]).ok);
-    let report = Report::new(findings, &[]);
+    assert!(Report::new(findings.clone(), Standard { allowed: vec![UnansweredCall], is_strict: false }).ok);
+    let report = Report::new(findings, Standard::default());
     assert!(!report.ok);
-    assert_snapshot!(report);
+    assert_snapshot!(report.text(Palette::PLAIN));
 }
 
 #[test]
@@ -204,7 +206,7 @@ fn a_repeat_is_dropped_and_what_is_not_kept_still_fails_the_report() {
     let mut findings = collect(numbered(FINDINGS_PER_RULE - 1).chain(numbered(5)));
     findings.merge(collect(numbered(3)));
     findings.count(&Finding::new(DuplicateAnswer, "There was no room"));
-    let report = Report::new(findings, &[]);
+    let report = Report::new(findings, Standard::default());
     assert_eq!((report.ok, report.findings.len(), &json!(report)["omitted"]), (false, FINDINGS_PER_RULE, &json!(3)));
     assert!(report.junit().contains("errors were found and not kept"));
 }
@@ -212,7 +214,7 @@ fn a_repeat_is_dropped_and_what_is_not_kept_still_fails_the_report() {
 #[test]
 fn a_case_passes_only_with_status_zero_an_ending_and_no_error() {
     let verdict = |exit, was_shown_an_ending, rule| {
-        let report = Report::new(collect([Finding::new(rule, "")]), &[]);
+        let report = Report::new(collect([Finding::new(rule, "")]), Standard::default());
         CaseVerdict::of(exit, was_shown_an_ending, &report).failure().map(String::from)
     };
     assert_eq!(verdict(ClientExit::Code(0), true, MissedEvents), None);
@@ -233,4 +235,24 @@ fn every_built_in_case_loads() {
     for case in cases {
         assert!(case.scenarios().is_ok() && Settings::default().patched(&case.settings).is_ok(), "{}", case.name);
     }
+}
+
+#[test]
+fn in_strict_mode_a_warning_fails_unless_it_is_allowed() {
+    let report =
+        |allowed| Report::new(collect([Finding::new(UnfiredFault, "Never")]), Standard { allowed, is_strict: true });
+    assert!(report(vec![UnfiredFault]).ok);
+    let failed = report(Vec::new());
+    assert!(!failed.ok && failed.junit().contains(r#"<failure message="Never">"#));
+    assert!(failed.text(Palette::PLAIN).ends_with("0 errors, 1 warning (in strict mode, warnings fail)\n"));
+}
+
+#[test]
+fn junit_holds_only_characters_that_xml_allows() {
+    let every_character: String = (char::MIN..=char::MAX).collect();
+    let failure = Some(every_character.clone());
+    let xml = junit("suite", [JunitCase { name: every_character.clone(), failure, output: every_character }]);
+    let is_allowed = |c: &char| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..);
+    assert_eq!(xml.chars().find(|c| !is_allowed(c)), None);
+    assert!(xml.contains("</testsuites>"));
 }

@@ -47,3 +47,9 @@ pub fn is_within(path: &str, folder: &str) -> bool {
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// The candidate that takes the fewest edits to reach from `text`, and of those the first.
+pub fn nearest<T: AsRef<str>>(text: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
+    let text = clip(text, 200).to_lowercase();
+    candidates.into_iter().min_by_key(|candidate| strsim::osa_distance(&text, &candidate.as_ref().to_lowercase()))
+}

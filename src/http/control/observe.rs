@@ -5,7 +5,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::contract::{FindingRule, Report};
+use crate::contract::{FindingRule, Palette, Report, Standard};
 use crate::engine::view::{self, DecisionView};
 use crate::http::extract::Query;
 use crate::http::handling::{Authorization, Handling};
@@ -64,6 +64,9 @@ struct ReportQuery {
     #[serde(default)]
     #[serde(alias = "allow[]")]
     allow: Vec<String>,
+    /// Warnings fail too.
+    #[serde(default)]
+    strict: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -84,7 +87,7 @@ impl IntoReply for FormattedReport {
         let text = |kind, body: String| Reply::Now(response(HeaderValue::from_static(kind), body));
         match self.format {
             Format::Json => Json::of(&self.report).into_reply(),
-            Format::Text => text("text/plain; charset=utf-8", self.report.to_string()),
+            Format::Text => text("text/plain; charset=utf-8", self.report.text(Palette::PLAIN)),
             Format::Junit => text("application/xml", self.report.junit()),
         }
     }
@@ -101,6 +104,6 @@ impl IntoReply for FormattedReport {
 fn report(request: &Request, Query(query): Query<ReportQuery>) -> ApiResult<FormattedReport> {
     let names = query.allow.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
     let allowed = names.map(FindingRule::parse).collect::<ApiResult<Vec<_>>>()?;
-    let report = Report::new(request.workspace()?.findings_if_stopped(), &allowed);
+    let report = Report::new(request.workspace()?.findings_if_stopped(), Standard { allowed, is_strict: query.strict });
     Ok(FormattedReport { report, format: query.format.unwrap_or(Format::Json) })
 }
