@@ -4,12 +4,15 @@
 //! use agents_mock::{MockServer, ToolCall, Verdict};
 //!
 //! let server = MockServer::start()?;
-//! assert!(server.url().starts_with("http://127.0.0.1:"));
+//! let mock = server.workspace();
+//! mock.scenario("steps: [{calls: [{tool: bash, expect: deny}]}]")?;
+//! // Run your client here, against `mock.url()` and with `mock.api_key()`. None has run, so:
+//! assert!(mock.check().unwrap_err().to_string().contains("was never played"));
 //!
 //! // With a judge of your own for the `auto` policy:
 //! let no_shell = |call: &ToolCall| (call.tool == "bash").then(Verdict::deny);
 //! let server = MockServer::builder().seed(7).evaluator(no_shell).start()?;
-//! # Ok::<(), std::io::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 // Some parts serve only the commands. The build with them finds what is really unused.
@@ -37,4 +40,4 @@ mod wire;
 #[doc(hidden)]
 pub use crate::cli::main as run_cli;
 pub use crate::permission::auto::{Evaluator, ToolCall, Verdict};
-pub use crate::server::{Builder, MockServer};
+pub use crate::server::{Answer, Builder, Decision, Error, Finding, MockServer, Report, Stop, Wait, Workspace};

@@ -5,7 +5,7 @@ mod support;
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
-use agents_mock::{MockServer, ToolCall, Verdict};
+use agents_mock::{MockServer, ToolCall, Verdict, Wait};
 use serde_json::json;
 use support::Client;
 
@@ -48,4 +48,53 @@ async fn a_closure_judges_passes_or_panics() {
 fn a_missing_fixtures_folder_is_named() {
     let error = MockServer::builder().fixtures("no-such-folder").start().unwrap_err();
     assert!(error.to_string().starts_with("no-such-folder: "), "{error}");
+}
+
+#[tokio::test]
+async fn a_workspace_arranges_waits_and_checks() -> Result<(), agents_mock::Error> {
+    let server = MockServer::start().unwrap();
+    let mock = server.workspace();
+    mock.scenario("steps: [{calls: [{tool: bash, input: {command: ls}, expect: deny, hold: true}]}]")?;
+    mock.fault(json!({"on": {"request": "POST /v1/vaults"}, "do": {"status": 529}}))?;
+    assert_eq!(mock.settings(json!({"start_grace_ms": 0, "step_delay_ms": 60_000}))?["start_grace_ms"], 0);
+    let client = Client::new(mock.url(), "auto").await.in_workspace(mock.api_key(), "always_ask").await;
+    let session = client.create_session().await;
+
+    let (pause, ()) = tokio::join!(mock.wait_for_async(Wait::pause()), async {
+        client.say(&session, "go").await;
+        mock.advance_clock(Duration::from_secs(60)).unwrap();
+    });
+    let pause = pause?;
+    assert_eq!((pause.calls[0].verdict.as_deref(), &pause.calls[0].input), (Some("ask"), &json!({"command": "ls"})));
+    mock.settings("step_delay_ms: 0")?;
+    let allow = json!({"type": "user.tool_confirmation", "tool_use_id": pause.calls[0].event_id, "result": "allow"});
+    client.post(&format!("{session}/events"), &json!({ "events": [allow] })).await;
+    mock.release(&pause.session_id)?;
+    let ending = mock.wait_for(Wait::ending().session(&pause.session_id).after(&pause))?;
+    assert_eq!(ending.stop_reason["type"], "end_turn");
+    client.get(&format!("{session}/events")).await;
+
+    let answer = mock.decisions(&pause.session_id)?.remove(0).answer.unwrap();
+    assert_eq!((answer.confirmation.as_deref(), answer.confirmed_by.as_deref()), (Some("allow"), Some("client")));
+    let failure = format!("{:?}", mock.check().unwrap_err());
+    assert!(failure.starts_with("error[unexpected_answer]: The bash call") && failure.contains('\n'), "{failure}");
+    let lenient = mock.allow("unexpected_answer");
+    lenient.check()?;
+    let report = lenient.strict().report()?;
+    assert_eq!((report.ok, report.findings[0].rule.as_str()), (false, "unfired_fault"));
+    Ok(())
+}
+
+#[test]
+fn a_workspace_names_what_went_wrong_with_no_runtime_around() {
+    let server = MockServer::start().unwrap();
+    let mock = server.workspace_for("a-secret-key");
+    let cause = |error: agents_mock::Error| error.to_string();
+    assert!(cause(mock.scenario("stepz: []").unwrap_err()).contains("stepz"));
+    assert!(cause(mock.decisions("not an id").unwrap_err()).contains("invalid uri"));
+    assert!(cause(mock.wait_for(Wait::pause().timeout(Duration::ZERO)).unwrap_err()).contains("no session has been"));
+    assert_eq!(mock.control("GET", "health", ()).unwrap()["status"], "ok");
+    assert!(!format!("{mock:?}").contains("secret"));
+    drop(server);
+    assert!(mock.wait_for(Wait::pause()).is_err());
 }

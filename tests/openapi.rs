@@ -33,8 +33,9 @@ fn is_specific(description: &Value, schema: &Value) -> bool {
 async fn every_response_has_a_schema() {
     let description = description().await;
     for (path, methods) in description["paths"].as_object().unwrap() {
-        // A reset answers with an object that has no fields.
-        for (method, operation) in methods.as_object().unwrap().iter().filter(|_| path != "/_mock/reset") {
+        // These answer with an object that has no fields.
+        let is_empty = ["/_mock/reset", "/_mock/checkpoint"].contains(&path.as_str());
+        for (method, operation) in methods.as_object().unwrap().iter().filter(|_| !is_empty) {
             let content = operation["responses"]["200"]["content"].as_object().unwrap();
             assert!(!content.is_empty());
             for (kind, media) in content {

@@ -11,7 +11,7 @@ use super::child::{self, Child};
 use super::output::{CommandResult, Failure, exit_code, say_in_colour};
 use super::serve::ServeArgs;
 use super::signals::{Purpose, Signals};
-use crate::contract::{FindingRule, Report, Standard};
+use crate::contract::{Finding, FindingRule, Report, Standard};
 use crate::runtime::ServerConfig;
 
 #[derive(Args)]
@@ -66,7 +66,12 @@ pub async fn run(args: RunArgs) -> CommandResult {
     let exit = child.wait(&mut signals).await;
     drop(child);
 
-    let report = Report::new(mock.findings_if_stopped(), args.reporting.standard());
+    let mut findings = mock.findings_if_stopped();
+    if !mock.has_had_a_request() {
+        let finding = Finding::new(FindingRule::NoRequests, "No request of the command reached the mock's API.");
+        findings.add(finding.with_fix("Have the client read ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY."));
+    }
+    let report = Report::new(findings, args.reporting.standard());
     say_in_colour(|palette| report.text(palette));
     args.reporting.write_junit(|| report.junit())?;
     Ok(if exit.code == 0 { exit_code(report.ok) } else { ExitCode::from(exit.code) })

@@ -81,6 +81,9 @@ pub struct ServeArgs {
     /// Logs nothing
     #[arg(long, env = "AGENTS_MOCK_QUIET", value_parser = FalseyValueParser::new())]
     quiet: bool,
+    /// Stops serving when standard input ends, as a pipe does when the parent process dies
+    #[arg(long)]
+    stop_with_stdin: bool,
 }
 
 pub struct Bound {
@@ -170,8 +173,18 @@ pub async fn serve(args: ServeArgs) -> CommandResult {
     let Bound { listener, address, mock } = args.bind(DEFAULT_PORT, args.config()?)?;
     allow_many_connections();
     say(format_args!("listening on http://{address}"));
-    listener::serve(listener, mock, signals.next()).await;
+    let stop = async {
+        tokio::select! {
+            _ = signals.next() => {}
+            () = end_of_stdin(), if args.stop_with_stdin => {}
+        }
+    };
+    listener::serve(listener, mock, stop).await;
     Ok(ExitCode::SUCCESS)
+}
+
+async fn end_of_stdin() {
+    tokio::task::spawn_blocking(|| std::io::copy(&mut std::io::stdin(), &mut std::io::sink())).await.ok();
 }
 
 /// Each open stream takes a file descriptor, and the usual soft limit is 1,024.

@@ -44,7 +44,7 @@ impl ListTracker {
 
     pub fn findings_if_stopped(&self) -> impl Iterator<Item = Finding> {
         self.cut_short.iter().filter(|list| !self.followed.contains(list)).map(|list| {
-            let message = format!("A page of the {list} list had a next_page, and the client never asked for it.");
+            let message = format!("A page of the {list} list had a next_page, and the client read no later page.");
             Finding::new(FindingRule::IgnoredNextPage, message)
         })
     }

@@ -2,11 +2,16 @@
 
 mod case_verdict;
 pub mod cases;
+mod cause;
+mod expectations;
+mod failure;
 mod finding;
 mod findings;
 mod junit;
 mod lists;
+mod notices;
 mod palette;
+mod reading;
 mod report;
 mod rule;
 #[cfg(test)]
@@ -16,11 +21,14 @@ mod unfinished;
 mod violations;
 
 pub use self::case_verdict::{CaseVerdict, ClientExit};
+pub use self::failure::FailedRequest;
 pub use self::finding::Finding;
 pub use self::findings::Findings;
 pub use self::junit::{JunitCase, junit};
 pub use self::lists::{ListTracker, PageRead};
+pub use self::notices::{finding_of, finding_of_stopped_work};
 pub use self::palette::{Palette, paint};
+pub use self::reading::StreamStart;
 pub use self::report::{Report, Standard};
 pub use self::rule::FindingRule;
 pub use self::tracker::{ClientTracker, Sender};

@@ -81,8 +81,8 @@ impl FindingRule {
     pub(super) fn fix(self) -> &'static str {
         match self {
             Self::UnansweredCall => {
-                "On an idle with stop reason requires_action, answer every id in event_ids and keep reading: that idle \
-                 does not end the turn. To abandon the turn, send user.interrupt."
+                "Do not take any idle for the end of the turn. On requires_action, answer every id in event_ids and keep \
+                 reading. To abandon the turn, send user.interrupt."
             }
             Self::ConfirmedNonAsk => {
                 "Confirm a call only if its evaluated_permission is \"ask\". A denial cannot be overturned."
@@ -95,7 +95,7 @@ impl FindingRule {
             }
             Self::WrongAnswerKind => {
                 "Answer \"ask\" with user.tool_confirmation, a custom tool with user.custom_tool_result, and a self-hosted \
-                 call with user.tool_result."
+                 call with user.tool_result. Any other call takes no answer."
             }
             Self::MessageWhileBlocked => {
                 "Answer the waiting calls first, or send user.interrupt ahead of the message. Just after an answer, send a \

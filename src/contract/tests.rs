@@ -12,6 +12,7 @@ use super::findings::Findings;
 use super::junit::{JunitCase, junit};
 use super::lists::{ListTracker, PageRead};
 use super::palette::Palette;
+use super::reading::StreamStart;
 use super::report::{Report, Standard};
 use super::rule::FindingRule::{self, *};
 use super::tracker::{ClientTracker, Sender};
@@ -19,7 +20,7 @@ use super::unfinished::findings_if_stopped;
 use super::violations::diagnose;
 use crate::engine::AnswerKind::{self, Confirmation, CustomResult};
 use crate::engine::tests::{Harness, Plan, message};
-use crate::engine::{KeyKind, PRIMARY, Settings};
+use crate::engine::{Author, PRIMARY, Settings};
 use crate::wire::limits::FINDINGS_PER_RULE;
 
 /// A session with a tracked client, whose tools all ask.
@@ -40,9 +41,9 @@ impl Client {
     }
 
     fn send(&mut self, sender: Sender, events: impl IntoIterator<Item = Value>) -> Vec<FindingRule> {
-        let violations = match self.harness.try_send(events.into_iter().collect(), KeyKind::Api) {
+        let violations = match self.harness.try_send(events.into_iter().collect(), Author::Client) {
             Ok(accepted) => {
-                self.tracker.note_accepted(&accepted, sender, self.harness.now);
+                self.tracker.note_accepted(&accepted, sender);
                 accepted.dropped
             }
             Err(refusal) => Vec::from_iter(refusal.violation),
@@ -62,7 +63,7 @@ impl Client {
     /// Shows it the session's events up to the first of this type, or all.
     fn read(&mut self, until: Option<&str>) -> &mut Self {
         for entry in self.harness.session.log(PRIMARY).entries() {
-            self.tracker.note_shown(entry);
+            self.tracker.reading.note_shown(entry);
             if Some(&*entry.kind) == until {
                 break;
             }
@@ -70,8 +71,14 @@ impl Client {
         self
     }
 
+    fn open_stream(&mut self) -> StreamStart {
+        let stream = StreamStart { thread: PRIMARY, at: self.harness.now };
+        self.tracker.note_stream_opened(stream);
+        stream
+    }
+
     fn stop(&self) -> Vec<Finding> {
-        findings_if_stopped(&self.tracker, &self.harness.session)
+        findings_if_stopped(&self.tracker, &self.harness.session, None)
     }
 
     fn rules_at_stop(&self) -> Vec<FindingRule> {
@@ -128,42 +135,23 @@ fn an_answer_that_loses_to_a_person_or_an_interrupt_is_no_mistake() {
 }
 
 #[test]
-fn an_unanswered_call_is_given_its_likely_cause() {
-    let mut causes = Vec::new();
-    let mut client = Client::after("@call refund\n@call bash");
-    let mut note_cause = |client: &Client| causes.push(client.stop().remove(0).message);
-    note_cause(&client);
-    client.tracker.note_stream_fault("cut");
-    note_cause(client.read(Some("agent.custom_tool_use")));
-    note_cause(client.read(None));
-    client.answer(Sender::Client, 2, Confirmation);
-    note_cause(&client);
-    client.answer(Sender::Client, 1, Confirmation);
-    note_cause(&client);
-
-    let mut client = Client::new("steps: [{error: {retry: retrying}, calls: [{tool: bash}]}]");
-    client.send(Sender::Client, [message("go")]);
-    note_cause(client.read(Some("session.error")));
-    assert_snapshot!(causes.join("\n"));
-}
-
-#[test]
 fn subscribing_after_sending_is_a_warning_until_the_history_is_read() {
     let mut client = Client::after("hello");
-    client.read(None).tracker.note_stream_opened();
+    client.read(None).open_stream();
     assert_eq!(client.rules_at_stop(), [SendBeforeStream]);
-    client.tracker.note_history_page(PageRead::AllThatWasWanted, None);
+    client.tracker.note_history_page(PageRead::AllThatWasWanted, None, client.harness.now);
     assert_eq!(client.rules_at_stop(), []);
 }
 
 #[test]
 fn a_next_page_is_ignored_until_the_client_has_once_followed_one() {
     let mut client = Client::after("hello");
-    let first = Some(client.harness.session.log(PRIMARY).entries()[0].id);
-    client.read(None).tracker.note_history_page(PageRead::FirstOfSeveral, first);
+    let (first, now) = (client.harness.session.log(PRIMARY).entries()[0].clone(), client.harness.now);
+    let first = Some(&first);
+    client.read(None).tracker.note_history_page(PageRead::FirstOfSeveral, first, now);
     assert_eq!(client.rules_at_stop(), [IgnoredNextPage]);
-    client.tracker.note_history_page(PageRead::ByCursor, first);
-    client.tracker.note_history_page(PageRead::FirstOfSeveral, first);
+    client.tracker.note_history_page(PageRead::ByCursor, first, now);
+    client.tracker.note_history_page(PageRead::FirstOfSeveral, first, now);
     assert_eq!(client.rules_at_stop(), []);
 
     let mut lists = ListTracker::default();
@@ -173,7 +161,7 @@ fn a_next_page_is_ignored_until_the_client_has_once_followed_one() {
         lists.note_page(list, read);
     }
     let messages: Vec<String> = lists.findings_if_stopped().map(|finding| finding.message).collect();
-    assert_eq!(messages, ["A page of the file list had a next_page, and the client never asked for it."]);
+    assert_eq!(messages, ["A page of the file list had a next_page, and the client read no later page."]);
 }
 
 #[test]

@@ -1,9 +1,14 @@
 //! What one session's client has sent and been shown.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::sync::Arc;
 
+use super::failure::FailedRequest;
 use super::lists::PageRead;
-use crate::engine::{Accepted, AnswerKind, Entry, PRIMARY, Role, Session};
+use super::reading::{Reading, StreamStart};
+use crate::api::session::event::EVENT_PREFIX;
+use crate::engine::{Accepted, AnswerKind, Entry, Role, Session};
+use crate::scenario::Scenario;
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
 
@@ -20,19 +25,19 @@ pub enum Sender {
 
 #[derive(Debug, Default)]
 pub struct ClientTracker {
-    open_streams: usize,
-    /// What an injected fault last did to a stream, such as "cut".
-    pub(super) stream_fault: Option<&'static str>,
-    /// Only the events that a finding can be about.
-    shown: HashSet<Id>,
+    pub reading: Reading,
     /// The client's answers, each with how it was last sent.
     pub(super) answers: HashMap<(Id, AnswerKind), Sender>,
     pub(super) last_prompt_sender: Option<Sender>,
     /// A message was refused because the answer to this call had not taken effect, and none has been accepted since.
     pub(super) message_refused_after: Option<Id>,
-    pub(super) last_send: Option<Timestamp>,
+    /// For each open call, the last failed send that named it.
+    pub(super) failed_answers: HashMap<Id, Arc<FailedRequest>>,
+    /// The last send, if it failed and named no open call.
+    pub(super) other_failed_send: Option<Arc<FailedRequest>>,
     pub(super) coverage: Coverage,
-    pub(super) history_paging: HistoryPaging,
+    /// The scenarios with expected calls, once for each time that one was started.
+    pub(super) expecting: Vec<Arc<Scenario>>,
 }
 
 /// Whether the client can have missed the start of a turn.
@@ -46,85 +51,62 @@ pub(super) enum Coverage {
     SubscribedLate(Id),
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(super) enum HistoryPaging {
-    #[default]
-    NothingLeftUnread,
-    /// The last page ended at this event, and had a `next_page`.
-    StoppedAt(Id),
-    /// A client that has once followed a cursor knows how to page.
-    FollowsCursors,
-}
-
 impl ClientTracker {
-    pub fn note_shown(&mut self, entry: &Entry) {
-        if matches!(entry.role, Role::Pause | Role::Ending | Role::Retrying) || entry.kind.ends_with("tool_use") {
-            self.shown.insert(entry.id);
-        }
-    }
-
-    pub fn note_stream_opened(&mut self) {
-        self.open_streams += 1;
+    pub fn note_stream_opened(&mut self, stream: StreamStart) {
+        self.reading.note_stream_opened(stream);
         if let Coverage::SentWithoutStream(message) = self.coverage {
             self.coverage = Coverage::SubscribedLate(message);
         }
     }
 
-    pub fn note_stream_closed(&mut self) {
-        self.open_streams -= 1;
-    }
-
-    pub fn note_stream_fault(&mut self, what_it_did: &'static str) {
-        self.stream_fault = Some(what_it_did);
-    }
-
-    pub fn note_history_page(&mut self, read: PageRead, last_event: Option<Id>) {
+    pub fn note_history_page(&mut self, read: PageRead, last_event: Option<&Entry>, now: Timestamp) {
+        self.reading.note_history_page(read, last_event, now);
         self.coverage = Coverage::Complete;
-        if self.history_paging == HistoryPaging::FollowsCursors {
-            return;
-        }
-        self.history_paging = match (read, last_event) {
-            (PageRead::ByCursor, _) => HistoryPaging::FollowsCursors,
-            (PageRead::FirstOfSeveral, Some(event)) => HistoryPaging::StoppedAt(event),
-            (PageRead::FirstOfSeveral, None) | (PageRead::AllThatWasWanted, _) => HistoryPaging::NothingLeftUnread,
-        };
     }
 
-    pub fn note_accepted(&mut self, accepted: &Accepted, sender: Sender, now: Timestamp) {
+    pub fn note_accepted(&mut self, accepted: &Accepted, sender: Sender) {
         if sender == Sender::Inspector {
             return;
         }
-        self.last_send = Some(now);
+        self.reading.note_send();
+        self.other_failed_send = None;
         for answer in &accepted.answers {
             self.answers.insert(*answer, sender);
+            self.failed_answers.remove(&answer.0);
         }
         let Some(prompt) = accepted.first_prompt else { return };
         self.last_prompt_sender = Some(sender);
         self.message_refused_after = None;
-        if !self.has_open_stream() && !matches!(self.coverage, Coverage::SubscribedLate(_)) {
+        if !self.reading.has_open_stream() && !matches!(self.coverage, Coverage::SubscribedLate(_)) {
             self.coverage = Coverage::SentWithoutStream(prompt);
         }
     }
 
-    pub fn has_open_stream(&self) -> bool {
-        self.open_streams > 0
+    /// The body may be one that could not be read, so it is only searched for ids.
+    pub fn note_failed_send(&mut self, session: &Session, body: &[u8], failed: FailedRequest) {
+        self.reading.note_send();
+        let failed = Arc::new(failed);
+        let words = body.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+        let ids = words.filter_map(|word| Id::parse(EVENT_PREFIX, str::from_utf8(word).ok()?));
+        self.other_failed_send = Some(failed.clone());
+        for call in ids.filter_map(|id| session.call(id)).filter(|call| call.owed().is_some()) {
+            self.failed_answers.insert(call.id, failed.clone());
+            self.other_failed_send = None;
+        }
+    }
+
+    pub fn note_scenario(&mut self, scenario: Arc<Scenario>) {
+        if !scenario.expected_calls.is_empty() {
+            self.expecting.push(scenario);
+        }
     }
 
     /// Whether the session's last turn has ended, and the client was shown that.
     pub fn was_shown_the_ending(&self, session: &Session) -> bool {
-        stops(session).next_back().is_some_and(|stop| stop.role == Role::Ending && self.was_shown(stop.id))
-    }
-
-    pub(super) fn was_shown(&self, event: Id) -> bool {
-        self.shown.contains(&event)
+        session.stops().next_back().is_some_and(|stop| stop.role == Role::Ending && self.reading.was_shown(stop.id))
     }
 
     pub(super) fn has_answered(&self, call: Id) -> bool {
         AnswerKind::ALL.into_iter().any(|kind| self.answers.contains_key(&(call, kind)))
     }
-}
-
-/// The session's pauses and endings, oldest first.
-pub(super) fn stops(session: &Session) -> impl DoubleEndedIterator<Item = &Entry> {
-    session.log(PRIMARY).entries().iter().filter(|entry| matches!(entry.role, Role::Pause | Role::Ending))
 }

@@ -1,47 +1,50 @@
 //! What would be wrong with a session if its client did nothing more.
 
+use super::cause::{Cause, SILENT_SINCE_A_RETRY, why_unanswered, with};
+use super::expectations::unmet_expectations;
 use super::finding::Finding;
 use super::rule::FindingRule;
-use super::tracker::{ClientTracker, Coverage, HistoryPaging, stops};
+use super::tracker::{ClientTracker, Coverage};
 use crate::api::session::Status;
-use crate::engine::{Entry, PRIMARY, Role, Session, Unanswered};
+use crate::api::work::WorkState;
+use crate::engine::{Entry, Role, Session, Unanswered};
 use crate::wire::limits::FINDINGS_PER_RULE;
 
 const MISSED_STOPS_NAMED: usize = 3;
-const TOOK_RETRY_AS_FATAL: &str = "The client has sent nothing since a session.error whose retry_status is retrying: it may take that error as fatal.";
 
-pub fn findings_if_stopped(tracker: &ClientTracker, session: &Session) -> Vec<Finding> {
+/// `work` is the state of a self-hosted session's work item.
+pub fn findings_if_stopped(tracker: &ClientTracker, session: &Session, work: Option<WorkState>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut add = |rule, event, message: &str| findings.push(Finding::new(rule, message).about(session, event));
     for unanswered in session.unanswered().take(FINDINGS_PER_RULE) {
         let Unanswered { call, owed, .. } = unanswered;
-        let cause = likely_cause(tracker, session, &unanswered);
-        let message = format!("The {} call never got its {}. {cause}", call.tool, owed.event_type());
-        add(FindingRule::UnansweredCall, Some(call.id), &message);
+        let Cause { seen, fix } = why_unanswered(tracker, session, &unanswered, work);
+        let message = format!("The {} call never got its {}. {seen}", call.tool, owed.event_type());
+        findings.push(Finding::new(FindingRule::UnansweredCall, message).with_fix(fix).about(session, Some(call.id)));
+    }
+    let mut add = |rule, event, message: &str| findings.push(Finding::new(rule, message).about(session, event));
+    for (call, message) in unmet_expectations(session, &tracker.expecting).take(FINDINGS_PER_RULE) {
+        add(FindingRule::UnexpectedAnswer, call, &message);
     }
     if let Some(call) = tracker.message_refused_after {
-        let message = "A message was refused because an answer had not taken effect yet, and was never sent again.";
+        let message = "A message was refused because an answer had not taken effect yet, and none was accepted since.";
         add(FindingRule::MessageWhileBlocked, Some(call), message);
     }
     for stop in missed_stops(tracker, session) {
         let what = if stop.role == Role::Pause { "The pause" } else { "The end of the turn" };
         let message = format!("{what} reached the client neither by stream nor by list.");
-        add(FindingRule::MissedEvents, Some(stop.id), &with_cause_of_gap(tracker, &message));
+        add(FindingRule::MissedEvents, Some(stop.id), &with(&message, tracker.reading.why_not_shown(stop.at)));
     }
     if let Coverage::SubscribedLate(event) = tracker.coverage {
-        let message = "The client sent a message and only then opened the stream, which works by luck.";
+        let message = "The client sent a message with no stream open, opened one, and did not list the history.";
         add(FindingRule::SendBeforeStream, Some(event), message);
     }
-    if let HistoryPaging::StoppedAt(event) = tracker.history_paging {
+    if let Some(event) = tracker.reading.end_of_unfollowed_page() {
         let message = "A page of the history ended here with a next_page, and the client never asked for it.";
         add(FindingRule::IgnoredNextPage, Some(event), message);
     }
-    if session.status() == Status::Running && session.unanswered().next().is_none() {
-        let mut message = String::from("The session is still running.");
-        if is_silent_since_a_retry(tracker, session) {
-            message = format!("{message} {TOOK_RETRY_AS_FATAL}");
-        }
-        add(FindingRule::SessionLeftRunning, None, &message);
+    if session.status() == Status::Running && session.unanswered().next().is_none() && !session.is_being_interrupted() {
+        let more = tracker.reading.left_after_a_retry().then(|| SILENT_SINCE_A_RETRY.into());
+        add(FindingRule::SessionLeftRunning, None, &with("The session is still running.", more));
     }
     findings
 }
@@ -49,50 +52,8 @@ pub fn findings_if_stopped(tracker: &ClientTracker, session: &Session) -> Vec<Fi
 /// Newest first. A pause whose calls were all answered did no harm by being missed.
 fn missed_stops<'a>(tracker: &ClientTracker, session: &'a Session) -> Vec<&'a Entry> {
     let is_waiting = session.unanswered().next().is_some();
-    let last_stop = stops(session).next_back().map(|stop| stop.id);
+    let last_stop = session.stops().next_back().map(|stop| stop.id);
     let matters = |stop: &&Entry| stop.role == Role::Ending || (is_waiting && Some(stop.id) == last_stop);
-    stops(session).rev().filter(matters).filter(|stop| !tracker.was_shown(stop.id)).take(MISSED_STOPS_NAMED).collect()
-}
-
-fn likely_cause(tracker: &ClientTracker, session: &Session, unanswered: &Unanswered) -> String {
-    if tracker.has_answered(unanswered.call.id) {
-        return "The client allowed it, but a call that the client runs needs a result as well.".into();
-    }
-    if is_silent_since_a_retry(tracker, session) {
-        return TOOK_RETRY_AS_FATAL.into();
-    }
-    let answered = unanswered.calls_of_step().filter(|call| tracker.has_answered(call.id)).count();
-    if answered > 0 {
-        let asked = unanswered.calls_of_step().filter(|call| tracker.has_answered(call.id) || call.owed().is_some());
-        return format!(
-            "The client answered only {answered} of the {} calls that were waiting together.",
-            asked.count()
-        );
-    }
-    if !tracker.was_shown(unanswered.call.id) {
-        return with_cause_of_gap(tracker, "The client was never shown the call.");
-    }
-    if stops(session).next_back().is_some_and(|stop| stop.role == Role::Pause && tracker.was_shown(stop.id)) {
-        return "The client was shown the idle with requires_action and sent no answer: it may take any idle for the \
-                end of the turn."
-            .into();
-    }
-    with_cause_of_gap(tracker, "The client was shown the call, but no idle that lists it.")
-}
-
-/// Adds why the client missed events, where that is known.
-fn with_cause_of_gap(tracker: &ClientTracker, message: &str) -> String {
-    if matches!(tracker.history_paging, HistoryPaging::StoppedAt(_)) {
-        return format!("{message} It read one page of the history and ignored next_page.");
-    }
-    match tracker.stream_fault {
-        Some(fault) => format!("{message} Its stream was {fault}, and it did not read the history afterwards."),
-        None => message.into(),
-    }
-}
-
-fn is_silent_since_a_retry(tracker: &ClientTracker, session: &Session) -> bool {
-    let newest_first = session.log(PRIMARY).entries().iter().rev();
-    let mut since_last_send = newest_first.take_while(|entry| tracker.last_send.is_none_or(|sent| entry.at >= sent));
-    since_last_send.any(|entry| entry.role == Role::Retrying && tracker.was_shown(entry.id))
+    let is_missed = |stop: &&Entry| !tracker.reading.was_shown(stop.id) && !tracker.reading.is_streaming(stop.at);
+    session.stops().rev().filter(matters).filter(is_missed).take(MISSED_STOPS_NAMED).collect()
 }

@@ -20,8 +20,11 @@ pub fn diagnose(
     let (id, finding) = match *violation {
         Violation::UnknownCall(ref id) => return Some(unknown_call(id).about(session, None)),
         Violation::NeverAsked(id) => (id, never_asked(session.call(id)?)),
-        Violation::WrongKind { call, sent, wanted } => (call, wrong_kind(session.call(call)?, sent, wanted)),
-        Violation::NotOwed { call, sent } => (call, not_owed(tracker, session.call(call)?, sent, sender)?),
+        Violation::WrongKind { call, sent } => (call, wrong_kind(session.call(call)?, sent)),
+        Violation::NotOwed { call, sent, is_repeat: false } if tracker.answers.contains_key(&(call, sent)) => {
+            (call, second_thoughts(session.call(call)?, sent))
+        }
+        Violation::NotOwed { call, sent, .. } => (call, not_owed(tracker, session.call(call)?, sent, sender)?),
         Violation::Doubled { call, sent } => (call, duplicate(session.call(call)?, sent)),
         Violation::ResultBeforeApproval(id) => (id, result_before_approval(session.call(id)?)),
         Violation::MessageWhileBlocked(id) => (id, message_while_blocked(tracker, session.call(id)?, sender)?),
@@ -44,9 +47,13 @@ fn never_asked(call: &Call) -> Finding {
     Finding::new(FindingRule::ConfirmedNonAsk, message)
 }
 
-fn wrong_kind(call: &Call, sent: AnswerKind, wanted: AnswerKind) -> Finding {
-    let (sent, wanted) = (sent.event_type(), wanted.event_type());
-    let message = format!("The client answered the {} call with {sent}, but it takes {wanted}.", call.tool);
+fn wrong_kind(call: &Call, sent: AnswerKind) -> Finding {
+    let but = match call.owed().or(call.executor.result_kind()) {
+        _ if call.is_denied() => "it was denied, and takes no answer".into(),
+        Some(wanted) => format!("it takes {}", wanted.event_type()),
+        None => "the service runs it, and it waits for no answer".to_owned(),
+    };
+    let message = format!("The client answered the {} call with {}, but {but}.", call.tool, sent.event_type());
     Finding::new(FindingRule::WrongAnswerKind, message)
 }
 
@@ -69,6 +76,14 @@ fn not_owed(tracker: &mut ClientTracker, call: &Call, sent: AnswerKind, sender: 
 fn duplicate(call: &Call, sent: AnswerKind) -> Finding {
     let message = format!("The client sent a second {} for the {} call.", sent.event_type(), call.tool);
     Finding::new(FindingRule::DuplicateAnswer, message)
+}
+
+/// No lost response excuses this: a resend says the same.
+fn second_thoughts(call: &Call, sent: AnswerKind) -> Finding {
+    let how = if sent == AnswerKind::Confirmation { "the opposite result" } else { "other content" };
+    let message = format!("The client sent a second {} for the {} call, with {how}.", sent.event_type(), call.tool);
+    Finding::new(FindingRule::DuplicateAnswer, message)
+        .with_fix("Decide and run each call once. After a failed send, send the same answer again.")
 }
 
 fn result_before_approval(call: &Call) -> Finding {

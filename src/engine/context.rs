@@ -1,10 +1,13 @@
 //! What the engine is handed, and what it hands back.
 
+use std::sync::Arc;
+
 use super::parts::ThreadIndex;
 use super::setup::Setup;
 use crate::api::file::NewFile;
 use crate::api::webhook::SessionChange;
 use crate::permission::ToolKind;
+use crate::scenario::Scenario;
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
 use crate::wire::time::Timestamp;
@@ -30,16 +33,29 @@ pub enum Effect {
     Evaluate(EvaluatorRequest),
     /// The call with this id has its decision.
     Decided(Id),
-    /// No scenario matched this message.
-    Unmatched { event: Id, closest: String },
-    /// A scenario or an `@call` line could not be played.
-    Unplayable { event: Id, cause: String },
-    /// A key of the scenario had no effect. It is the key, and why.
-    IgnoredKey(String),
+    /// A prompt has taken effect, and starts this scenario or none.
+    Prompted(Option<Arc<Scenario>>),
+    /// Put this into the report.
+    Noticed(Notice),
     /// Store this file as an output of the session.
     Output(NewFile),
     /// Send the webhook for this change.
     Changed(SessionChange),
+}
+
+/// Something that is amiss with the test or the mock, and not with the client.
+#[derive(Debug)]
+pub enum Notice {
+    /// No scenario matched this message.
+    Unmatched { event: Id, closest: String },
+    /// A scenario or an `@call` line could not be played.
+    Unplayable { event: Id, cause: String },
+    /// The turn was ended for lack of memory, with this error event.
+    OutOfRoom { event: Id },
+    /// A key of the scenario had no effect. It is the key, and why.
+    IgnoredKey(String),
+    /// This call is to a tool that its agent does not have at all.
+    UnknownTool { call: Id, why: String },
 }
 
 #[derive(Debug)]
@@ -67,6 +83,10 @@ impl Context<'_> {
             self.effects.push(Effect::WakeAt(due));
         }
         due
+    }
+
+    pub(super) fn notice(&mut self, notice: Notice) {
+        self.effects.push(Effect::Noticed(notice));
     }
 
     pub(super) fn notify(&mut self, change: SessionChange) {

@@ -19,9 +19,9 @@ pub mod tests;
 mod turn;
 pub mod view;
 
-pub use self::context::{Context, Effect, EvaluatorRequest};
-pub use self::parts::{AnswerKind, Call, Entry, INTERRUPTED, PRIMARY, Role, ThreadIndex};
-pub use self::send::{Accepted, KeyKind, Refusal, Violation, accept, accept_initial};
+pub use self::context::{Context, Effect, EvaluatorRequest, Notice};
+pub use self::parts::{Answer, AnswerKind, Author, Call, Entry, Executor, INTERRUPTED, PRIMARY, Role, ThreadIndex};
+pub use self::send::{Accepted, Refusal, Violation, accept, accept_initial};
 pub use self::session::{Session, Unanswered};
 pub use self::setup::{Settings, Setup};
 pub use self::turn::{advance, handle_verdict};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::parts::{
     Activity, AnswerKind, Call, CallIndex, Calls, Entry, Inbox, Insertions, Log, Outcomes, PRIMARY, Queued, Role,
-    Thread, ThreadIndex, Threads,
+    Target, Thread, ThreadIndex, Threads,
 };
 use super::setup::Settings;
 use crate::api::agent::model::Switch;
@@ -143,19 +143,43 @@ impl Session {
         &self.threads[thread].log
     }
 
+    /// Its pauses and endings, oldest first.
+    pub fn stops(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.log(PRIMARY).entries().iter().filter(|entry| matches!(entry.role, Role::Pause | Role::Ending))
+    }
+
     pub fn call(&self, id: Id) -> Option<&Call> {
         self.calls.find(id).map(|index| &self.calls[index])
     }
 
+    /// Oldest first.
+    pub fn calls(&self) -> impl DoubleEndedIterator<Item = &Call> {
+        self.calls.iter()
+    }
+
+    /// An interrupt settles its calls as soon as it is accepted.
     pub fn unanswered(&self) -> impl Iterator<Item = Unanswered<'_>> {
         let calls = &self.calls;
-        let steps = self.threads.iter().flat_map(Thread::awaited).map(|awaited| awaited.calls.as_slice());
+        let interrupts = self.inbox.interrupts();
+        let goes_on = move |thread: &ThreadIndex| !interrupts.iter().any(|target| target.interrupts(*thread));
+        let awaited = self.threads.indexes().filter(goes_on).flat_map(|thread| self.threads[thread].awaited());
+        let steps = awaited.map(|awaited| awaited.calls.as_slice());
         steps.flat_map(move |step| {
             step.iter().filter_map(move |index| {
                 let call = &calls[*index];
                 Some(Unanswered { call, owed: call.owed()?, calls, step })
             })
         })
+    }
+
+    /// Whether an interrupt of the whole session is accepted, and has yet to take effect.
+    pub fn is_being_interrupted(&self) -> bool {
+        self.inbox.iter().any(|queued| queued.target == Target::AllThreads)
+    }
+
+    /// Whether a message or an outcome is accepted, and has yet to take effect.
+    pub fn has_queued_prompt(&self) -> bool {
+        self.inbox.iter().any(|queued| queued.event.is_prompt())
     }
 
     /// What the user has said, oldest first.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::parts::{AnswerKind, CallProgress, PRIMARY, ThreadIndex};
+use super::parts::{Answer, AnswerKind, Call, CallProgress, PRIMARY, ThreadIndex};
 use super::session::Session;
 use super::setup::Settings;
 use crate::api::agent::tools::Policy;
@@ -95,11 +95,17 @@ pub struct DecisionView<'a> {
     pub reason: &'a str,
     pub state: CallProgress,
     pub waiting_for: Option<AnswerKind>,
+    /// Null until one is accepted.
+    pub answer: Option<&'a Answer>,
 }
 
 /// Oldest first.
 pub fn decisions(session: &Session) -> impl DoubleEndedIterator<Item = DecisionView<'_>> {
-    session.calls.iter().map(|call| DecisionView {
+    session.calls().map(|call| decision(session, call))
+}
+
+pub fn decision<'a>(session: &Session, call: &'a Call) -> DecisionView<'a> {
+    DecisionView {
         event_id: call.id,
         session_thread_id: session.threads[call.thread].id,
         tool: &call.tool,
@@ -112,5 +118,6 @@ pub fn decisions(session: &Session) -> impl DoubleEndedIterator<Item = DecisionV
         reason: call.decision.reason(),
         state: call.progress(),
         waiting_for: call.owed(),
-    })
+        answer: call.answer.as_deref(),
+    }
 }

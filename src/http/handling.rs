@@ -12,6 +12,8 @@ pub struct Handling {
     pub retry_advice: RetryAdvice,
     /// For the body in the journal.
     pub redaction: Redaction,
+    /// If set, a failure is kept to explain the session's findings.
+    pub events: Option<EventTraffic>,
 }
 
 impl Handling {
@@ -22,6 +24,7 @@ impl Handling {
         body_limit: BodyLimit::Service,
         retry_advice: RetryAdvice::OfTheError,
         redaction: Redaction::SecretFields,
+        events: None,
     };
 
     pub const CONTROL: Self =
@@ -83,4 +86,11 @@ pub enum RetryAdvice {
     /// Only if the error itself forbids a retry.
     OfTheError,
     Never,
+}
+
+/// What a route does with the events of the session that its path names.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum EventTraffic {
+    Send,
+    Read,
 }

@@ -5,6 +5,7 @@ mod control;
 mod extract;
 mod gates;
 mod handling;
+mod incoming;
 mod inspector;
 pub mod listener;
 mod openapi;
@@ -18,3 +19,4 @@ mod routes;
 mod unrouted;
 
 pub use self::inspector::inspector_path;
+pub use self::router::router;

@@ -1,26 +1,28 @@
 //! The way of every request: body, gates, faults, handler, journal, and the response's headers.
 
+use std::sync::Arc;
+
 use axum::extract::Request as HttpRequest;
-use axum::http::request::Parts;
 use axum::http::{HeaderName, HeaderValue};
 use axum::response::Response;
-use bytes::Bytes;
 use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::sync::oneshot;
 
-use super::handling::{Handling, RetryAdvice, Surface};
+use super::handling::{EventTraffic, RetryAdvice, Surface};
+use super::incoming::Incoming;
 use super::operation::Operation;
 use super::reply::Reply;
-use super::request::{PathParams, Request};
+use super::request::Request;
 use super::response::{error_response, lose, set_header};
 use super::{body, gates, unrouted};
+use crate::api::record::Resource;
+use crate::api::session::SessionSpec;
 use crate::api::webhook::ORGANIZATION_ID;
-use crate::contract::{Finding, FindingRule, Sender};
-use crate::runtime::clock::Busy;
-use crate::runtime::control::{Exchange, ExchangeKind, KeptBody, RequestFault};
-use crate::runtime::{Caller, Mock, Workspace};
+use crate::contract::{FailedRequest, Sender};
+use crate::runtime::Mock;
+use crate::runtime::clock::{Busy, Clock};
 use crate::wire::error::{ApiError, ApiResult};
-use crate::wire::id::{Id, Prefix};
-use crate::wire::text::{clip, one_line};
+use crate::wire::id::Prefix;
 
 /// Handling more than this takes long enough that other connections should move to another thread.
 const LARGE_BODY_BYTES: usize = 256 * 1024;
@@ -32,172 +34,128 @@ const WORKSPACE_HEADER: HeaderName = HeaderName::from_static("anthropic-workspac
 const REQUEST_ID_HEADER: HeaderName = HeaderName::from_static("request-id");
 
 /// `operations` are those of the request's path.
-pub async fn serve(mock: &Mock, operations: &[Operation], request: HttpRequest) -> Response {
+pub async fn serve(mock: Arc<Mock>, operations: &'static [Operation], request: HttpRequest) -> Response {
+    let mut incoming = read(mock, operations, request).await;
+    let response = match admit(&mut incoming) {
+        Err(error) => respond(&incoming, Err(error)),
+        Ok(()) => match delay_of(&incoming) {
+            Some((clock, delay_ms)) => handle_after_delay(incoming, &clock, delay_ms).await,
+            None => respond(&incoming, handle(&incoming, Client::Waiting, None).await),
+        },
+    };
+    // Requests that arrived together are answered together, so their client is woken once and not for each.
+    tokio::task::yield_now().await;
+    response
+}
+
+async fn read(mock: Arc<Mock>, operations: &'static [Operation], request: HttpRequest) -> Incoming {
     let (head, body) = request.into_parts();
     let path = head.uri.path();
     let id = mock.shared.ids.next(REQUEST_PREFIX);
-    let operation = gates::find_operation(mock, operations, &head);
+    let operation = gates::find_operation(&mock, operations, &head);
     let (handling, template) = match &operation {
         Ok(operation) => (operation.handling, operation.path),
         Err(_) => (unrouted::handling(path), unrouted::template(path)),
     };
     let body = body::read(body, handling.body_limit).await;
     // Found before any refusal, so that the journal has requests to unknown routes too.
-    let caller = gates::find_caller(mock, handling.authorization, &head.headers);
-    let params = PathParams { template, path };
-    let mut incoming =
-        Incoming { id, mock, head: &head, params, handling, operation, caller, body, fault: None, busy: None };
-
-    let result = incoming.handle().await;
-    if handling.surface == Surface::Api {
-        incoming.record(&result);
-    }
-    let response = incoming.respond(result);
-    // Requests that arrived together are answered together, so their client is woken once and not for each.
-    tokio::task::yield_now().await;
-    response
+    let caller = gates::find_caller(&mock, handling.authorization, &head.headers);
+    Incoming { id, mock, head, template, handling, operation, caller, body, fault: None }
 }
 
-/// A request on its way through the pipeline. What could not be found or read is refused in its turn.
-struct Incoming<'a> {
-    id: Id,
-    mock: &'a Mock,
-    head: &'a Parts,
-    params: PathParams<'a>,
-    handling: Handling,
-    operation: ApiResult<&'a Operation>,
-    caller: ApiResult<Option<Caller>>,
-    body: ApiResult<Bytes>,
-    fault: Option<RequestFault>,
-    /// After a fault's delay, this keeps the clock from jumping on until the request is handled.
-    busy: Option<Busy>,
+/// Takes the request through the gates, and then finds the fault that hits it.
+fn admit(incoming: &mut Incoming) -> ApiResult<()> {
+    let is_api = incoming.handling.surface == Surface::Api;
+    if is_api && let Some(workspace) = incoming.workspace() {
+        refuse_straggler(incoming)?;
+        workspace.traffic.note_request();
+    }
+    incoming.operation.as_ref().map_err(Clone::clone)?;
+    let caller = incoming.caller.as_ref().map_err(Clone::clone)?;
+    incoming.body.as_ref().map_err(Clone::clone)?;
+    let Some(caller) = caller else { return Ok(()) };
+    gates::check_key_kind(incoming.handling.authorization, caller, incoming.params())?;
+    if is_api {
+        let head = &incoming.head;
+        gates::check_beta(incoming.handling.beta, &head.headers)?;
+        gates::check_version(&head.headers)?;
+        incoming.fault = caller.workspace.faults.lock().on_request(head.method.as_str(), head.uri.path());
+    }
+    Ok(())
 }
 
-impl Incoming<'_> {
-    async fn handle(&mut self) -> ApiResult<Response> {
-        let operation = self.operation.clone()?;
-        let caller = self.caller.clone()?;
-        let body = self.body.clone()?;
-        if let Some(caller) = &caller {
-            gates::check_key_kind(self.handling.authorization, caller, self.params)?;
-            if self.handling.surface == Surface::Api {
-                gates::check_beta(self.handling.beta, &self.head.headers)?;
-                gates::check_version(&self.head.headers)?;
-                self.meet_faults(&caller.workspace).await?;
-            }
-        }
-        if operation.needs_room {
-            self.mock.shared.meter.admit(body.len())?;
-        }
-        let Self { mock, head, params, .. } = *self;
-        let request = Request { mock, caller: caller.as_ref(), head, params, body: &body, sender: self.sender() };
-        match run_handler(operation, &request)? {
-            Reply::Now(response) => Ok(response),
-            Reply::Later(response) => {
-                // The reply may wait for the clock itself.
-                self.busy = None;
-                Ok(response.await)
-            }
-        }
+/// A client that still follows a session of the test before must not count in this one, or use up its faults.
+fn refuse_straggler(incoming: &Incoming) -> ApiResult<()> {
+    let Some(id) = incoming.params().get("session_id") else { return Ok(()) };
+    if incoming.session().is_some() || !incoming.mock.has_reset_session(id) {
+        return Ok(());
     }
+    Err(SessionSpec::not_found(id).hint("a reset has ended this session, as the end of a test does").accounted_for())
+}
 
-    async fn meet_faults(&mut self, workspace: &Workspace) -> ApiResult<()> {
-        self.fault = workspace.faults.lock().on_request(self.head.method.as_str(), self.params.path);
-        let Some(fault) = self.fault else { return Ok(()) };
-        if fault.delay_ms > 0 {
-            self.busy = Some(workspace.clock.sleep(fault.delay_ms).await);
-        }
-        match fault.error() {
-            Some(error) => Err(error),
-            None => Ok(()),
-        }
-    }
+fn delay_of(incoming: &Incoming) -> Option<(Arc<Clock>, u64)> {
+    let delay_ms = incoming.fault.as_ref().map(|fault| fault.delay_ms).filter(|delay_ms| *delay_ms > 0)?;
+    Some((incoming.workspace()?.clock.clone(), delay_ms))
+}
 
-    fn sender(&self) -> Sender {
-        if self.fault.is_some() {
-            return Sender::Faulted;
-        }
-        let is_retry = self.head.headers.get(RETRY_COUNT_HEADER).is_some_and(|count| count != "0");
-        if is_retry { Sender::Retrying } else { Sender::Client }
-    }
+#[derive(PartialEq)]
+enum Client {
+    Waiting,
+    Gone,
+}
 
-    fn workspace(&self) -> Option<&Workspace> {
-        match &self.caller {
-            Ok(Some(caller)) => Some(&caller.workspace),
-            Ok(None) | Err(_) => None,
-        }
-    }
+/// In a task of its own: like the service, the mock handles a request whose client has timed out.
+async fn handle_after_delay(incoming: Incoming, clock: &Arc<Clock>, delay_ms: u64) -> Response {
+    let id = incoming.id;
+    incoming.note_failure(FailedRequest::delayed(clock.now()));
+    let delay = clock.sleep(delay_ms);
+    let (reply, response) = oneshot::channel();
+    tokio::spawn(async move {
+        let busy = delay.await;
+        let client = if reply.is_closed() { Client::Gone } else { Client::Waiting };
+        let result = handle(&incoming, client, Some(busy)).await;
+        reply.send(respond(&incoming, result)).ok();
+    });
+    response.await.unwrap_or_else(|_| error_response(&ApiError::mock(500, "the request was not handled"), id))
+}
 
-    fn record(&self, result: &ApiResult<Response>) {
-        if let Some(workspace) = self.workspace() {
-            self.record_in_journal(workspace, result);
-        }
-        if let Err(error) = result
-            && !error.is_accounted_for
-        {
-            self.record_as_finding(error);
-        }
+/// After a delay, `busy` keeps the clock from jumping on until the handler has run.
+async fn handle(incoming: &Incoming, client: Client, busy: Option<Busy>) -> ApiResult<Response> {
+    let Incoming { mock, head, fault, .. } = incoming;
+    if let Some(error) = fault.as_ref().and_then(|fault| fault.error()) {
+        return Err(error);
     }
+    let operation = incoming.operation.clone()?;
+    let body = incoming.body.as_ref().map_err(Clone::clone)?;
+    if operation.needs_room {
+        mock.shared.meter.admit(body.len())?;
+    }
+    let caller = incoming.caller.as_ref().map_err(Clone::clone)?.as_ref();
+    let reaches_client = client == Client::Waiting && !loses_response(incoming);
+    let request =
+        Request { mock, caller, head, params: incoming.params(), body, sender: sender(incoming), reaches_client };
+    let reply = run_handler(operation, &request)?;
+    if !reaches_client && incoming.handling.events == Some(EventTraffic::Read) {
+        incoming.note_failure(FailedRequest::undelivered(request.workspace()?.clock.now()));
+    }
+    // A later reply may wait for the clock itself.
+    drop(busy);
+    match reply {
+        Reply::Now(response) => Ok(response),
+        Reply::Later(response) => response.await,
+    }
+}
 
-    fn record_in_journal(&self, workspace: &Workspace, result: &ApiResult<Response>) {
-        let (status, error) = match result {
-            Ok(response) => (response.status().as_u16(), None),
-            Err(error) => (error.status, Some(clip(&error.explained(), 1000).into())),
-        };
-        let exchange = Exchange {
-            id: self.id,
-            at: workspace.clock.now(),
-            kind: ExchangeKind::Request,
-            method: self.head.method.clone(),
-            target: clip(self.head.uri.path_and_query().map_or("", |target| target.as_str()), 2000).into(),
-            status: Some(status),
-            body: KeptBody::of(self.body.as_deref().unwrap_or_default(), self.handling.redaction),
-            error,
-            fault: self.fault,
-        };
-        workspace.journal.lock().record(exchange);
-    }
+fn loses_response(incoming: &Incoming) -> bool {
+    incoming.fault.as_ref().is_some_and(|fault| fault.loses_response)
+}
 
-    fn record_as_finding(&self, error: &ApiError) {
-        let path = clip(self.params.path, 200);
-        let message = format!("{} {path} got {}: {}", self.head.method, error.status, error.explained());
-        let Some(workspace) = self.workspace() else {
-            tracing::warn!("{}", one_line(&clip(&message, 1000)));
-            return;
-        };
-        let mut finding = Finding::new(FindingRule::InvalidRequest, message);
-        if let Some(id) = self.params.get("session_id")
-            && let Ok(live) = workspace.sessions.get(id)
-        {
-            finding = live.inspect(|session| finding.about(session, None));
-        }
-        workspace.findings.add_and_log(finding);
+fn sender(incoming: &Incoming) -> Sender {
+    if incoming.fault.is_some() {
+        return Sender::Faulted;
     }
-
-    fn respond(self, result: ApiResult<Response>) -> Response {
-        let mut response = match result {
-            Ok(response) => self.with_workspace_headers(response),
-            Err(error) => error_response(&error, self.id),
-        };
-        set_header(&mut response, REQUEST_ID_HEADER, self.id.as_str());
-        if self.fault.is_some_and(|fault| fault.loses_response) {
-            lose(&mut response);
-        }
-        response
-    }
-
-    /// Observed: a stream lacks these.
-    fn with_workspace_headers(&self, mut response: Response) -> Response {
-        let is_stream = self.operation.as_ref().is_ok_and(|operation| operation.is_stream);
-        if self.handling.surface == Surface::Api
-            && !is_stream
-            && let Some(workspace) = self.workspace()
-        {
-            response.headers_mut().insert(ORGANIZATION_HEADER, const { HeaderValue::from_static(ORGANIZATION_ID) });
-            set_header(&mut response, WORKSPACE_HEADER, workspace.id.as_str());
-        }
-        response
-    }
+    let is_retry = incoming.head.headers.get(RETRY_COUNT_HEADER).is_some_and(|count| count != "0");
+    if is_retry { Sender::Retrying } else { Sender::Client }
 }
 
 fn run_handler(operation: &Operation, request: &Request) -> ApiResult<Reply> {
@@ -211,4 +169,32 @@ fn run_handler(operation: &Operation, request: &Request) -> ApiResult<Reply> {
         RetryAdvice::OfTheError => reply,
         RetryAdvice::Never => reply.map_err(ApiError::no_retry),
     }
+}
+
+fn respond(incoming: &Incoming, result: ApiResult<Response>) -> Response {
+    if incoming.handling.surface == Surface::Api {
+        incoming.record(&result);
+    }
+    let mut response = match result {
+        Ok(response) => with_workspace_headers(incoming, response),
+        Err(error) => error_response(&error, incoming.id),
+    };
+    set_header(&mut response, REQUEST_ID_HEADER, incoming.id.as_str());
+    if loses_response(incoming) {
+        lose(&mut response);
+    }
+    response
+}
+
+/// Observed: a stream lacks these.
+fn with_workspace_headers(incoming: &Incoming, mut response: Response) -> Response {
+    let is_stream = incoming.operation.as_ref().is_ok_and(|operation| operation.is_stream);
+    if incoming.handling.surface == Surface::Api
+        && !is_stream
+        && let Some(workspace) = incoming.workspace()
+    {
+        response.headers_mut().insert(ORGANIZATION_HEADER, const { HeaderValue::from_static(ORGANIZATION_ID) });
+        set_header(&mut response, WORKSPACE_HEADER, workspace.id.as_str());
+    }
+    response
 }

@@ -15,12 +15,13 @@ use serde_json::{Value, json};
 
 use super::response::{json_response, response};
 use crate::api::session::logged::StreamEvent;
+use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::page::Page;
 
 pub enum Reply {
     Now(Response),
-    Later(BoxFuture<'static, Response>),
+    Later(BoxFuture<'static, ApiResult<Response>>),
 }
 
 pub trait IntoReply {
@@ -59,11 +60,11 @@ pub struct Data<T> {
 }
 
 /// JSON that is worth waiting for.
-pub struct Later<T>(pub BoxFuture<'static, Json<T>>);
+pub struct Later<T>(pub BoxFuture<'static, ApiResult<Json<T>>>);
 
 impl<T: JsonSchema + 'static> IntoReply for Later<T> {
     fn into_reply(self) -> Reply {
-        Reply::Later(Box::pin(async { json_response(self.0.await.into_raw()) }))
+        Reply::Later(Box::pin(async { Ok(json_response(self.0.await?.into_raw())) }))
     }
 
     fn describe(generator: &mut SchemaGenerator) -> Value {

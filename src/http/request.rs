@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::api::record::Resource;
 use crate::api::session::SessionSpec;
 use crate::contract::{PageRead, Sender};
-use crate::engine::KeyKind;
+use crate::engine::Author;
 use crate::runtime::resources::Resources;
 use crate::runtime::session::LiveSession;
 use crate::runtime::{Caller, Mock, Workspace};
@@ -48,6 +48,8 @@ pub struct Request<'a> {
     pub params: PathParams<'a>,
     pub body: &'a Bytes,
     pub sender: Sender,
+    /// False if a fault will lose the response, or has delayed it until the client left.
+    pub reaches_client: bool,
 }
 
 impl<'a> Request<'a> {
@@ -60,8 +62,8 @@ impl<'a> Request<'a> {
         Ok(self.workspace()?.resources.lock())
     }
 
-    pub fn key_kind(&self) -> KeyKind {
-        if self.caller.is_some_and(|caller| caller.environment.is_some()) { KeyKind::Environment } else { KeyKind::Api }
+    pub fn author(&self) -> Author {
+        if self.caller.is_some_and(|caller| caller.environment.is_some()) { Author::Worker } else { Author::Client }
     }
 
     /// A name that the route lacks is a bug of ours.

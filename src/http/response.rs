@@ -34,7 +34,9 @@ pub fn error_response(error: &ApiError, request_id: Id) -> Response {
         set_header(&mut response, HeaderName::from_static("x-should-retry"), "false");
     }
     for (name, value) in &error.headers {
-        set_header(&mut response, HeaderName::from_static(name), value);
+        if let Ok(name) = name.parse() {
+            set_header(&mut response, name, value);
+        }
     }
     response
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::Router;
 use axum::extract::Request as HttpRequest;
@@ -32,16 +32,20 @@ fn describe(_: &Request, (): ()) -> ApiResult<Json<Description>> {
     Ok(Json::of(&openapi::describe(&operations())))
 }
 
-pub fn router(mock: &Arc<Mock>) -> Router {
+static BY_PATH: LazyLock<BTreeMap<&str, Vec<Operation>>> = LazyLock::new(|| {
     let mut by_path: BTreeMap<&str, Vec<Operation>> = BTreeMap::new();
     for operation in operations() {
         by_path.entry(operation.path).or_default().push(operation);
     }
+    by_path
+});
+
+pub fn router(mock: &Arc<Mock>) -> Router {
     let mut router = Router::new();
-    for (path, operations) in by_path {
+    for (path, operations) in BY_PATH.iter() {
         router = router.route_service(path, service(mock, operations));
     }
-    router.fallback_service(service(mock, Vec::new()))
+    router.fallback_service(service(mock, &[]))
 }
 
 /// Boxed, so that the layers above move a pointer and not the whole future.
@@ -50,14 +54,11 @@ type Serving = BoxFuture<'static, Result<Response, Infallible>>;
 /// Serves one path, which has these operations.
 fn service(
     mock: &Arc<Mock>,
-    operations: Vec<Operation>,
+    operations: &'static [Operation],
 ) -> impl Service<HttpRequest, Response = Response, Error = Infallible, Future = Serving> + Clone + use<> {
-    let route = Arc::new((mock.clone(), operations));
+    let mock = mock.clone();
     tower::service_fn(move |request| -> Serving {
-        let route = route.clone();
-        Box::pin(async move {
-            let (mock, operations) = &*route;
-            Ok(pipeline::serve(mock, operations, request).await)
-        })
+        let mock = mock.clone();
+        Box::pin(async move { Ok(pipeline::serve(mock, operations, request).await) })
     })
 }

@@ -8,7 +8,7 @@ use crate::runtime::control::Redaction;
 use crate::wire::error::ApiError;
 
 /// Routes of the real API that the mock lacks, by the segment after `/v1/`.
-const NOT_EMULATED: [&str; 11] = [
+const NOT_EMULATED: [&str; 13] = [
     "skills",
     "memory_stores",
     "deployments",
@@ -17,6 +17,8 @@ const NOT_EMULATED: [&str; 11] = [
     "messages",
     "models",
     "complete",
+    "compliance",
+    "oauth",
     "organizations",
     "tunnels",
     "user_profiles",

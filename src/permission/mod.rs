@@ -4,7 +4,9 @@ pub mod auto;
 mod decide;
 mod overview;
 mod resolve;
+mod unknown;
 
 pub use self::decide::{Attempt, Decision, Fallback, decide};
 pub use self::overview::{Overview, ToolPolicy};
 pub use self::resolve::{Resolution, ToolKind, ToolName};
+pub use self::unknown::why_unknown;

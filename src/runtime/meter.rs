@@ -72,3 +72,10 @@ impl Drop for Charge {
         self.set(0);
     }
 }
+
+/// A copy of the state counts again.
+impl Clone for Charge {
+    fn clone(&self) -> Self {
+        self.meter.charge(self.bytes)
+    }
+}

@@ -1,8 +1,8 @@
 //! The whole server's state: which key stands for which workspace.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 use sha2::{Digest, Sha256};
@@ -18,6 +18,7 @@ use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, Prefix};
 
 pub const DEFAULT_STATE_MB: usize = 1024;
+const RESET_SESSIONS_KEPT: usize = 1000;
 const ENVIRONMENT_KEY_PREFIX: &str = "mock-environment-key-";
 const WORKSPACE_PREFIX: Prefix = Prefix::new("wrkspc");
 
@@ -48,6 +49,10 @@ pub struct Mock {
     workspaces_made: AtomicU64,
     /// Those of workspaces that were reset, if they are kept.
     past_findings: Option<Mutex<Findings>>,
+    /// Whether a workspace that was reset had had an API request.
+    had_past_requests: AtomicBool,
+    /// The latest sessions that a reset has ended. A client that outlives its test may still ask for them.
+    reset_sessions: Mutex<VecDeque<Id>>,
 }
 
 impl Mock {
@@ -66,6 +71,8 @@ impl Mock {
             callers: RwLock::default(),
             workspaces_made: AtomicU64::new(0),
             past_findings: config.keeps_findings.then(Mutex::default),
+            had_past_requests: AtomicBool::new(false),
+            reset_sessions: Mutex::default(),
         })
     }
 
@@ -101,17 +108,37 @@ impl Mock {
         Ok(key)
     }
 
-    /// Forgets the key's workspace. Its next request starts a new one.
+    /// Forgets the key's workspace. A new one starts from its checkpoint, or at the key's next request.
     pub fn reset(&self, key: &[u8]) {
-        let Some(Caller { workspace, .. }) = self.callers.write().remove(&hash_of(key)) else { return };
-        for hash in workspace.environment_keys() {
-            self.callers.write().remove(&hash);
-        }
+        let Some(workspace) = self.replace_workspace(hash_of(key)) else { return };
+        self.had_past_requests.fetch_or(workspace.traffic.has_had_a_request(), Ordering::Relaxed);
         if let Some(past_findings) = &self.past_findings {
             let findings = workspace.findings_if_stopped();
             past_findings.lock().merge(findings);
         }
         workspace.sessions.terminate_all();
+    }
+
+    /// Gives the old one.
+    fn replace_workspace(&self, key: KeyHash) -> Option<Arc<Workspace>> {
+        let mut callers = self.callers.write();
+        let workspace = callers.remove(&key)?.workspace;
+        for environment_key in workspace.environment_keys() {
+            callers.remove(&environment_key);
+        }
+        if let Some(successor) = workspace.take_successor(&self.shared) {
+            callers.insert(key, Caller { workspace: Arc::new(successor), environment: None });
+        }
+        let sessions = workspace.sessions.all();
+        let mut reset_sessions = self.reset_sessions.lock();
+        reset_sessions.extend(sessions.iter().rev().take(RESET_SESSIONS_KEPT).map(|session| session.id));
+        let excess = reset_sessions.len().saturating_sub(RESET_SESSIONS_KEPT);
+        reset_sessions.drain(..excess);
+        Some(workspace)
+    }
+
+    pub fn has_reset_session(&self, id: &str) -> bool {
+        self.reset_sessions.lock().iter().any(|session| session.as_str() == id)
     }
 
     /// Oldest first.
@@ -129,6 +156,12 @@ impl Mock {
             all.merge(workspace.findings_if_stopped());
         }
         all
+    }
+
+    /// To the emulated API, with any key.
+    pub fn has_had_a_request(&self) -> bool {
+        self.had_past_requests.load(Ordering::Relaxed)
+            || self.workspaces().iter().any(|workspace| workspace.traffic.has_had_a_request())
     }
 
     /// This ends every stream.

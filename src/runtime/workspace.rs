@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use super::clock::Clock;
-use super::control::{Faults, FindingLog, Journal, SetupStore};
+use super::control::{Faults, FindingLog, Journal, SetupStore, Traffic};
 use super::ids::{UniqueIds, random_seed};
 use super::meter::{Charge, Meter};
 use super::outbound::{Evaluators, HttpClient, Outbound, WebhookSender, Webhooks};
-use super::resources::Resources;
+use super::resources::{Checkpoint, Resources};
 use super::session::{Services, Sessions};
 use crate::contract::Findings;
 use crate::contract::cases::Case;
@@ -47,6 +48,9 @@ pub struct Workspace {
     pub webhooks: Arc<Webhooks>,
     pub resources: Arc<Mutex<Resources>>,
     pub sessions: Sessions,
+    pub traffic: Traffic,
+    /// What a reset goes back to, in place of the fixtures.
+    checkpoint: Mutex<Option<Checkpoint>>,
     environment_keys: Mutex<Vec<KeyHash>>,
     charge: Mutex<Charge>,
 }
@@ -59,7 +63,12 @@ impl Workspace {
         let faults = Arc::new(Mutex::new(Faults::new(meter)));
         let journal = Arc::new(Mutex::new(Journal::new(meter)));
         let findings = Arc::new(FindingLog::new(meter));
-        let sender = WebhookSender { clock: clock.clone(), journal: journal.clone(), http: http.clone() };
+        let sender = WebhookSender {
+            clock: clock.clone(),
+            journal: journal.clone(),
+            findings: findings.clone(),
+            http: http.clone(),
+        };
         let webhooks = Arc::new(Webhooks::new(id, outbound.webhook.clone(), sender, setup.clone(), ids, meter));
         let id_source = IdSource::new(seed.unwrap_or_else(random_seed));
         let resources = Arc::new(Mutex::new(Resources::new(fixtures, id_source, &clock, &webhooks, &findings, meter)));
@@ -72,6 +81,7 @@ impl Workspace {
             resources: resources.clone(),
             evaluators: Evaluators::new(outbound, setup.clone(), http.clone()),
             meter: meter.clone(),
+            any_session_changed: Notify::new(),
         });
         let charge = Mutex::new(meter.charge(EMPTY_BYTES + 16 * (fixtures.rules.len() + fixtures.scenarios.len())));
         let environment_keys = Mutex::default();
@@ -87,25 +97,51 @@ impl Workspace {
             webhooks,
             resources,
             sessions,
+            traffic: Traffic::default(),
+            checkpoint: Mutex::default(),
             environment_keys,
             charge,
         }
     }
 
+    pub fn set_checkpoint(&self) {
+        // With no request, it is still what a reset would make of it.
+        if self.traffic.has_had_a_request() {
+            let checkpoint = self.resources.lock().checkpoint();
+            *self.checkpoint.lock() = Some(checkpoint);
+        }
+    }
+
+    pub fn clear_checkpoint(&self) {
+        *self.checkpoint.lock() = None;
+    }
+
+    /// The workspace that takes its place after a reset. `None` if it has no checkpoint.
+    pub(super) fn take_successor(&self, shared: &Shared) -> Option<Self> {
+        let checkpoint = self.checkpoint.lock().take()?;
+        let ids = self.resources.lock().fork_ids();
+        let successor = Self::new(shared, self.id, self.label.clone(), self.sequence);
+        successor.resources.lock().restore(checkpoint.clone(), ids);
+        *successor.checkpoint.lock() = Some(checkpoint);
+        Some(successor)
+    }
+
     pub fn arrange_case(&self, case: &Case) -> ApiResult<()> {
         self.setup.add_scenarios(&case.scenarios()?);
         self.setup.patch_settings(&case.settings)?;
-        self.faults.lock().add(&case.faults)
+        self.faults.lock().add(&case.faults, &[])
     }
 
     /// What has gone wrong so far, and what would be wrong if the clients stopped now.
     pub fn findings_if_stopped(&self) -> Findings {
-        let mut of_sessions = Vec::new();
+        let mut findings = Vec::new();
         for session in self.sessions.all() {
             session.catch_up();
-            of_sessions.extend(session.findings_if_stopped());
+            findings.extend(session.findings_if_stopped());
         }
-        self.findings.with(of_sessions)
+        findings.extend(self.setup.findings_if_stopped());
+        findings.extend(self.faults.lock().findings_if_stopped());
+        self.findings.with(findings)
     }
 
     pub(super) fn add_environment_key(&self, hash: KeyHash) {

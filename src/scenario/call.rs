@@ -1,8 +1,11 @@
 //! A call that a step makes, and the result that it gets if it runs on the server.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::expect::Expectation;
 use super::words::Blocks;
 use crate::api::session::content::Content;
 use crate::permission::auto::{Pin, Verdict};
@@ -24,6 +27,8 @@ pub struct ScriptedCall {
     /// Keeps the tool running until it is released or interrupted.
     #[serde(default)]
     pub hold: bool,
+    /// What the client must answer. Anything else, or nothing, is the error `unexpected_answer`.
+    pub expect: Option<Arc<Expectation>>,
 }
 
 /// It has `text` or `content`.

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::conditions::Conditions;
+use super::expected_calls::{ExpectedCall, expected_calls};
 use super::grade::Grade;
 use super::ignored::ignored_keys;
 use super::step::{Performer, Steps, check_raw_event, check_steps};
@@ -39,6 +40,8 @@ pub struct Scenario {
     pub insert: Arc<[Insertion]>,
     #[serde(skip)]
     pub ignored_keys: Vec<String>,
+    #[serde(skip)]
+    pub expected_calls: Vec<ExpectedCall>,
     /// As it was written, for listing.
     #[serde(skip)]
     pub source: RawJson,
@@ -85,9 +88,10 @@ fn parse_one(value: &Value, compiler: &mut Compiler) -> ApiResult<Arc<Scenario>>
     let source = RawJson::of(value);
     let compiled_before = compiler.bytes;
     scenario.conditions.compile(compiler)?;
+    let expected_calls = expected_calls(&scenario.steps, &scenario.grades, compiler)?;
     let estimated_bytes = PARSED_GROWTH * source.text().len() + compiler.bytes - compiled_before;
     let ignored_keys = ignored_keys(&scenario.steps, &scenario.grades);
-    Ok(Arc::new(Scenario { source, estimated_bytes, ignored_keys, ..scenario }))
+    Ok(Arc::new(Scenario { source, estimated_bytes, ignored_keys, expected_calls, ..scenario }))
 }
 
 /// For a scenario that no server will keep, and that matches by no regular expression.

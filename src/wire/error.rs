@@ -22,6 +22,7 @@ pub struct ApiError(Box<Details>);
 #[derive(Debug, Clone)]
 pub struct Details {
     pub status: u16,
+    pub origin: Origin,
     /// In the service's words where they are known.
     pub message: String,
     /// What the mock can add. It goes into a header and the log, never into the body.
@@ -32,8 +33,19 @@ pub struct Details {
     /// It has a finding of its own or is no mistake, so the report gets no `invalid_request` for it.
     pub is_accounted_for: bool,
     /// More headers for the response.
-    pub headers: Vec<(&'static str, String)>,
+    pub headers: Vec<(String, String)>,
     extra: Option<Value>,
+}
+
+/// Whose refusal it is.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// The service would make it too.
+    Service,
+    /// A gap or a limit of the mock.
+    Mock,
+    /// A test asked for it.
+    Fault,
 }
 
 impl ApiError {
@@ -41,6 +53,7 @@ impl ApiError {
         let message = clip(&message.to_string(), MESSAGE_CHARS).into_owned();
         Self(Box::new(Details {
             status,
+            origin: Origin::Service,
             message,
             hint: None,
             field: None,
@@ -62,7 +75,15 @@ impl ApiError {
 
     /// A refusal that the service would not make: a route that the mock lacks, or one of its limits.
     pub fn mock(status: u16, message: impl Display) -> Self {
-        Self::new(status, format_args!("agents-mock: {message}")).no_retry()
+        let mut error = Self::new(status, format_args!("agents-mock: {message}")).no_retry();
+        error.0.origin = Origin::Mock;
+        error
+    }
+
+    pub fn injected(status: u16, message: impl Display) -> Self {
+        let mut error = Self::new(status, message).hint("a fault injected this error").accounted_for();
+        error.0.origin = Origin::Fault;
+        error
     }
 
     pub fn hint(mut self, hint: impl Display) -> Self {
@@ -81,8 +102,8 @@ impl ApiError {
     }
 
     /// `name` is in lower case.
-    pub fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
-        self.0.headers.push((name, value.into()));
+    pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.0.headers.push((name.into(), value.into()));
         self
     }
 

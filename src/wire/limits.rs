@@ -27,4 +27,7 @@ pub const JOURNAL_ENTRIES: usize = 10_000;
 pub const JOURNAL_BODY_BYTES: usize = 4096;
 pub const FINDINGS_PER_RULE: usize = 1000;
 pub const FAULTS: usize = 1000;
+pub const FAULT_HEADERS: usize = 20;
+/// Of a fault's message, and of each of its headers.
+pub const FAULT_TEXT_CHARS: usize = 2000;
 pub const WEBHOOKS: usize = 100;

@@ -189,6 +189,7 @@ def test_warnings(api):
         "session_left_running",
         "missed_events",
         "ignored_next_page",
+        "unused_scenario",
     ]
     assert 'The closest is "near", but the message does not contain "hold on"' in report["findings"][0]["message"]
 

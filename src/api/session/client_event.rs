@@ -84,6 +84,15 @@ pub enum ConfirmationResult {
     Deny,
 }
 
+impl ConfirmationResult {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Deny => "deny",
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct OutcomeDefinition {

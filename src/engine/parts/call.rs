@@ -1,16 +1,20 @@
 //! A tool call, from its decision to its result.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::answer::Answer;
 use super::index::ThreadIndex;
 use crate::api::session::client_event::{ClientEvent, ConfirmationResult};
 use crate::api::session::content::Content;
 use crate::api::session::event::Permission;
 use crate::permission::{Decision, ToolName};
-use crate::scenario::{ScriptedCall, ToolOutput};
+use crate::scenario::{Expectation, ScriptedCall, ToolOutput};
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
+use crate::wire::time::Timestamp;
 
 pub const INTERRUPTED: &str = "Tool execution was interrupted before completion. Please retry.";
 
@@ -94,6 +98,11 @@ pub struct Call {
     pub input: RawJson,
     pub decision: Decision,
     pub executor: Executor,
+    /// No later than its event.
+    pub made_at: Timestamp,
+    pub expectation: Option<Arc<Expectation>>,
+    /// Set once an answer is accepted.
+    pub answer: Option<Box<Answer>>,
     /// What the client still owes. It changes when an answer is accepted, and `state` when it takes effect.
     owed: Option<AnswerKind>,
     state: CallState,
@@ -103,7 +112,14 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn new(id: Id, thread: ThreadIndex, scripted: &ScriptedCall, decision: Decision, executor: Executor) -> Self {
+    pub fn new(
+        id: Id,
+        thread: ThreadIndex,
+        scripted: &ScriptedCall,
+        decision: Decision,
+        executor: Executor,
+        made_at: Timestamp,
+    ) -> Self {
         let state = match decision.permission() {
             None | Some(Permission::Allow) => state_once_allowed(executor),
             Some(Permission::Ask) => CallState::Awaiting(AnswerKind::Confirmation),
@@ -120,6 +136,9 @@ impl Call {
             input,
             decision,
             executor,
+            made_at,
+            expectation: scripted.expect.clone(),
+            answer: None,
             owed,
             state,
             is_held: scripted.hold,

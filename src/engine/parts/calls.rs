@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
+use super::answer::Author;
 use super::call::Call;
 use super::index::CallIndex;
+use crate::api::session::client_event::ClientEvent;
 use crate::api::session::event::EVENT_PREFIX;
 use crate::wire::id::Id;
 
@@ -22,6 +24,14 @@ impl Calls {
         self.by_id.insert(call.id, index);
         self.calls.push(call);
         index
+    }
+
+    pub fn note_answer(&mut self, index: CallIndex, event: &ClientEvent, author: Author) {
+        let answer = &mut self.calls[index.0].answer;
+        self.estimated_bytes -= answer.as_ref().map_or(0, |answer| answer.estimated_bytes());
+        let answer = answer.get_or_insert_default();
+        answer.add(event, author);
+        self.estimated_bytes += answer.estimated_bytes();
     }
 
     pub fn find(&self, id: Id) -> Option<CallIndex> {

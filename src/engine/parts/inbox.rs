@@ -91,6 +91,10 @@ impl Inbox {
         self.queue.iter()
     }
 
+    pub fn interrupts(&self) -> Vec<Target> {
+        self.queue.iter().map(|queued| queued.target).filter(|target| target.is_interrupt()).collect()
+    }
+
     /// The sequence number of the oldest event that is wanted.
     pub fn first_sequence(&self, is_wanted: impl Fn(&Queued) -> bool) -> Option<i64> {
         self.queue.iter().find(|queued| is_wanted(queued)).map(|queued| queued.sequence)

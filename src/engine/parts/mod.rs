@@ -1,6 +1,7 @@
 //! The parts of a session. Each owns its state, and none knows the session.
 
 mod activity;
+mod answer;
 mod call;
 mod calls;
 mod inbox;
@@ -14,6 +15,7 @@ mod thread;
 mod threads;
 
 pub use self::activity::Activity;
+pub use self::answer::{Answer, Author};
 pub use self::call::{AnswerKind, Call, CallProgress, Executor, INTERRUPTED};
 pub use self::calls::Calls;
 pub use self::inbox::{Inbox, Queued, Target};

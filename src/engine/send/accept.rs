@@ -1,12 +1,12 @@
 //! Puts the events of a send into the inbox.
 
-use super::check::{Action, KeyKind, check_send};
+use super::check::{Action, check_send};
 use super::refusal::{Refusal, Violation};
 use crate::api::session::client_event::ClientEvent;
 use crate::api::session::logged::SessionEvent;
 use crate::api::session::{OUTCOME_PREFIX, Status};
 use crate::engine::context::Context;
-use crate::engine::parts::{AnswerKind, DEFAULT_ITERATIONS, PRIMARY, Queued, Target};
+use crate::engine::parts::{AnswerKind, Author, DEFAULT_ITERATIONS, PRIMARY, Queued, Target};
 use crate::engine::session::Session;
 use crate::wire::id::Id;
 use crate::wire::json::{Json, Object, object_of};
@@ -25,10 +25,10 @@ pub struct Accepted {
 pub fn accept(
     session: &mut Session,
     events: Vec<ClientEvent>,
-    key: KeyKind,
+    author: Author,
     cx: &mut Context,
 ) -> Result<Accepted, Refusal> {
-    let plan = check_send(session, &events, key, cx.now)?;
+    let plan = check_send(session, &events, author, cx.now)?;
     for (call, owed) in plan.owed {
         session.calls[call].set_owed(owed);
     }
@@ -38,6 +38,9 @@ pub fn accept(
             Action::Ignore => {}
             Action::Drop(violation) => accepted.dropped.push(violation),
             Action::Queue(target) => {
+                if let Target::Call(call) = target {
+                    session.calls.note_answer(call, &event, author);
+                }
                 let queued = prepare(session, event, target, cx);
                 if queued.event.is_prompt() {
                     accepted.first_prompt.get_or_insert(queued.id);
@@ -52,7 +55,7 @@ pub fn accept(
 
 /// Documented: with initial events a session is running from the start, so `start_lag_ms` does not apply.
 pub fn accept_initial(session: &mut Session, events: Vec<ClientEvent>, cx: &mut Context) -> Result<(), Refusal> {
-    accept(session, events, KeyKind::Api, cx)?;
+    accept(session, events, Author::Client, cx)?;
     session.inbox.make_all_due(cx.now);
     Ok(())
 }

@@ -8,20 +8,12 @@ use crate::api::record::Resource;
 use crate::api::session::client_event::{ClientEvent, ConfirmationResult, check_events};
 use crate::api::session::event::{Permission, StopReason};
 use crate::api::session::{Status, ThreadView};
-use crate::engine::parts::{AnswerKind, CallIndex, Executor, PRIMARY, Target, Thread};
+use crate::engine::parts::{AnswerKind, Author, CallIndex, Executor, PRIMARY, Target, Thread};
 use crate::engine::session::Session;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
 use crate::wire::limits::WAITING_MESSAGES;
 use crate::wire::time::Timestamp;
-
-/// The key that a request came with.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum KeyKind {
-    Api,
-    /// A self-hosted worker's.
-    Environment,
-}
 
 /// What is to be done with a send that passed.
 pub struct Plan {
@@ -40,7 +32,7 @@ pub enum Action {
     Ignore,
 }
 
-pub fn check_send(session: &Session, events: &[ClientEvent], key: KeyKind, now: Timestamp) -> Result<Plan, Refusal> {
+pub fn check_send(session: &Session, events: &[ClientEvent], author: Author, now: Timestamp) -> Result<Plan, Refusal> {
     check_events("events", events)?;
     if session.status() == Status::Terminated {
         let id = session.record.id;
@@ -53,9 +45,9 @@ pub fn check_send(session: &Session, events: &[ClientEvent], key: KeyKind, now: 
     }
     let mut checker = Checker {
         session,
-        key,
+        author,
         plan: Plan { actions: Vec::new(), owed: HashMap::new(), answers: Vec::new() },
-        interrupts: session.inbox.iter().map(|queued| queued.target).filter(|target| target.is_interrupt()).collect(),
+        interrupts: session.inbox.interrupts(),
         delayed_answers: delayed_answers(session, now),
         has_unfinished_outcome: session.outcomes.has_unfinished(),
     };
@@ -74,7 +66,7 @@ fn delayed_answers(session: &Session, now: Timestamp) -> HashSet<CallIndex> {
 /// The session as it would be after the events that have passed so far.
 struct Checker<'a> {
     session: &'a Session,
-    key: KeyKind,
+    author: Author,
     plan: Plan,
     /// Those in the inbox, and those of this send.
     interrupts: Vec<Target>,
@@ -90,12 +82,12 @@ impl Checker<'_> {
             ClientEvent::System { .. } => Ok(self.check_system_message()?),
             ClientEvent::Interrupt { session_thread_id } => Ok(self.check_interrupt(session_thread_id.as_deref())?),
             ClientEvent::Confirmation { tool_use_id, result, .. } => {
-                self.check_confirmation(index, tool_use_id, *result)
+                self.check_confirmation(index, event, tool_use_id, *result)
             }
             ClientEvent::CustomResult { custom_tool_use_id, .. } => {
-                self.check_result(custom_tool_use_id, AnswerKind::CustomResult)
+                self.check_result(event, custom_tool_use_id, AnswerKind::CustomResult)
             }
-            ClientEvent::ToolResult { tool_use_id, .. } => self.check_worker_result(index, tool_use_id),
+            ClientEvent::ToolResult { tool_use_id, .. } => self.check_worker_result(index, event, tool_use_id),
         }
     }
 
@@ -180,7 +172,13 @@ impl Checker<'_> {
         Ok(Target::Thread(thread))
     }
 
-    fn check_confirmation(&mut self, index: usize, id: &str, result: ConfirmationResult) -> Result<Action, Refusal> {
+    fn check_confirmation(
+        &mut self,
+        index: usize,
+        event: &ClientEvent,
+        id: &str,
+        result: ConfirmationResult,
+    ) -> Result<Action, Refusal> {
         let refuse = |violation| {
             let message =
                 format!("No pending tool permission request found for tool_use_id {id:?} at event index {index}");
@@ -190,7 +188,7 @@ impl Checker<'_> {
             return Err(refuse(Violation::UnknownCall(id.into())));
         };
         if self.owed(call) != Some(AnswerKind::Confirmation) {
-            return Err(refuse(self.why_not_confirmable(call)));
+            return Err(refuse(self.why_not_confirmable(call, event)));
         }
         let still_owed = match result {
             ConfirmationResult::Allow => self.session.calls[call].executor.result_kind(),
@@ -199,21 +197,19 @@ impl Checker<'_> {
         Ok(self.plan_answer(call, AnswerKind::Confirmation, still_owed))
     }
 
-    fn why_not_confirmable(&self, index: CallIndex) -> Violation {
+    fn why_not_confirmable(&self, index: CallIndex, event: &ClientEvent) -> Violation {
         let call = &self.session.calls[index];
         let sent = AnswerKind::Confirmation;
         match (call.decision.permission(), call.executor) {
-            (Some(Permission::Ask), _) => self.not_owed(call.id, sent),
-            (None | Some(Permission::Allow), Executor::Client) => {
-                Violation::WrongKind { call: call.id, sent, wanted: AnswerKind::CustomResult }
-            }
+            (Some(Permission::Ask), _) => self.not_owed(index, event, sent),
+            (None | Some(Permission::Allow), Executor::Client) => Violation::WrongKind { call: call.id, sent },
             _ => Violation::NeverAsked(call.id),
         }
     }
 
-    fn check_worker_result(&mut self, index: usize, id: &str) -> Result<Action, Refusal> {
-        if self.key == KeyKind::Environment {
-            return self.check_result(id, AnswerKind::WorkerResult);
+    fn check_worker_result(&mut self, index: usize, event: &ClientEvent, id: &str) -> Result<Action, Refusal> {
+        if self.author == Author::Worker {
+            return self.check_result(event, id, AnswerKind::WorkerResult);
         }
         let message = format!(
             "events[{index}]: `user.tool_result` may only be sent with environment credentials (the self-hosted \
@@ -229,26 +225,25 @@ impl Checker<'_> {
         })
     }
 
-    fn check_result(&mut self, id: &str, sent: AnswerKind) -> Result<Action, Refusal> {
-        let event = if sent == AnswerKind::CustomResult { "custom_tool_use" } else { "tool_use" };
+    fn check_result(&mut self, event: &ClientEvent, id: &str, sent: AnswerKind) -> Result<Action, Refusal> {
+        let call_type = if sent == AnswerKind::CustomResult { "custom_tool_use" } else { "tool_use" };
         let refuse = |problem: &str, violation| Refusal {
-            error: ApiError::invalid(format_args!("`{event}_id` {id:?} {problem}")),
+            error: ApiError::invalid(format_args!("`{call_type}_id` {id:?} {problem}")),
             violation: Some(violation),
         };
-        let mismatch = |violation| refuse(&format!("does not match any {event} event in this session"), violation);
+        let mismatch = |violation| refuse(&format!("does not match any {call_type} event in this session"), violation);
         let Some(call) = self.session.calls.find_written(id) else {
             return Err(mismatch(Violation::UnknownCall(id.into())));
         };
         if let Some(violation) = self.wrong_kind_of_result(call, sent) {
             return Err(mismatch(violation));
         }
-        let call_id = self.session.calls[call].id;
         match self.owed(call) {
-            None => Ok(Action::Drop(self.not_owed(call_id, sent))),
+            None => Ok(Action::Drop(self.not_owed(call, event, sent))),
             Some(AnswerKind::Confirmation) => Err(refuse(
                 "has `evaluated_permission` \"ask\" and no `user.tool_confirmation` with `result` \"allow\" has been \
                  posted; send `user.tool_confirmation` first",
-                Violation::ResultBeforeApproval(call_id),
+                Violation::ResultBeforeApproval(self.session.calls[call].id),
             )),
             Some(AnswerKind::CustomResult | AnswerKind::WorkerResult) => Ok(self.plan_answer(call, sent, None)),
         }
@@ -262,18 +257,19 @@ impl Checker<'_> {
 
     fn wrong_kind_of_result(&self, index: CallIndex, sent: AnswerKind) -> Option<Violation> {
         let call = &self.session.calls[index];
-        let wanted = call.executor.result_kind().unwrap_or(AnswerKind::Confirmation);
-        if wanted == sent {
+        if call.executor.result_kind() == Some(sent) {
             return None;
         }
-        Some(Violation::WrongKind { call: call.id, sent, wanted })
+        Some(Violation::WrongKind { call: call.id, sent })
     }
 
-    fn not_owed(&self, call: Id, sent: AnswerKind) -> Violation {
+    fn not_owed(&self, index: CallIndex, event: &ClientEvent, sent: AnswerKind) -> Violation {
+        let call = self.session.calls[index].id;
         if self.plan.answers.contains(&(call, sent)) {
             return Violation::Doubled { call, sent };
         }
-        Violation::NotOwed { call, sent }
+        let is_repeat = self.session.calls[index].answer.as_ref().is_some_and(|answer| answer.is_repeated_by(event));
+        Violation::NotOwed { call, sent, is_repeat }
     }
 
     fn owed(&self, index: CallIndex) -> Option<AnswerKind> {

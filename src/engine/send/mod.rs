@@ -5,5 +5,4 @@ mod check;
 mod refusal;
 
 pub use self::accept::{Accepted, accept, accept_initial, requeue};
-pub use self::check::KeyKind;
 pub use self::refusal::{Refusal, Violation};

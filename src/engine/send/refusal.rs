@@ -25,12 +25,13 @@ pub enum Violation {
     WrongKind {
         call: Id,
         sent: AnswerKind,
-        wanted: AnswerKind,
     },
     /// The call had this answer already, or was closed before it came.
     NotOwed {
         call: Id,
         sent: AnswerKind,
+        /// It says the same as the answer that the call has.
+        is_repeat: bool,
     },
     /// The same request held this answer twice.
     Doubled {

@@ -13,7 +13,9 @@ use crate::api::environment::{Environment, Sandbox};
 use crate::api::record::{Record, Resource};
 use crate::api::session::SessionSpec;
 use crate::api::session::client_event::SendEvents;
-use crate::engine::{self, Accepted, AnswerKind, Context, Effect, EvaluatorRequest, KeyKind, Refusal, Session, Setup};
+use crate::engine::{
+    self, Accepted, AnswerKind, Author, Context, Effect, EvaluatorRequest, Notice, Refusal, Session, Setup,
+};
 use crate::engine::{PRIMARY, Settings, lifecycle, view};
 use crate::permission::Fallback;
 use crate::permission::auto::{Judgement, RuleFile, Verdict};
@@ -180,15 +182,15 @@ impl Harness {
 
     /// A refusal shows in the transcript.
     pub fn send(&mut self, events: impl IntoIterator<Item = Value>) -> &mut Self {
-        let key = if self.session.sandbox == Sandbox::SelfHosted { KeyKind::Environment } else { KeyKind::Api };
+        let key = if self.session.sandbox == Sandbox::SelfHosted { Author::Worker } else { Author::Client };
         self.try_send(events.into_iter().collect(), key).ok();
         self
     }
 
-    pub fn try_send(&mut self, events: Vec<Value>, key: KeyKind) -> Result<Accepted, Refusal> {
+    pub fn try_send(&mut self, events: Vec<Value>, author: Author) -> Result<Accepted, Refusal> {
         self.transcript.add_send(&events);
         let decoded = decode::<SendEvents>(&json!({ "events": events })).unwrap().events;
-        let result = self.act(|session, cx| engine::accept(session, decoded, key, cx));
+        let result = self.act(|session, cx| engine::accept(session, decoded, author, cx));
         match &result {
             Ok(accepted) => {
                 self.transcript.add_dropped(&accepted.dropped);
@@ -276,11 +278,16 @@ impl Harness {
                 }
                 Effect::Evaluate(request) => self.evaluations.push(request),
                 Effect::Changed(change) => self.webhooks.push(change.webhook_type()),
-                Effect::Unmatched { closest, .. } => self.transcript.add_note(&format!("unmatched: {closest}")),
-                Effect::Unplayable { cause, .. } => self.transcript.add_note(&format!("unplayable: {cause}")),
+                Effect::Noticed(Notice::Unmatched { closest, .. }) => {
+                    self.transcript.add_note(&format!("unmatched: {closest}"))
+                }
+                Effect::Noticed(Notice::Unplayable { cause, .. }) => {
+                    self.transcript.add_note(&format!("unplayable: {cause}"))
+                }
                 Effect::Output(file) => self.transcript.add_note(&format!("output file: {}", file.name)),
-                Effect::IgnoredKey(what) => self.transcript.add_note(&format!("ignored: {what}")),
-                Effect::Decided(_) => {}
+                Effect::Noticed(Notice::IgnoredKey(what)) => self.transcript.add_note(&format!("ignored: {what}")),
+                Effect::Noticed(Notice::OutOfRoom { .. }) => self.transcript.add_note("out of room"),
+                Effect::Decided(_) | Effect::Prompted(_) | Effect::Noticed(Notice::UnknownTool { .. }) => {}
             }
         }
         result

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use serde_json::json;
 
 use super::harness::{Harness, Plan, message};
-use crate::engine::{AnswerKind, KeyKind, PRIMARY, view};
+use crate::engine::{AnswerKind, Author, PRIMARY, view};
 use crate::permission::Fallback;
 use crate::permission::auto::Verdict;
 
@@ -129,7 +129,7 @@ fn a_custom_call_with_a_policy_takes_a_confirmation_and_then_a_result() {
 fn a_self_hosted_call_takes_its_result_from_a_worker_only() {
     let mut harness = Plan { is_self_hosted: true, ..Plan::new("always_allow", "") }.start();
     harness.say("@call web_search\n@call bash");
-    assert!(harness.try_send(vec![harness.answer(2, AnswerKind::WorkerResult)], KeyKind::Api).is_err());
+    assert!(harness.try_send(vec![harness.answer(2, AnswerKind::WorkerResult)], Author::Client).is_err());
     assert_snapshot!(harness.give_result(2, AnswerKind::WorkerResult).transcript());
 }
 

@@ -1,5 +1,6 @@
 //! Subagent threads. Their messages to each other are never the client's intent.
 
+use super::errors::TOO_LARGE;
 use super::replies::send_reply;
 use super::status::{go_idle, go_running};
 use crate::api::agent::ThreadAgent;
@@ -24,8 +25,7 @@ pub fn delegate(
 ) -> Result<(), String> {
     let mut planned = Vec::new();
     for delegation in delegations {
-        let message =
-            session.threads[PRIMARY].tasks[task].fill(&delegation.message).ok_or("the message is too large")?;
+        let message = session.threads[PRIMARY].tasks[task].fill(&delegation.message).ok_or(TOO_LARGE)?;
         planned.push((delegation, find_agent(session, &delegation.agent)?, message));
     }
     check_threads(session, delegations)?;

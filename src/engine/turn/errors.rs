@@ -3,11 +3,13 @@
 use super::status::go_rescheduling;
 use super::stop::{end_turn_early, fail_work, terminate_session, terminate_subagent};
 use crate::api::session::event::{Event, Retry, RetryStatus, SessionError, StopReason};
-use crate::engine::context::{Context, Effect};
+use crate::engine::context::{Context, Notice};
 use crate::engine::parts::{PRIMARY, Role, ThreadIndex};
 use crate::engine::session::Session;
 use crate::scenario::{ScriptedError, Step};
 use crate::wire::json::Object;
+
+pub const TOO_LARGE: &str = "the turn does not fit in the mock's memory; see --max-state-mb";
 
 /// Ends a step with the error that it scripts.
 pub fn fail_step(session: &mut Session, thread: ThreadIndex, task: usize, step: &Step, cx: &mut Context) {
@@ -55,6 +57,11 @@ pub fn end_unplayable_turn(session: &mut Session, thread: ThreadIndex, cause: &s
         retry_status: RetryStatus { kind: Retry::Exhausted },
     };
     let event = session.write(thread, &Event::Error { error }, cx.now);
-    cx.effects.push(Effect::Unplayable { event, cause: cause.into() });
+    let notice = if cause == TOO_LARGE {
+        Notice::OutOfRoom { event }
+    } else {
+        Notice::Unplayable { event, cause: cause.into() }
+    };
+    cx.notice(notice);
     end_turn_early(session, thread, StopReason::RetriesExhausted, cx);
 }

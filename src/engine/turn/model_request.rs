@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::delegation::delegate;
-use super::errors::{end_unplayable_turn, fail_step, write_scripted_error};
+use super::errors::{TOO_LARGE, end_unplayable_turn, fail_step, write_scripted_error};
 use super::replies::{receive_replies, send_reply};
 use super::status::{Progress, go_idle, go_running};
 use super::stop::end_turn_early;
@@ -21,7 +21,6 @@ use crate::wire::id::Id;
 use crate::wire::json::object_of;
 
 const DEFAULT_USAGE: Tokens = Tokens { input_tokens: 100, output_tokens: 20 };
-const TOO_LARGE: &str = "the turn does not fit in the mock's memory; see --max-state-mb";
 
 pub fn start_request(session: &mut Session, thread: ThreadIndex, task: usize, cx: &mut Context) -> Progress {
     if session.threads[thread].start_grace_until.is_some_and(|until| cx.now < until) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::next_task::next_task;
 use super::status::go_running;
 use crate::api::session::client_event::ClientEvent;
-use crate::engine::context::{Context, Effect};
+use crate::engine::context::{Context, Effect, Notice};
 use crate::engine::parts::{DEFAULT_ITERATIONS, PRIMARY, Queued, Target, Task};
 use crate::engine::session::Session;
 use crate::scenario::{self, Prompt, Scenario, Selection, Step, Steps};
@@ -43,6 +43,7 @@ fn consume_prompt(session: &mut Session, prompt: Queued, cx: &mut Context) {
         let grades = scenario.as_ref().map(|scenario| scenario.grades.clone()).unwrap_or_default();
         session.outcomes.begin(definition.max_iterations.unwrap_or(DEFAULT_ITERATIONS), grades);
     }
+    cx.effects.push(Effect::Prompted(scenario.clone()));
     if let Some(scenario) = scenario {
         note_ignored_keys(session, &scenario, cx);
         session.set_insertions(scenario.insert.clone(), cx.now);
@@ -75,7 +76,7 @@ fn choose_steps(session: &mut Session, event: Id, text: &str, cx: &mut Context) 
         return (None, steps);
     }
     if let Some(closest) = closest {
-        cx.effects.push(Effect::Unmatched { event, closest });
+        cx.notice(Notice::Unmatched { event, closest });
     }
     // Observed: a message joins the model request that is about to be made, and adds none.
     if next_task(session, PRIMARY).is_some() {
@@ -91,15 +92,15 @@ fn steps_of_call_lines(event: Id, text: &str, cx: &mut Context) -> Option<Steps>
         Ok(calls) => Some(Arc::from([Step { calls, ..Step::default() }])),
         Err(cause) => {
             let steps = Step::saying(format!("agents-mock: {cause}"));
-            cx.effects.push(Effect::Unplayable { event, cause });
+            cx.notice(Notice::Unplayable { event, cause });
             Some(steps)
         }
     }
 }
 
 fn note_ignored_keys(session: &Session, scenario: &Scenario, cx: &mut Context) {
-    cx.effects.extend(scenario.ignored_keys.iter().cloned().map(Effect::IgnoredKey));
+    cx.effects.extend(scenario.ignored_keys.iter().cloned().map(Notice::IgnoredKey).map(Effect::Noticed));
     if !scenario.grades.is_empty() && session.outcomes.evaluations().is_empty() {
-        cx.effects.push(Effect::IgnoredKey("`grades` has no effect: the client has defined no outcome".into()));
+        cx.notice(Notice::IgnoredKey("`grades` has no effect: the client has defined no outcome".into()));
     }
 }

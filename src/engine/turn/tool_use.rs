@@ -4,11 +4,11 @@ use super::web_limits::apply_web_limits;
 use crate::api::agent::Builtin;
 use crate::api::environment::Sandbox;
 use crate::api::session::event::{AutoPermission, Evaluation, Event, ToolUse};
-use crate::engine::context::{Context, Effect};
+use crate::engine::context::{Context, Effect, Notice};
 use crate::engine::parts::{Call, CallIndex, Executor, PRIMARY, Role, ThreadIndex};
 use crate::engine::session::Session;
 use crate::engine::setup::Settings;
-use crate::permission::{Decision, ToolKind, ToolName};
+use crate::permission::{Decision, Resolution, ToolKind, ToolName, why_unknown};
 use crate::scenario::ScriptedCall;
 use crate::wire::id::Id;
 use crate::wire::json::object_of;
@@ -21,9 +21,9 @@ pub fn make_call(
     cx: &mut Context,
 ) -> CallIndex {
     let executor = executor(session, &scripted.tool, decision.kind);
-    let mut call = Call::new(session.new_event_id(), thread, scripted, decision, executor);
+    let mut call = Call::new(session.new_event_id(), thread, scripted, decision, executor, cx.now);
     apply_web_limits(session, &mut call);
-    cx.effects.extend(ignored_keys(scripted, &call).map(Effect::IgnoredKey));
+    cx.effects.extend(ignored_keys(scripted, &call).map(Notice::IgnoredKey).map(Effect::Noticed));
     let settings = &cx.setup.settings;
     // Documented: the primary's stream shows those calls of a subagent that need the client.
     if thread != PRIMARY && call.is_blocking() {
@@ -35,6 +35,11 @@ pub fn make_call(
     }
     session.append(thread, call.id, object_of(&event(&call, None, settings)), Role::Plain, cx.now);
     cx.effects.push(Effect::Decided(call.id));
+    if call.decision.resolution == Resolution::NotEnabled
+        && let Some(why) = why_unknown(&session.threads[thread].agent.config, ToolName::parse(&call.tool))
+    {
+        cx.notice(Notice::UnknownTool { call: call.id, why });
+    }
     session.calls.push(call)
 }
 

@@ -13,8 +13,9 @@ use crate::http::handling::Handling;
 use crate::http::operation::Operation;
 use crate::http::reply::Data;
 use crate::http::request::Request;
-use crate::http::{gates, openapi};
+use crate::http::{gates, openapi, routes};
 use crate::permission::auto::{RuleFile, RuleParams};
+use crate::runtime::Workspace;
 use crate::runtime::control::{FaultSpec, FaultView, redact_url};
 use crate::runtime::outbound::{EndpointParams, NewEndpoint};
 use crate::scenario::{self, Scenario};
@@ -28,8 +29,20 @@ const CONTROL: Handling = Handling::CONTROL;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new("POST /_mock/reset", "Go back to the fixtures, and end the workspace's streams", CONTROL, reset)
-            .needs_no_room(),
+        Operation::new(
+            "POST /_mock/reset",
+            "Go back to the fixtures or the checkpoint, and end all streams",
+            CONTROL,
+            reset,
+        )
+        .needs_no_room(),
+        Operation::new(
+            "POST /_mock/checkpoint",
+            "Let the resources of now outlast each reset",
+            CONTROL,
+            set_checkpoint,
+        ),
+        Operation::new("DELETE /_mock/checkpoint", "Let a reset go back to the fixtures", CONTROL, clear_checkpoint),
         Operation::new("POST /_mock/scenarios", "Add one scenario or a list", CONTROL, add_scenarios),
         Operation::new(
             "GET /_mock/scenarios",
@@ -64,6 +77,24 @@ fn reset(request: &Request, (): ()) -> ApiResult<Json<Nothing>> {
     Ok(Json::of(&Nothing {}))
 }
 
+fn set_checkpoint(request: &Request, (): ()) -> ApiResult<Json<Nothing>> {
+    request.workspace()?.set_checkpoint();
+    Ok(Json::of(&Nothing {}))
+}
+
+fn clear_checkpoint(request: &Request, (): ()) -> ApiResult<Json<Nothing>> {
+    request.workspace()?.clear_checkpoint();
+    Ok(Json::of(&Nothing {}))
+}
+
+/// Makes a change that only a request can bring into play.
+fn arrange<T>(request: &Request, change: impl FnOnce(&Workspace) -> ApiResult<T>) -> ApiResult<T> {
+    let workspace = request.workspace()?;
+    let result = change(workspace)?;
+    workspace.traffic.note_arrangement();
+    Ok(result)
+}
+
 /// A scenario as it was written.
 #[derive(Serialize)]
 struct PostedScenario(RawJson);
@@ -83,9 +114,11 @@ fn as_posted(scenarios: &[Arc<Scenario>]) -> Json<Data<PostedScenario>> {
 }
 
 fn add_scenarios(request: &Request, document: Document<OneOrMany<Scenario>>) -> ApiResult<Json<Data<PostedScenario>>> {
-    let scenarios = scenario::parse(&document.value)?;
-    request.workspace()?.setup.add_scenarios(&scenarios);
-    Ok(as_posted(&scenarios))
+    arrange(request, |workspace| {
+        let scenarios = scenario::parse(&document.value)?;
+        workspace.setup.add_scenarios(&scenarios);
+        Ok(as_posted(&scenarios))
+    })
 }
 
 fn list_scenarios(request: &Request, (): ()) -> ApiResult<Json<Data<PostedScenario>>> {
@@ -118,8 +151,10 @@ fn set_evaluator(request: &Request, document: Document<EvaluatorParams>) -> ApiR
     let url = url.map(|url| check::web_url("url", &url)).transpose()?;
     let posted_rules = document.value.get("rules").cloned().unwrap_or(json!([]));
     let view = EvaluatorView { rules: posted_rules, url: url.as_ref().map(redact_url) };
-    request.workspace()?.setup.set_evaluator(RuleFile { rules }.compile()?, request.body.len(), url);
-    Ok(Json::of(&view))
+    arrange(request, |workspace| {
+        workspace.setup.set_evaluator(RuleFile { rules }.compile()?, request.body.len(), url);
+        Ok(Json::of(&view))
+    })
 }
 
 fn read_settings(request: &Request, (): ()) -> ApiResult<Json<Settings>> {
@@ -127,7 +162,10 @@ fn read_settings(request: &Request, (): ()) -> ApiResult<Json<Settings>> {
 }
 
 fn patch_settings(request: &Request, patch: Document<Settings>) -> ApiResult<Json<Settings>> {
-    Ok(Json::of(&request.workspace()?.setup.patch_settings(&patch.value)?))
+    if patch.value == json!({}) {
+        return read_settings(request, ());
+    }
+    arrange(request, |workspace| Ok(Json::of(&workspace.setup.patch_settings(&patch.value)?)))
 }
 
 fn add_faults(request: &Request, document: Document<OneOrMany<FaultSpec>>) -> ApiResult<Json<Data<FaultView>>> {
@@ -135,7 +173,7 @@ fn add_faults(request: &Request, document: Document<OneOrMany<FaultSpec>>) -> Ap
         Value::Array(several) => several,
         one => std::slice::from_ref(one),
     };
-    request.workspace()?.faults.lock().add(specs)?;
+    arrange(request, |workspace| workspace.faults.lock().add(specs, &routes::PATTERNS))?;
     list_faults(request, ())
 }
 
@@ -149,7 +187,7 @@ fn clear_faults(request: &Request, (): ()) -> ApiResult<Json<Data<FaultView>>> {
 }
 
 fn add_webhook(request: &Request, Body(params): Body<EndpointParams>) -> ApiResult<Json<NewEndpoint>> {
-    Ok(Json::of(&request.workspace()?.webhooks.add_endpoint(params)?))
+    arrange(request, |workspace| Ok(Json::of(&workspace.webhooks.add_endpoint(params)?)))
 }
 
 #[derive(Serialize, JsonSchema)]

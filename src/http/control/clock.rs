@@ -39,6 +39,6 @@ fn advance(request: &Request, Body(ClockAdvance { advance_ms }): Body<ClockAdvan
     let advancing = clock.advance(advance_ms)?;
     Ok(Later(Box::pin(async move {
         advancing.await;
-        Json::of(&ClockView { now: clock.now() })
+        Ok(Json::of(&ClockView { now: clock.now() }))
     })))
 }

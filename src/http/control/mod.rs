@@ -4,9 +4,12 @@ mod arrange;
 mod clock;
 mod observe;
 mod steer;
+mod wait;
 
 use super::operation::Operation;
 
 pub fn operations() -> impl Iterator<Item = Operation> {
-    [arrange::operations(), clock::operations(), steer::operations(), observe::operations()].into_iter().flatten()
+    [arrange::operations(), clock::operations(), steer::operations(), wait::operations(), observe::operations()]
+        .into_iter()
+        .flatten()
 }

@@ -67,6 +67,9 @@ struct ReportQuery {
     /// Warnings fail too.
     #[serde(default)]
     strict: bool,
+    /// Adds `no_requests` if something was arranged and no request followed. The test helpers ask for this.
+    #[serde(default)]
+    needs_requests: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,6 +107,13 @@ impl IntoReply for FormattedReport {
 fn report(request: &Request, Query(query): Query<ReportQuery>) -> ApiResult<FormattedReport> {
     let names = query.allow.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
     let allowed = names.map(FindingRule::parse).collect::<ApiResult<Vec<_>>>()?;
-    let report = Report::new(request.workspace()?.findings_if_stopped(), Standard { allowed, is_strict: query.strict });
+    let workspace = request.workspace()?;
+    let mut findings = workspace.findings_if_stopped();
+    if query.needs_requests
+        && let Some(finding) = workspace.traffic.finding_if_stopped()
+    {
+        findings.add(finding);
+    }
+    let report = Report::new(findings, Standard { allowed, is_strict: query.strict });
     Ok(FormattedReport { report, format: query.format.unwrap_or(Format::Json) })
 }

@@ -10,7 +10,7 @@ use crate::api::session::client_event::SendEvents;
 use crate::api::session::logged::SessionEvent;
 use crate::contract::{Finding, Sender};
 use crate::engine::view::{self, DecisionView};
-use crate::engine::{KeyKind, PRIMARY, Session};
+use crate::engine::{Author, PRIMARY, Session};
 use crate::http::extract::{Body, Query};
 use crate::http::reply::Data;
 use crate::http::request::Request;
@@ -132,7 +132,7 @@ pub fn send(
     Body(SendEvents { events }): Body<SendEvents>,
 ) -> ApiResult<Json<Data<Json<SessionEvent>>>> {
     let (_, live) = find_session(request)?;
-    Ok(Json::of(&Data { data: send::send(&live, events, Sender::Inspector, KeyKind::Api)? }))
+    Ok(Json::of(&Data { data: send::send(&live, events, Sender::Inspector, Author::Inspector)? }))
 }
 
 fn find_session(request: &Request) -> ApiResult<(Arc<Workspace>, Arc<LiveSession>)> {

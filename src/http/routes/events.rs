@@ -8,7 +8,7 @@ use crate::api::session::client_event::SendEvents;
 use crate::api::session::event::PreviewKind;
 use crate::api::session::logged::SessionEvent;
 use crate::http::extract::{Body, ListingQuery, Query};
-use crate::http::handling::{Authorization, Handling};
+use crate::http::handling::{Authorization, EventTraffic, Handling};
 use crate::http::operation::Operation;
 use crate::http::reply::{Data, EventStream};
 use crate::http::request::Request;
@@ -20,30 +20,32 @@ use crate::wire::json::Json;
 use crate::wire::page::{List, Order, Page, PageQuery, timed_list_query};
 
 /// Workers use these routes too.
-const EVENTS: Handling = Handling { authorization: Authorization::AnyKey, ..Handling::API };
+const SENDS: Handling =
+    Handling { authorization: Authorization::AnyKey, events: Some(EventTraffic::Send), ..Handling::API };
+const READS: Handling = Handling { events: Some(EventTraffic::Read), ..SENDS };
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new("POST /v1/sessions/{session_id}/events", "Send events", EVENTS, send),
-        Operation::new("GET /v1/sessions/{session_id}/events", "List events", EVENTS, list),
-        Operation::new("GET /v1/sessions/{session_id}/events/stream", "Stream events", EVENTS, stream),
+        Operation::new("POST /v1/sessions/{session_id}/events", "Send events", SENDS, send),
+        Operation::new("GET /v1/sessions/{session_id}/events", "List events", READS, list),
+        Operation::new("GET /v1/sessions/{session_id}/events/stream", "Stream events", READS, stream),
         Operation::new(
             "GET /v1/sessions/{session_id}/threads/{thread_id}/events",
             "List a thread's events",
-            EVENTS,
+            READS,
             list_of_thread,
         ),
         Operation::new(
             "GET /v1/sessions/{session_id}/threads/{thread_id}/stream",
             "Stream a thread's events",
-            EVENTS,
+            READS,
             stream,
         ),
     ]
 }
 
 fn send(request: &Request, Body(SendEvents { events }): Body<SendEvents>) -> ApiResult<Json<Data<Json<SessionEvent>>>> {
-    let data = send::send(&request.session()?, events, request.sender, request.key_kind())?;
+    let data = send::send(&request.session()?, events, request.sender, request.author())?;
     Ok(Json::of(&Data { data }))
 }
 
@@ -58,7 +60,7 @@ fn list(request: &Request, ListingQuery(query): ListingQuery<ListQuery>) -> ApiR
     let session = request.session()?;
     let paging = request.paging(List::oldest_first("event").ordered(query.order), query.paging())?;
     let filter = HistoryFilter { times: query.times(), types: query.types };
-    history::list(&session, request.params.get("thread_id"), &paging, &filter)
+    history::list(&session, request.params.get("thread_id"), &paging, &filter, request.reaches_client)
 }
 
 fn list_of_thread(

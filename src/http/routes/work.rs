@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::environments::ENVIRONMENTS;
 use crate::api::record::{MetadataPatch, Resource, patched};
-use crate::api::work::{Heartbeat, QueueStats, StopMode, Work};
+use crate::api::work::{Heartbeat, QueueStats, StopMode, Work, WorkState};
 use crate::http::extract::{Body, Query};
 use crate::http::handling::{Authorization, Handling};
 use crate::http::operation::Operation;
@@ -87,7 +87,7 @@ fn poll(request: &Request, Query(query): Query<PollQuery>) -> ApiResult<Later<Op
         queue.note_poller(worker);
     }
     let offer = queue.poll(query.block_ms.unwrap_or(0), reclaim_ms);
-    Ok(Later(Box::pin(async { Json::of(&offer.await) })))
+    Ok(Later(Box::pin(async { Ok(Json::of(&offer.await)) })))
 }
 
 fn stats(request: &Request, (): ()) -> ApiResult<Json<QueueStats>> {
@@ -137,8 +137,13 @@ struct WorkStop {
 
 fn stop(request: &Request, Body(WorkStop { force }): Body<WorkStop>) -> ApiResult<Json<Work>> {
     let mode = if force == Some(true) { StopMode::Forced } else { StopMode::Graceful };
-    queue(request)?.edit(request.param("work_id")?, |work, now| {
+    let (was_stopped, work) = queue(request)?.edit(request.param("work_id")?, |work, now| {
+        let was_stopped = work.state == WorkState::Stopped;
         work.stop(mode, now);
-        Ok(Json::of(work))
-    })
+        Ok((was_stopped, work.clone()))
+    })?;
+    if !was_stopped && work.state == WorkState::Stopped {
+        request.workspace()?.sessions.note_work_stopped(work.id);
+    }
+    Ok(Json::of(&work))
 }

@@ -77,7 +77,7 @@ impl Exchange {
             body: self.body.view(),
             body_bytes: self.body.size,
             error: self.error.clone(),
-            fault: self.fault,
+            fault: self.fault.clone(),
         }
     }
 }

@@ -6,6 +6,8 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use url::Url;
 
+use super::posted::PostedScenarios;
+use crate::contract::Finding;
 use crate::engine::{Settings, Setup};
 use crate::permission::Fallback;
 use crate::permission::auto::CompiledRules;
@@ -27,6 +29,7 @@ pub struct SetupStore {
 struct Current {
     /// Replaced whole, so that a session can play by it with no lock held.
     setup: Arc<Setup>,
+    posted: PostedScenarios,
     evaluator_url: Option<Url>,
     scenarios_charge: Charge,
     rules_charge: Charge,
@@ -43,6 +46,7 @@ impl SetupStore {
         };
         let current = Current {
             setup: Arc::new(setup),
+            posted: PostedScenarios::default(),
             evaluator_url: None,
             scenarios_charge: meter.charge(0),
             rules_charge: meter.charge(0),
@@ -70,12 +74,24 @@ impl SetupStore {
         let current = &mut *self.current.lock();
         current.scenarios_charge.adjust(scenarios.iter().map(|scenario| scenario.estimated_bytes).sum(), 0);
         Arc::make_mut(&mut current.setup).scenarios.splice(..0, scenarios.iter().cloned());
+        for scenario in scenarios {
+            current.posted.add(scenario);
+        }
+    }
+
+    pub fn note_prompt(&self, played: Option<&Arc<Scenario>>) {
+        self.current.lock().posted.note_prompt(played);
+    }
+
+    pub fn findings_if_stopped(&self) -> Vec<Finding> {
+        self.current.lock().posted.findings_if_stopped()
     }
 
     /// Leaves those of the fixtures.
     pub fn clear_scenarios(&self) {
         let current = &mut *self.current.lock();
         current.scenarios_charge.set(0);
+        current.posted = PostedScenarios::default();
         Arc::make_mut(&mut current.setup).scenarios = self.fixtures.scenarios.clone();
     }
 

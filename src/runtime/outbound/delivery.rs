@@ -1,7 +1,9 @@
 //! Delivers one webhook to one endpoint, signed as Standard Webhooks.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -12,13 +14,16 @@ use sha2::Sha256;
 use tokio::sync::Semaphore;
 use url::Url;
 
-use super::http_client::{HttpClient, root_cause};
+use super::http_client::{HttpClient, TIMEOUT, root_cause};
+use crate::contract::{Finding, FindingRule};
 use crate::runtime::clock::{Busy, Clock};
-use crate::runtime::control::{Exchange, ExchangeKind, Journal, KeptBody, Redaction, redact_url};
+use crate::runtime::control::{Exchange, ExchangeKind, FindingLog, Journal, KeptBody, Redaction, redact_url};
 use crate::wire::id::Id;
 
 /// The service waits 5 to 120 seconds, which no test would.
 const RETRY_DELAYS_MS: [u64; 2] = [100, 400];
+/// In real time. A guess: the service does not say how long it waits.
+const SLOW: Duration = Duration::from_secs(2);
 const CONNECTIONS_PER_ENDPOINT: usize = 16;
 
 pub struct Endpoint {
@@ -53,6 +58,7 @@ impl Endpoint {
 pub struct WebhookSender {
     pub clock: Arc<Clock>,
     pub journal: Arc<Mutex<Journal>>,
+    pub findings: Arc<FindingLog>,
     pub http: Arc<HttpClient>,
 }
 
@@ -88,8 +94,21 @@ impl WebhookSender {
             .header("webhook-id", id.as_str())
             .header("webhook-timestamp", timestamp)
             .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature)));
-        let response = request.send().await.map_err(root_cause)?;
-        Ok(response.status().as_u16())
+        let mut sending = pin!(request.send());
+        let response = match tokio::time::timeout(SLOW, &mut sending).await {
+            Ok(response) => response,
+            Err(_) => {
+                self.note_slow(endpoint);
+                sending.await
+            }
+        };
+        Ok(response.map_err(root_cause)?.status().as_u16())
+    }
+
+    fn note_slow(&self, endpoint: &Endpoint) {
+        let (url, slow, limit) = (redact_url(&endpoint.url), SLOW.as_secs(), TIMEOUT.as_secs());
+        let message = format!("{url} had not answered a webhook after {slow} s. An attempt fails after {limit} s.");
+        self.findings.add_and_log(Finding::new(FindingRule::SlowWebhook, message));
     }
 
     fn record(&self, endpoint: &Endpoint, id: Id, body: &str, result: &Result<u16, String>) {

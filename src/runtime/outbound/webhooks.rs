@@ -27,6 +27,8 @@ pub struct EndpointParams {
     url: String,
     /// The types to deliver. By default, all.
     events: Option<Vec<String>>,
+    /// For a receiver that has read its secret already: `whsec_` and base64. By default, a new one.
+    secret: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -60,7 +62,7 @@ impl Webhooks {
         Self { workspace, endpoints: RwLock::default(), server_endpoint, sender: Arc::new(sender), setup, ids, meter }
     }
 
-    pub fn add_endpoint(&self, EndpointParams { url, events }: EndpointParams) -> ApiResult<NewEndpoint> {
+    pub fn add_endpoint(&self, EndpointParams { url, events, secret }: EndpointParams) -> ApiResult<NewEndpoint> {
         let url = check::web_url("url", &url)?;
         if let Some(events) = &events {
             check_types(events)?;
@@ -69,9 +71,9 @@ impl Webhooks {
         if endpoints.len() >= limits::WEBHOOKS {
             return Err(ApiError::mock(400, format_args!("a workspace holds at most {} webhooks", limits::WEBHOOKS)));
         }
-        let key = [Uuid::new_v4().into_bytes(), Uuid::new_v4().into_bytes()].concat();
-        let secret = format!("whsec_{}", BASE64_STANDARD.encode(key));
-        endpoints.extend(Endpoint::new(url, &secret, events).map(Arc::new));
+        let secret = secret.unwrap_or_else(new_secret);
+        let endpoint = Endpoint::new(url, &secret, events);
+        endpoints.push(Arc::new(endpoint.ok_or_else(|| ApiError::field("secret", "expected whsec_ and base64"))?));
         Ok(NewEndpoint { id: self.ids.next(ENDPOINT_PREFIX), secret })
     }
 
@@ -105,6 +107,11 @@ impl Webhooks {
             drop(charge);
         });
     }
+}
+
+fn new_secret() -> String {
+    let key = [Uuid::new_v4().into_bytes(), Uuid::new_v4().into_bytes()].concat();
+    format!("whsec_{}", BASE64_STANDARD.encode(key))
 }
 
 fn check_types(events: &[String]) -> ApiResult<()> {

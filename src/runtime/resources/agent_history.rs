@@ -8,6 +8,7 @@ use crate::wire::json::Json;
 use crate::wire::page::{ALL_KEYS, Page, Paging};
 use crate::wire::time::Timestamp;
 
+#[derive(Clone)]
 pub struct AgentHistory {
     latest: Record<Agent>,
     /// Version 1 first.

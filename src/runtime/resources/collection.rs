@@ -41,6 +41,7 @@ pub trait Shown: Item {
     }
 }
 
+#[derive(Clone)]
 pub struct Collection<T> {
     by_sequence: BTreeMap<i64, Box<Slot<T>>>,
     /// A hash table would stop every request for tens of milliseconds each time that a large one doubles.
@@ -50,6 +51,7 @@ pub struct Collection<T> {
     charge: Charge,
 }
 
+#[derive(Clone)]
 struct Slot<T> {
     item: T,
     estimated_bytes: usize,

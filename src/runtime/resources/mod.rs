@@ -12,5 +12,5 @@ mod work_queue;
 
 pub use self::agent_history::AgentHistory;
 pub use self::collection::{Collection, Item, Shown};
-pub use self::state::Resources;
+pub use self::state::{Checkpoint, Resources};
 pub use self::work_queue::WorkQueue;

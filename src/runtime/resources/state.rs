@@ -34,6 +34,16 @@ pub struct Resources {
     ids: IdSource,
 }
 
+/// A copy of the resources that belong to no session.
+#[derive(Clone)]
+pub struct Checkpoint {
+    agents: Collection<AgentHistory>,
+    environments: Collection<Record<Environment>>,
+    vaults: Collection<Record<Vault>>,
+    files: Collection<File>,
+    credentials: HashMap<Id, Collection<Record<Credential>>>,
+}
+
 impl Resources {
     pub fn new(
         fixtures: &Fixtures,
@@ -64,6 +74,32 @@ impl Resources {
             meter: meter.clone(),
             ids,
         }
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        let mut files = self.files.clone();
+        for of_a_session in self.files.items().filter(|file| file.scope.is_some()) {
+            files.remove(of_a_session.id.as_str()).ok();
+        }
+        Checkpoint {
+            agents: self.agents.clone(),
+            environments: self.environments.clone(),
+            vaults: self.vaults.clone(),
+            files,
+            credentials: self.credentials.clone(),
+        }
+    }
+
+    /// `ids` must not be those that made the checkpoint's resources, as a seed would give again.
+    pub fn restore(&mut self, checkpoint: Checkpoint, ids: IdSource) {
+        Checkpoint {
+            agents: self.agents,
+            environments: self.environments,
+            vaults: self.vaults,
+            files: self.files,
+            credentials: self.credentials,
+        } = checkpoint;
+        self.ids = ids;
     }
 
     pub fn new_stamp<T: Resource>(&mut self) -> Stamp {

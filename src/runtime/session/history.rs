@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::live::LiveSession;
 use crate::api::session::logged::SessionEvent;
-use crate::contract::PageRead;
+use crate::contract::{ClientTracker, PageRead};
 use crate::engine::{Entry, PRIMARY, Session, ThreadIndex, view};
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::page::{ALL_KEYS, Cut, Keys, Order, Page, Paging, Position, TimeFilter};
+use crate::wire::time::Timestamp;
 
 /// An event's key is its time. Observed: queued events are listed last, so newest first they get keys that no time
 /// reaches.
@@ -31,34 +32,41 @@ enum Listed<'a> {
     Queued(&'a Json<SessionEvent>),
 }
 
-/// With no `thread_id`, the primary's.
+/// With no `thread_id`, the primary's. A page that will not reach the client shows it nothing.
 pub fn list(
     live: &Arc<LiveSession>,
     thread_id: Option<&str>,
     paging: &Paging,
     filter: &HistoryFilter,
+    reaches_client: bool,
 ) -> ApiResult<Page<SessionEvent>> {
     if thread_id.is_none() {
         live.catch_up();
     }
-    live.catch_up_for_threads(|state, _| {
+    live.catch_up_for_threads(|state, cx| {
         let thread = state.session.thread_or_primary(thread_id)?;
         let cut = cut(&state.session, thread, paging, filter);
-        let mut last_logged = None;
-        for listed in &cut.items {
-            if let Listed::Logged(entry) = listed {
-                state.tracker.note_shown(entry);
-                last_logged = Some(entry.id);
-            }
+        if reaches_client {
+            note_page(&mut state.tracker, &cut, paging, cx.now);
         }
-        // Newest first, one page is a fair thing to want.
-        let ought_to_go_on = cut.has_more() && paging.order() == Order::Asc;
-        state.tracker.note_history_page(PageRead::of(paging, ought_to_go_on), last_logged);
         Ok(cut.into_page(|listed| match listed {
             Listed::Logged(entry) => entry.json.clone(),
             Listed::Queued(json) => json.clone(),
         }))
     })
+}
+
+fn note_page(tracker: &mut ClientTracker, cut: &Cut<Listed>, paging: &Paging, now: Timestamp) {
+    let mut last_logged = None;
+    for listed in &cut.items {
+        if let Listed::Logged(entry) = listed {
+            tracker.reading.note_shown(entry);
+            last_logged = Some(*entry);
+        }
+    }
+    // Newest first, one page is a fair thing to want.
+    let ought_to_go_on = cut.has_more() && paging.order() == Order::Asc;
+    tracker.note_history_page(PageRead::of(paging, ought_to_go_on), last_logged, now);
 }
 
 fn cut<'a>(session: &'a Session, thread: ThreadIndex, paging: &Paging, filter: &HistoryFilter) -> Cut<Listed<'a>> {

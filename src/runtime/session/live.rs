@@ -10,7 +10,7 @@ use super::services::Services;
 use crate::api::file::NewFile;
 use crate::api::session::SessionSpec;
 use crate::api::webhook::{SessionChange, Webhook};
-use crate::contract::{ClientTracker, Finding, FindingRule, findings_if_stopped};
+use crate::contract::{ClientTracker, Finding, finding_of, findings_if_stopped};
 use crate::engine::{self, Call, Context, Effect, EvaluatorRequest, Session, ThreadIndex, lifecycle};
 use crate::runtime::meter::Charge;
 use crate::runtime::outbound::EvaluatorContext;
@@ -50,7 +50,7 @@ pub(super) struct LiveState {
 impl LiveState {
     /// The service takes a moment to start, so a client that subscribes just after sending misses nothing there.
     pub fn begin_start_grace(&mut self, cx: &mut Context) {
-        if !self.tracker.has_open_stream() {
+        if !self.tracker.reading.has_open_stream() {
             self.start_grace_until = Some(cx.wake_after(cx.setup.settings.start_grace_ms));
         }
     }
@@ -93,8 +93,18 @@ impl LiveSession {
     }
 
     pub fn findings_if_stopped(&self) -> Vec<Finding> {
-        let state = self.state.lock();
-        findings_if_stopped(&state.tracker, &state.session)
+        self.findings_in(&self.state.lock())
+    }
+
+    pub(super) fn findings_in(&self, state: &LiveState) -> Vec<Finding> {
+        let work = self.work_queue.as_ref().and_then(|queue| queue.get(self.id.as_str()).ok());
+        findings_if_stopped(&state.tracker, &state.session, work.map(|work| work.state))
+    }
+
+    /// For what the client did besides the requests that a session handles.
+    pub fn track(&self, note: impl FnOnce(&mut ClientTracker, &Session)) {
+        let state = &mut *self.state.lock();
+        note(&mut state.tracker, &state.session);
     }
 
     /// Plays what was waiting out a start grace, as every request about the session does.
@@ -152,7 +162,7 @@ impl LiveSession {
         let mut cx = Context {
             now: self.services.clock.now(),
             setup: &setup,
-            has_stream: state.tracker.has_open_stream(),
+            has_stream: state.tracker.reading.has_open_stream(),
             wants_previews: state.previewing_streams > 0,
             max_bytes: state.session.estimated_bytes().saturating_add(self.services.meter.room_for_a_turn()),
             effects: Vec::new(),
@@ -171,6 +181,7 @@ impl LiveSession {
         self.carry_out(state, cx);
         state.charge.set(state.session.estimated_bytes());
         self.changed.notify_waiters();
+        self.services.any_session_changed.notify_waiters();
     }
 
     fn carry_out(self: &Arc<Self>, state: &mut LiveState, cx: &mut Context) {
@@ -192,20 +203,13 @@ impl LiveSession {
                     }
                     self.announce(change);
                 }
-                Effect::IgnoredKey(what) => {
-                    let finding = Finding::new(FindingRule::IgnoredScenarioKey, format!("In the scenario, {what}."));
-                    self.services.findings.add_and_log(finding.about(session, None));
+                Effect::Prompted(scenario) => {
+                    self.services.setup.note_prompt(scenario.as_ref());
+                    if let Some(scenario) = scenario {
+                        state.tracker.note_scenario(scenario);
+                    }
                 }
-                Effect::Unmatched { event, closest } => {
-                    let message = format!("No scenario matched the message. {closest}.");
-                    let finding = Finding::new(FindingRule::UnmatchedMessage, message);
-                    self.services.findings.add_and_log(finding.about(session, Some(event)));
-                }
-                Effect::Unplayable { event, cause } => {
-                    let message = format!("The turn could not be played: {cause}.");
-                    let finding = Finding::new(FindingRule::InvalidRequest, message);
-                    self.services.findings.add_and_log(finding.about(session, Some(event)));
-                }
+                Effect::Noticed(notice) => self.services.findings.add_and_log(finding_of(notice, session)),
                 Effect::Output(file) if cx.setup.settings.output_lag_ms > 0 => state.late_outputs.push(file),
                 Effect::Output(file) => state.files.extend(self.store_output(file)),
                 Effect::Evaluate(request) => {

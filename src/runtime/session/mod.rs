@@ -6,9 +6,12 @@ mod live;
 pub mod mounts;
 pub mod send;
 mod services;
+mod stop;
 pub mod stream;
 mod table;
+pub mod wait;
 
 pub use self::live::LiveSession;
 pub use self::services::Services;
+pub use self::stop::StopView;
 pub use self::table::Sessions;

@@ -6,7 +6,7 @@ use super::live::{LiveSession, LiveState};
 use crate::api::session::client_event::ClientEvent;
 use crate::api::session::logged::SessionEvent;
 use crate::contract::{Sender, diagnose};
-use crate::engine::{self, KeyKind, Refusal};
+use crate::engine::{self, Author, Refusal};
 use crate::runtime::resources::files;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::Json;
@@ -16,22 +16,22 @@ pub fn send(
     live: &Arc<LiveSession>,
     events: Vec<ClientEvent>,
     sender: Sender,
-    key: KeyKind,
+    author: Author,
 ) -> ApiResult<Vec<Json<SessionEvent>>> {
     files::check_references(&live.services.resources.lock(), &events)?;
     live.catch_up_with_state(|state, cx| {
-        let accepted = match engine::accept(&mut state.session, events, key, cx) {
+        let accepted = match engine::accept(&mut state.session, events, author, cx) {
             Ok(accepted) => accepted,
             Err(refusal) => return Err(note_refusal(live, state, refusal, sender)),
         };
-        state.tracker.note_accepted(&accepted, sender, cx.now);
+        state.tracker.note_accepted(&accepted, sender);
         for violation in &accepted.dropped {
             if let Some(finding) = diagnose(&mut state.tracker, &state.session, violation, sender) {
                 live.services.findings.add_and_log(finding);
             }
         }
         state.begin_start_grace(cx);
-        if key == KeyKind::Api
+        if author != Author::Worker
             && let Some(queue) = &live.work_queue
         {
             queue.enqueue(live.id);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use crate::runtime::clock::Clock;
 use crate::runtime::control::{Faults, FindingLog, SetupStore};
@@ -19,4 +20,6 @@ pub struct Services {
     pub resources: Arc<Mutex<Resources>>,
     pub evaluators: Evaluators,
     pub meter: Arc<Meter>,
+    /// Wakes the tests that wait for a pause or an ending.
+    pub any_session_changed: Notify,
 }

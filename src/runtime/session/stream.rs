@@ -11,7 +11,8 @@ use super::live::{LiveSession, LiveState};
 use crate::api::session::content::TextBlock;
 use crate::api::session::event::PreviewKind;
 use crate::api::session::logged::{Delta, Preview, PreviewedEvent};
-use crate::engine::{Entry, Role, ThreadIndex, lifecycle};
+use crate::contract::StreamStart;
+use crate::engine::{Entry, Role, lifecycle};
 use crate::runtime::control::StreamFault;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
@@ -31,9 +32,10 @@ pub fn open(
     previews: Vec<PreviewKind>,
 ) -> ApiResult<impl Stream<Item = io::Result<Bytes>> + use<>> {
     // This does not catch up first: what waited out the start grace belongs on this stream.
-    let (thread, position) = live.act_and_advance(|state, cx| {
+    let (start, position) = live.act_and_advance(|state, cx| {
         let thread = state.session.thread_or_primary(thread_id)?;
-        state.tracker.note_stream_opened();
+        let start = StreamStart { thread, at: cx.now };
+        state.tracker.note_stream_opened(start);
         if !previews.is_empty() {
             state.previewing_streams += 1;
             cx.wants_previews = true;
@@ -41,9 +43,9 @@ pub fn open(
         cx.has_stream = true;
         state.start_grace_until = None;
         lifecycle::end_start_grace(&mut state.session, thread);
-        ApiResult::Ok((thread, state.session.log(thread).entries().len()))
+        ApiResult::Ok((start, state.session.log(thread).entries().len()))
     })?;
-    let subscription = Subscription { live, thread, position, previews, fault: None };
+    let subscription = Subscription { live, start, position, previews, fault: None };
     let chunks = stream::unfold(subscription, |mut subscription| async {
         let chunk = subscription.next_chunk().await?;
         Some((chunk, subscription))
@@ -54,7 +56,7 @@ pub fn open(
 
 struct Subscription {
     live: Arc<LiveSession>,
-    thread: ThreadIndex,
+    start: StreamStart,
     position: usize,
     previews: Vec<PreviewKind>,
     /// From the moment a fault hits, sends are played as if there were no stream, whatever the timing of its end.
@@ -76,7 +78,7 @@ impl Subscription {
             let changed = live.changed.notified();
             let (chunk, is_terminated) = {
                 let state = &mut *live.state.lock();
-                (self.read(state), state.session.is_thread_terminated(self.thread))
+                (self.read(state), state.session.is_thread_terminated(self.start.thread))
             };
             if !chunk.is_empty() {
                 return Some(Ok(chunk.into()));
@@ -94,27 +96,45 @@ impl Subscription {
     fn read(&mut self, state: &mut LiveState) -> String {
         let mut chunk = String::new();
         while self.fault.is_none() && chunk.len() < CHUNK_BYTES {
-            let Some(entry) = state.session.log(self.thread).entries().get(self.position) else { break };
+            let Some(entry) = state.session.log(self.start.thread).entries().get(self.position) else { break };
             self.position += 1;
-            if let Role::Preview(kind) = entry.role {
-                if self.previews.contains(&kind) {
-                    write_preview(&mut chunk, entry, kind);
+            match entry.role {
+                Role::Preview(kind) if self.previews.contains(&kind) => self.write_preview(&mut chunk, entry, kind),
+                Role::Preview(_) => {}
+                _ => {
+                    self.write_frame(&mut chunk, &entry.kind, entry.json.text());
+                    state.tracker.reading.note_shown(entry);
                 }
-                continue;
             }
-            write_frame(&mut chunk, entry.json.text());
-            state.tracker.note_shown(entry);
-            self.fault = self.live.services.faults.lock().on_event(&entry.kind);
             if let Some(fault) = self.fault {
-                state.tracker.note_stream_fault(fault.participle());
+                state.tracker.reading.note_stream_fault(self.start, fault.participle(), entry);
                 self.unsubscribe(state);
             }
         }
         chunk
     }
 
+    /// Observed: every frame is named `message`, which is also the one name that all SDKs pass on.
+    fn write_frame(&mut self, chunk: &mut String, event_type: &str, json: &str) {
+        chunk.extend(["event: message\ndata: ", json, "\n\n"]);
+        self.fault = self.live.services.faults.lock().on_event(event_type);
+    }
+
+    fn write_preview(&mut self, chunk: &mut String, entry: &Entry, kind: PreviewKind) {
+        let start = Preview::EventStart { event: PreviewedEvent { id: entry.id, kind } };
+        self.write_frame(chunk, "event_start", Json::sorted(&start).text());
+        let preview = entry.json.value();
+        let mut words = preview["text"].as_str().unwrap_or_default().split_inclusive(' ').peekable();
+        let words_per_delta = WORDS_PER_DELTA.max(words.clone().count() / MAX_DELTAS);
+        while self.fault.is_none() && words.peek().is_some() {
+            let content = TextBlock::Text { text: words.by_ref().take(words_per_delta).collect() };
+            let delta = Preview::EventDelta { delta: Delta::ContentDelta { content, index: 0 }, event_id: entry.id };
+            self.write_frame(chunk, "event_delta", Json::sorted(&delta).text());
+        }
+    }
+
     fn unsubscribe(&self, state: &mut LiveState) {
-        state.tracker.note_stream_closed();
+        state.tracker.reading.note_stream_closed(self.start);
         if !self.previews.is_empty() {
             state.previewing_streams -= 1;
         }
@@ -126,23 +146,5 @@ impl Drop for Subscription {
         if self.fault.is_none() {
             self.unsubscribe(&mut self.live.state.lock());
         }
-    }
-}
-
-/// Observed: every frame is named `message`, which is also the one name that all SDKs pass on.
-fn write_frame(chunk: &mut String, json: &str) {
-    chunk.extend(["event: message\ndata: ", json, "\n\n"]);
-}
-
-fn write_preview(chunk: &mut String, entry: &Entry, kind: PreviewKind) {
-    let start = Preview::EventStart { event: PreviewedEvent { id: entry.id, kind } };
-    write_frame(chunk, Json::sorted(&start).text());
-    let preview = entry.json.value();
-    let mut words = preview["text"].as_str().unwrap_or_default().split_inclusive(' ').peekable();
-    let words_per_delta = WORDS_PER_DELTA.max(words.clone().count() / MAX_DELTAS);
-    while words.peek().is_some() {
-        let content = TextBlock::Text { text: words.by_ref().take(words_per_delta).collect() };
-        let delta = Preview::EventDelta { delta: Delta::ContentDelta { content, index: 0 }, event_id: entry.id };
-        write_frame(chunk, Json::sorted(&delta).text());
     }
 }

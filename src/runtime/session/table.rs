@@ -1,34 +1,48 @@
 //! A workspace's sessions: creating, finding, listing and deleting them.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use super::create::new_session;
 use super::live::LiveSession;
 use super::services::Services;
+use super::stop::Ending;
 use crate::api::record::Record;
 use crate::api::session::{SessionCreate, SessionSpec, SessionView, Status};
-use crate::contract::findings_if_stopped;
-use crate::engine::{self, lifecycle, view};
+use crate::contract::finding_of_stopped_work;
+use crate::engine::{self, Session, lifecycle, view};
 use crate::runtime::resources::{Collection, Item};
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
 use crate::wire::json::Json;
 use crate::wire::page::{ALL_KEYS, Page, Paging, TimeFilter};
 
+const DELETED_KEPT: usize = 16;
+
 pub struct Sessions {
     table: RwLock<Collection<Arc<LiveSession>>>,
-    services: Arc<Services>,
+    pub(super) services: Arc<Services>,
     /// A session was deleted after its client had been shown the end of its last turn.
     deleted_after_ending: AtomicBool,
+    /// The latest that were deleted, oldest first. A client can delete one before its test has begun to wait.
+    deleted: Mutex<VecDeque<Ending>>,
+    /// By a reset, or because the server stops.
+    is_closed: AtomicBool,
 }
 
 impl Sessions {
     pub fn new(services: Services) -> Self {
         let table = RwLock::new(Collection::new(&services.meter));
-        Self { table, services: Arc::new(services), deleted_after_ending: AtomicBool::new(false) }
+        Self {
+            table,
+            services: Arc::new(services),
+            deleted_after_ending: AtomicBool::new(false),
+            deleted: Mutex::default(),
+            is_closed: AtomicBool::new(false),
+        }
     }
 
     pub fn create(&self, mut create: SessionCreate) -> ApiResult<Json<SessionView<'static>>> {
@@ -81,9 +95,11 @@ impl Sessions {
 
     pub fn delete(&self, id: &str) -> ApiResult<Id> {
         let mut table = self.table.write();
-        table.get(id)?.catch_up_with_state(|state, cx| {
-            let findings = findings_if_stopped(&state.tracker, &state.session);
+        let live = table.get(id)?;
+        live.catch_up_with_state(|state, cx| {
+            let findings = live.findings_in(state);
             lifecycle::delete(&mut state.session, cx)?;
+            self.keep_ending(&state.session);
             state.is_deleted = true;
             for finding in findings {
                 self.services.findings.add(finding);
@@ -100,6 +116,30 @@ impl Sessions {
         Ok(table.remove(id)?.id)
     }
 
+    fn keep_ending(&self, session: &Session) {
+        let mut deleted = self.deleted.lock();
+        if deleted.len() == DELETED_KEPT {
+            deleted.pop_front();
+        }
+        deleted.extend(Ending::of(session));
+    }
+
+    pub(super) fn endings_of_deleted(&self) -> Vec<Ending> {
+        self.deleted.lock().iter().cloned().collect()
+    }
+
+    pub fn note_work_stopped(&self, session: Id) {
+        if let Ok(live) = self.get(session.as_str())
+            && let Some(finding) = live.inspect(finding_of_stopped_work)
+        {
+            self.services.findings.add_and_log(finding);
+        }
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Acquire)
+    }
+
     /// Whether the client was shown the end of any session's last turn.
     pub fn has_shown_an_ending(&self) -> bool {
         let has_shown_its_ending = |live: &Arc<LiveSession>| {
@@ -111,6 +151,8 @@ impl Sessions {
 
     /// Ends every stream, with no event and no webhook.
     pub fn terminate_all(&self) {
+        self.is_closed.store(true, Ordering::Release);
+        self.services.any_session_changed.notify_waiters();
         for live in self.all() {
             live.act_and_advance(|state, cx| lifecycle::terminate_silently(&mut state.session, cx));
         }

@@ -13,7 +13,7 @@ use crate::api::record::{Metadata, Record, Resource};
 use crate::api::session::SessionSpec;
 use crate::api::session::client_event::{ClientEvent, check_events};
 use crate::engine::moves::{Progress, announce_session_idle, move_thread, requeue, take_in_events};
-use crate::engine::{self, Context, KeyKind, PRIMARY, Session, Settings, Setup, ThreadIndex, lifecycle};
+use crate::engine::{self, Author, Context, PRIMARY, Session, Settings, Setup, ThreadIndex, lifecycle};
 use crate::scenario::Scenario;
 use crate::transcript::client::Action;
 use crate::transcript::event::Recorded;
@@ -79,7 +79,7 @@ impl Replay {
             Action::Tell => self.tell(event, ids),
             Action::Answer { .. } | Action::Interrupt => {
                 let events = vec![sent_event(event, ids)?];
-                let accepted = self.with(|session, cx| engine::accept(session, events, KeyKind::Environment, cx));
+                let accepted = self.with(|session, cx| engine::accept(session, events, Author::Worker, cx));
                 accepted.map(drop).map_err(|refusal| refusal.error)
             }
             Action::Update => {

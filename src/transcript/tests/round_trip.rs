@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{compared, json_lines, read};
 use crate::api::session::Status;
-use crate::engine::KeyKind;
+use crate::engine::Author;
 use crate::engine::tests::property::client::{finish_correctly, make_move};
 use crate::engine::tests::property::for_all;
 use crate::engine::tests::property::strategies::{self, Move, RandomEvent};
@@ -79,7 +79,7 @@ fn imported_scenarios_and_the_same_client_give_the_same_events() {
         let mut second = Plan { scenario: scenario.clone(), ..plan }.start();
         for events in &first.accepted_sends {
             let ids = pair_ids(&first.history(), &second.history());
-            second.try_send(events.iter().map(|event| with_ids(event, &ids)).collect(), KeyKind::Environment).ok();
+            second.try_send(events.iter().map(|event| with_ids(event, &ids)).collect(), Author::Worker).ok();
         }
         let is_same = comparable(&first.history()) == comparable(&second.history());
         assert!(is_same, "{}\n\nbecame\n{scenario}\nand then\n{}", first.transcript(), second.transcript());

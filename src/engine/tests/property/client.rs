@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::strategies::{self, Move, RandomEvent};
 use crate::api::session::Status;
 use crate::engine::tests::harness::{Harness, message, outcome};
-use crate::engine::{AnswerKind, KeyKind, Session, view};
+use crate::engine::{AnswerKind, Author, Session, view};
 use crate::permission::auto::Verdict;
 
 /// Says whether the engine took it.
@@ -13,7 +13,7 @@ pub fn make_move(harness: &mut Harness, next: &Move) -> bool {
     match next {
         Move::Send(events) => {
             let events = events.iter().map(|event| to_json(harness, event)).collect();
-            return harness.try_send(events, KeyKind::Environment).is_ok();
+            return harness.try_send(events, Author::Worker).is_ok();
         }
         Move::Wait(ms) => harness.wait(*ms),
         Move::Release => harness.release(),
@@ -63,7 +63,7 @@ pub fn finish_correctly(harness: &mut Harness) {
         } else if harness.has_evaluations() {
             harness.judge(Verdict::ask());
         } else if let Some(&(call, kind)) = owed_answers(harness).first() {
-            let accepted = harness.try_send(vec![harness.answer(call, kind)], KeyKind::Environment);
+            let accepted = harness.try_send(vec![harness.answer(call, kind)], Author::Worker);
             assert!(accepted.is_ok(), "an owed answer was refused:\n{}", harness.transcript());
         } else if is_at_rest(&harness.session) {
             return;

@@ -1,4 +1,4 @@
-//! The mock as a library, for tests written in Rust.
+//! Starts and stops a server in the test's own process.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -6,10 +6,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
 use tokio::net::TcpListener;
-use tokio::runtime::Runtime;
+use tokio::runtime::{Handle, Runtime};
 use tokio::sync::oneshot;
+use uuid::Uuid;
 
-use crate::http::{inspector_path, listener};
+use super::control::Control;
+use super::workspace::Workspace;
+use crate::http::{inspector_path, listener, router};
 use crate::permission::auto::Evaluator;
 use crate::project::load_folders;
 use crate::runtime::outbound::Outbound;
@@ -17,13 +20,14 @@ use crate::runtime::{Mock, ServerConfig};
 
 /// A mock on a free port of 127.0.0.1. It runs on a thread of its own, and stops when dropped.
 ///
-/// Arrange it through the control API, under `/_mock/`.
+/// Arrange and check it through a [`Workspace`].
 #[derive(Debug)]
 #[non_exhaustive]
 #[must_use = "the server stops when this is dropped"]
 pub struct MockServer {
     url: String,
     inspector_url: String,
+    control: Control,
     _stop_on_drop: oneshot::Sender<()>,
 }
 
@@ -40,6 +44,16 @@ impl MockServer {
     /// The base URL, such as `http://127.0.0.1:41234`.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// A workspace with a new key. It is empty, or has a copy of the fixtures.
+    pub fn workspace(&self) -> Workspace {
+        self.workspace_for(format!("mock-{}", Uuid::new_v4().simple()))
+    }
+
+    /// The workspace of a client that has its key already.
+    pub fn workspace_for(&self, api_key: impl Into<String>) -> Workspace {
+        Workspace::new(self.control.clone(), self.url.clone(), api_key.into())
     }
 
     /// The page that shows this server's sessions.
@@ -81,18 +95,20 @@ impl Builder {
         let outbound = Outbound { evaluator: self.evaluator, ..Outbound::default() };
         let mock = Mock::new(ServerConfig { fixtures, seed: self.seed, outbound, ..ServerConfig::default() });
         let inspector_path = inspector_path(&mock);
+        let router = router(&mock);
         let (stop_on_drop, dropped) = oneshot::channel();
         let (report_address, address) = mpsc::channel();
         let thread = std::thread::Builder::new().name("agents-mock".into());
         thread.spawn(move || serve_until_dropped(mock, &report_address, dropped))?;
-        let url = format!("http://{}", address.recv().map_err(io::Error::other)??);
-        Ok(MockServer { inspector_url: url.clone() + &inspector_path, url, _stop_on_drop: stop_on_drop })
+        let (address, runtime) = address.recv().map_err(io::Error::other)??;
+        let (url, control) = (format!("http://{address}"), Control { router, runtime });
+        Ok(MockServer { inspector_url: url.clone() + &inspector_path, url, control, _stop_on_drop: stop_on_drop })
     }
 }
 
 fn serve_until_dropped(
     mock: Arc<Mock>,
-    report_address: &mpsc::Sender<io::Result<SocketAddr>>,
+    report_address: &mpsc::Sender<io::Result<(SocketAddr, Handle)>>,
     dropped: oneshot::Receiver<()>,
 ) {
     let (runtime, listener) = match bind_in_new_runtime() {
@@ -102,7 +118,7 @@ fn serve_until_dropped(
             return;
         }
     };
-    report_address.send(listener.local_addr()).ok();
+    report_address.send(listener.local_addr().map(|address| (address, runtime.handle().clone()))).ok();
     runtime.block_on(listener::serve(listener, mock, dropped));
     // An evaluator that never returns must not keep the connections open.
     runtime.shutdown_background();

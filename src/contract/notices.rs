@@ -1,0 +1,41 @@
+//! The findings for what is amiss with a test or with the mock, and for work that is stopped too soon.
+
+use super::finding::Finding;
+use super::rule::FindingRule;
+use crate::api::session::Status;
+use crate::engine::{Executor, Notice, Session};
+use crate::wire::text::counted;
+
+pub fn finding_of(notice: Notice, session: &Session) -> Finding {
+    let about = |event, rule, message: String| Finding::new(rule, message).about(session, event);
+    match notice {
+        Notice::Unmatched { event, closest } => {
+            about(Some(event), FindingRule::UnmatchedMessage, format!("No scenario matched the message. {closest}."))
+        }
+        Notice::Unplayable { event, cause } => {
+            about(Some(event), FindingRule::InvalidRequest, format!("The turn could not be played: {cause}."))
+                .with_fix("Correct the scenario, the agent or the @call line.")
+        }
+        Notice::OutOfRoom { event } => {
+            let message = "The turn was ended, because it does not fit in the mock's memory; see --max-state-mb.";
+            about(Some(event), FindingRule::NotEmulated, message.into())
+        }
+        Notice::IgnoredKey(what) => about(None, FindingRule::IgnoredScenarioKey, format!("In the scenario, {what}.")),
+        Notice::UnknownTool { call, why } => {
+            about(Some(call), FindingRule::UnknownTool, format!("{why} So the call was denied before any policy."))
+        }
+    }
+}
+
+/// For a session whose work item has just been stopped.
+pub fn finding_of_stopped_work(session: &Session) -> Option<Finding> {
+    if session.status() == Status::Terminated {
+        return None;
+    }
+    let mut open =
+        session.unanswered().map(|unanswered| unanswered.call).filter(|call| call.executor == Executor::Worker);
+    let first = open.next()?;
+    let calls = counted(1 + open.count(), "open call");
+    let message = format!("The work item was stopped with {calls} for its worker, starting with {}.", first.tool);
+    Some(Finding::new(FindingRule::WorkStoppedWithOpenCalls, message).about(session, Some(first.id)))
+}

@@ -1,0 +1,184 @@
+//! How a session's client reads its events, and so why it can have missed one.
+
+use std::collections::HashSet;
+
+use super::failure::FailedRequest;
+use super::lists::PageRead;
+use crate::engine::{Entry, PRIMARY, Role, ThreadIndex};
+use crate::wire::id::Id;
+use crate::wire::time::Timestamp;
+
+#[derive(Debug, Default)]
+pub struct Reading {
+    /// Only the events that a finding can be about.
+    shown: HashSet<Id>,
+    /// Since the client last sent anything, it was shown an error that the server retries.
+    has_new_retry: bool,
+    open_streams: usize,
+    /// When each open stream of the primary thread was opened.
+    open_primary_streams: Vec<Timestamp>,
+    primary_stream_last_opened: Option<Timestamp>,
+    broken_stream: Option<BrokenStream>,
+    history_last_read: Option<Timestamp>,
+    paging: HistoryPaging,
+    /// A list or a stream that failed, with none that worked since.
+    failed_read: Option<FailedRequest>,
+}
+
+/// Names a stream to [`Reading`].
+#[derive(Debug, Clone, Copy)]
+pub struct StreamStart {
+    pub thread: ThreadIndex,
+    pub at: Timestamp,
+}
+
+/// The primary thread's stream, after an injected fault.
+#[derive(Debug)]
+struct BrokenStream {
+    /// Such as "cut".
+    how: &'static str,
+    /// The time of the last event that it carried.
+    after: Timestamp,
+    reopened_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+enum HistoryPaging {
+    #[default]
+    NothingLeftUnread,
+    /// The last page ended at this event, and had a `next_page`.
+    StoppedAt(Id, Timestamp),
+    /// A client that has once followed a cursor knows how to page.
+    FollowsCursors,
+}
+
+impl Reading {
+    pub fn note_shown(&mut self, entry: &Entry) {
+        if !matches!(entry.role, Role::Pause | Role::Ending | Role::Retrying) && !entry.kind.ends_with("tool_use") {
+            return;
+        }
+        let is_new = self.shown.insert(entry.id);
+        self.has_new_retry |= is_new && entry.role == Role::Retrying;
+    }
+
+    pub(super) fn note_send(&mut self) {
+        self.has_new_retry = false;
+    }
+
+    pub(super) fn note_stream_opened(&mut self, stream: StreamStart) {
+        self.open_streams += 1;
+        self.failed_read = None;
+        if stream.thread != PRIMARY {
+            return;
+        }
+        self.open_primary_streams.push(stream.at);
+        self.primary_stream_last_opened = Some(stream.at);
+        if let Some(broken) = &mut self.broken_stream {
+            broken.reopened_at.get_or_insert(stream.at);
+        }
+    }
+
+    pub fn note_stream_closed(&mut self, stream: StreamStart) {
+        self.open_streams -= 1;
+        if stream.thread == PRIMARY
+            && let Some(index) = self.open_primary_streams.iter().position(|opened| *opened == stream.at)
+        {
+            self.open_primary_streams.swap_remove(index);
+        }
+    }
+
+    pub fn note_stream_fault(&mut self, stream: StreamStart, how: &'static str, last_written: &Entry) {
+        if stream.thread == PRIMARY {
+            self.broken_stream = Some(BrokenStream { how, after: last_written.at, reopened_at: None });
+        }
+    }
+
+    pub(super) fn note_history_page(&mut self, read: PageRead, last_event: Option<&Entry>, now: Timestamp) {
+        self.history_last_read = Some(now);
+        self.failed_read = None;
+        if self.paging == HistoryPaging::FollowsCursors {
+            return;
+        }
+        self.paging = match (read, last_event) {
+            (PageRead::ByCursor, _) => HistoryPaging::FollowsCursors,
+            (PageRead::FirstOfSeveral, Some(event)) => HistoryPaging::StoppedAt(event.id, event.at),
+            (PageRead::FirstOfSeveral, None) | (PageRead::AllThatWasWanted, _) => HistoryPaging::NothingLeftUnread,
+        };
+    }
+
+    pub fn note_failed_read(&mut self, failed: FailedRequest) {
+        self.failed_read = Some(failed);
+    }
+
+    pub fn has_open_stream(&self) -> bool {
+        self.open_streams > 0
+    }
+
+    pub(super) fn was_shown(&self, event: Id) -> bool {
+        self.shown.contains(&event)
+    }
+
+    /// Whether a stream that is still open has this event of the primary thread, or is about to get it.
+    pub(super) fn is_streaming(&self, event_time: Timestamp) -> bool {
+        self.open_primary_streams.iter().any(|opened| *opened <= event_time)
+    }
+
+    /// The last event of a page whose `next_page` the client did not ask for.
+    pub(super) fn end_of_unfollowed_page(&self) -> Option<Id> {
+        match self.paging {
+            HistoryPaging::StoppedAt(event, _) if self.failed_read.is_none() => Some(event),
+            _ => None,
+        }
+    }
+
+    /// Whether it reads no stream and has sent nothing since such an error, with no fault to explain that.
+    pub(super) fn left_after_a_retry(&self) -> bool {
+        self.has_new_retry && !self.has_open_stream() && self.broken_stream.is_none() && self.failed_read.is_none()
+    }
+
+    /// What is known of the streams of a client that was shown all that it needed.
+    pub(super) fn state_of_streams(&self) -> Option<String> {
+        if !self.open_primary_streams.is_empty() {
+            return Some("Its stream is still open.".into());
+        }
+        match (&self.broken_stream, self.primary_stream_last_opened) {
+            (Some(BrokenStream { how, reopened_at: None, .. }), _) => Some(format!("Its stream was {how} by a fault.")),
+            (_, Some(_)) => Some("Its stream is no longer open.".into()),
+            (_, None) => None,
+        }
+    }
+
+    /// What the mock saw that explains why an event of this time was not shown.
+    pub(super) fn why_not_shown(&self, event_time: Timestamp) -> Option<String> {
+        if let Some(failed) = self.failed_read.as_ref().filter(|failed| failed.at >= event_time) {
+            return Some(format!("Its last request for events {failed}"));
+        }
+        if self.history_last_read.is_some_and(|read| read >= event_time) {
+            return Some(match self.paging {
+                HistoryPaging::StoppedAt(_, end) if end < event_time => {
+                    "It read one page of the history and ignored next_page.".into()
+                }
+                _ => "It listed the history afterwards, but no page that it read held that event.".into(),
+            });
+        }
+        Some(format!("{}, and it did not read the history afterwards.", self.why_not_streamed(event_time)?))
+    }
+
+    fn why_not_streamed(&self, event_time: Timestamp) -> Option<String> {
+        if self.is_streaming(event_time) {
+            return None;
+        }
+        if let Some(BrokenStream { how, after, reopened_at }) = self.broken_stream
+            && after < event_time
+            && reopened_at.is_none_or(|reopened| reopened > event_time)
+        {
+            return Some(format!("Its stream was {how}"));
+        }
+        let words = match self.primary_stream_last_opened {
+            None => "It opened no stream of the session",
+            Some(opened) if opened > event_time => "Its stream was opened too late for that event",
+            Some(_) => "Its stream had ended",
+        };
+        Some(words.into())
+    }
+}

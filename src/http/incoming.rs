@@ -1,0 +1,105 @@
+//! A request on its way through the pipeline, and what the journal and the report keep of it.
+
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use axum::response::Response;
+use bytes::Bytes;
+
+use super::handling::{EventTraffic, Handling};
+use super::operation::Operation;
+use super::request::PathParams;
+use crate::contract::{FailedRequest, Finding, FindingRule};
+use crate::runtime::control::{Exchange, ExchangeKind, KeptBody, RequestFault};
+use crate::runtime::session::LiveSession;
+use crate::runtime::{Caller, Mock, Workspace};
+use crate::wire::error::{ApiError, ApiResult, Origin};
+use crate::wire::id::Id;
+use crate::wire::text::{clip, one_line};
+
+/// What could not be found or read is refused in its turn.
+pub struct Incoming {
+    pub id: Id,
+    pub mock: Arc<Mock>,
+    pub head: Parts,
+    pub template: &'static str,
+    pub handling: Handling,
+    pub operation: ApiResult<&'static Operation>,
+    pub caller: ApiResult<Option<Caller>>,
+    pub body: ApiResult<Bytes>,
+    pub fault: Option<RequestFault>,
+}
+
+impl Incoming {
+    pub fn params(&self) -> PathParams<'_> {
+        PathParams { template: self.template, path: self.head.uri.path() }
+    }
+
+    pub fn workspace(&self) -> Option<&Arc<Workspace>> {
+        match &self.caller {
+            Ok(Some(caller)) => Some(&caller.workspace),
+            Ok(None) | Err(_) => None,
+        }
+    }
+
+    pub fn session(&self) -> Option<Arc<LiveSession>> {
+        self.workspace()?.sessions.get(self.params().get("session_id")?).ok()
+    }
+
+    /// Lets the session's findings name this request as their cause.
+    pub fn note_failure(&self, failed: FailedRequest) {
+        let Some(traffic) = self.handling.events else { return };
+        let Some(live) = self.session() else { return };
+        live.track(|tracker, session| match traffic {
+            EventTraffic::Send => tracker.note_failed_send(session, self.body.as_deref().unwrap_or_default(), failed),
+            EventTraffic::Read => tracker.reading.note_failed_read(failed),
+        });
+    }
+
+    pub fn record(&self, result: &ApiResult<Response>) {
+        if let Some(workspace) = self.workspace() {
+            self.record_in_journal(workspace, result);
+        }
+        let Err(error) = result else { return };
+        if let Some(workspace) = self.workspace() {
+            self.note_failure(FailedRequest::with_error(error, workspace.clock.now()));
+        }
+        if !error.is_accounted_for {
+            self.record_as_finding(error);
+        }
+    }
+
+    fn record_in_journal(&self, workspace: &Workspace, result: &ApiResult<Response>) {
+        let (status, error) = match result {
+            Ok(response) => (response.status().as_u16(), None),
+            Err(error) => (error.status, Some(clip(&error.explained(), 1000).into())),
+        };
+        let exchange = Exchange {
+            id: self.id,
+            at: workspace.clock.now(),
+            kind: ExchangeKind::Request,
+            method: self.head.method.clone(),
+            target: clip(self.head.uri.path_and_query().map_or("", |target| target.as_str()), 2000).into(),
+            status: Some(status),
+            body: KeptBody::of(self.body.as_deref().unwrap_or_default(), self.handling.redaction),
+            error,
+            fault: self.fault.clone(),
+        };
+        workspace.journal.lock().record(exchange);
+    }
+
+    fn record_as_finding(&self, error: &ApiError) {
+        let path = clip(self.head.uri.path(), 200);
+        let message = format!("{} {path} got {}: {}", self.head.method, error.status, error.explained());
+        let Some(workspace) = self.workspace() else {
+            tracing::warn!("{}", one_line(&clip(&message, 1000)));
+            return;
+        };
+        let rule = if error.origin == Origin::Mock { FindingRule::NotEmulated } else { FindingRule::InvalidRequest };
+        let mut finding = Finding::new(rule, message);
+        if let Some(live) = self.session() {
+            finding = live.inspect(|session| finding.about(session, None));
+        }
+        workspace.findings.add_and_log(finding);
+    }
+}

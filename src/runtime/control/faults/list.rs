@@ -1,0 +1,111 @@
+//! A workspace's faults, and which of them hit a request or an event.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::fault::{Fault, FaultKind, FaultView, RequestFault, StreamFault};
+use super::spec::parse;
+use super::target::warning_for_event;
+use crate::contract::{Finding, FindingRule};
+use crate::runtime::meter::{Charge, Meter};
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::limits;
+use crate::wire::text::{clip, one_line};
+
+/// An estimate for one fault, without its texts.
+const FAULT_BYTES: usize = 4096;
+
+pub struct Faults {
+    list: Vec<Fault>,
+    charge: Charge,
+}
+
+impl Faults {
+    pub fn new(meter: &Arc<Meter>) -> Self {
+        Self { list: Vec::new(), charge: meter.charge(0) }
+    }
+
+    /// `known_routes` are those of the API, with `*` for each id.
+    pub fn add(&mut self, specs: &[Value], known_routes: &[String]) -> ApiResult<()> {
+        ensure(self.list.len() + specs.len() <= limits::FAULTS, || {
+            ApiError::mock(400, format_args!("a workspace holds at most {} faults", limits::FAULTS))
+        })?;
+        for mut fault in specs.iter().map(parse).collect::<ApiResult<Vec<_>>>()? {
+            fault.view.warning = match &fault.kind {
+                FaultKind::Request { route, .. } => route.warning(known_routes),
+                FaultKind::Event { event_type, .. } => warning_for_event(event_type),
+            };
+            if let Some(warning) = &fault.view.warning {
+                tracing::warn!("a fault may never fire: {}", one_line(warning));
+            }
+            self.charge.adjust(FAULT_BYTES + 2 * fault.view.action.to_string().len(), 0);
+            self.list.push(fault);
+        }
+        Ok(())
+    }
+
+    pub fn clear(&mut self) {
+        self.list = Vec::new();
+        self.charge.set(0);
+    }
+
+    pub fn views(&self) -> Vec<FaultView> {
+        self.list.iter().map(|fault| fault.view.clone()).collect()
+    }
+
+    /// Delays add up. Of the other faults that are due, the first fires and the rest wait for the next request.
+    pub fn on_request(&mut self, method: &str, path: &str) -> Option<RequestFault> {
+        let mut combined: Option<RequestFault> = None;
+        for Fault { kind, view } in &mut self.list {
+            let FaultKind::Request { route, fault } = kind else { continue };
+            if !route.matches(method, path) {
+                continue;
+            }
+            let is_due = view.count_match();
+            let is_decided = combined.as_ref().is_some_and(RequestFault::decides_the_response);
+            if !is_due || (is_decided && fault.decides_the_response()) {
+                continue;
+            }
+            view.fired += 1;
+            let so_far = combined.unwrap_or_default();
+            let delay_ms = so_far.delay_ms + fault.delay_ms;
+            let decisive = if is_decided { so_far } else { fault.clone() };
+            combined = Some(RequestFault { delay_ms, ..decisive });
+        }
+        combined
+    }
+
+    /// Of the faults that are due, the first fires and the rest wait for the next such event.
+    pub fn on_event(&mut self, written_type: &str) -> Option<StreamFault> {
+        let mut first = None;
+        for Fault { kind, view } in &mut self.list {
+            let FaultKind::Event { event_type, fault } = kind else { continue };
+            if event_type != written_type {
+                continue;
+            }
+            let is_due = view.count_match();
+            if is_due && first.is_none() {
+                view.fired += 1;
+                first = Some(*fault);
+            }
+        }
+        first
+    }
+
+    pub fn findings_if_stopped(&self) -> Vec<Finding> {
+        let unfired = self.list.iter().map(|fault| &fault.view).filter(|view| view.fired == 0);
+        unfired.map(unfired_finding).collect()
+    }
+}
+
+fn unfired_finding(view: &FaultView) -> Finding {
+    let why = match (&view.warning, view.skipped) {
+        (Some(warning), 0) => warning.clone(),
+        (None, 0) => "Nothing matched it, or an earlier fault took each match.".into(),
+        (_, skipped) => format!("Its skip is {}, and it has skipped {skipped}.", view.skip),
+    };
+    let action = view.action.to_string();
+    let message = format!("The fault {} on {} never fired. {why}", clip(&action, 200), view.on);
+    Finding::new(FindingRule::UnfiredFault, message)
+}

@@ -1,0 +1,139 @@
+//! A fault, as tests write it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use reqwest::header::{HeaderName, HeaderValue};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::fault::{Fault, FaultKind, FaultView, RequestFault, StreamFault, Wording};
+use super::target::Route;
+use crate::wire::decode::decode;
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::shapes::Shorthand;
+use crate::wire::{check, limits};
+
+/// With another value, no client could read the response.
+const FRAMING_HEADERS: [&str; 3] = ["content-length", "content-encoding", "transfer-encoding"];
+
+#[derive(Deserialize, JsonSchema)]
+pub struct FaultSpec {
+    on: Trigger,
+    #[serde(rename = "do")]
+    action: Shorthand<NamedAction, ActionParams>,
+    /// How many matches pass first.
+    #[serde(default)]
+    skip: u32,
+    /// How many matches it hits. By default, one.
+    times: Option<u32>,
+}
+
+/// One of the two.
+#[derive(Deserialize, JsonSchema)]
+struct Trigger {
+    /// A method and a path, in which `*` is one segment and a final `**` any number.
+    request: Option<String>,
+    /// The type of an event, as it is written to a stream. `event_start` and `event_delta` are types too.
+    event: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum NamedAction {
+    LoseResponse,
+    CutStream,
+    CloseStream,
+    StallStream,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ActionParams {
+    status: Option<u16>,
+    /// For the error's body, in place of the usual one for its status.
+    message: Option<String>,
+    /// For the error's response.
+    #[serde(default)]
+    headers: BTreeMap<String, HeaderText>,
+    delay_ms: Option<u64>,
+}
+
+/// YAML reads `retry-after: 2` as a number, and `x-should-retry: false` as a boolean.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("type" = ["string", "number", "boolean"]))]
+struct HeaderText(Value);
+
+pub fn parse(value: &Value) -> ApiResult<Fault> {
+    let FaultSpec { on, action, skip, times } = decode(value)?;
+    let times = times.unwrap_or(1);
+    check::range("times", times, 1, u32::MAX)?;
+    let kind = match (on.request, on.event) {
+        (Some(request), None) => FaultKind::Request { route: Route::parse(&request)?, fault: request_fault(action)? },
+        (None, Some(event_type)) => {
+            check::length("on.event", &event_type, 1, 256)?;
+            FaultKind::Event { event_type, fault: stream_fault(action)? }
+        }
+        _ => return Err(ApiError::field("on", "expected either request or event")),
+    };
+    let view = FaultView {
+        on: value["on"].clone(),
+        action: value["do"].clone(),
+        skip,
+        times,
+        skipped: 0,
+        fired: 0,
+        warning: None,
+    };
+    Ok(Fault { kind, view })
+}
+
+fn stream_fault(action: Shorthand<NamedAction, ActionParams>) -> ApiResult<StreamFault> {
+    match action {
+        Shorthand::Short(NamedAction::CutStream) => Ok(StreamFault::Cut),
+        Shorthand::Short(NamedAction::CloseStream) => Ok(StreamFault::Close),
+        Shorthand::Short(NamedAction::StallStream) => Ok(StreamFault::Stall),
+        _ => Err(ApiError::field("do", "on an event, expected cut_stream, close_stream or stall_stream")),
+    }
+}
+
+fn request_fault(action: Shorthand<NamedAction, ActionParams>) -> ApiResult<RequestFault> {
+    match action {
+        Shorthand::Short(NamedAction::LoseResponse) => {
+            Ok(RequestFault { loses_response: true, ..RequestFault::default() })
+        }
+        Shorthand::Full(ActionParams { status, message, headers, delay_ms })
+            if status.is_some() || delay_ms.is_some() =>
+        {
+            check::range("do.status", status.unwrap_or(400), 400, 599)?;
+            check::range("do.delay_ms", delay_ms.unwrap_or(0), 0, limits::DELAY_MS)?;
+            ensure(status.is_some() || (message.is_none() && headers.is_empty()), || {
+                ApiError::field("do", "message and headers belong to an error, so they need a status")
+            })?;
+            let wording = Arc::new(wording(message, headers)?);
+            Ok(RequestFault { delay_ms: delay_ms.unwrap_or(0), status, loses_response: false, wording })
+        }
+        _ => Err(ApiError::field("do", "on a request, expected {status}, {delay_ms} or lose_response")),
+    }
+}
+
+fn wording(message: Option<String>, written: BTreeMap<String, HeaderText>) -> ApiResult<Wording> {
+    check::length("do.message", message.as_deref().unwrap_or_default(), 0, limits::FAULT_TEXT_CHARS)?;
+    check::count("do.headers", written.len(), 0, limits::FAULT_HEADERS)?;
+    let mut headers = BTreeMap::new();
+    for (name, HeaderText(value)) in written {
+        let refuse = |problem: &str| ApiError::field(format_args!("do.headers.{name}"), problem);
+        let text = match value {
+            Value::String(text) => text,
+            Value::Number(_) | Value::Bool(_) => value.to_string(),
+            _ => return Err(refuse("expected a string, a number or a boolean")),
+        };
+        check::length("do.headers", &name, 1, limits::FAULT_TEXT_CHARS)?;
+        check::length(format_args!("do.headers.{name}"), &text, 0, limits::FAULT_TEXT_CHARS)?;
+        let lowered = HeaderName::try_from(&name).map_err(|_| refuse("is no valid name of a header"))?;
+        HeaderValue::try_from(&text).map_err(|_| refuse("a header cannot hold a line break or a control character"))?;
+        ensure(!FRAMING_HEADERS.contains(&lowered.as_str()), || refuse("is the server's to set"))?;
+        headers.insert(lowered.to_string(), text);
+    }
+    Ok(Wording { message, headers })
+}

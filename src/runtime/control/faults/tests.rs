@@ -1,0 +1,108 @@
+//! Counting, matching and refusing faults.
+
+use serde_json::{Value, json};
+
+use super::target::Route;
+use super::{Faults, RequestFault, StreamFault};
+use crate::runtime::meter::Meter;
+
+fn faults(specs: &[Value]) -> Faults {
+    let mut faults = Faults::new(&Meter::new(1));
+    faults
+        .add(specs, &["POST /v1/agents", "POST /v1/sessions/*/events", "GET /v1/sessions/*"].map(String::from))
+        .unwrap();
+    faults
+}
+
+fn on_post(action: Value) -> Value {
+    json!({"on": {"request": "POST /v1/agents"}, "do": action})
+}
+
+#[test]
+fn a_fault_skips_and_then_hits_as_often_as_it_says() {
+    let mut faults = faults(&[json!({"on": {"request": "* /a"}, "do": {"status": 529}, "skip": 1, "times": 2})]);
+    assert_eq!(faults.on_request("GET", "/b"), None);
+    let statuses = [(); 4].map(|()| faults.on_request("GET", "/a").and_then(|fault| fault.status));
+    assert_eq!(statuses, [None, Some(529), Some(529), None]);
+    assert_eq!((faults.views()[0].skipped, faults.views()[0].fired), (1, 2));
+}
+
+#[test]
+fn delays_add_up_and_other_faults_take_turns() {
+    let actions = [json!({"delay_ms": 5}), json!({"status": 500, "delay_ms": 2}), json!("lose_response")];
+    let mut faults = faults(&actions.map(on_post));
+    assert_eq!(faults.on_request("GET", "/v1/agents"), None);
+    let hits = [(); 3].map(|()| faults.on_request("POST", "/v1/agents"));
+    let failed = RequestFault { delay_ms: 7, status: Some(500), ..RequestFault::default() };
+    assert_eq!(hits, [Some(failed), Some(RequestFault { loses_response: true, ..RequestFault::default() }), None]);
+}
+
+#[test]
+fn stream_faults_match_their_event_and_take_turns() {
+    let mut faults =
+        faults(&["cut_stream", "stall_stream"].map(|action| json!({"on": {"event": "a.b"}, "do": action})));
+    let hits = ["a.bc", "a.b", "a.b", "a.b"].map(|event| faults.on_event(event));
+    assert_eq!(hits, [None, Some(StreamFault::Cut), Some(StreamFault::Stall), None]);
+}
+
+#[test]
+fn one_star_is_one_segment_and_two_are_the_rest() {
+    for (pattern, path, matches) in [
+        ("/a/*/c", "/a/b/c", true),
+        ("/a/*", "/a/b/c", false),
+        ("/a/*", "/a", false),
+        ("/a/**", "/a/b/c", true),
+        ("/a/**", "/a", true),
+        ("/a/**", "/ab", false),
+    ] {
+        assert_eq!(Route::parse(&format!("* {pattern}")).unwrap().matches("GET", path), matches, "{pattern} {path}");
+    }
+}
+
+#[test]
+fn an_injected_error_is_no_finding_and_asks_for_a_quick_retry() {
+    let error = RequestFault { status: Some(429), ..RequestFault::default() }.error().unwrap();
+    assert_eq!((error.status, error.is_accounted_for), (429, true));
+    assert_eq!(error.headers, [("retry-after-ms".into(), "1".into()), ("retry-after".into(), "1".into())]);
+}
+
+#[test]
+fn one_bad_fault_is_named_and_none_is_added() {
+    for (spec, cause) in [
+        (on_post(json!("cut_stream")), "do: on a request"),
+        (on_post(json!({})), "do: on a request"),
+        (on_post(json!({"status": 200})), "do.status: "),
+        (on_post(json!({"delay_ms": 1, "message": "slow"})), "do: message and headers"),
+        (on_post(json!({"status": 500, "headers": {"a": "b\r\nc: d"}})), "do.headers.a: "),
+        (on_post(json!({"status": 500, "headers": {"a b": "c"}})), "do.headers.a b: "),
+        (on_post(json!({"status": 500, "headers": {"a": []}})), "do.headers.a: "),
+        (on_post(json!({"status": 500, "headers": {"Content-Length": 1}})), "do.headers.Content-Length: "),
+        (on_post(json!({"delay_ms": 600_001})), "do.delay_ms: "),
+        (json!({"on": {"event": "a"}, "do": {"status": 500}}), "do: on an event"),
+        (json!({"on": {"request": "/v1/agents"}, "do": "lose_response"}), "on.request: "),
+        (json!({"on": {"request": "GET /a", "event": "a"}, "do": "lose_response"}), "on: "),
+    ] {
+        let mut faults = faults(&[]);
+        let error = faults.add(&[on_post(json!("lose_response")), spec], &[]).unwrap_err();
+        assert!(error.message.starts_with(cause), "{error}");
+        assert!(faults.views().is_empty());
+    }
+}
+
+#[test]
+fn a_fault_that_is_aimed_at_nothing_offers_the_nearest_target() {
+    for (on, nearest) in [
+        (json!({"request": "POST /v1/session/*/events"}), Some("POST /v1/sessions/*/events")),
+        (json!({"request": "POST /v1/sessions/{session_id}/events"}), Some("POST /v1/sessions/*/events")),
+        (json!({"request": "POST /v1/sessions/events"}), Some("POST /v1/sessions/*/events")),
+        (json!({"request": "DELETE /v1/agents"}), Some("POST /v1/agents")),
+        (json!({"request": "POST /v1/sessions/sesn_01ab/events"}), None),
+        (json!({"request": "* /v1/**"}), None),
+        (json!({"event": "session.status_idled"}), Some("session.status_idle")),
+        (json!({"event": "event_delta"}), None),
+    ] {
+        let action = if on["event"].is_null() { "lose_response" } else { "cut_stream" };
+        let warning = faults(&[json!({"on": on, "do": action})]).views().remove(0).warning;
+        assert_eq!(warning.as_ref().and_then(|text| text.rsplit('"').nth(1)), nearest, "{on}");
+    }
+}

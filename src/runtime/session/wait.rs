@@ -1,0 +1,117 @@
+//! Waits until a session pauses or ends. It changes nothing, so it hides no race of the client's.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::live::LiveSession;
+use super::stop::{Ending, StopJson, describe, pause_json, paused_at};
+use super::table::Sessions;
+use crate::engine::{Session, view};
+use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::id::Id;
+use crate::wire::time::Timestamp;
+
+const SESSIONS_DESCRIBED: usize = 5;
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StopKind {
+    /// A call waits for an answer.
+    Pause,
+    /// A turn is over and no other is sent, or the session is.
+    Ending,
+}
+
+pub struct Wanted {
+    pub kind: StopKind,
+    /// By default, any.
+    pub session: Option<String>,
+    pub after: Option<Timestamp>,
+}
+
+impl Wanted {
+    fn is_of(&self, session: Id) -> bool {
+        self.session.as_ref().is_none_or(|wanted| wanted == session.as_str())
+    }
+
+    fn is_late_enough(&self, at: Timestamp) -> bool {
+        self.after.is_none_or(|after| after < at)
+    }
+}
+
+/// `timeout` is in real time, as the test's own is.
+pub async fn wait(sessions: &Sessions, wanted: &Wanted, timeout: Duration) -> ApiResult<StopJson> {
+    let waiting = async {
+        loop {
+            let changed = sessions.services.any_session_changed.notified();
+            let found = find(sessions, wanted);
+            if sessions.is_closed() {
+                return Err(ApiError::mock(409, "the workspace was reset, or the server stopped, during the wait"));
+            }
+            if let Some(stop) = found? {
+                return Ok(stop);
+            }
+            changed.await;
+        }
+    };
+    tokio::time::timeout(timeout, waiting).await.unwrap_or_else(|_| Err(timed_out(sessions, wanted, timeout)))
+}
+
+/// Of several, the newest session's.
+fn find(sessions: &Sessions, wanted: &Wanted) -> ApiResult<Option<StopJson>> {
+    let candidates = candidates(sessions, wanted);
+    let of_live = |live: &Arc<LiveSession>| live.inspect(|session| stop_of(sessions, session, wanted));
+    if let Some(stop) = candidates.iter().flatten().rev().find_map(of_live) {
+        return Ok(Some(stop));
+    }
+    let mut deleted = sessions.endings_of_deleted();
+    deleted.retain(|ending| wanted.is_of(ending.session_id));
+    if deleted.is_empty() {
+        candidates?;
+    }
+    let ending = deleted.iter().rfind(|ending| wanted.kind == StopKind::Ending && wanted.is_late_enough(ending.at));
+    Ok(ending.map(|ending| ending.json(None)))
+}
+
+fn candidates(sessions: &Sessions, wanted: &Wanted) -> ApiResult<Vec<Arc<LiveSession>>> {
+    match &wanted.session {
+        Some(id) => Ok(vec![sessions.get(id)?]),
+        None => Ok(sessions.all()),
+    }
+}
+
+fn stop_of(sessions: &Sessions, session: &Session, wanted: &Wanted) -> Option<StopJson> {
+    let now = sessions.services.clock.now();
+    let settings = &sessions.services.setup.current().settings;
+    match wanted.kind {
+        StopKind::Pause => {
+            let at = paused_at(session).filter(|at| wanted.is_late_enough(*at))?;
+            Some(pause_json(session, at, now, settings))
+        }
+        StopKind::Ending => {
+            let ending = Ending::of(session).filter(|ending| wanted.is_late_enough(ending.at))?;
+            Some(ending.json(Some(view::session_view(session, now, settings))))
+        }
+    }
+}
+
+fn timed_out(sessions: &Sessions, wanted: &Wanted, timeout: Duration) -> ApiError {
+    let live = candidates(sessions, wanted).unwrap_or_default();
+    let newest = live.iter().rev().take(SESSIONS_DESCRIBED);
+    let mut states: Vec<String> = newest.map(|live| format!("{} {}", live.id, live.inspect(describe))).collect();
+    if live.len() > SESSIONS_DESCRIBED {
+        states.push(format!("and there are {} more", live.len() - SESSIONS_DESCRIBED));
+    }
+    if let Some(ending) = sessions.endings_of_deleted().iter().rfind(|ending| wanted.is_of(ending.session_id)) {
+        states.push(format!("{} was deleted", ending.session_id));
+    }
+    if states.is_empty() {
+        states.push("no session has been created with this key".into());
+    }
+    let kind = if wanted.kind == StopKind::Pause { "pause" } else { "ending" };
+    let after = wanted.after.map(|after| format!(" after {after}")).unwrap_or_default();
+    ApiError::mock(408, format_args!("no {kind}{after} came within {} ms: {}", timeout.as_millis(), states.join("; ")))
+}
