@@ -18,15 +18,60 @@ export interface Report {
 }
 
 export type Settings = Record<string, number | boolean | null>;
-type Rows = { data: Record<string, unknown>[] };
+type Rows<Row = Record<string, unknown>> = { data: Row[] };
+
+/** A call can take a confirmation and then a result. */
+export interface Answer {
+  confirmation: "allow" | "deny" | null;
+  deny_message: string | null;
+  confirmed_by: "client" | "worker" | "inspector" | null;
+  result: string | null;
+  is_error: boolean | null;
+  result_by: "client" | "worker" | "inspector" | null;
+}
+
+export interface Decision extends Record<string, unknown> {
+  event_id: string;
+  tool: string;
+  answer: Answer | null;
+}
+
+/** A session at a pause or an ending. */
+export interface Stop {
+  session_id: string;
+  at: string;
+  session: Record<string, unknown> | null;
+  stop_reason: { type: string } | null;
+  calls: Decision[];
+}
+
+export interface WaitOptions {
+  /** By default, any session. */
+  sessionId?: string;
+  /** Only one that comes later than this counts. */
+  after?: Stop;
+  /** By default 4000, which ends before the timeouts of Jest and Vitest do. */
+  timeoutMs?: number;
+}
+
+interface WorkspaceOptions {
+  /** Warnings fail its reports too. */
+  strict?: boolean;
+  /** Its reports can have the warning `no_requests`. */
+  needsRequests?: boolean;
+  /** Shows warnings. By default, `console.warn`. */
+  warn?: (text: string) => void;
+}
 
 /** Everything that belongs to one API key. By default the key is new. */
 export class Workspace {
   private readonly allowed: string[] = [];
+  private readonly shown = new Set<string>();
 
   constructor(
     readonly baseURL: string,
     readonly apiKey: string = `mock-${randomUUID()}`,
+    private readonly options: WorkspaceOptions = {},
   ) {}
 
   /** The variables that point an official SDK at this workspace. */
@@ -38,8 +83,11 @@ export class Workspace {
     await this.control("POST", "scenarios", scenario);
   }
 
+  /** Warns if it names no known route or event type. */
   async fault(fault: Document): Promise<void> {
-    await this.control("POST", "faults", fault);
+    for (const { warning } of (await this.control<Rows<{ warning?: string }>>("POST", "faults", fault)).data) {
+      if (warning) this.warnOnce(`agents-mock: a fault may never fire: ${warning}`);
+    }
   }
 
   /** Changes the given settings, and returns all. */
@@ -69,8 +117,16 @@ export class Workspace {
     await this.control("POST", `sessions/${sessionId}/emit`, event);
   }
 
-  async decisions(sessionId: string): Promise<Rows["data"]> {
-    return (await this.control<Rows>("GET", `sessions/${sessionId}/decisions`)).data;
+  /** A timeout rejects, and says what the sessions are doing. */
+  waitFor(kind: "pause" | "ending", { sessionId, after, timeoutMs = 4000 }: WaitOptions = {}): Promise<Stop> {
+    const query = new URLSearchParams({ for: kind, timeout_ms: String(timeoutMs) });
+    if (sessionId !== undefined) query.set("session", sessionId);
+    if (after) query.set("after", after.at);
+    return this.control("GET", `wait?${query}`);
+  }
+
+  async decisions(sessionId: string): Promise<Decision[]> {
+    return (await this.control<Rows<Decision>>("GET", `sessions/${sessionId}/decisions`)).data;
   }
 
   async requests(): Promise<Rows["data"]> {
@@ -78,8 +134,8 @@ export class Workspace {
   }
 
   /** Adds an endpoint, and returns its signing secret. */
-  async webhook(url: string, events?: string[]): Promise<string> {
-    return (await this.control<{ secret: string }>("POST", "webhooks", { url, events })).secret;
+  async webhook(url: string, events?: string[], secret?: string): Promise<string> {
+    return (await this.control<{ secret: string }>("POST", "webhooks", { url, events, secret })).secret;
   }
 
   async environmentKey(environmentId: string): Promise<string> {
@@ -92,12 +148,16 @@ export class Workspace {
   }
 
   report(): Promise<Report> {
-    return this.control("GET", `report?${this.waivers()}`);
+    return this.control("GET", this.reportPath("json"));
   }
 
-  /** Throws, with the report as the message, if there is an error finding. */
+  /** Throws, with the report as the message, unless the report is ok. Warnings that pass are shown. */
   async check(): Promise<void> {
-    if (!(await this.report()).ok) throw new Error(await this.send("GET", `report?format=text&${this.waivers()}`));
+    const { ok, findings } = await this.report();
+    if (ok && findings.length === 0) return;
+    const text = await this.send("GET", this.reportPath("text"));
+    if (!ok) throw new Error(text);
+    this.warnOnce(text);
   }
 
   async reset(): Promise<void> {
@@ -109,8 +169,17 @@ export class Workspace {
     return JSON.parse(await this.send(method, path, body)) as T;
   }
 
-  private waivers(): URLSearchParams {
-    return new URLSearchParams({ allow: this.allowed.join(",") });
+  private reportPath(format: string): string {
+    const query = new URLSearchParams({ format, allow: this.allowed.join(",") });
+    if (this.options.strict) query.set("strict", "true");
+    if (this.options.needsRequests) query.set("needs_requests", "true");
+    return `report?${query}`;
+  }
+
+  private warnOnce(text: string): void {
+    if (this.shown.has(text)) return;
+    this.shown.add(text);
+    (this.options.warn ?? console.warn)(text);
   }
 
   private async send(method: string, path: string, body?: Document): Promise<string> {

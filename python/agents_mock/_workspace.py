@@ -1,6 +1,8 @@
 from __future__ import annotations
 
+import asyncio
 import json
+import logging
 import uuid
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -13,10 +15,12 @@ Document = Mapping[str, Any] | Sequence[Mapping[str, Any]] | str
 """One item, a list of them, or YAML text."""
 
 _direct = build_opener(ProxyHandler({}))
+_log = logging.getLogger("agents_mock")
+_TIMEOUT_SECONDS = 60
 
 
 class MockError(Exception):
-    """The server did not start, or refused a control request."""
+    """The server did not start, it refused a control request, or a wait timed out."""
 
 
 class Finding(TypedDict):
@@ -33,13 +37,31 @@ class Report(TypedDict):
     findings: list[Finding]
 
 
-class Workspace:
-    """Everything that belongs to one API key. By default the key is new."""
+class Stop(TypedDict):
+    """A session at a pause or an ending."""
 
-    def __init__(self, base_url: str, api_key: str | None = None) -> None:
+    session_id: str
+    at: str
+    session: dict[str, Any] | None
+    stop_reason: dict[str, Any] | None
+    calls: list[dict[str, Any]]
+
+
+class Workspace:
+    """Everything that belongs to one API key. By default the key is new.
+
+    With `strict`, warnings fail its reports too. With `needs_requests`, they can have the warning `no_requests`.
+    """
+
+    def __init__(
+        self, base_url: str, api_key: str | None = None, *, strict: bool = False, needs_requests: bool = False
+    ) -> None:
         self.base_url = base_url.rstrip("/")
         self.api_key = api_key or f"mock-{uuid.uuid4().hex}"
+        self.strict = strict
+        self._needs_requests = needs_requests
         self._allowed: list[str] = []
+        self._logged: set[str] = set()
 
     @property
     def env(self) -> dict[str, str]:
@@ -50,7 +72,11 @@ class Workspace:
         self.control("POST", "scenarios", scenario)
 
     def fault(self, fault: Document) -> None:
-        self.control("POST", "faults", fault)
+        """Logs a warning if it names no known route or event type."""
+        for posted in self.control("POST", "faults", fault)["data"]:
+            if (warning := posted.get("warning")) and warning not in self._logged:
+                self._logged.add(warning)
+                _log.warning("agents-mock: a fault may never fire: %s", warning)
 
     def settings(self, **changes: int | bool | None) -> dict[str, Any]:
         """Changes the given settings, and returns all."""
@@ -74,15 +100,40 @@ class Workspace:
     def emit(self, session_id: str, event: Mapping[str, Any]) -> None:
         self.control("POST", f"sessions/{session_id}/emit", event)
 
+    def wait_for(
+        self,
+        kind: Literal["pause", "ending"],
+        session_id: str | None = None,
+        *,
+        after: Stop | None = None,
+        timeout_ms: int = 10_000,
+    ) -> Stop:
+        """Waits for any session, or this one. A timeout raises MockError, which says what the sessions are doing."""
+        __tracebackhide__ = True
+        query = {"for": kind, "session": session_id, "after": after and after["at"], "timeout_ms": timeout_ms}
+        path = "wait?" + urlencode({name: value for name, value in query.items() if value is not None})
+        return cast(Stop, json.loads(self._send("GET", path, timeout=_TIMEOUT_SECONDS + timeout_ms / 1000)))
+
+    async def wait_for_async(
+        self,
+        kind: Literal["pause", "ending"],
+        session_id: str | None = None,
+        *,
+        after: Stop | None = None,
+        timeout_ms: int = 10_000,
+    ) -> Stop:
+        """The same, for a test that shares an asyncio loop with its client, which `wait_for` would block."""
+        return await asyncio.to_thread(self.wait_for, kind, session_id, after=after, timeout_ms=timeout_ms)
+
     def decisions(self, session_id: str) -> list[dict[str, Any]]:
         return list(self.control("GET", f"sessions/{session_id}/decisions")["data"])
 
     def requests(self) -> list[dict[str, Any]]:
         return list(self.control("GET", "requests")["data"])
 
-    def webhook(self, url: str, events: Sequence[str] | None = None) -> str:
+    def webhook(self, url: str, events: Sequence[str] | None = None, *, secret: str | None = None) -> str:
         """Adds an endpoint, and returns its signing secret."""
-        return str(self.control("POST", "webhooks", {"url": url, "events": events})["secret"])
+        return str(self.control("POST", "webhooks", {"url": url, "events": events, "secret": secret})["secret"])
 
     def environment_key(self, environment_id: str) -> str:
         return str(self.control("POST", f"environments/{environment_id}/key")["key"])
@@ -92,13 +143,17 @@ class Workspace:
         self._allowed += rules
 
     def report(self) -> Report:
-        return cast(Report, self.control("GET", f"report?{self._waivers()}"))
+        return cast(Report, self.control("GET", self._report_path("json")))
 
     def check(self) -> None:
-        """Raises AssertionError, with the report as its message, if there is an error finding."""
+        """Raises AssertionError, with the report as its message, unless the report is ok."""
         __tracebackhide__ = True
         if not self.report()["ok"]:
-            raise AssertionError(self._send("GET", f"report?format=text&{self._waivers()}").decode())
+            raise AssertionError(self.report_text())
+
+    def report_text(self) -> str:
+        """The report for people, with the events around each finding."""
+        return self._send("GET", self._report_path("text")).decode()
 
     def reset(self) -> None:
         self.control("POST", "reset")
@@ -107,16 +162,21 @@ class Workspace:
         """Calls any JSON route below /_mock/."""
         return json.loads(self._send(method, path, body))
 
-    def _waivers(self) -> str:
-        return urlencode({"allow": ",".join(self._allowed)})
+    def _report_path(self, form: str) -> str:
+        switches = {"strict": self.strict, "needs_requests": self._needs_requests}
+        query = {"format": form, "allow": ",".join(self._allowed)} | {
+            name: "true" for name, on in switches.items() if on
+        }
+        return f"report?{urlencode(query)}"
 
-    def _send(self, method: str, path: str, body: Document | None = None) -> bytes:
+    def _send(self, method: str, path: str, body: Document | None = None, timeout: float = _TIMEOUT_SECONDS) -> bytes:
+        __tracebackhide__ = True
         data = None if body is None else (body if isinstance(body, str) else json.dumps(body)).encode()
         kind = "application/yaml" if isinstance(body, str) else "application/json"
         headers = {"x-api-key": self.api_key, "content-type": kind}
         try:
             with _direct.open(
-                Request(f"{self.base_url}/_mock/{path}", data, headers, method=method), timeout=60
+                Request(f"{self.base_url}/_mock/{path}", data, headers, method=method), timeout=timeout
             ) as response:
                 return bytes(response.read())
         except HTTPError as error:

@@ -1,81 +1,195 @@
-"""The pytest plugin: the `agents_mock` fixture."""
+"""The pytest plugin. It does nothing until a test takes the `agents_mock` fixture, or `agents_mock_env` is set."""
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Generator, Iterator
+import warnings
+from collections.abc import Callable, Generator
 
 import pytest
 
-from agents_mock import MockError, Server, Workspace
+from agents_mock import Finding, MockError, Server, Workspace
+from agents_mock._link import Link, set_variables
 
-_SERVER = pytest.StashKey[Server]()
+_LINK = pytest.StashKey[Link]()
 _WORKSPACE = pytest.StashKey[Workspace]()
+_RESTORE_VARIABLES = pytest.StashKey[Callable[[], None]]()
 _SHARED_URL = "agents_mock_url"
+
+
+class AgentsMockWarning(UserWarning):
+    """A warning of the agents-mock report."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--agents-mock-url", help="use this running agents-mock server (or set AGENTS_MOCK_URL)")
+    parser.addoption("--agents-mock-strict", action="store_true", help="warnings of agents-mock fail a test too")
     parser.addini("agents_mock_fixtures", "fixture folders for the agents-mock server", type="paths")
+    parser.addini(
+        "agents_mock_env", "point the SDKs at agents-mock before any import, and check every test", type="bool"
+    )
+    parser.addini("agents_mock_strict", "warnings of agents-mock fail a test too", type="bool")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    """A conftest, or another plugin's hook, may import the application."""
+    _link_whole_run(early_config)
+    return (yield)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "agents_mock_allow(*rules): waive these rules of the agents-mock report")
+    config.addinivalue_line("markers", "agents_mock_strict: warnings of the agents-mock report fail this test too")
+    # A plugin that a conftest names misses the hook above.
+    _link_whole_run(config)
 
 
-def _url(config: pytest.Config) -> str:
-    given = config.getoption("agents_mock_url") or os.environ.get("AGENTS_MOCK_URL")
-    if url := given or getattr(config, "workerinput", {}).get(_SHARED_URL):
-        return str(url)
-    if _SERVER not in config.stash:
-        server = Server(*(f"--fixtures={folder}" for folder in config.getini("agents_mock_fixtures")))
-        config.stash[_SERVER] = server
-        config.add_cleanup(server.stop)
-    return config.stash[_SERVER].base_url
+def _link_whole_run(config: pytest.Config) -> None:
+    if not config.getini("agents_mock_env") or _LINK in config.stash:
+        return
+    try:
+        link = _link(config)
+    except MockError as error:
+        # Going on would leave a real key in place.
+        raise pytest.UsageError(str(error)) from None
+    config.add_cleanup(link.set_variables())
+    # The workers of xdist need it before they can be told anything.
+    config.add_cleanup(set_variables({"AGENTS_MOCK_URL": link.workspace.base_url}))
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: pytest.Item) -> None:
-    """Under xdist, all workers share the controller's server."""
-    try:
-        node.workerinput[_SHARED_URL] = _url(node.config)  # type: ignore[attr-defined]
-    except MockError:
-        return  # Each test that needs the server will report why it cannot start.
+    """Under xdist, workers share one server if there are fixtures to load. Otherwise each starts its own, if needed."""
+    if node.config.getini("agents_mock_fixtures"):
+        # If it cannot start, each test that needs it will say why.
+        with contextlib.suppress(MockError):
+            node.workerinput[_SHARED_URL] = _link(node.config).workspace.base_url  # type: ignore[attr-defined]
+
+
+def _link(config: pytest.Config) -> Link:
+    if _LINK not in config.stash:
+        config.stash[_LINK] = Link(_given_url(config) or _start_server(config))
+        config.add_cleanup(config.stash[_LINK].close)
+    return config.stash[_LINK]
+
+
+def _given_url(config: pytest.Config) -> str | None:
+    option = getattr(config.option, "agents_mock_url", None) or getattr(
+        config.known_args_namespace, "agents_mock_url", None
+    )
+    return option or os.environ.get("AGENTS_MOCK_URL") or getattr(config, "workerinput", {}).get(_SHARED_URL)
+
+
+def _start_server(config: pytest.Config) -> str:
+    server = Server(*(f"--fixtures={folder}" for folder in config.getini("agents_mock_fixtures")))
+    config.add_cleanup(server.stop)
+    return server.base_url
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """Runs ahead of all the test's fixtures, so that one of a wider scope can build a client."""
+    if "agents_mock" not in getattr(item, "fixturenames", ()) and not item.config.getini("agents_mock_env"):
+        if link := item.config.stash.get(_LINK, None):
+            link.may_have_leftovers = True
+        return
+    # If the server cannot start, the fixture will say why, unless another skips the test first.
+    with contextlib.suppress(MockError):
+        _prepare(item)
+
+
+def _prepare(item: pytest.Item) -> None:
+    if _RESTORE_VARIABLES not in item.stash:
+        link = _link(item.config)
+        link.drop_leftovers()
+        item.stash[_RESTORE_VARIABLES] = link.set_variables()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(request: pytest.FixtureRequest) -> None:
+    """The test's own doings start with its first function-scoped fixture."""
+    if request.scope == "function" and _RESTORE_VARIABLES in request.node.stash:
+        _begin(request.node)
+
+
+def _begin(item: pytest.Item) -> Workspace:
+    if _WORKSPACE in item.stash:
+        return item.stash[_WORKSPACE]
+    link = _link(item.config)
+    link.keep_resources()
+    workspace = Workspace(link.workspace.base_url, link.workspace.api_key, strict=_is_strict(item), needs_requests=True)
+    for marker in item.iter_markers("agents_mock_allow"):
+        workspace.allow(*marker.args)
+    item.stash[_WORKSPACE] = workspace
+    item.addfinalizer(workspace.reset)
+    return workspace
+
+
+def _is_strict(item: pytest.Item) -> bool:
+    config = item.config
+    by_variable = os.environ.get("AGENTS_MOCK_STRICT", "").lower() not in ("", "0", "n", "no", "f", "false", "off")
+    by_marker = item.get_closest_marker("agents_mock_strict") is not None
+    return by_variable or by_marker or config.getoption("agents_mock_strict") or config.getini("agents_mock_strict")
 
 
 @pytest.fixture
-def agents_mock(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> Iterator[Workspace]:
-    """A workspace of the test's own, with the SDKs' variables set. An error finding fails the test."""
-    workspace = Workspace(_url(request.config))
+def agents_mock(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> Workspace:
+    """A fresh workspace, with the SDKs' variables set. An error finding fails the test."""
+    _prepare(request.node)
+    workspace = _begin(request.node)
+    # Again, since an earlier fixture may have put its own stand-ins there.
     for name, value in workspace.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
-    for marker in request.node.iter_markers("agents_mock_allow"):
-        workspace.allow(*marker.args)
-    request.node.stash[_WORKSPACE] = workspace
-    yield workspace
-    workspace.reset()
+    return workspace
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """Checks here and not at teardown, so that a finding is the test's failure and not an error beside a pass."""
     __tracebackhide__ = True
+    if _RESTORE_VARIABLES in item.stash:
+        _begin(item)
     try:
         yield
     except (Exception, pytest.fail.Exception):
         # A hang that a timeout ended is where the report helps most.
-        if problems := _problems(item):
-            item.add_report_section("call", "agents-mock", problems)
+        if (workspace := item.stash.get(_WORKSPACE, None)) and workspace.report()["findings"]:
+            item.add_report_section("call", "agents-mock", workspace.report_text())
         raise
-    if problems := _problems(item):
-        pytest.fail(problems, pytrace=False)
+    if workspace := item.stash.get(_WORKSPACE, None):
+        _check(item, workspace)
 
 
-def _problems(item: pytest.Item) -> str | None:
+def _check(item: pytest.Item, workspace: Workspace) -> None:
+    __tracebackhide__ = True
+    report = workspace.report()
+    if not report["ok"]:
+        pytest.fail(workspace.report_text(), pytrace=False)
+    for finding in report["findings"]:
+        _show_warning(item, finding)
+
+
+def _show_warning(item: pytest.Item, finding: Finding) -> None:
+    """Past the filters of `warnings`: under `-W error` it would fail the test, which is for strict mode to do."""
+    # Escaped as in the report's text, so that a tool's name cannot drive the terminal.
+    message = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in finding["message"])
+    warning = AgentsMockWarning(f"warning[{finding['rule']}]: {message}\nfix: {finding['fix']}")
+    path, line, _ = item.reportinfo()
+    recorded = warnings.WarningMessage(warning, AgentsMockWarning, str(path), (line or 0) + 1)
+    arguments = {"warning_message": recorded, "when": "runtest", "nodeid": item.nodeid, "location": None}
+    item.ihook.pytest_warning_recorded.call_historic(kwargs=arguments)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
+    """Leaves nothing on the item, which a plugin may run again."""
     try:
-        if workspace := item.stash.get(_WORKSPACE, None):
-            workspace.check()
-    except AssertionError as report:
-        return str(report)
-    return None
+        return (yield)
+    finally:
+        if _WORKSPACE in item.stash:
+            del item.stash[_WORKSPACE]
+        if _RESTORE_VARIABLES in item.stash:
+            item.stash[_RESTORE_VARIABLES]()
+            del item.stash[_RESTORE_VARIABLES]

@@ -1,0 +1,2 @@
+// The set-up entry: it points the SDKs at the mock before the application is imported.
+require("./dist/index.js").setUpAgentsMock();

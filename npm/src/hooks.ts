@@ -1,0 +1,95 @@
+import { fileState, linkTo } from "./link.js";
+import type { Link, Source } from "./link.js";
+import { Workspace } from "./workspace.js";
+
+type Hook = (callback: () => Promise<void>) => unknown;
+
+/** The hooks of Vitest or Jest, or those of node:test. */
+export type Hooks = { beforeEach: Hook; afterEach: Hook } & (
+  | { beforeAll?: Hook; afterAll: Hook }
+  | { before?: Hook; after: Hook }
+);
+
+export interface Options extends Source {
+  /** Warnings fail a test too. By default, `AGENTS_MOCK_STRICT`. */
+  strict?: boolean;
+}
+
+/** Points the SDKs at the mock at once, for an application that builds its client at import. */
+export function setUpAgentsMock(source: Source = {}): void {
+  // If the server does not start, no real key may be left for a runner that goes on.
+  swapVariables({ ANTHROPIC_API_KEY: undefined, ANTHROPIC_AUTH_TOKEN: undefined });
+  const link = linkTo(source);
+  fileState().fromSetUp = link;
+  pointSDKsAt(link);
+}
+
+/**
+ * Gives each test a fresh workspace, with the SDKs' variables set. An error finding fails the test.
+ * Returns a function that gives the current test's workspace.
+ */
+export function useAgentsMock(hooks: Hooks, { strict = isStrictByDefault(), ...source }: Options = {}): () => Workspace {
+  const [beforeAll, afterAll] = "afterAll" in hooks ? [hooks.beforeAll, hooks.afterAll] : [hooks.before, hooks.after];
+  // Taken now, so that a test that spies on the console does not see it.
+  const warn = console.warn.bind(console);
+  let current: Workspace | undefined;
+  let savedForSuite: Variables = {};
+  let savedForTest: Variables = {};
+
+  beforeAll?.(async () => {
+    savedForSuite = pointSDKsAt(chooseLink(source));
+  });
+  hooks.beforeEach(async () => {
+    const link = chooseLink(source);
+    savedForTest = pointSDKsAt(link);
+    current = new Workspace(link.baseURL, link.apiKey, { strict, needsRequests: true, warn });
+    // What was made outside any test, such as the agent of a beforeAll, is there for each one.
+    await current.control("POST", "checkpoint");
+  });
+  hooks.afterEach(async () => {
+    const finished = current;
+    current = undefined;
+    swapVariables(savedForTest);
+    await finished?.check().finally(() => finished.reset());
+  });
+  afterAll(async () => void swapVariables(savedForSuite));
+
+  return () => {
+    if (!current) throw new Error("the agents-mock workspace exists only while a test runs");
+    return current;
+  };
+}
+
+function chooseLink(source: Source): Link {
+  const { fromSetUp } = fileState();
+  if (fromSetUp && !source.fixtures?.length && !source.url) return fromSetUp;
+  const link = linkTo(source);
+  if (fromSetUp && link !== fromSetUp) {
+    throw new Error(
+      "The set-up entry has pointed the application at a server with other options. Give fixtures and url to " +
+        "setUpAgentsMock in a set-up file of your own, in place of agents-mock/setup, and not to useAgentsMock.",
+    );
+  }
+  return link;
+}
+
+function isStrictByDefault(): boolean {
+  return !/^(|0|n|no|f|false|off)$/i.test(process.env.AGENTS_MOCK_STRICT ?? "");
+}
+
+type Variables = Record<string, string | undefined>;
+
+function pointSDKsAt({ baseURL, apiKey }: Link): Variables {
+  return swapVariables({ ...new Workspace(baseURL, apiKey).env, ANTHROPIC_AUTH_TOKEN: undefined });
+}
+
+/** Returns the values that they had. */
+function swapVariables(values: Variables): Variables {
+  const previous: Variables = {};
+  for (const [name, value] of Object.entries(values)) {
+    previous[name] = process.env[name];
+    if (value === undefined) delete process.env[name];
+    else process.env[name] = value;
+  }
+  return previous;
+}

@@ -1,0 +1,53 @@
+"""What ties one pytest process to a server."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Mapping
+
+from agents_mock._workspace import MockError, Workspace
+
+
+class Link:
+    """All tests of a process have one key, so that a client may outlive a test. A reset sets them apart."""
+
+    def __init__(self, base_url: str) -> None:
+        self.workspace = Workspace(base_url)
+        # A test that is not checked has run, and may have used a client that reaches the workspace.
+        self.may_have_leftovers = False
+
+    def set_variables(self) -> Callable[[], None]:
+        """Points the SDKs at the workspace. Returns what undoes that."""
+        return set_variables({**self.workspace.env, "ANTHROPIC_AUTH_TOKEN": None})
+
+    def keep_resources(self) -> None:
+        """What was made outside any test, such as the agent of a session-scoped fixture, is there for each one."""
+        self.workspace.control("POST", "checkpoint")
+
+    def drop_leftovers(self) -> None:
+        if self.may_have_leftovers:
+            self.may_have_leftovers = False
+            self.keep_resources()
+            self.workspace.reset()
+
+    def close(self) -> None:
+        """Frees the workspace, for a server that lives on."""
+        with contextlib.suppress(OSError, MockError):
+            self.workspace.control("DELETE", "checkpoint")
+            self.workspace.reset()
+
+
+def set_variables(values: Mapping[str, str | None]) -> Callable[[], None]:
+    """None removes a variable. Undoing spares one that someone else has changed meanwhile."""
+    before = {name: os.environ.get(name) for name in values}
+    _write(values)
+    return lambda: _write({name: before[name] for name in values if os.environ.get(name) == values[name]})
+
+
+def _write(values: Mapping[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
