@@ -9,14 +9,26 @@ import type {
 
 const { sessions } = new Anthropic().beta;
 
-/** Yields each event once, however often the connection drops. */
+/** Drops the earlier turns, whose calls are answered and whose endings are old. */
+async function latestTurn(history: AsyncIterable<Event>): Promise<Event[]> {
+  let turn: Event[] = [];
+  let hasEnded = false;
+  for await (const event of history) {
+    if (hasEnded && (event.type === "user.message" || event.type === "user.define_outcome")) [turn, hasEnded] = [[], false];
+    if (event.type === "session.status_idle") hasEnded = event.stop_reason.type !== "requires_action";
+    turn.push(event);
+  }
+  return turn;
+}
+
+/** Yields each event of the latest turn once, however often the connection drops. */
 async function* follow(sessionId: string): AsyncGenerator<Event> {
   const seen = new Set<string>();
   for (;;) {
     // A stream replays nothing, so open it first and then read every page of the history.
     const stream = await sessions.events.stream(sessionId);
     try {
-      for (const source of [sessions.events.list(sessionId), stream]) {
+      for (const source of [await latestTurn(sessions.events.list(sessionId)), stream]) {
         for await (const event of source) {
           if (!("id" in event) || seen.has(event.id)) continue;
           seen.add(event.id);
@@ -45,6 +57,7 @@ function answersTo(call: Event): Answer[] {
   return answers;
 }
 
+/** Call it after each message. */
 async function finishTurn(sessionId: string): Promise<void> {
   const unanswered = new Map<string, Event>();
   for await (const event of follow(sessionId)) {

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import anthropic
@@ -13,15 +13,28 @@ client = anthropic.Anthropic()
 sessions = client.beta.sessions
 
 
+def latest_turn(history: Iterable[Event]) -> list[Event]:
+    """Drops the earlier turns, whose calls are answered and whose endings are old."""
+    turn: list[Event] = []
+    has_ended = False
+    for event in history:
+        if has_ended and event.type in ("user.message", "user.define_outcome"):
+            turn, has_ended = [], False
+        if event.type == "session.status_idle":
+            has_ended = event.stop_reason.type != "requires_action"
+        turn.append(event)
+    return turn
+
+
 def follow(session_id: str) -> Iterator[Event]:
-    """Yields each event once, however often the connection drops."""
+    """Yields each event of the latest turn once, however often the connection drops."""
     seen: set[str] = set()
     while True:
         try:
             # A stream replays nothing, so open it first and then read every page of the history.
             with sessions.events.stream(session_id) as stream:
                 history = sessions.events.list(session_id)
-                for event in chain(history, stream):
+                for event in chain(latest_turn(history), stream):
                     if event.type != "event_start" and event.type != "event_delta" and event.id not in seen:
                         seen.add(event.id)
                         yield event
@@ -46,6 +59,7 @@ def answers_to(call: Event) -> list[Answer]:
 
 
 def finish_turn(session_id: str) -> None:
+    """Call it after each message."""
     unanswered: dict[str, Event] = {}
     for event in follow(session_id):
         if event.type.endswith("tool_use"):

@@ -37,6 +37,17 @@ def history(path: str) -> list[Any]:
     return events
 
 
+def latest_turn(events: list[Any]) -> list[Any]:
+    """Drops the earlier turns, whose calls are answered and whose endings are old."""
+    start, has_ended = 0, False
+    for index, event in enumerate(events):
+        if has_ended and event["type"] in ("user.message", "user.define_outcome"):
+            start, has_ended = index, False
+        if event["type"] == "session.status_idle":
+            has_ended = event["stop_reason"]["type"] != "requires_action"
+    return events[start:]
+
+
 def answers_to(call: Any) -> list[Any]:
     """Put your own approval and your own tools here."""
     answers: list[Any] = []
@@ -53,25 +64,29 @@ def answers_to(call: Any) -> list[Any]:
     return answers
 
 
+def finish_turn(path: str) -> None:
+    """Call it after each message."""
+    answered: set[str] = set()
+    while True:
+        events = latest_turn(history(path))
+        statuses = [event for event in events if event["type"].startswith("session.status_")]
+        if statuses and statuses[-1]["type"] == "session.status_terminated":
+            raise SystemExit("the session has ended")
+        if statuses and statuses[-1]["type"] == "session.status_idle":
+            stop = statuses[-1]["stop_reason"]
+            if stop["type"] != "requires_action":
+                return
+            for call in events:
+                if call["id"] in stop["event_ids"] and call["id"] not in answered:
+                    answered.add(call["id"])
+                    api(path, {"events": answers_to(call)})
+        time.sleep(0.02)  # against the service, poll about once a second
+
+
 session = api(
     "sessions",
     {"agent": os.environ["AGENTS_MOCK_AGENT_ID"], "environment_id": os.environ["AGENTS_MOCK_ENVIRONMENT_ID"]},
 )
 path = f"sessions/{session['id']}/events"
 api(path, {"events": [{"type": "user.message", "content": [{"type": "text", "text": "Hello"}]}]})
-
-answered: set[str] = set()
-while True:
-    events = history(path)
-    statuses = [event for event in events if event["type"].startswith("session.status_")]
-    if statuses and statuses[-1]["type"] == "session.status_terminated":
-        raise SystemExit("the session has ended")
-    if statuses and statuses[-1]["type"] == "session.status_idle":
-        stop = statuses[-1]["stop_reason"]
-        if stop["type"] != "requires_action":
-            break
-        for call in events:
-            if call["id"] in stop["event_ids"] and call["id"] not in answered:
-                answered.add(call["id"])
-                api(path, {"events": answers_to(call)})
-    time.sleep(0.02)  # against the service, poll about once a second
+finish_turn(path)

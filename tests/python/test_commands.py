@@ -1,6 +1,7 @@
 """serve, run and contract, as processes."""
 
 import os
+import pty
 import re
 import signal
 import subprocess
@@ -10,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import BINARY, ROOT, cli
+from support import BINARY, ROOT, cli, toolset
 
 POLLING = ROOT / "examples/polling_client.py"
 STREAMING = ROOT / "examples/client.py"
@@ -104,7 +105,7 @@ def test_a_command_under_run_can_read_the_terminal():
     ids=["python", "polling", "typescript"],
 )
 def test_the_example_clients_pass_every_case(client, tmp_path):
-    run = cli("contract", "--timeout", "60", "--junit", tmp_path / "cases.xml", "--", *client, cwd=ROOT)
+    run = cli("contract", "--timeout", "60", "--strict", "--junit", tmp_path / "cases.xml", "--", *client, cwd=ROOT)
     count = len(cli("contract", "--list").stdout.splitlines())
     assert run.returncode == 0 and count >= 20, run.stdout
     assert (
@@ -112,6 +113,28 @@ def test_the_example_clients_pass_every_case(client, tmp_path):
         == len(list(ElementTree.parse(tmp_path / "cases.xml").iter("testcase")))
         == count
     )
+
+
+@pytest.mark.parametrize("example", ["client.py", "polling_client.py", "client.mts"])
+@pytest.mark.parametrize("settings", [{}, {"start_lag_ms": 100, "page_size": 7, "stale_idles": True}], ids=str)
+def test_the_example_clients_take_further_turns(api, example, settings):
+    source = (ROOT / "examples" / example).read_text()
+    (turn,) = re.findall(r'^.*"Hello".*\n.*finish_?[tT]urn.*\n', source, re.M)
+    runner = ["node", "--input-type=module", "-e"] if example.endswith("ts") else [sys.executable, "-c"]
+    if example.endswith("ts"):
+        compiler = [ROOT / "node_modules/.bin/esbuild", "--loader=ts"]
+        source = subprocess.check_output(compiler, input=source.replace(turn, turn * 3), text=True)
+    else:
+        source = source.replace(turn, turn * 3)
+    api.mock.settings(**settings)
+    api.mock.scenario({"steps": [{"calls": [{"tool": "bash", "expect": "allow"}]}]})
+    ids = {
+        "AGENTS_MOCK_AGENT_ID": api.agent(toolset("always_ask")).id,
+        "AGENTS_MOCK_ENVIRONMENT_ID": api.beta.environments.create(name="test").id,
+    }
+    subprocess.run([*runner, source], env=os.environ | api.mock.env | ids, cwd=ROOT, check=True, timeout=60)
+    decisions = api.mock.decisions(api.mock.wait_for("ending")["session_id"])
+    assert [decision["state"] for decision in decisions] == ["ran"] * 3 and api.rules() == []
 
 
 NO_HISTORY = (
@@ -192,3 +215,30 @@ def test_a_client_with_one_mistake_fails_a_case_that_names_it(case, edits, words
 def test_a_client_that_does_nothing_does_not_pass():
     run = cli("contract", "--case", "plain_reply", "--", "true")
     assert run.returncode == 1 and "without being shown the end" in run.stdout
+
+
+def test_run_in_strict_mode_fails_a_command_that_never_reaches_the_mock():
+    assert cli("run", "--", "true").returncode == 0
+    strict = cli("run", "--strict", "--", "true")
+    assert strict.returncode == 1 and strict.stdout.startswith("warning[no_requests]")
+    assert cli("run", "--strict", "--allow", "no_requests", "--", "true").returncode == 0
+
+
+@pytest.mark.parametrize(("variables", "has_colour"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_the_report_has_colour_on_a_terminal(variables, has_colour, tmp_path):
+    ours, theirs = pty.openpty()
+    command = [BINARY, "run", "--quiet", "--junit", tmp_path / "report.xml", "--", "true"]
+    subprocess.run(command, stdout=theirs, env={"TERM": "xterm", "PATH": os.environ["PATH"]} | variables, check=True)
+    output = os.read(ours, 4096)
+    os.close(ours), os.close(theirs)
+    assert b"warning[no_requests]" in output and (b"\x1b[33m" in output) == has_colour
+    assert "[33m" not in (tmp_path / "report.xml").read_text()
+
+
+def test_a_server_can_stop_with_its_stdin():
+    with subprocess.Popen(
+        [BINARY, "--port", "0", "--stop-with-stdin"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
+        assert server.stdout.readline().startswith(b"listening on") and server.poll() is None
+        server.stdin.close()
+        assert server.wait(timeout=20) == 0

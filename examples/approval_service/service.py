@@ -1,0 +1,146 @@
+"""An approval service: it runs tasks on an agent, and a human decides each call that asks.
+
+The sessions' histories are its only store, so a restart loses no approval.
+"""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import anthropic
+from anthropic.types.beta.sessions import BetaManagedAgentsEventParams as Answer
+from anthropic.types.beta.sessions import BetaManagedAgentsSessionEvent as Event
+from anthropic.types.beta.sessions import BetaManagedAgentsStreamSessionEvents as StreamEvent
+from fastapi import FastAPI, HTTPException
+from pydantic import BaseModel
+
+APPROVAL_SECONDS = 600.0
+
+client = anthropic.AsyncAnthropic()
+sessions = client.beta.sessions
+
+
+class Task(BaseModel):
+    text: str
+
+
+class Verdict(BaseModel):
+    allow: bool
+    reason: str = "A reviewer said no."
+
+
+@dataclass
+class Work:
+    """What the process holds in memory, and loses at a restart."""
+
+    running: set[asyncio.Task[None]] = field(default_factory=set)
+    to_review: asyncio.Queue[dict[str, Any]] = field(default_factory=asyncio.Queue)
+    verdicts: dict[str, asyncio.Future[Verdict]] = field(default_factory=dict)
+
+    def watch(self, session_id: str) -> None:
+        task = asyncio.create_task(finish_turn(self, session_id))
+        self.running.add(task)
+        task.add_done_callback(self.running.discard)
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    work = app.state.work = Work()
+    async for session in sessions.list(agent_id=os.environ["AGENT_ID"]):
+        work.watch(session.id)
+    yield
+    for task in work.running:
+        task.cancel()
+    await asyncio.gather(*work.running, return_exceptions=True)
+
+
+app = FastAPI(lifespan=lifespan)
+
+
+@app.post("/tasks")
+async def start_task(task: Task) -> dict[str, str]:
+    session = await sessions.create(
+        agent=os.environ["AGENT_ID"],
+        environment_id=os.environ["ENVIRONMENT_ID"],
+        initial_events=[{"type": "user.message", "content": [{"type": "text", "text": task.text}]}],
+    )
+    app.state.work.watch(session.id)
+    return {"session_id": session.id}
+
+
+@app.get("/approvals/next")
+async def next_approval() -> dict[str, Any]:
+    """Waits until there is a call to review."""
+    work: Work = app.state.work
+    while True:
+        approval = await work.to_review.get()
+        if approval["id"] in work.verdicts:
+            return approval
+
+
+@app.post("/approvals/{call_id}", status_code=204)
+async def decide(call_id: str, verdict: Verdict) -> None:
+    waiting = app.state.work.verdicts.pop(call_id, None)
+    if not waiting or waiting.done():
+        raise HTTPException(404, "That call is not waiting for a verdict.")
+    waiting.set_result(verdict)
+
+
+async def finish_turn(work: Work, session_id: str) -> None:
+    settled: set[str] = set()
+    # Calls are reviewed side by side, while the events are read on.
+    async with asyncio.TaskGroup() as reviews:
+        async for event in follow(session_id, settled):
+            if event.type == "agent.tool_use" or event.type == "agent.mcp_tool_use":
+                if event.evaluated_permission == "ask" and event.id not in settled:
+                    settled.add(event.id)
+                    approval = {"id": event.id, "tool": event.name, "input": event.input}
+                    reviews.create_task(review(work, session_id, approval))
+            elif is_ending(event):
+                return
+
+
+async def follow(session_id: str, settled: set[str]) -> AsyncIterator[Event | StreamEvent]:
+    """Yields the history and then the stream, again after each drop. Adds the calls that are answered to `settled`."""
+    while True:
+        try:
+            # A stream replays nothing, so open it first and then read every page of the history.
+            async with await sessions.events.stream(session_id) as stream:
+                history = [event async for event in sessions.events.list(session_id)]
+                settled.update(event.tool_use_id for event in history if event.type == "user.tool_confirmation")
+                for past in history:
+                    yield past
+                async for live in stream:
+                    yield live
+        except (anthropic.APIConnectionError, anthropic.InternalServerError, anthropic.OverloadedError):
+            await asyncio.sleep(0.1)
+
+
+def is_ending(event: Event | StreamEvent) -> bool:
+    if event.type == "session.status_idle":
+        return event.stop_reason.type != "requires_action"
+    return event.type in ("session.status_terminated", "session.deleted")
+
+
+async def review(work: Work, session_id: str, approval: dict[str, Any]) -> None:
+    call_id = approval["id"]
+    waiting = work.verdicts[call_id] = asyncio.get_running_loop().create_future()
+    work.to_review.put_nowait(approval)
+    try:
+        verdict = await asyncio.wait_for(waiting, APPROVAL_SECONDS)
+    except TimeoutError:
+        verdict = Verdict(allow=False, reason="Nobody answered in time.")
+    work.verdicts.pop(call_id, None)
+    answer: Answer = {"type": "user.tool_confirmation", "tool_use_id": call_id, "result": "allow"}
+    if not verdict.allow:
+        answer = {
+            "type": "user.tool_confirmation",
+            "tool_use_id": call_id,
+            "result": "deny",
+            "deny_message": verdict.reason,
+        }
+    # The session waits for ever on a lost answer, so this is worth more tries than the SDK's two.
+    await client.with_options(max_retries=8).beta.sessions.events.send(session_id, events=[answer])
