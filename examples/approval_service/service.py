@@ -1,6 +1,6 @@
 """An approval service: it runs tasks on an agent, and a human decides each call that asks.
 
-The sessions' histories are its only store, so a restart loses no approval.
+The sessions' histories are its only store, so a restart loses no approval. It needs Python 3.11.
 """
 
 import asyncio

@@ -32,7 +32,7 @@ export function useAgentsMock(hooks: Hooks, { strict = isStrictByDefault(), ...s
   const [beforeAll, afterAll] = "afterAll" in hooks ? [hooks.beforeAll, hooks.afterAll] : [hooks.before, hooks.after];
   // Taken now, so that a test that spies on the console does not see it.
   const warn = console.warn.bind(console);
-  let current: Workspace | undefined;
+  let link: Link | undefined;
   let savedForSuite: Variables = {};
   let savedForTest: Variables = {};
 
@@ -40,24 +40,34 @@ export function useAgentsMock(hooks: Hooks, { strict = isStrictByDefault(), ...s
     savedForSuite = pointSDKsAt(chooseLink(source));
   });
   hooks.beforeEach(async () => {
-    const link = chooseLink(source);
+    link = chooseLink(source);
     savedForTest = pointSDKsAt(link);
-    current = new Workspace(link.baseURL, link.apiKey, { strict, needsRequests: true, warn });
-    // What was made outside any test, such as the agent of a beforeAll, is there for each one.
-    await current.control("POST", "checkpoint");
+    const workspace = link.current ?? (await beginTest(link, warn));
+    workspace.strict ||= strict;
   });
   hooks.afterEach(async () => {
-    const finished = current;
-    current = undefined;
     swapVariables(savedForTest);
-    await finished?.check().finally(() => finished.reset());
+    if (link) await endTest(link);
   });
   afterAll(async () => void swapVariables(savedForSuite));
 
   return () => {
-    if (!current) throw new Error("the agents-mock workspace exists only while a test runs");
-    return current;
+    if (!link?.current) throw new Error("the agents-mock workspace exists only while a test runs");
+    return link.current;
   };
+}
+
+async function beginTest(link: Link, warn: (text: string) => void): Promise<Workspace> {
+  const workspace = new Workspace(link.baseURL, link.apiKey, { needsRequests: true, warn });
+  // What was made outside any test, such as the agent of a beforeAll, is there for each one.
+  await workspace.control("POST", "checkpoint");
+  return (link.current = workspace);
+}
+
+async function endTest(link: Link): Promise<void> {
+  const workspace = link.current;
+  link.current = undefined;
+  await workspace?.check().finally(() => workspace.reset());
 }
 
 function chooseLink(source: Source): Link {

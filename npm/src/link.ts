@@ -6,11 +6,14 @@ import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { binaryPath } from "./binary.js";
+import type { Workspace } from "./workspace.js";
 
 /** What ties a test file to a server. All its tests have one key, so that a client may outlive a test. */
 export interface Link {
   baseURL: string;
   apiKey: string;
+  /** That of the running test. Hooks that are registered twice, as in a set-up file and a test file, share it. */
+  current?: Workspace;
 }
 
 export interface Source {
@@ -23,37 +26,36 @@ export interface Source {
 interface FileState {
   /** By URL, or by the fixtures that the server was started with. */
   links: Map<string, Link>;
-  servers: ChildProcess[];
   /** The link that clients built at import have. */
   fromSetUp?: Link;
 }
 
 const STATE = Symbol.for("agents-mock");
-type Holder = { [STATE]?: FileState };
+const globals = globalThis as { [STATE]?: FileState };
+/** Jest runs one file after another in a process. Each has its own globals, and only Node's modules are shared. */
+const processWide = spawn as { [STATE]?: ChildProcess[] };
 const POLL_MS = 2;
 const START_TIMEOUT_MS = 30_000;
 
 /** On the globals, which last as long as the application's modules, also when a test resets those. */
 export function fileState(): FileState {
-  const globals = globalThis as Holder;
   if (globals[STATE]) return globals[STATE];
-  // Jest runs one file after another in a process. Each has its own globals, and only Node's modules are shared.
-  const shared = spawn as Holder;
-  for (const server of shared[STATE]?.servers ?? []) server.kill();
-  return (globals[STATE] = shared[STATE] = { links: new Map(), servers: [] });
+  for (const serverOfLastFile of processWide[STATE] ?? []) serverOfLastFile.kill();
+  processWide[STATE] = [];
+  return (globals[STATE] = { links: new Map() });
 }
 
 export function linkTo({ fixtures = [], url = process.env.AGENTS_MOCK_URL }: Source): Link {
   const state = fileState();
   const flags = fixtures.map((folder) => `--fixtures=${resolve(folder)}`);
   const name = url || flags.join("\n");
-  const link = state.links.get(name) ?? { baseURL: url || startServer(state, flags), apiKey: `mock-${randomUUID()}` };
+  const link = state.links.get(name) ?? { baseURL: url || startServer(flags), apiKey: `mock-${randomUUID()}` };
   state.links.set(name, link);
   return link;
 }
 
 /** Blocks until it listens, because an import cannot wait. It ends with this process, and does not keep that alive. */
-function startServer(state: FileState, flags: string[]): string {
+function startServer(flags: string[]): string {
   const outputPath = join(tmpdir(), `agents-mock-${randomUUID()}.log`);
   const output = openSync(outputPath, "wx");
   try {
@@ -63,7 +65,7 @@ function startServer(state: FileState, flags: string[]): string {
     if (server.pid === undefined) throw new Error(`agents-mock could not be run: ${binaryPath()}`);
     server.unref();
     (server.stdin as Socket).unref();
-    state.servers.push(server);
+    processWide[STATE]?.push(server);
     return waitForURL(() => readFileSync(outputPath, "utf8"));
   } finally {
     closeSync(output);

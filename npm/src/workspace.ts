@@ -55,8 +55,6 @@ export interface WaitOptions {
 }
 
 interface WorkspaceOptions {
-  /** Warnings fail its reports too. */
-  strict?: boolean;
   /** Its reports can have the warning `no_requests`. */
   needsRequests?: boolean;
   /** Shows warnings. By default, `console.warn`. */
@@ -65,6 +63,8 @@ interface WorkspaceOptions {
 
 /** Everything that belongs to one API key. By default the key is new. */
 export class Workspace {
+  /** Warnings fail its reports too. */
+  strict = false;
   private readonly allowed: string[] = [];
   private readonly shown = new Set<string>();
 
@@ -171,7 +171,7 @@ export class Workspace {
 
   private reportPath(format: string): string {
     const query = new URLSearchParams({ format, allow: this.allowed.join(",") });
-    if (this.options.strict) query.set("strict", "true");
+    if (this.strict) query.set("strict", "true");
     if (this.options.needsRequests) query.set("needs_requests", "true");
     return `report?${query}`;
   }

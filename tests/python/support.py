@@ -23,6 +23,7 @@ RUN = ["session.status_running", "session.thread_status_running"]
 IDLE = ["session.thread_status_idle", "session.usage", "session.status_idle"]
 START, END = "span.model_request_start", "span.model_request_end"
 REPLY = [START, "agent.message", END, *IDLE]
+SEND = {"request": "POST /v1/sessions/*/events"}
 INTERRUPT = {"type": "user.interrupt"}
 INTERRUPTED = "Tool execution was interrupted before completion. Please retry."
 
@@ -165,6 +166,9 @@ class Api:
     def paused(self, calls=1):
         session = self.session(toolset("always_ask"))
         return session, waiting(session.turn("\n".join([call()] * calls)))
+
+    def messages(self, rule):
+        return [finding["message"] for finding in self.mock.report()["findings"] if finding["rule"] == rule]
 
     def rules(self):
         return [finding["rule"] for finding in self.mock.report()["findings"]]

@@ -9,7 +9,7 @@ import sysconfig
 import pytest
 
 import readme
-from support import BINARY, ROOT
+from support import BINARY, ROOT, cli, eventually
 
 CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(("AGENTS_MOCK", "PYTEST"))}
 README_TEST = re.search(r"```python\n(import anthropic\n\n\ndef test_.*?)```", (ROOT / "README.md").read_text(), re.S)[
@@ -105,31 +105,75 @@ def project(tmp_path_factory):
     return project
 
 
+MODULES = 'import Anthropic from "@anthropic-ai/sdk"; import { useAgentsMock } from "agents-mock";'
+REQUIRED = 'const Anthropic = require("@anthropic-ai/sdk"); const { useAgentsMock } = require("agents-mock");'
+TOOLS = ROOT / "node_modules/.bin"
+# A file's name, its first line, the command, the flags for the set-up entry, and how the counts are printed.
+RUNNERS = {
+    "node": (
+        "node.test.mjs",
+        MODULES + 'import * as runner from "node:test";',
+        ["node", "--test", "--test-reporter=tap"],
+        ["--import", "agents-mock/setup"],
+        "# pass {passed}\n# fail {failed}",
+    ),
+    "vitest": (
+        "vitest.test.mjs",
+        MODULES + 'import * as runner from "vitest";',
+        [TOOLS / "vitest", "run", "--reporter=default"],
+        ["--config", "with-set-up.mjs"],
+        "{failed} failed | {passed} passed",
+    ),
+    "jest": (
+        "jest.test.js",
+        REQUIRED + "const runner = globalThis;",
+        [TOOLS / "jest"],
+        ["--setupFiles=agents-mock/setup", "--"],
+        "{failed} failed, {passed} passed",
+    ),
+}
+
+
+def run_suite(project, runner, suite, passed, failed, with_set_up=False, **env):
+    name, imports, command, set_up_flags, counts = RUNNERS[runner]
+    (project / name).write_text(imports + (ROOT / "tests/typescript" / suite).read_text())
+    (project / "with-set-up.mjs").write_text('export default { test: { setupFiles: ["agents-mock/setup"] } };')
+    # Nothing listens on this port, so a client that escapes the mock reaches nobody.
+    env |= {"NO_COLOR": "1", "ANTHROPIC_BASE_URL": "http://127.0.0.1:9", "ANTHROPIC_API_KEY": "real"}
+    env["WITH_SET_UP"] = "1" * with_set_up
+    output = run(*command, *set_up_flags * with_set_up, name, cwd=project, check=False, **env)
+    assert counts.format(passed=passed, failed=failed) in output, output
+    return output
+
+
 @pytest.mark.timeout(600)
-def test_the_npm_package_works_with_three_runners(project):
-    suite = (ROOT / "tests/typescript/package-suite.js").read_text()
-    modules = 'import Anthropic from "@anthropic-ai/sdk"; import { useAgentsMock } from "agents-mock";'
-    required = 'const Anthropic = require("@anthropic-ai/sdk"); const { useAgentsMock } = require("agents-mock");'
-    tools = ROOT / "node_modules/.bin"
-    for name, imports, command, summary in [
-        (
-            "node.test.mjs",
-            modules + 'import * as runner from "node:test";',
-            ["node", "--test", "--test-reporter=tap"],
-            "# pass 2\n# fail 1",
-        ),
-        (
-            "vitest.test.mjs",
-            modules + 'import * as runner from "vitest";',
-            [tools / "vitest", "run"],
-            "1 failed | 2 passed",
-        ),
-        ("jest.test.js", required + "const runner = globalThis;", [tools / "jest"], "1 failed, 2 passed"),
-    ]:
-        (project / name).write_text(imports + suite)
-        output = run(*command, name, cwd=project, check=False, NO_COLOR="1")
-        assert summary in output and "error[unanswered_call]" in output, output
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_the_npm_package_fails_a_test_on_a_finding(project, runner):
+    assert "error[unanswered_call]" in run_suite(project, runner, "package-suite.js", passed=2, failed=1)
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("with_set_up", [True, False], ids=["at-import", "before-all"])
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_the_npm_package_checks_a_long_lived_client_in_each_test(project, runner, with_set_up):
+    output = run_suite(project, runner, "long-lived-suite.js", passed=3, failed=2, with_set_up=with_set_up)
+    for words in ["error[unanswered_call]", "get deny, but the client answered allow", "warning[no_requests]"]:
+        assert words in output, output
+
+
+@pytest.mark.timeout(600)
+def test_the_npm_package_has_a_strict_mode_and_a_command(project):
+    output = run_suite(project, "node", "long-lived-suite.js", passed=2, failed=3, AGENTS_MOCK_STRICT="1")
+    assert "in strict mode" in output
     assert "0 errors" in run("node_modules/.bin/agents-mock", "run", "--", "true", cwd=project)
+
+
+@pytest.mark.timeout(600)
+def test_the_set_up_entry_says_why_its_server_does_not_start_and_leaves_none_behind(project):
+    script = 'require("agents-mock/setup"); console.log(process.env.ANTHROPIC_BASE_URL)'
+    assert "missing: " in run("node", "-e", script, cwd=project, check=False, AGENTS_MOCK_FIXTURES="missing")
+    port = run("node", "-e", script, cwd=project).strip().rsplit(":", 1)[1]
+    eventually(lambda: cli("health", "--port", port).returncode == 1)
 
 
 @pytest.mark.timeout(600)
@@ -140,3 +184,29 @@ def test_a_typescript_program_written_against_a_release_still_compiles_and_works
     run(ROOT / "node_modules/.bin/tsc", *options, "helper.test.mts", cwd=folder)
     output = run("node", "--test", "--test-reporter=tap", "helper.test.mjs", cwd=folder)
     assert "# fail 0" in output and "# pass 0" not in output
+
+
+@pytest.mark.timeout(600)
+def test_jest_has_one_server_at_a_time_and_hooks_may_be_registered_twice(project):
+    (project / "own-set-up.js").write_text(
+        REQUIRED + 'require("agents-mock").setUpAgentsMock(); useAgentsMock(globalThis);'
+    )
+    suite = (ROOT / "tests/typescript/package-suite.js").read_text()
+    note_url = 'afterAll(() => require("fs").appendFileSync("urls", process.env.ANTHROPIC_BASE_URL + "\\n"));'
+    probe = """test("the last file's server is gone", async () => {
+        for (const url of require("fs").readFileSync("urls", "utf8").split("\\n").filter(Boolean)) await expect(fetch(url)).rejects.toThrow();
+    });"""
+    (project / "urls").write_text("")
+    for name in ["one", "two"]:
+        (project / f"{name}.twice.test.js").write_text(RUNNERS["jest"][1] + suite + note_url + probe)
+    output = run(
+        TOOLS / "jest",
+        "-i",
+        "--setupFilesAfterEnv=./own-set-up.js",
+        "--",
+        "twice",
+        cwd=project,
+        check=False,
+        NO_COLOR="1",
+    )
+    assert "2 failed, 6 passed" in output and "Deprecation" not in output, output

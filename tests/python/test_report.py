@@ -10,6 +10,7 @@ from support import (
     END,
     IDLE,
     INTERRUPT,
+    SEND,
     START,
     call,
     confirm,
@@ -22,8 +23,6 @@ from support import (
     types,
     waiting,
 )
-
-SEND = {"request": "POST /v1/sessions/*/events"}
 
 
 def test_request_faults_are_counted_and_combine(api):
@@ -89,6 +88,42 @@ def test_a_stream_fault_hits_right_after_its_event(api, fault, error):
     assert api.rules() == ["unanswered_call", "missed_events"]
     session.history()
     assert api.rules() == ["unanswered_call"]
+
+
+def test_an_injected_error_has_the_message_and_headers_that_the_test_chose(api):
+    api.mock.fault(
+        "{on: {request: GET /v1/vaults}, do: {status: 429, message: Slow down, headers: {Retry-After: 7, x-should-retry: false}}}"
+    )
+    response = api.http.get("/v1/vaults")
+    assert response.json()["error"] == {"type": "rate_limit_error", "message": "Slow down"}
+    assert [response.headers.get(name) for name in ["retry-after", "retry-after-ms", "x-should-retry"]] == [
+        "7",
+        None,
+        "false",
+    ]
+
+
+@pytest.mark.parametrize(("on", "skip", "deltas"), [("event_start", 0, []), ("event_delta", 1, ["a b c ", "d e f "])])
+def test_a_stream_can_be_cut_in_the_middle_of_a_preview(api, on, skip, deltas):
+    api.mock.scenario({"steps": [{"say": "a b c d e f g h"}]})
+    api.mock.fault({"on": {"event": on}, "do": "cut_stream", "skip": skip})
+    session = api.session(stream=False)
+    session.connect(event_deltas=["agent.message"])
+    session.turn("go", until="event_start")
+    assert [next(session.stream).delta.content.text for _ in deltas] == deltas
+    with pytest.raises(anthropic.APIConnectionError):
+        next(session.stream)
+
+
+def test_a_delayed_request_is_handled_after_its_client_has_timed_out(api):
+    api.mock.fault({"on": {"request": "POST /v1/vaults"}, "do": {"delay_ms": 60_000}})
+    with pytest.raises(anthropic.APITimeoutError):
+        api.client.beta.vaults.create(display_name="v", timeout=0.2)
+    eventually(lambda: api.mock.control("GET", "faults")["data"][0]["fired"])
+    assert api.beta.vaults.list().data == []
+    api.mock.advance_clock(60_000)
+    assert len(api.beta.vaults.list().data) == 1
+    assert [request["status"] for request in api.mock.requests() if request["method"] == "POST"] == [200]
 
 
 def test_delays_hold_back_steps_answers_and_interrupts(api):

@@ -39,6 +39,17 @@ def test_a_client_driven_by_webhooks_alone_reaches_the_end(api):
     assert api.rules() == []
 
 
+def test_an_endpoint_can_have_the_secret_that_its_receiver_knows(api):
+    secret, deliveries = "whsec_" + base64.b64encode(b"k" * 32).decode(), queue.Queue()
+    with receiver(lambda *delivery: deliveries.put(delivery) or (204, "")) as url:
+        with pytest.raises(MockError, match=r"^secret: expected whsec_ and base64$"):
+            api.mock.webhook(url, secret="hunter2")
+        api.mock.webhook(url, secret=secret)
+        api.beta.vaults.create(display_name="v")
+        headers, body = deliveries.get(timeout=10)
+    assert api.beta.webhooks.unwrap(body, headers=headers, key=secret).data.type == "vault.created"
+
+
 def test_the_flags_deliver_every_kind_for_every_workspace(start):
     secret, seen = "whsec_" + base64.b64encode(b"k" * 32).decode(), []
     with receiver(lambda *delivery: seen.append(delivery) or (200, "")) as url:

@@ -1,2 +1,5 @@
 // The set-up entry: it points the SDKs at the mock before the application is imported.
-require("./dist/index.js").setUpAgentsMock();
+
+import { setUpAgentsMock } from "./hooks.js";
+
+setUpAgentsMock();
