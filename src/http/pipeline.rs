@@ -19,8 +19,8 @@ use crate::api::record::Resource;
 use crate::api::session::SessionSpec;
 use crate::api::webhook::ORGANIZATION_ID;
 use crate::contract::{FailedRequest, Sender};
-use crate::runtime::Mock;
 use crate::runtime::clock::{Busy, Clock};
+use crate::runtime::{Mock, Workspace};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Prefix;
 
@@ -67,7 +67,7 @@ async fn read(mock: Arc<Mock>, operations: &'static [Operation], request: HttpRe
 fn admit(incoming: &mut Incoming) -> ApiResult<()> {
     let is_api = incoming.handling.surface == Surface::Api;
     if is_api && let Some(workspace) = incoming.workspace() {
-        refuse_straggler(incoming)?;
+        refuse_straggler(incoming, workspace)?;
         workspace.traffic.note_request();
     }
     incoming.operation.as_ref().map_err(Clone::clone)?;
@@ -85,9 +85,9 @@ fn admit(incoming: &mut Incoming) -> ApiResult<()> {
 }
 
 /// A client that still follows a session of the test before must not count in this one, or use up its faults.
-fn refuse_straggler(incoming: &Incoming) -> ApiResult<()> {
+fn refuse_straggler(incoming: &Incoming, workspace: &Workspace) -> ApiResult<()> {
     let Some(id) = incoming.params().get("session_id") else { return Ok(()) };
-    if incoming.session().is_some() || !incoming.mock.has_reset_session(id) {
+    if workspace.sessions.get(id).is_ok() || !incoming.mock.has_reset_session(workspace, id) {
         return Ok(());
     }
     Err(SessionSpec::not_found(id).hint("a reset has ended this session, as the end of a test does").accounted_for())

@@ -40,6 +40,12 @@ pub struct Caller {
     pub environment: Option<Id>,
 }
 
+/// With its workspace, since under a seed all workspaces make the same ids.
+struct ResetSession {
+    workspace: Id,
+    id: Id,
+}
+
 pub struct Mock {
     pub shared: Shared,
     /// Random even under `--seed`.
@@ -52,7 +58,7 @@ pub struct Mock {
     /// Whether a workspace that was reset had had an API request.
     had_past_requests: AtomicBool,
     /// The latest sessions that a reset has ended. A client that outlives its test may still ask for them.
-    reset_sessions: Mutex<VecDeque<Id>>,
+    reset_sessions: Mutex<VecDeque<ResetSession>>,
 }
 
 impl Mock {
@@ -131,14 +137,15 @@ impl Mock {
         }
         let sessions = workspace.sessions.all();
         let mut reset_sessions = self.reset_sessions.lock();
-        reset_sessions.extend(sessions.iter().rev().take(RESET_SESSIONS_KEPT).map(|session| session.id));
+        let newest = sessions.iter().rev().take(RESET_SESSIONS_KEPT);
+        reset_sessions.extend(newest.map(|session| ResetSession { workspace: workspace.id, id: session.id }));
         let excess = reset_sessions.len().saturating_sub(RESET_SESSIONS_KEPT);
         reset_sessions.drain(..excess);
         Some(workspace)
     }
 
-    pub fn has_reset_session(&self, id: &str) -> bool {
-        self.reset_sessions.lock().iter().any(|session| session.as_str() == id)
+    pub fn has_reset_session(&self, workspace: &Workspace, id: &str) -> bool {
+        self.reset_sessions.lock().iter().any(|session| session.workspace == workspace.id && session.id.as_str() == id)
     }
 
     /// Oldest first.

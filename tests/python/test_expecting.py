@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agents_mock import MockError
-from support import INTERRUPT, absent, call, confirm, custom, custom_result, mcp_toolset, refused, toolset, waiting
+from support import INTERRUPT, Api, absent, call, confirm, custom, custom_result, mcp_toolset, refused, toolset, waiting
 
 ASKING = toolset("always_ask")
 
@@ -247,3 +247,6 @@ def test_a_request_about_a_session_of_the_test_before_counts_for_nothing(api):
         session.get()
     report = api.mock.control("GET", "report?needs_requests=true")
     assert [finding["rule"] for finding in report["findings"]] == ["unfired_fault", "no_requests"]
+    with Api(api.server) as other, refused(404):
+        other.beta.sessions.retrieve(session.id)
+    assert other.rules() == ["invalid_request"]
