@@ -40,7 +40,7 @@ pub async fn serve(mock: Arc<Mock>, operations: &'static [Operation], request: H
         Err(error) => respond(&incoming, Err(error)),
         Ok(()) => match delay_of(&incoming) {
             Some((clock, delay_ms)) => handle_after_delay(incoming, &clock, delay_ms).await,
-            None => respond(&incoming, handle(&incoming, Client::Waiting, None).await),
+            None => handle_and_respond(&incoming, Client::Waiting, None).await,
         },
     };
     // Requests that arrived together are answered together, so their client is woken once and not for each.
@@ -113,14 +113,26 @@ async fn handle_after_delay(incoming: Incoming, clock: &Arc<Clock>, delay_ms: u6
     tokio::spawn(async move {
         let busy = delay.await;
         let client = if reply.is_closed() { Client::Gone } else { Client::Waiting };
-        let result = handle(&incoming, client, Some(busy)).await;
-        reply.send(respond(&incoming, result)).ok();
+        reply.send(handle_and_respond(&incoming, client, Some(busy)).await).ok();
     });
     response.await.unwrap_or_else(|_| error_response(&ApiError::mock(500, "the request was not handled"), id))
 }
 
-/// After a delay, `busy` keeps the clock from jumping on until the handler has run.
-async fn handle(incoming: &Incoming, client: Client, busy: Option<Busy>) -> ApiResult<Response> {
+/// After a delay, `busy` keeps the clock from jumping on until the request is handled and in the journal.
+async fn handle_and_respond(incoming: &Incoming, client: Client, busy: Option<Busy>) -> Response {
+    let result = match handle(incoming, client) {
+        Ok(Reply::Now(response)) => Ok(response),
+        Ok(Reply::Later(response)) => {
+            // The reply may wait for the clock itself.
+            drop(busy);
+            response.await
+        }
+        Err(error) => Err(error),
+    };
+    respond(incoming, result)
+}
+
+fn handle(incoming: &Incoming, client: Client) -> ApiResult<Reply> {
     let Incoming { mock, head, fault, .. } = incoming;
     if let Some(error) = fault.as_ref().and_then(|fault| fault.error()) {
         return Err(error);
@@ -138,12 +150,7 @@ async fn handle(incoming: &Incoming, client: Client, busy: Option<Busy>) -> ApiR
     if !reaches_client && incoming.handling.events == Some(EventTraffic::Read) {
         incoming.note_failure(FailedRequest::undelivered(request.workspace()?.clock.now()));
     }
-    // A later reply may wait for the clock itself.
-    drop(busy);
-    match reply {
-        Reply::Now(response) => Ok(response),
-        Reply::Later(response) => response.await,
-    }
+    Ok(reply)
 }
 
 fn loses_response(incoming: &Incoming) -> bool {
