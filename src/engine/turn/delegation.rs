@@ -1,6 +1,6 @@
 //! Subagent threads. Their messages to each other are never the client's intent.
 
-use super::errors::TOO_LARGE;
+use super::errors::Unplayable;
 use super::replies::send_reply;
 use super::status::{go_idle, go_running};
 use crate::api::agent::ThreadAgent;
@@ -22,13 +22,13 @@ pub fn delegate(
     task: usize,
     delegations: &[Delegation],
     cx: &mut Context,
-) -> Result<(), String> {
+) -> Result<(), Unplayable> {
     let mut planned = Vec::new();
     for delegation in delegations {
-        let message = session.threads[PRIMARY].tasks[task].fill(&delegation.message).ok_or(TOO_LARGE)?;
-        planned.push((delegation, find_agent(session, &delegation.agent)?, message));
+        let message = session.threads[PRIMARY].tasks[task].fill(&delegation.message).ok_or(Unplayable::TooLarge)?;
+        planned.push((delegation, find_agent(session, &delegation.agent).map_err(Unplayable::Scenario)?, message));
     }
-    check_threads(session, delegations)?;
+    check_threads(session, delegations).map_err(Unplayable::Scenario)?;
     for (delegation, agent, message) in planned {
         let subagent = match live_thread(session, delegation) {
             Some(subagent) => subagent,

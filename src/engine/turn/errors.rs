@@ -9,7 +9,15 @@ use crate::engine::session::Session;
 use crate::scenario::{ScriptedError, Step};
 use crate::wire::json::Object;
 
-pub const TOO_LARGE: &str = "the turn does not fit in the mock's memory; see --max-state-mb";
+/// Why the mock cannot go on with a turn.
+#[derive(Debug, thiserror::Error)]
+pub enum Unplayable {
+    #[error("the turn does not fit in the mock's memory; see --max-state-mb")]
+    TooLarge,
+    /// The scenario does not fit the session, in this way.
+    #[error("{0}")]
+    Scenario(String),
+}
 
 /// Ends a step with the error that it scripts.
 pub fn fail_step(session: &mut Session, thread: ThreadIndex, task: usize, step: &Step, cx: &mut Context) {
@@ -49,7 +57,7 @@ fn fail_session(session: &mut Session, cx: &mut Context) {
 }
 
 /// Ends a turn that the mock cannot play, in a way that no client takes for success.
-pub fn end_unplayable_turn(session: &mut Session, thread: ThreadIndex, cause: &str, cx: &mut Context) {
+pub fn end_unplayable_turn(session: &mut Session, thread: ThreadIndex, cause: Unplayable, cx: &mut Context) {
     let error = SessionError {
         more: Object::new(),
         kind: "unknown_error",
@@ -57,11 +65,9 @@ pub fn end_unplayable_turn(session: &mut Session, thread: ThreadIndex, cause: &s
         retry_status: RetryStatus { kind: Retry::Exhausted },
     };
     let event = session.write(thread, &Event::Error { error }, cx.now);
-    let notice = if cause == TOO_LARGE {
-        Notice::OutOfRoom { event }
-    } else {
-        Notice::Unplayable { event, cause: cause.into() }
-    };
-    cx.notice(notice);
+    cx.notice(match cause {
+        Unplayable::TooLarge => Notice::OutOfRoom { event },
+        Unplayable::Scenario(cause) => Notice::Unplayable { event, cause },
+    });
     end_turn_early(session, thread, StopReason::RetriesExhausted, cx);
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::delegation::delegate;
-use super::errors::{TOO_LARGE, end_unplayable_turn, fail_step, write_scripted_error};
+use super::errors::{Unplayable, end_unplayable_turn, fail_step, write_scripted_error};
 use super::replies::{receive_replies, send_reply};
 use super::status::{Progress, go_idle, go_running};
 use super::stop::end_turn_early;
@@ -32,17 +32,17 @@ pub fn start_request(session: &mut Session, thread: ThreadIndex, task: usize, cx
     }
     go_running(session, thread, cx);
     if let Err(cause) = begin_step(session, thread, task, cx) {
-        end_unplayable_turn(session, thread, &cause, cx);
+        end_unplayable_turn(session, thread, cause, cx);
     }
     Progress::Moved
 }
 
-fn begin_step(session: &mut Session, thread: ThreadIndex, task: usize, cx: &mut Context) -> Result<(), String> {
+fn begin_step(session: &mut Session, thread: ThreadIndex, task: usize, cx: &mut Context) -> Result<(), Unplayable> {
     if session.estimated_bytes() > cx.max_bytes {
-        return Err(TOO_LARGE.into());
+        return Err(Unplayable::TooLarge);
     }
     if thread == PRIMARY {
-        receive_replies(session, task, cx)?;
+        receive_replies(session, task, cx).map_err(Unplayable::Scenario)?;
     }
     let tasks = &mut session.threads[thread].tasks;
     // One request hears all the results that have come, whichever task they are for.
@@ -68,12 +68,12 @@ fn open_request(
     task_index: usize,
     step: DueStep,
     cx: &mut Context,
-) -> Result<ModelRequest, &'static str> {
+) -> Result<ModelRequest, Unplayable> {
     let task = &session.threads[thread].tasks[task_index];
     let will_fail = step.failure().is_some() && !task.is_retry();
     let is_held = step.hold && !task.is_retry();
     let content = match &step.say {
-        Some(words) if !will_fail => Some(task.fill(words).ok_or(TOO_LARGE)?),
+        Some(words) if !will_fail => Some(task.fill(words).ok_or(Unplayable::TooLarge)?),
         _ => None,
     };
 
@@ -181,7 +181,7 @@ fn play_output(session: &mut Session, thread: ThreadIndex, request: ModelRequest
     if !step.delegate.is_empty()
         && let Err(cause) = delegate(session, task, &step.delegate, cx)
     {
-        end_unplayable_turn(session, thread, &cause, cx);
+        end_unplayable_turn(session, thread, cause, cx);
     } else if let Some(stop) = &step.stop {
         play_stop(session, thread, stop, cx);
     }
