@@ -150,7 +150,8 @@ fn as_junit(result: &CaseResult) -> JunitCase {
 fn print(results: &[CaseResult]) {
     let failed: Vec<&CaseResult> = results.iter().filter(|result| result.verdict.failure().is_some()).collect();
     for result in &failed {
-        say_in_colour(|palette| format!("\n--- {}: {}", paint(palette.error, result.name), result.details(palette)));
+        let palette = Palette::TERMINAL;
+        say_in_colour(&format!("\n--- {}: {}", paint(palette.error, result.name), result.details(palette)));
     }
     let rows = results.iter().map(|result| match &result.verdict {
         CaseVerdict::Failed { cause } => [result.name.into(), "FAIL".into(), cause.clone()],

@@ -4,8 +4,6 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use crate::contract::Palette;
-
 /// What stops a command, in words for its user.
 pub type Failure = String;
 pub type CommandResult = Result<ExitCode, Failure>;
@@ -16,8 +14,8 @@ pub fn say(text: impl Display) {
 }
 
 /// Colours reach only a terminal, and give way to `NO_COLOR`.
-pub fn say_in_colour(text: impl FnOnce(Palette) -> String) {
-    writeln!(anstream::stdout(), "{}", text(Palette::TERMINAL).trim_end()).ok();
+pub fn say_in_colour(text: &str) {
+    writeln!(anstream::stdout(), "{}", text.trim_end()).ok();
 }
 
 pub fn print_failure(failure: &str) {

@@ -11,7 +11,7 @@ use super::child::{self, Child};
 use super::output::{CommandResult, Failure, exit_code, say_in_colour};
 use super::serve::ServeArgs;
 use super::signals::{Purpose, Signals};
-use crate::contract::{Finding, FindingRule, Report, Standard};
+use crate::contract::{Finding, FindingRule, Palette, Report, Standard};
 use crate::runtime::ServerConfig;
 
 #[derive(Args)]
@@ -72,7 +72,7 @@ pub async fn run(args: RunArgs) -> CommandResult {
         findings.add(finding.with_fix("Have the client read ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY."));
     }
     let report = Report::new(findings, args.reporting.standard());
-    say_in_colour(|palette| report.text(palette));
+    say_in_colour(&report.text(Palette::TERMINAL));
     args.reporting.write_junit(|| report.junit())?;
     Ok(if exit.code == 0 { exit_code(report.ok) } else { ExitCode::from(exit.code) })
 }

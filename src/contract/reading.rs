@@ -14,9 +14,7 @@ pub struct Reading {
     shown: HashSet<Id>,
     /// Since the client last sent anything, it was shown an error that the server retries.
     has_new_retry: bool,
-    open_streams: usize,
-    /// When each open stream of the primary thread was opened.
-    open_primary_streams: Vec<Timestamp>,
+    open_streams: Vec<StreamStart>,
     primary_stream_last_opened: Option<Timestamp>,
     broken_stream: Option<BrokenStream>,
     history_last_read: Option<Timestamp>,
@@ -26,7 +24,7 @@ pub struct Reading {
 }
 
 /// Names a stream to [`Reading`].
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct StreamStart {
     pub thread: ThreadIndex,
     pub at: Timestamp,
@@ -66,12 +64,11 @@ impl Reading {
     }
 
     pub(super) fn note_stream_opened(&mut self, stream: StreamStart) {
-        self.open_streams += 1;
+        self.open_streams.push(stream);
         self.failed_read = None;
         if stream.thread != PRIMARY {
             return;
         }
-        self.open_primary_streams.push(stream.at);
         self.primary_stream_last_opened = Some(stream.at);
         if let Some(broken) = &mut self.broken_stream {
             broken.reopened_at.get_or_insert(stream.at);
@@ -79,11 +76,8 @@ impl Reading {
     }
 
     pub fn note_stream_closed(&mut self, stream: StreamStart) {
-        self.open_streams -= 1;
-        if stream.thread == PRIMARY
-            && let Some(index) = self.open_primary_streams.iter().position(|opened| *opened == stream.at)
-        {
-            self.open_primary_streams.swap_remove(index);
+        if let Some(index) = self.open_streams.iter().position(|open| *open == stream) {
+            self.open_streams.swap_remove(index);
         }
     }
 
@@ -111,7 +105,7 @@ impl Reading {
     }
 
     pub fn has_open_stream(&self) -> bool {
-        self.open_streams > 0
+        !self.open_streams.is_empty()
     }
 
     pub(super) fn was_shown(&self, event: Id) -> bool {
@@ -120,7 +114,7 @@ impl Reading {
 
     /// Whether a stream that is still open has this event of the primary thread, or is about to get it.
     pub(super) fn is_streaming(&self, event_time: Timestamp) -> bool {
-        self.open_primary_streams.iter().any(|opened| *opened <= event_time)
+        self.open_streams.iter().any(|open| open.thread == PRIMARY && open.at <= event_time)
     }
 
     /// The last event of a page whose `next_page` the client did not ask for.
@@ -138,7 +132,7 @@ impl Reading {
 
     /// What is known of the streams of a client that was shown all that it needed.
     pub(super) fn state_of_streams(&self) -> Option<String> {
-        if !self.open_primary_streams.is_empty() {
+        if self.open_streams.iter().any(|open| open.thread == PRIMARY) {
             return Some("Its stream is still open.".into());
         }
         match (&self.broken_stream, self.primary_stream_last_opened) {

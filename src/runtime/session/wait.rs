@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::live::LiveSession;
 use super::stop::{Ending, StopJson, describe, pause_json, paused_at};
 use super::table::Sessions;
-use crate::engine::{Session, view};
+use crate::engine::{Session, Settings, view};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
@@ -63,7 +63,8 @@ pub async fn wait(sessions: &Sessions, wanted: &Wanted, timeout: Duration) -> Ap
 /// Of several, the newest session's.
 fn find(sessions: &Sessions, wanted: &Wanted) -> ApiResult<Option<StopJson>> {
     let candidates = candidates(sessions, wanted);
-    let of_live = |live: &Arc<LiveSession>| live.inspect(|session| stop_of(sessions, session, wanted));
+    let (now, setup) = (sessions.services.clock.now(), sessions.services.setup.current());
+    let of_live = |live: &Arc<LiveSession>| live.inspect(|session| stop_of(session, wanted, now, &setup.settings));
     if let Some(stop) = candidates.iter().flatten().rev().find_map(of_live) {
         return Ok(Some(stop));
     }
@@ -83,9 +84,7 @@ fn candidates(sessions: &Sessions, wanted: &Wanted) -> ApiResult<Vec<Arc<LiveSes
     }
 }
 
-fn stop_of(sessions: &Sessions, session: &Session, wanted: &Wanted) -> Option<StopJson> {
-    let now = sessions.services.clock.now();
-    let settings = &sessions.services.setup.current().settings;
+fn stop_of(session: &Session, wanted: &Wanted, now: Timestamp, settings: &Settings) -> Option<StopJson> {
     match wanted.kind {
         StopKind::Pause => {
             let at = paused_at(session).filter(|at| wanted.is_late_enough(*at))?;
