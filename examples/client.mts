@@ -1,52 +1,22 @@
-// A streaming client that passes every case of: agents-mock contract -- node --import tsx client.mts
+// A streaming client to copy. Try: agents-mock contract --with turns,stalls,restart -- node --import tsx client.mts
 
 import { setTimeout as sleep } from "node:timers/promises";
 import Anthropic from "@anthropic-ai/sdk";
 import type {
-  BetaManagedAgentsEventParams as Answer,
+  BetaManagedAgentsEventParams as Sent,
   BetaManagedAgentsSessionEvent as Event,
 } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 
-const { sessions } = new Anthropic().beta;
+const STALL_MS = 1000 * Number(process.env.AGENTS_MOCK_STALL_SECONDS ?? 90);
+const CALL_FIELDS = ["tool_use_id", "mcp_tool_use_id", "custom_tool_use_id"];
 
-/** Drops the earlier turns, whose calls are answered and whose endings are old. */
-async function latestTurn(history: AsyncIterable<Event>): Promise<Event[]> {
-  let turn: Event[] = [];
-  let hasEnded = false;
-  for await (const event of history) {
-    if (hasEnded && (event.type === "user.message" || event.type === "user.define_outcome")) [turn, hasEnded] = [[], false];
-    if (event.type === "session.status_idle") hasEnded = event.stop_reason.type !== "requires_action";
-    turn.push(event);
-  }
-  return turn;
-}
-
-/** Yields each event of the latest turn once, however often the connection drops. */
-async function* follow(sessionId: string): AsyncGenerator<Event> {
-  const seen = new Set<string>();
-  for (;;) {
-    // A stream replays nothing, so open it first and then read every page of the history.
-    const stream = await sessions.events.stream(sessionId);
-    try {
-      for (const source of [await latestTurn(sessions.events.list(sessionId)), stream]) {
-        for await (const event of source) {
-          if (!("id" in event) || seen.has(event.id)) continue;
-          seen.add(event.id);
-          yield event;
-        }
-      }
-    } catch (error) {
-      if (!(error instanceof Anthropic.APIConnectionError)) throw error;
-      await sleep(100);
-    } finally {
-      stream.controller.abort();
-    }
-  }
-}
+const { sessions } = new Anthropic({ maxRetries: 8 }).beta;
+// A send that fails may have arrived, so it is never repeated blindly: the next history tells.
+const { events } = new Anthropic({ maxRetries: 0 }).beta.sessions;
 
 /** Put your own approval and your own tools here. */
-function answersTo(call: Event): Answer[] {
-  const answers: Answer[] = [];
+function answersTo(call: Event): Sent[] {
+  const answers: Sent[] = [];
   if ("evaluated_permission" in call && call.evaluated_permission === "ask") {
     answers.push({ type: "user.tool_confirmation", tool_use_id: call.id, result: "allow" });
   }
@@ -57,30 +27,62 @@ function answersTo(call: Event): Answer[] {
   return answers;
 }
 
-/** Call it after each message. */
-async function finishTurn(sessionId: string): Promise<void> {
-  const unanswered = new Map<string, Event>();
-  for await (const event of follow(sessionId)) {
-    if (event.type.endsWith("tool_use")) unanswered.set(event.id, event);
-    if (event.type === "session.status_terminated") throw new Error("the session has ended");
-    if (event.type !== "session.status_idle") continue;
-    if (event.stop_reason.type !== "requires_action") return;
-    // Several idle events can list the same call.
-    for (const id of event.stop_reason.event_ids) {
-      const call = unanswered.get(id);
-      unanswered.delete(id);
-      if (call) await sessions.events.send(sessionId, { events: answersTo(call) });
+/** Goes on from wherever the history stands. Gives why the turn ended, or nothing if the stream did first. */
+async function followTurn(sessionId: string, number: number, text: string): Promise<string | undefined> {
+  // A stream replays nothing, so open it first and then read every page of the history.
+  const stream = await events.stream(sessionId);
+  const stall = setTimeout(() => stream.controller.abort(), STALL_MS);
+  try {
+    const turn: Event[] = [];
+    let messages = 0;
+    for await (const event of events.list(sessionId)) {
+      if (event.type === "user.message") messages += 1;
+      if (messages > number) turn.push(event);
     }
+    if (turn.length === 0) await events.send(sessionId, { events: [{ type: "user.message", content: [{ type: "text", text }] }] });
+    const settled = new Set(turn.flatMap((event) => CALL_FIELDS.map((field) => Reflect.get(event, field))));
+    const calls = new Map<string, Event>();
+    for (const source of [turn, stream]) {
+      for await (const event of source) {
+        stall.refresh();
+        if (event.type === "session.status_terminated") return "terminated";
+        if ("id" in event && event.type.endsWith("tool_use")) calls.set(event.id, event);
+        if (event.type !== "session.status_idle") continue;
+        if (event.stop_reason.type !== "requires_action") return event.stop_reason.type;
+        // Several idle events can list the same call.
+        for (const id of event.stop_reason.event_ids.filter((id) => !settled.has(id))) {
+          await events.send(sessionId, { events: answersTo(calls.get(id)!) });
+          settled.add(id);
+        }
+      }
+    }
+  } finally {
+    clearTimeout(stall);
+    stream.controller.abort();
   }
 }
 
-const session = await sessions.create({
-  agent: process.env.AGENTS_MOCK_AGENT_ID!,
-  environment_id: process.env.AGENTS_MOCK_ENVIRONMENT_ID!,
-});
-await sessions.events.send(session.id, { events: [{ type: "user.message", content: [{ type: "text", text: "Hello" }] }] });
-await finishTurn(session.id);
+/** `number` counts the session's messages from 0. It is safe to call again, also from a new process. */
+async function takeTurn(sessionId: string, number: number, text: string): Promise<string> {
+  for (;;) {
+    try {
+      const reason = await followTurn(sessionId, number, text);
+      if (reason) return reason;
+    } catch (error) {
+      // A connection error has no status.
+      if (!(error instanceof Anthropic.APIError) || (error.status < 500 && error.status !== 429)) throw error;
+    }
+    await sleep(50); // against the service, back off for longer, and give up at some point
+  }
+}
 
+const { AGENTS_MOCK_AGENT_ID, AGENTS_MOCK_ENVIRONMENT_ID, AGENTS_MOCK_SESSION_ID, AGENTS_MOCK_TURNS } = process.env;
+const ids = { agent: AGENTS_MOCK_AGENT_ID!, environment_id: AGENTS_MOCK_ENVIRONMENT_ID! };
+const sessionId = AGENTS_MOCK_SESSION_ID ?? (await sessions.create(ids)).id;
+for (let number = 0; number < Number(AGENTS_MOCK_TURNS ?? 1); number++) {
+  const reason = await takeTurn(sessionId, number, "Hello");
+  if (reason !== "end_turn") throw new Error(`the turn ended with ${reason}`);
+}
 // The session's status can trail its idle event.
-while ((await sessions.retrieve(session.id)).status === "running") await sleep(100);
-await sessions.archive(session.id);
+while ((await sessions.retrieve(sessionId)).status === "running") await sleep(50);
+await sessions.archive(sessionId);

@@ -1,50 +1,20 @@
-"""A streaming client that passes every case of: agents-mock contract -- python client.py"""
+"""A streaming client to copy. Try: agents-mock contract --with turns,stalls,restart -- python client.py"""
 
 import os
 import time
-from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import anthropic
-from anthropic.types.beta.sessions import BetaManagedAgentsEventParams as Answer
+from anthropic.types.beta.sessions import BetaManagedAgentsEventParams as Sent
 from anthropic.types.beta.sessions import BetaManagedAgentsSessionEvent as Event
 
-client = anthropic.Anthropic()
-sessions = client.beta.sessions
+STALL_SECONDS = float(os.environ.get("AGENTS_MOCK_STALL_SECONDS", 90))
+CALL_FIELDS = ("tool_use_id", "mcp_tool_use_id", "custom_tool_use_id")
 
 
-def latest_turn(history: Iterable[Event]) -> list[Event]:
-    """Drops the earlier turns, whose calls are answered and whose endings are old."""
-    turn: list[Event] = []
-    has_ended = False
-    for event in history:
-        if has_ended and event.type in ("user.message", "user.define_outcome"):
-            turn, has_ended = [], False
-        if event.type == "session.status_idle":
-            has_ended = event.stop_reason.type != "requires_action"
-        turn.append(event)
-    return turn
-
-
-def follow(session_id: str) -> Iterator[Event]:
-    """Yields each event of the latest turn once, however often the connection drops."""
-    seen: set[str] = set()
-    while True:
-        try:
-            # A stream replays nothing, so open it first and then read every page of the history.
-            with sessions.events.stream(session_id) as stream:
-                history = sessions.events.list(session_id)
-                for event in chain(latest_turn(history), stream):
-                    if event.type != "event_start" and event.type != "event_delta" and event.id not in seen:
-                        seen.add(event.id)
-                        yield event
-        except anthropic.APIConnectionError:
-            time.sleep(0.1)
-
-
-def answers_to(call: Event) -> list[Answer]:
+def answers_to(call: Event) -> list[Sent]:
     """Put your own approval and your own tools here."""
-    answers: list[Answer] = []
+    answers: list[Sent] = []
     if getattr(call, "evaluated_permission", None) == "ask":
         answers.append({"type": "user.tool_confirmation", "tool_use_id": call.id, "result": "allow"})
     if call.type == "agent.custom_tool_use":
@@ -58,33 +28,63 @@ def answers_to(call: Event) -> list[Answer]:
     return answers
 
 
-def finish_turn(session_id: str) -> None:
-    """Call it after each message."""
-    unanswered: dict[str, Event] = {}
-    for event in follow(session_id):
-        if event.type.endswith("tool_use"):
-            unanswered[event.id] = event
-        elif event.type == "session.status_terminated":
-            raise RuntimeError("the session has ended")
-        elif event.type == "session.status_idle":
+def follow_turn(client: anthropic.Anthropic, session_id: str, number: int, text: str) -> str | None:
+    """Goes on from wherever the history stands. Returns why the turn ended, or None if the stream did first."""
+    # A send that fails may have arrived, so it is never repeated blindly: the next history tells.
+    events = client.with_options(max_retries=0).beta.sessions.events
+    # A stream replays nothing, so open it first and then read every page of the history.
+    with events.stream(session_id, timeout=STALL_SECONDS) as stream:
+        history = list(events.list(session_id))
+        starts = [index for index, event in enumerate(history) if event.type == "user.message"]
+        turn = history[starts[number] :] if number < len(starts) else []
+        if not turn:
+            events.send(session_id, events=[{"type": "user.message", "content": [{"type": "text", "text": text}]}])
+        settled = {getattr(event, field, None) for event in turn for field in CALL_FIELDS}
+        calls: dict[str, Event] = {}
+        for event in chain(turn, stream):
+            if event.type == "session.status_terminated":
+                return "terminated"
+            if event.type != "event_start" and event.type != "event_delta" and event.type.endswith("tool_use"):
+                calls[event.id] = event
+            if event.type != "session.status_idle":
+                continue
             if event.stop_reason.type != "requires_action":
-                return
+                return event.stop_reason.type
             # Several idle events can list the same call.
             for call_id in event.stop_reason.event_ids:
-                if call := unanswered.pop(call_id, None):
-                    sessions.events.send(session_id, events=answers_to(call))
+                if call_id not in settled:
+                    events.send(session_id, events=answers_to(calls[call_id]))
+                    settled.add(call_id)
+    return None
 
 
-def archive(session_id: str) -> None:
+def take_turn(client: anthropic.Anthropic, session_id: str, number: int, text: str) -> str:
+    """`number` counts the session's messages from 0. It is safe to call again, also from a new process."""
+    while True:
+        try:
+            if reason := follow_turn(client, session_id, number, text):
+                return reason
+        except anthropic.APIConnectionError:
+            pass
+        except anthropic.APIStatusError as error:
+            if error.status_code < 500 and error.status_code != 429:
+                raise
+        time.sleep(0.05)  # against the service, back off for longer, and give up at some point
+
+
+def run(client: anthropic.Anthropic, agent_id: str, environment_id: str, turns: int = 1) -> None:
+    sessions = client.with_options(max_retries=8).beta.sessions
+    session_id = os.environ.get("AGENTS_MOCK_SESSION_ID")
+    session_id = session_id or sessions.create(agent=agent_id, environment_id=environment_id).id
+    for number in range(turns):
+        if (reason := take_turn(client, session_id, number, "Hello")) != "end_turn":
+            raise RuntimeError(f"the turn ended with {reason}")
     # The session's status can trail its idle event.
     while sessions.retrieve(session_id).status == "running":
-        time.sleep(0.1)
+        time.sleep(0.05)
     sessions.archive(session_id)
 
 
-session = sessions.create(
-    agent=os.environ["AGENTS_MOCK_AGENT_ID"], environment_id=os.environ["AGENTS_MOCK_ENVIRONMENT_ID"]
-)
-sessions.events.send(session.id, events=[{"type": "user.message", "content": [{"type": "text", "text": "Hello"}]}])
-finish_turn(session.id)
-archive(session.id)
+if __name__ == "__main__":
+    ids = os.environ["AGENTS_MOCK_AGENT_ID"], os.environ["AGENTS_MOCK_ENVIRONMENT_ID"]
+    run(anthropic.Anthropic(), *ids, turns=int(os.environ.get("AGENTS_MOCK_TURNS", 1)))

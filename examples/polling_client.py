@@ -1,8 +1,10 @@
-"""A client with no stream and no SDK. It passes every case of: agents-mock contract -- python polling_client.py"""
+"""A client with no stream and no SDK. Try: agents-mock contract --with turns,restart -- python polling_client.py"""
 
 import json
 import os
 import time
+from collections.abc import Callable
+from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -14,18 +16,25 @@ HEADERS = {
     "anthropic-beta": "managed-agents-2026-04-01",
     "content-type": "application/json",
 }
+CALL_FIELDS = ("tool_use_id", "mcp_tool_use_id", "custom_tool_use_id")
 
 
-def api(path: str, body: Any = None, retries: int = 3) -> Any:
+def api(path: str, body: Any = None) -> Any:
     request = Request(f"{os.environ['ANTHROPIC_BASE_URL']}/v1/{path}", body and json.dumps(body).encode(), HEADERS)
-    try:
-        with urlopen(request, timeout=60) as response:
-            return json.load(response)
-    except OSError as error:
-        if not retries or (isinstance(error, HTTPError) and error.code < 500 and error.code != 429):
-            raise
-        time.sleep(0.1)
-        return api(path, body, retries - 1)
+    with urlopen(request, timeout=60) as response:
+        return json.load(response)
+
+
+def until_done(step: Callable[..., Any], *arguments: Any) -> Any:
+    """Repeats the step until it gives something, also after an error that may pass."""
+    while True:
+        try:
+            if result := step(*arguments):
+                return result
+        except (OSError, HTTPException) as error:
+            if isinstance(error, HTTPError) and error.code < 500 and error.code != 429:
+                raise
+        time.sleep(0.02)  # against the service, poll about once a second, and give up at some point
 
 
 def history(path: str) -> list[Any]:
@@ -37,56 +46,39 @@ def history(path: str) -> list[Any]:
     return events
 
 
-def latest_turn(events: list[Any]) -> list[Any]:
-    """Drops the earlier turns, whose calls are answered and whose endings are old."""
-    start, has_ended = 0, False
-    for index, event in enumerate(events):
-        if has_ended and event["type"] in ("user.message", "user.define_outcome"):
-            start, has_ended = index, False
-        if event["type"] == "session.status_idle":
-            has_ended = event["stop_reason"]["type"] != "requires_action"
-    return events[start:]
-
-
 def answers_to(call: Any) -> list[Any]:
     """Put your own approval and your own tools here."""
     answers: list[Any] = []
     if call.get("evaluated_permission") == "ask":
         answers.append({"type": "user.tool_confirmation", "tool_use_id": call["id"], "result": "allow"})
     if call["type"] == "agent.custom_tool_use":
-        answers.append(
-            {
-                "type": "user.custom_tool_result",
-                "custom_tool_use_id": call["id"],
-                "content": [{"type": "text", "text": "42"}],
-            }
-        )
+        content = [{"type": "text", "text": "42"}]
+        answers.append({"type": "user.custom_tool_result", "custom_tool_use_id": call["id"], "content": content})
     return answers
 
 
-def finish_turn(path: str) -> None:
-    """Call it after each message."""
-    answered: set[str] = set()
-    while True:
-        events = latest_turn(history(path))
-        statuses = [event for event in events if event["type"].startswith("session.status_")]
-        if statuses and statuses[-1]["type"] == "session.status_terminated":
-            raise SystemExit("the session has ended")
-        if statuses and statuses[-1]["type"] == "session.status_idle":
-            stop = statuses[-1]["stop_reason"]
-            if stop["type"] != "requires_action":
-                return
-            for call in events:
-                if call["id"] in stop["event_ids"] and call["id"] not in answered:
-                    answered.add(call["id"])
-                    api(path, {"events": answers_to(call)})
-        time.sleep(0.02)  # against the service, poll about once a second
+def poll_turn(path: str, number: int, text: str) -> str | None:
+    """Sends only what the history lacks, since a send that failed may have arrived. Returns why the turn ended."""
+    events = history(path)
+    starts = [index for index, event in enumerate(events) if event["type"] == "user.message"]
+    if number == len(starts):
+        api(path, {"events": [{"type": "user.message", "content": [{"type": "text", "text": text}]}]})
+        return None
+    turn = events[starts[number] :]
+    if any(event["type"] == "session.status_terminated" for event in turn):
+        return "terminated"
+    stops = [event["stop_reason"] for event in turn if event["type"] == "session.status_idle"]
+    if stops and stops[-1]["type"] != "requires_action":
+        return str(stops[-1]["type"])
+    settled = {event.get(field) for event in turn for field in CALL_FIELDS}
+    for call in turn:
+        if stops and call["id"] in stops[-1]["event_ids"] and call["id"] not in settled:
+            api(path, {"events": answers_to(call)})
+    return None
 
 
-session = api(
-    "sessions",
-    {"agent": os.environ["AGENTS_MOCK_AGENT_ID"], "environment_id": os.environ["AGENTS_MOCK_ENVIRONMENT_ID"]},
-)
-path = f"sessions/{session['id']}/events"
-api(path, {"events": [{"type": "user.message", "content": [{"type": "text", "text": "Hello"}]}]})
-finish_turn(path)
+ids = {"agent": os.environ["AGENTS_MOCK_AGENT_ID"], "environment_id": os.environ["AGENTS_MOCK_ENVIRONMENT_ID"]}
+session_id = os.environ.get("AGENTS_MOCK_SESSION_ID") or until_done(api, "sessions", ids)["id"]
+for number in range(int(os.environ.get("AGENTS_MOCK_TURNS", 1))):
+    if (reason := until_done(poll_turn, f"sessions/{session_id}/events", number, "Hello")) != "end_turn":
+        raise SystemExit(f"the turn ended with {reason}")

@@ -1,5 +1,7 @@
 import { fileState, linkTo } from "./link.js";
 import type { Link, Source } from "./link.js";
+import { swapVariables } from "./variables.js";
+import type { Variables } from "./variables.js";
 import { Workspace } from "./workspace.js";
 
 type Hook = (callback: () => Promise<void>) => unknown;
@@ -87,19 +89,6 @@ function isStrictByDefault(): boolean {
   return !/^(|0|n|no|f|false|off)$/i.test(process.env.AGENTS_MOCK_STRICT ?? "");
 }
 
-type Variables = Record<string, string | undefined>;
-
 function pointSDKsAt({ baseURL, apiKey }: Link): Variables {
   return swapVariables({ ...new Workspace(baseURL, apiKey).env, ANTHROPIC_AUTH_TOKEN: undefined });
-}
-
-/** Returns the values that they had. */
-function swapVariables(values: Variables): Variables {
-  const previous: Variables = {};
-  for (const [name, value] of Object.entries(values)) {
-    previous[name] = process.env[name];
-    if (value === undefined) delete process.env[name];
-    else process.env[name] = value;
-  }
-  return previous;
 }

@@ -1,4 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { agentsMockCases, runToTheEnd } from "./cases.js";
+import type { Client, ExploreOptions, ListedCase, Result, Step } from "./cases.js";
 
 /** One item, a list of them, or YAML text. */
 export type Document = object | string;
@@ -125,6 +129,30 @@ export class Workspace {
     return this.control("GET", `wait?${query}`);
   }
 
+  /** Calls the client under one case, and throws if it fails as a command would. The workspace is reset afterwards. */
+  async runCase(listed: ListedCase | string, client: Client, { timeoutMs }: { timeoutMs?: number } = {}): Promise<void> {
+    const body = { case: typeof listed === "string" ? listed : listed.case, ...this.terms(timeoutMs) };
+    this.conclude(await this.runFrom("case", body, client).finally(() => this.reset()));
+  }
+
+  /** Calls the client again with each fault at each point, as `agents-mock explore` runs a command. A failure throws. */
+  async explore(client: Client, options: ExploreOptions = {}): Promise<Result> {
+    const { cases = [], skip = [], timeoutMs, out = "agents-mock-failures", ...numbers } = options;
+    const body = {
+      ...numbers,
+      cases: cases.length ? agentsMockCases({ cases }).map((listed) => listed.case) : [],
+      skip: skip.map(String),
+      replay: `explore(client, { cases: [${JSON.stringify(join(out, "{}"))}], depth: 0 })`,
+      ...this.terms(timeoutMs),
+    };
+    const result = await this.runFrom("explore", body, client);
+    for (const { file_name, yaml } of result.failures) {
+      mkdirSync(out, { recursive: true });
+      writeFileSync(join(out, file_name), yaml);
+    }
+    return this.conclude(result);
+  }
+
   async decisions(sessionId: string): Promise<Decision[]> {
     return (await this.control<Rows<Decision>>("GET", `sessions/${sessionId}/decisions`)).data;
   }
@@ -167,6 +195,20 @@ export class Workspace {
   /** Calls any JSON route below /_mock/. */
   async control<T = unknown>(method: string, path: string, body?: Document): Promise<T> {
     return JSON.parse(await this.send(method, path, body)) as T;
+  }
+
+  private async runFrom(path: string, body: object, client: Client): Promise<Result> {
+    return runToTheEnd(this.control.bind(this), await this.control<Step>("POST", path, body), client);
+  }
+
+  private terms(timeoutMs = 1000 * Number(process.env.AGENTS_MOCK_TIMEOUT || 0)): object {
+    return { timeout_ms: Math.round(timeoutMs) || null, strict: this.strict, allow: this.allowed };
+  }
+
+  private conclude(result: Result): Result {
+    if (!result.ok) throw new Error(result.text);
+    if (result.has_notes) this.warnOnce(result.text);
+    return result;
   }
 
   private reportPath(format: string): string {

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from agents_mock._workspace import MockError, Workspace
+from agents_mock._process import MockError, set_variables
+from agents_mock._workspace import Workspace
 
 
 class Link:
@@ -36,18 +36,3 @@ class Link:
         with contextlib.suppress(OSError, MockError):
             self.workspace.control("DELETE", "checkpoint")
             self.workspace.reset()
-
-
-def set_variables(values: Mapping[str, str | None]) -> Callable[[], None]:
-    """None removes a variable. Undoing spares one that someone else has changed meanwhile."""
-    before = {name: os.environ.get(name) for name in values}
-    _write(values)
-    return lambda: _write({name: before[name] for name in values if os.environ.get(name) == values[name]})
-
-
-def _write(values: Mapping[str, str | None]) -> None:
-    for name, value in values.items():
-        if value is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = value

@@ -1,29 +1,19 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
-import sysconfig
 import tempfile
 from pathlib import Path
 
-from agents_mock._workspace import MockError, Workspace
-
-
-def _binary() -> str:
-    # The environment's own scripts come first: it need not be activated.
-    folders = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    binary = os.environ.get("AGENTS_MOCK_BIN") or shutil.which("agents-mock", path=folders)
-    if not binary:
-        raise MockError("the agents-mock binary was not found; set AGENTS_MOCK_BIN")
-    return binary
+from agents_mock._process import MockError, binary
+from agents_mock._workspace import Workspace
 
 
 class Server:
     """A server process on a free port. `flags` are those of `agents-mock serve`."""
 
     def __init__(self, *flags: str | os.PathLike[str]) -> None:
-        command = [_binary(), "serve", "--port", "0", *flags]
+        command = [binary(), "serve", "--port", "0", *flags]
         # A file, because a pipe that nobody reads would fill up and stall the server.
         descriptor, path = tempfile.mkstemp(prefix="agents-mock-", suffix=".log")
         self._log_path = Path(path)

@@ -1,15 +1,22 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import json
 import logging
+import os
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any, Literal, TypedDict, cast
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, Request, build_opener
+
+from agents_mock._cases import list_cases
+from agents_mock._explore import Exploration
+from agents_mock._process import MockError
 
 Document = Mapping[str, Any] | Sequence[Mapping[str, Any]] | str
 """One item, a list of them, or YAML text."""
@@ -17,10 +24,6 @@ Document = Mapping[str, Any] | Sequence[Mapping[str, Any]] | str
 _direct = build_opener(ProxyHandler({}))
 _log = logging.getLogger("agents_mock")
 _TIMEOUT_SECONDS = 60
-
-
-class MockError(Exception):
-    """The server did not start, it refused a control request, or a wait timed out."""
 
 
 class Finding(TypedDict):
@@ -62,6 +65,7 @@ class Workspace:
         self._needs_requests = needs_requests
         self._allowed: list[str] = []
         self._logged: set[str] = set()
+        self._explorations: list[Exploration] = []
 
     @property
     def env(self) -> dict[str, str]:
@@ -125,6 +129,39 @@ class Workspace:
         """The same, for a test that shares an asyncio loop with its client, which `wait_for` would block."""
         return await asyncio.to_thread(self.wait_for, kind, session_id, after=after, timeout_ms=timeout_ms)
 
+    def explore(
+        self,
+        function: Callable[..., Any],
+        *,
+        cases: Sequence[str | os.PathLike[str]] = (),
+        depth: int | None = None,
+        runs: int | None = None,
+        seed: int = 0,
+        skip: Sequence[str | int] = (),
+        timeout: float | None = None,
+        out: str | os.PathLike[str] = "agents-mock-failures",
+    ) -> Any:
+        """Calls the function again with each fault at each point, as `agents-mock explore` runs a command.
+
+        The function takes a Case, or nothing. A failure raises AssertionError; else this returns a Result.
+        In an async test, await this with an async function.
+        """
+        __tracebackhide__ = True
+        options = {
+            "cases": [case["case"] for case in list_cases(cases)] if cases else [],
+            "depth": depth,
+            "runs": runs,
+            "seed": seed,
+            "skip": [str(name) for name in skip],
+            "replay": f"explore(function, cases=[{str(Path(out, '{}'))!r}], depth=0)",
+            **self._terms(timeout),
+        }
+        exploration = Exploration(self._control_runs, options, Path(out), function)
+        self._explorations.append(exploration)
+        if not inspect.iscoroutinefunction(function):
+            return exploration.run()
+        return exploration.run_async() if _has_running_loop() else asyncio.run(exploration.run_async())
+
     def decisions(self, session_id: str) -> list[dict[str, Any]]:
         return list(self.control("GET", f"sessions/{session_id}/decisions")["data"])
 
@@ -162,6 +199,15 @@ class Workspace:
         """Calls any JSON route below /_mock/."""
         return json.loads(self._send(method, path, body))
 
+    def _control_runs(self, method: str, path: str, body: Document | None = None) -> Any:
+        """With no timeout, since the server times a run."""
+        __tracebackhide__ = True
+        return json.loads(self._send(method, path, body, timeout=None))
+
+    def _terms(self, timeout: float | None) -> dict[str, Any]:
+        timeout = timeout or float(os.environ.get("AGENTS_MOCK_TIMEOUT") or 0)
+        return {"timeout_ms": round(timeout * 1000) or None, "strict": self.strict, "allow": self._allowed}
+
     def _report_path(self, form: str) -> str:
         switches = {"strict": self.strict, "needs_requests": self._needs_requests}
         query = {"format": form, "allow": ",".join(self._allowed)} | {
@@ -169,7 +215,9 @@ class Workspace:
         }
         return f"report?{urlencode(query)}"
 
-    def _send(self, method: str, path: str, body: Document | None = None, timeout: float = _TIMEOUT_SECONDS) -> bytes:
+    def _send(
+        self, method: str, path: str, body: Document | None = None, timeout: float | None = _TIMEOUT_SECONDS
+    ) -> bytes:
         __tracebackhide__ = True
         data = None if body is None else (body if isinstance(body, str) else json.dumps(body)).encode()
         kind = "application/yaml" if isinstance(body, str) else "application/json"
@@ -182,6 +230,14 @@ class Workspace:
         except HTTPError as error:
             hint = error.headers.get("x-mock-hint")
             raise MockError(json.load(error)["error"]["message"] + (f" ({hint})" if hint else "")) from None
+
+
+def _has_running_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _parse_time(text: str) -> datetime:

@@ -1,4 +1,4 @@
-"""The pytest plugin. It does nothing until a test takes the `agents_mock` fixture, or `agents_mock_env` is set."""
+"""The pytest plugin. It does nothing until a test takes one of its fixtures, or `agents_mock_env` is set."""
 
 from __future__ import annotations
 
@@ -9,12 +9,15 @@ from collections.abc import Callable, Generator
 
 import pytest
 
-from agents_mock import Finding, MockError, Server, Workspace
-from agents_mock._link import Link, set_variables
+from agents_mock import Case, Finding, MockError, Server, Workspace
+from agents_mock._cases import OutOfTime, Run, list_cases
+from agents_mock._link import Link
+from agents_mock._process import set_variables
 
 _LINK = pytest.StashKey[Link]()
 _WORKSPACE = pytest.StashKey[Workspace]()
 _RESTORE_VARIABLES = pytest.StashKey[Callable[[], None]]()
+_RUN = pytest.StashKey[Run]()
 _SHARED_URL = "agents_mock_url"
 
 
@@ -42,6 +45,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "agents_mock_allow(*rules): waive these rules of the agents-mock report")
     config.addinivalue_line("markers", "agents_mock_strict: warnings of the agents-mock report fail this test too")
+    config.addinivalue_line(
+        "markers", "agents_mock_cases(*names_or_files, groups=(), timeout=15): the cases for agents_mock_case"
+    )
     # A plugin that a conftest names misses the hook above.
     _link_whole_run(config)
 
@@ -145,12 +151,41 @@ def agents_mock(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch)
     return workspace
 
 
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "agents_mock_case" not in metafunc.fixturenames:
+        return
+    marker = metafunc.definition.get_closest_marker("agents_mock_cases")
+    names, options = (marker.args, dict(marker.kwargs)) if marker else ((), {})
+    groups, timeout = options.pop("groups", ()), options.pop("timeout", None)
+    if options:
+        raise pytest.UsageError(f"agents_mock_cases takes groups and timeout, and not {', '.join(options)}")
+    cases = list_cases(names, [groups] if isinstance(groups, str) else groups)
+    params = [pytest.param((case["case"], timeout), id=case["name"]) for case in cases]
+    metafunc.parametrize("agents_mock_case", params, indirect=True)
+
+
+@pytest.fixture
+def agents_mock_case(request: pytest.FixtureRequest, agents_mock: Workspace) -> Generator[Case, None, None]:
+    """Runs the test once for each contract case, and judges it as `agents-mock contract` judges a command."""
+    case, timeout = request.param
+    step = agents_mock.control("POST", "case", {"case": case, **agents_mock._terms(timeout)})
+    run = request.node.stash[_RUN] = Run(agents_mock._control_runs, step["run"])
+    restore = set_variables(run.variables)
+    yield run.case
+    restore()
+    del request.node.stash[_RUN]
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """Checks here and not at teardown, so that a finding is the test's failure and not an error beside a pass."""
     __tracebackhide__ = True
     if _RESTORE_VARIABLES in item.stash:
         _begin(item)
+    if run := item.stash.get(_RUN, None):
+        with run.timed():
+            yield
+        return _judge(item, run)
     try:
         yield
     except (Exception, pytest.fail.Exception):
@@ -162,20 +197,42 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         _check(item, workspace)
 
 
+def _judge(item: pytest.Item, run: Run) -> None:
+    __tracebackhide__ = True
+    result = run.finish(item.stash[_WORKSPACE]._allowed)["result"]
+    if result["ok"]:
+        if result["has_notes"]:
+            _show_warning(item, result["text"])
+        return
+    if run.error is None or isinstance(run.error, OutOfTime):
+        pytest.fail(result["text"], pytrace=False)
+    item.add_report_section("call", "agents-mock", result["text"])
+    raise run.error
+
+
 def _check(item: pytest.Item, workspace: Workspace) -> None:
     __tracebackhide__ = True
+    for exploration in workspace._explorations:
+        if not exploration.has_begun:
+            pytest.fail("agents_mock.explore() got an async function, and was never awaited", pytrace=False)
+        if exploration.result and exploration.result["has_notes"]:
+            _show_warning(item, exploration.result["text"])
     report = workspace.report()
     if not report["ok"]:
         pytest.fail(workspace.report_text(), pytrace=False)
     for finding in report["findings"]:
-        _show_warning(item, finding)
+        _show_warning(item, _describe(finding))
 
 
-def _show_warning(item: pytest.Item, finding: Finding) -> None:
-    """Past the filters of `warnings`: under `-W error` it would fail the test, which is for strict mode to do."""
+def _describe(finding: Finding) -> str:
     # Escaped as in the report's text, so that a tool's name cannot drive the terminal.
     message = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in finding["message"])
-    warning = AgentsMockWarning(f"warning[{finding['rule']}]: {message}\nfix: {finding['fix']}")
+    return f"warning[{finding['rule']}]: {message}\nfix: {finding['fix']}"
+
+
+def _show_warning(item: pytest.Item, text: str) -> None:
+    """Past the filters of `warnings`: under `-W error` it would fail the test, which is for strict mode to do."""
+    warning = AgentsMockWarning(text)
     path, line, _ = item.reportinfo()
     recorded = warnings.WarningMessage(warning, AgentsMockWarning, str(path), (line or 0) + 1)
     arguments = {"warning_message": recorded, "when": "runtest", "nodeid": item.nodeid, "location": None}

@@ -9,10 +9,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Child;
 use tokio::task::JoinHandle;
 
-use crate::wire::text::{clip, one_line};
-
 const KEPT_BYTES: usize = 16 * 1024;
-const SHOWN_LINES: usize = 15;
 /// A process that left the client's group can hold its pipes open.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 
@@ -31,15 +28,9 @@ impl Capture {
         Self { tail, readers: tokio::spawn(futures_util::future::join(stdout, stderr)) }
     }
 
-    /// The last lines under a heading, or nothing if there were none.
     pub async fn finish(self) -> String {
         tokio::time::timeout(DRAIN_TIMEOUT, self.readers).await.ok();
-        let text = String::from_utf8_lossy(self.tail.lock().make_contiguous()).into_owned();
-        let lines: Vec<String> = text.lines().map(|line| format!("  | {}\n", one_line(&clip(line, 300)))).collect();
-        if lines.is_empty() {
-            return String::new();
-        }
-        format!("\nThe end of the client's output:\n{}", lines[lines.len().saturating_sub(SHOWN_LINES)..].concat())
+        String::from_utf8_lossy(self.tail.lock().make_contiguous()).into_owned()
     }
 }
 

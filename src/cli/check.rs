@@ -7,8 +7,9 @@ use clap::{Args, ValueEnum};
 use schemars::generate::SchemaSettings;
 
 use super::output::{Failure, exit_code, print_failure, print_note, say};
+use crate::contract::cases::{self, Case};
 use crate::permission::auto::RuleFile;
-use crate::project::{self, Fixtures};
+use crate::project::{self, Fixtures, SourceFile};
 use crate::scenario::Scenario;
 use crate::wire::shapes::{OneOrMany, strict_schemas};
 use crate::wire::text::counted;
@@ -31,6 +32,11 @@ pub fn check(args: &CheckArgs) -> ExitCode {
 }
 
 fn check_path(path: &Path) -> Result<(), Failure> {
+    if SourceFile::read(path).is_ok_and(|source| Case::is_meant_by(&source.value)) {
+        cases::read_file(path).map_err(|error| error.to_string())?;
+        say(format_args!("ok: {} (1 case)", path.display()));
+        return Ok(());
+    }
     let fixtures = project::load_path(path)?;
     for warning in &fixtures.warnings {
         print_note("warning", warning);
@@ -64,6 +70,7 @@ pub struct SchemaArgs {
 enum FileKind {
     Scenario,
     Evaluator,
+    Case,
 }
 
 pub fn schema(args: &SchemaArgs) -> ExitCode {
@@ -71,6 +78,7 @@ pub fn schema(args: &SchemaArgs) -> ExitCode {
     let (title, mut schema) = match args.file {
         FileKind::Scenario => ("agents-mock scenarios", generator.into_root_schema_for::<OneOrMany<Scenario>>()),
         FileKind::Evaluator => ("agents-mock evaluator rules", generator.into_root_schema_for::<RuleFile>()),
+        FileKind::Case => ("agents-mock case", generator.into_root_schema_for::<Case>()),
     };
     schema.insert("title".into(), title.into());
     say(format_args!("{:#}", schema.as_value()));

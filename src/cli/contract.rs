@@ -1,161 +1,97 @@
-//! `contract`: runs a client once for each built-in case, each in a workspace of its own.
+//! `contract`: runs a client once for each case.
 
 use std::ffi::OsString;
-use std::io::Write;
-use std::net::Ipv4Addr;
-use std::process::{ExitCode, Stdio};
-use std::time::Duration;
+use std::pin::pin;
+use std::process::ExitCode;
 
 use clap::Args;
-use clap::builder::PossibleValuesParser;
-use tokio::process::Command;
-use tokio::time::timeout;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use futures_util::TryStreamExt;
+use serde_json::json;
 
-use super::capture::Capture;
-use super::child::{self, Child, Exit};
-use super::output::{CommandResult, Failure, exit_code, say, say_in_colour, table};
-use super::run::Reporting;
-use super::serve::Bound;
-use super::signals::{Purpose, Signals};
-use crate::contract::cases::{self, Case};
-use crate::contract::{CaseVerdict, ClientExit, FindingRule, JunitCase, Palette, Report, junit, paint};
-use crate::project::Fixtures;
-use crate::runtime::{Mock, ServerConfig};
+use super::launcher::{ClientArgs, Job, Launcher};
+use super::output::{CommandResult, Failure, print_progress, say, say_in_colour, table};
+use crate::contract::cases::{self, Case, Group, RunResult};
+use crate::contract::{JunitCase, Palette, junit, paint};
+use crate::wire::decode::decode;
+use crate::wire::text::one_line;
 
 #[derive(Args)]
 pub struct ContractArgs {
-    /// Runs only this case (repeatable)
-    #[arg(long = "case", value_name = "NAME", hide_possible_values = true)]
-    #[arg(value_parser = PossibleValuesParser::new(cases::names()))]
-    cases: Vec<String>,
-    /// Lists the cases
+    /// Adds a group of cases that asks more of the client (repeatable)
+    #[arg(long, value_name = "GROUP", value_delimiter = ',', value_parser = group_parser())]
+    with: Vec<Group>,
+    /// Lists the cases that would run
     #[arg(long)]
     list: bool,
-    /// The time that the client has for each case
-    #[arg(long, value_name = "SECS", env = "AGENTS_MOCK_TIMEOUT", default_value = "15", value_parser = parse_seconds)]
-    timeout: Duration,
+    /// Lists them as JSON
+    #[arg(long, requires = "list")]
+    json: bool,
     #[command(flatten)]
-    reporting: Reporting,
+    client: ClientArgs,
     /// Must create a session, send any message, answer what it is asked, and exit 0 when the turn has ended
     #[arg(last = true, required_unless_present = "list", value_name = "CMD")]
     command: Vec<OsString>,
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected seconds, above 0 and at most a day")
-}
-
-struct CaseResult {
-    name: &'static str,
-    exit: ClientExit,
-    verdict: CaseVerdict,
-    about: String,
-    report: Report,
-    /// The end of what the client printed.
-    output: String,
-}
-
-impl CaseResult {
-    fn details(&self, palette: Palette) -> String {
-        format!("{}\n\n{}{}", self.about, self.report.text(palette), self.output)
-    }
+fn group_parser() -> impl TypedValueParser<Value = Group> {
+    let values = Group::ALL.map(|group| PossibleValue::new(group.name()).help(group.demand()));
+    PossibleValuesParser::new(values).try_map(|name| decode::<Group>(&name.into()))
 }
 
 pub async fn run(args: ContractArgs) -> CommandResult {
-    let cases = cases::load(&args.cases).map_err(|error| error.to_string())?;
+    let cases = cases::select(&args.client.cases, &args.with).map_err(|error| error.to_string())?;
     if args.list {
-        let row = |case: &Case| [case.name.into(), format!("{:?}", case.basis).to_lowercase(), case.about.clone()];
-        say(table(cases.iter().map(row)));
+        list(&cases, args.json);
         return Ok(ExitCode::SUCCESS);
     }
-    let results = run_cases(&cases, &args).await?;
+    // One at a time unless asked, since a client may have a port or a file to itself.
+    let launcher = Launcher::start(&args.client, &args.command, args.client.jobs.or(Some(1)))?;
+    launcher.check(&cases)?;
+    let results = run_cases(&cases, &launcher).await?;
     print(&results);
-    args.reporting.write_junit(|| junit("agents-mock contract", results.iter().map(as_junit)))?;
-    if let Some(ClientExit::Interrupted(signal)) = results.last().map(|result| result.exit) {
-        return Ok(ExitCode::from(128 + signal as u8));
-    }
-    Ok(exit_code(results.iter().all(|result| result.verdict.failure().is_none())))
+    args.client.reporting.write_junit(|| junit("agents-mock contract", results.iter().map(as_junit)))?;
+    Ok(launcher.exit_code(!results.iter().any(|(_, result)| result.is_failure())))
 }
 
-/// Stops early at a signal.
-async fn run_cases(cases: &[Case], args: &ContractArgs) -> Result<Vec<CaseResult>, Failure> {
-    let mut signals = Signals::listen(Purpose::Forwarding)?;
-    let fixtures = cases::fixtures().map_err(|error| error.to_string())?;
-    let config = ServerConfig { fixtures, seed: Some(0), ..ServerConfig::default() };
-    let bound = Bound::new((Ipv4Addr::LOCALHOST, 0).into(), config)?;
-    let url = bound.url();
-    let mock = bound.serve_in_background();
-
-    let mut results = Vec::new();
-    for (index, case) in cases.iter().enumerate() {
-        write!(std::io::stderr(), "[{}/{}] {} ... ", index + 1, cases.len(), case.name).ok();
-        let result = run_case(case, args, &mock, &url, &mut signals).await?;
-        writeln!(std::io::stderr(), "{}", if result.verdict.failure().is_some() { "FAILED" } else { "ok" }).ok();
-        let was_interrupted = matches!(result.exit, ClientExit::Interrupted(_));
-        results.push(result);
-        if was_interrupted {
-            break;
-        }
+fn list(cases: &[Case], as_json: bool) {
+    if as_json {
+        return say(json!(cases.iter().map(Case::listed).collect::<Vec<_>>()));
     }
-    Ok(results)
-}
-
-async fn run_case(
-    case: &Case,
-    args: &ContractArgs,
-    mock: &Mock,
-    url: &str,
-    signals: &mut Signals,
-) -> Result<CaseResult, Failure> {
-    let key = format!("agents-mock-contract-{}", case.name);
-    let workspace = mock.caller(key.as_bytes()).map_err(|error| error.cause())?.workspace;
-    workspace.arrange_case(case).map_err(|error| error.cause())?;
-
-    let mut command = child::command(&args.command, url, &key);
-    describe_case(&mut command, case, &mock.shared.fixtures);
-    let mut child = Child::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
-    let capture = Capture::start(&mut child.process);
-    let exit = match timeout(args.timeout, child.wait(signals)).await {
-        Ok(Exit { interrupted_by: Some(signal), .. }) => ClientExit::Interrupted(signal),
-        Ok(Exit { code, .. }) => ClientExit::Code(code),
-        Err(_) => ClientExit::TimedOut(args.timeout),
+    let row = |case: &Case| {
+        let group = case.group.map(|group| format!("[{}] ", group.name())).unwrap_or_default();
+        [case.name.clone(), json!(case.basis).as_str().unwrap_or("-").into(), group + &one_line(&case.about)]
     };
-    child.kill().await;
-    let output = capture.finish().await;
-
-    let mut standard = args.reporting.standard();
-    // The case is ours: a client that polls is not to blame for a stream's fault that never fired.
-    standard.allowed.extend([FindingRule::UnusedScenario, FindingRule::UnfiredFault]);
-    let report = Report::new(workspace.findings_if_stopped(), standard);
-    let verdict = CaseVerdict::of(exit, workspace.sessions.has_shown_an_ending(), &report);
-    Ok(CaseResult { name: case.name, exit, verdict, about: case.about.clone(), report, output })
+    say(table(cases.iter().map(row)));
 }
 
-fn describe_case(command: &mut Command, case: &Case, fixtures: &Fixtures) {
-    command.env("AGENTS_MOCK_CASE", case.name);
-    if let Some(agent) = fixtures.agents.last() {
-        command.env("AGENTS_MOCK_AGENT_ID", agent.record.id.as_str());
+/// In the order of the cases. It stops early at a signal.
+async fn run_cases<'a>(cases: &'a [Case], launcher: &Launcher<'_>) -> Result<Vec<(&'a Case, RunResult)>, Failure> {
+    let jobs = cases.iter().map(|case| Job { case: case.clone(), label: case.name.clone(), patience: None });
+    let mut running = pin!(launcher.run_all(jobs));
+    let mut results = Vec::new();
+    while let Some((index, result)) = running.try_next().await? {
+        let word = if result.is_failure() { "FAILED" } else { "ok" };
+        print_progress(format_args!("[{}/{}] {} ... {word}", results.len() + 1, cases.len(), cases[index].name));
+        results.push((index, result));
     }
-    if let Some(environment) = fixtures.environments.last() {
-        command.env("AGENTS_MOCK_ENVIRONMENT_ID", environment.record.id.as_str());
-    }
+    results.sort_by_key(|(index, _)| *index);
+    Ok(results.into_iter().map(|(index, result)| (&cases[index], result)).collect())
 }
 
-fn as_junit(result: &CaseResult) -> JunitCase {
-    let failure = result.verdict.failure().map(String::from);
-    JunitCase { name: result.name.into(), failure, output: result.details(Palette::PLAIN) }
+fn as_junit((case, result): &(&Case, RunResult)) -> JunitCase {
+    let failure = result.is_failure().then(|| result.summary());
+    JunitCase { name: case.name.clone(), failure, output: result.details(case, Palette::PLAIN) }
 }
 
-fn print(results: &[CaseResult]) {
-    let failed: Vec<&CaseResult> = results.iter().filter(|result| result.verdict.failure().is_some()).collect();
-    for result in &failed {
+fn print(results: &[(&Case, RunResult)]) {
+    let failed: Vec<_> = results.iter().filter(|(_, result)| result.is_failure()).collect();
+    for (case, result) in &failed {
         let palette = Palette::TERMINAL;
-        say_in_colour(&format!("\n--- {}: {}", paint(palette.error, result.name), result.details(palette)));
+        say_in_colour(&format!("\n--- {}: {}", paint(palette.error, &case.name), result.details(case, palette)));
     }
-    let rows = results.iter().map(|result| match &result.verdict {
-        CaseVerdict::Failed { cause } => [result.name.into(), "FAIL".into(), cause.clone()],
-        CaseVerdict::Passed { warnings } => [result.name.into(), "pass".into(), warnings.clone()],
+    let rows = results.iter().map(|(case, result)| {
+        [case.name.clone(), if result.is_failure() { "FAIL" } else { "pass" }.into(), result.summary()]
     });
     let header = ["CASE", "RESULT", "NOTES"].map(String::from);
     say(format_args!("\n{}", table([header].into_iter().chain(rows))));

@@ -5,7 +5,10 @@ mod check;
 mod child;
 mod contract;
 mod explain;
+mod explore;
+mod launcher;
 mod output;
+mod progress;
 mod run;
 mod serve;
 mod signals;
@@ -32,9 +35,11 @@ enum Command {
     Serve(serve::ServeArgs),
     /// Run a command against a fresh server, and report what its clients got wrong
     Run(run::RunArgs),
-    /// Run a client once for each built-in contract case
+    /// Run a client once for each contract case
     Contract(contract::ContractArgs),
-    /// Validate fixture files or folders
+    /// Search for a client's bugs, with each fault at each of its requests and events
+    Explore(explore::ExploreArgs),
+    /// Validate fixture files or folders, and case files
     Check(check::CheckArgs),
     /// Show each tool's policy in an agent file, or the verdict on one call
     Explain(explain::ExplainArgs),
@@ -42,7 +47,7 @@ enum Command {
     Import(transcripts::ImportArgs),
     /// Play a real session's client against the mock, and show where the events differ
     Compare(transcripts::CompareArgs),
-    /// Print the JSON Schema of scenario or rule files
+    /// Print the JSON Schema of scenario, rule or case files
     Schema(check::SchemaArgs),
     /// Exit 0 if the local server answers
     Health(serve::Address),
@@ -54,6 +59,7 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => block_on(serve::serve(args)),
         Command::Run(args) => block_on(run::run(args)),
         Command::Contract(args) => block_on(contract::run(args)),
+        Command::Explore(args) => block_on(explore::run(args)),
         Command::Check(args) => Ok(check::check(&args)),
         Command::Explain(args) => explain::explain(&args),
         Command::Import(args) => transcripts::import(&args),

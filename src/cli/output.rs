@@ -29,6 +29,10 @@ pub fn print_note(label: &str, text: impl Display) {
     writeln!(std::io::stderr(), "{label}: {text}").ok();
 }
 
+pub fn print_progress(text: impl Display) {
+    writeln!(std::io::stderr(), "{text}").ok();
+}
+
 pub fn exit_code(succeeded: bool) -> ExitCode {
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

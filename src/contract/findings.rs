@@ -62,6 +62,14 @@ impl Findings {
         }
     }
 
+    pub fn forget_session(&mut self, id: Id) {
+        for finding in self.kept.extract_if(.., |finding| finding.session_id == Some(id)) {
+            self.estimated_bytes -= finding.estimated_bytes();
+            self.counts.entry(finding.rule).and_modify(|count| *count -= 1);
+        }
+        self.counts.retain(|_, count| *count > 0);
+    }
+
     pub fn of_session(&self, id: Id) -> impl Iterator<Item = &Finding> {
         self.kept.iter().filter(move |finding| finding.session_id == Some(id))
     }

@@ -1,10 +1,11 @@
 //! Names what a client got wrong, from what it sent and what it was shown.
 
-mod case_verdict;
 pub mod cases;
 mod cause;
 mod expectations;
+pub mod explore;
 mod failure;
+pub mod fault;
 mod finding;
 mod findings;
 mod junit;
@@ -20,7 +21,6 @@ mod tracker;
 mod unfinished;
 mod violations;
 
-pub use self::case_verdict::{CaseVerdict, ClientExit};
 pub use self::failure::FailedRequest;
 pub use self::finding::Finding;
 pub use self::findings::Findings;
@@ -31,6 +31,6 @@ pub use self::palette::{Palette, paint};
 pub use self::reading::StreamStart;
 pub use self::report::{Report, Standard};
 pub use self::rule::FindingRule;
-pub use self::tracker::{ClientTracker, Sender};
+pub use self::tracker::{ClientTracker, Finish, Sender};
 pub use self::unfinished::findings_if_stopped;
 pub use self::violations::diagnose;

@@ -48,6 +48,10 @@ impl Report {
         Self { ok, findings, omitted: (omitted > 0).then_some(omitted), standard }
     }
 
+    pub fn is_strict(&self) -> bool {
+        self.standard.is_strict
+    }
+
     pub fn text(&self, palette: Palette) -> String {
         let mut paragraphs: Vec<String> = self.findings.iter().map(|finding| finding.text(palette)).collect();
         paragraphs.push(paint(if self.ok { palette.success } else { palette.error }, self.summary()));

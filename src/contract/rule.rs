@@ -32,6 +32,7 @@ pub enum FindingRule {
     NotEmulated,
     SlowWebhook,
     WorkStoppedWithOpenCalls,
+    MissedOutputs,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -70,7 +71,8 @@ impl FindingRule {
             | Self::UnknownTool
             | Self::NotEmulated
             | Self::SlowWebhook
-            | Self::WorkStoppedWithOpenCalls => Severity::Warning,
+            | Self::WorkStoppedWithOpenCalls
+            | Self::MissedOutputs => Severity::Warning,
         }
     }
 
@@ -139,6 +141,7 @@ impl FindingRule {
             Self::WorkStoppedWithOpenCalls => {
                 "Before stopping a work item, list the session's events and answer the calls that are open."
             }
+            Self::MissedOutputs => "Output files appear a moment after the idle event. List them again until they do.",
         }
     }
 }

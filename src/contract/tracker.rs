@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::failure::FailedRequest;
 use super::lists::PageRead;
 use super::reading::{Reading, StreamStart};
+use crate::api::session::Status;
 use crate::api::session::event::EVENT_PREFIX;
 use crate::engine::{Accepted, AnswerKind, Entry, Role, Session};
 use crate::scenario::Scenario;
@@ -38,6 +39,17 @@ pub struct ClientTracker {
     pub(super) coverage: Coverage,
     /// The scenarios with expected calls, once for each time that one was started.
     pub(super) expecting: Vec<Arc<Scenario>>,
+    /// The client's last list of the session's files lacked outputs that `output_lag_ms` held back.
+    pub has_missed_outputs: bool,
+}
+
+/// How a session ended its last turn.
+#[derive(Debug, Clone)]
+pub struct Finish {
+    /// How many it has ended.
+    pub turns: usize,
+    /// The stop reason, or the type of the event that ended the session.
+    pub reason: String,
 }
 
 /// Whether the client can have missed the start of a turn.
@@ -104,6 +116,22 @@ impl ClientTracker {
     /// Whether the session's last turn has ended, and the client was shown that.
     pub fn was_shown_the_ending(&self, session: &Session) -> bool {
         session.stops().next_back().is_some_and(|stop| stop.role == Role::Ending && self.reading.was_shown(stop.id))
+    }
+
+    /// `None` unless the client was shown the ending.
+    pub fn finish(&self, session: &Session) -> Option<Finish> {
+        let last = session.stops().next_back().filter(|_| self.was_shown_the_ending(session))?;
+        let reason = last.json.value()["stop_reason"]["type"].as_str().unwrap_or(&last.kind).into();
+        Some(Finish { turns: session.stops().filter(|stop| stop.role == Role::Ending).count(), reason })
+    }
+
+    /// A session object that says `terminated` tells as much as the event does.
+    pub fn note_session_read(&mut self, session: &Session) {
+        if session.status() == Status::Terminated
+            && let Some(stop) = session.stops().next_back().filter(|stop| stop.kind == "session.status_terminated")
+        {
+            self.reading.note_shown(stop);
+        }
     }
 
     pub(super) fn has_answered(&self, call: Id) -> bool {

@@ -42,6 +42,10 @@ pub fn findings_if_stopped(tracker: &ClientTracker, session: &Session, work: Opt
         let message = "A page of the history ended here with a next_page, and the client never asked for it.";
         add(FindingRule::IgnoredNextPage, Some(event), message);
     }
+    if tracker.has_missed_outputs {
+        let message = "The client listed the session's files before its outputs were there, and did not look again.";
+        add(FindingRule::MissedOutputs, None, message);
+    }
     if session.status() == Status::Running && session.unanswered().next().is_none() && !session.is_being_interrupted() {
         let more = tracker.reading.left_after_a_retry().then(|| SILENT_SINCE_A_RETRY.into());
         add(FindingRule::SessionLeftRunning, None, &with("The session is still running.", more));

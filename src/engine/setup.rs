@@ -55,6 +55,10 @@ pub struct Settings {
     pub ordered_answers: bool,
     /// Delivers each webhook twice.
     pub duplicate_webhooks: bool,
+    /// How long a webhook waits before its first attempt.
+    pub webhook_delay_ms: u64,
+    /// Webhooks that are sent close together arrive newest first.
+    pub reversed_webhooks: bool,
 }
 
 impl Default for Settings {
@@ -74,6 +78,8 @@ impl Default for Settings {
             future_values: false,
             ordered_answers: false,
             duplicate_webhooks: false,
+            webhook_delay_ms: 0,
+            reversed_webhooks: false,
         }
     }
 }
@@ -98,6 +104,7 @@ impl Settings {
             ("unblock_delay_ms", self.unblock_delay_ms),
             ("interrupt_delay_ms", self.interrupt_delay_ms),
             ("status_lag_ms", self.status_lag_ms),
+            ("webhook_delay_ms", self.webhook_delay_ms),
         ] {
             check::range(field, delay, 0, limits::DELAY_MS)?;
         }

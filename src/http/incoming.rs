@@ -9,8 +9,10 @@ use bytes::Bytes;
 use super::handling::{EventTraffic, Handling};
 use super::operation::Operation;
 use super::request::PathParams;
+use crate::contract::cases::{Reply, TracedRequest};
+use crate::contract::fault::{RequestFault, sent_types};
 use crate::contract::{FailedRequest, Finding, FindingRule};
-use crate::runtime::control::{Exchange, ExchangeKind, KeptBody, RequestFault};
+use crate::runtime::control::{Exchange, ExchangeKind, KeptBody};
 use crate::runtime::session::LiveSession;
 use crate::runtime::{Caller, Mock, Workspace};
 use crate::wire::error::{ApiError, ApiResult, Origin};
@@ -28,6 +30,8 @@ pub struct Incoming {
     pub caller: ApiResult<Option<Caller>>,
     pub body: ApiResult<Bytes>,
     pub fault: Option<RequestFault>,
+    /// Its place in the trace, during a run of a case.
+    pub traced_at: Option<usize>,
 }
 
 impl Incoming {
@@ -56,9 +60,32 @@ impl Incoming {
         });
     }
 
+    /// Call it as soon as the fault is known, so that the trace has the request ahead of the events that it causes.
+    pub fn trace(&mut self) {
+        let Some(recorder) = self.workspace().and_then(|workspace| workspace.sessions.recorder()) else { return };
+        let Ok(operation) = &self.operation else { return };
+        let reply = match &self.fault {
+            Some(RequestFault { status: Some(status), .. }) => Reply::Injected(*status),
+            Some(RequestFault { loses_response: true, .. }) => Reply::Lost,
+            Some(_) | None => Reply::NotYet,
+        };
+        self.traced_at = recorder.note_request(TracedRequest {
+            route: operation.pattern(),
+            target: self.target(),
+            sends: sent_types(self.body.as_deref().unwrap_or_default()),
+            is_stream: operation.is_stream,
+            is_faulted: self.fault.is_some(),
+            reply,
+        });
+    }
+
+    fn target(&self) -> Box<str> {
+        clip(self.head.uri.path_and_query().map_or("", |target| target.as_str()), 2000).into()
+    }
+
     pub fn record(&self, result: &ApiResult<Response>) {
         if let Some(workspace) = self.workspace() {
-            self.record_in_journal(workspace, result);
+            self.record_exchange(workspace, result);
         }
         let Err(error) = result else { return };
         if let Some(workspace) = self.workspace() {
@@ -69,7 +96,7 @@ impl Incoming {
         }
     }
 
-    fn record_in_journal(&self, workspace: &Workspace, result: &ApiResult<Response>) {
+    fn record_exchange(&self, workspace: &Workspace, result: &ApiResult<Response>) {
         let (status, error) = match result {
             Ok(response) => (response.status().as_u16(), None),
             Err(error) => (error.status, Some(clip(&error.explained(), 1000).into())),
@@ -79,13 +106,16 @@ impl Incoming {
             at: workspace.clock.now(),
             kind: ExchangeKind::Request,
             method: self.head.method.clone(),
-            target: clip(self.head.uri.path_and_query().map_or("", |target| target.as_str()), 2000).into(),
+            target: self.target(),
             status: Some(status),
             body: KeptBody::of(self.body.as_deref().unwrap_or_default(), self.handling.redaction),
             error,
             fault: self.fault.clone(),
         };
         workspace.journal.lock().record(exchange);
+        if let Some((index, recorder)) = self.traced_at.zip(workspace.sessions.recorder()) {
+            recorder.note_status(index, status);
+        }
     }
 
     fn record_as_finding(&self, error: &ApiError) {

@@ -20,3 +20,4 @@ mod unrouted;
 
 pub use self::inspector::inspector_path;
 pub use self::router::router;
+pub use self::routes::PATTERNS;

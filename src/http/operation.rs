@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::extract::FromRequest;
 use super::handling::{Authorization, Beta, BodyLimit, Handling};
 use super::reply::{IntoReply, Reply};
-use super::request::Request;
+use super::request::{Request, param_name};
 use crate::wire::error::ApiResult;
 
 type Handler = Box<dyn Fn(&Request) -> ApiResult<Reply> + Send + Sync>;
@@ -48,6 +48,12 @@ impl Operation {
             describe_input: I::describe,
             describe_output: O::describe,
         }
+    }
+
+    /// The route as a fault names it, such as `POST /v1/sessions/*/events`.
+    pub fn pattern(&self) -> String {
+        let segments = self.path.split('/').map(|segment| if param_name(segment).is_some() { "*" } else { segment });
+        format!("{} {}", self.method, segments.collect::<Vec<_>>().join("/"))
     }
 
     pub fn authorization(mut self, authorization: Authorization) -> Self {

@@ -60,7 +60,7 @@ async fn read(mock: Arc<Mock>, operations: &'static [Operation], request: HttpRe
     let body = body::read(body, handling.body_limit).await;
     // Found before any refusal, so that the journal has requests to unknown routes too.
     let caller = gates::find_caller(&mock, handling.authorization, &head.headers);
-    Incoming { id, mock, head, template, handling, operation, caller, body, fault: None }
+    Incoming { id, mock, head, template, handling, operation, caller, body, fault: None, traced_at: None }
 }
 
 /// Takes the request through the gates, and then finds the fault that hits it.
@@ -72,14 +72,15 @@ fn admit(incoming: &mut Incoming) -> ApiResult<()> {
     }
     incoming.operation.as_ref().map_err(Clone::clone)?;
     let caller = incoming.caller.as_ref().map_err(Clone::clone)?;
-    incoming.body.as_ref().map_err(Clone::clone)?;
+    let body = incoming.body.as_ref().map_err(Clone::clone)?;
     let Some(caller) = caller else { return Ok(()) };
     gates::check_key_kind(incoming.handling.authorization, caller, incoming.params())?;
     if is_api {
         let head = &incoming.head;
         gates::check_beta(incoming.handling.beta, &head.headers)?;
         gates::check_version(&head.headers)?;
-        incoming.fault = caller.workspace.faults.lock().on_request(head.method.as_str(), head.uri.path());
+        incoming.fault = caller.workspace.faults.lock().on_request(head.method.as_str(), head.uri.path(), body);
+        incoming.trace();
     }
     Ok(())
 }

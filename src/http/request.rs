@@ -41,7 +41,7 @@ pub fn param_name(segment: &str) -> Option<&str> {
 }
 
 pub struct Request<'a> {
-    pub mock: &'a Mock,
+    pub mock: &'a Arc<Mock>,
     /// `None` on a route that takes no key.
     pub caller: Option<&'a Caller>,
     pub head: &'a Parts,

@@ -8,6 +8,7 @@ use parking_lot::{Mutex, RwLock};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
+use super::cases::test_state::TestState;
 use super::ids::UniqueIds;
 use super::meter::Meter;
 use super::outbound::{HttpClient, Outbound};
@@ -59,6 +60,8 @@ pub struct Mock {
     had_past_requests: AtomicBool,
     /// The latest sessions that a reset has ended. A client that outlives its test may still ask for them.
     reset_sessions: Mutex<VecDeque<ResetSession>>,
+    /// The tests that run cases in their own process, by their key.
+    tests: Mutex<HashMap<KeyHash, TestState>>,
 }
 
 impl Mock {
@@ -79,6 +82,7 @@ impl Mock {
             past_findings: config.keeps_findings.then(Mutex::default),
             had_past_requests: AtomicBool::new(false),
             reset_sessions: Mutex::default(),
+            tests: Mutex::default(),
         })
     }
 
@@ -116,9 +120,17 @@ impl Mock {
 
     /// Forgets the key's workspace. A new one starts from its checkpoint, or at the key's next request.
     pub fn reset(&self, key: &[u8]) {
+        let test = self.tests.lock().remove(&hash_of(key));
+        if let Some(TestState { current, exploration }) = test {
+            current.end();
+            if let Some(exploration) = exploration {
+                self.end_exploration(key, exploration.original);
+            }
+        }
         let Some(workspace) = self.replace_workspace(hash_of(key)) else { return };
         self.had_past_requests.fetch_or(workspace.traffic.has_had_a_request(), Ordering::Relaxed);
-        if let Some(past_findings) = &self.past_findings {
+        // A case has a verdict of its own.
+        if let Some(past_findings) = self.past_findings.as_ref().filter(|_| workspace.sessions.recorder().is_none()) {
             let findings = workspace.findings_if_stopped();
             past_findings.lock().merge(findings);
         }
@@ -129,19 +141,52 @@ impl Mock {
     fn replace_workspace(&self, key: KeyHash) -> Option<Arc<Workspace>> {
         let mut callers = self.callers.write();
         let workspace = callers.remove(&key)?.workspace;
-        for environment_key in workspace.environment_keys() {
+        for environment_key in workspace.take_environment_keys() {
             callers.remove(&environment_key);
         }
         if let Some(successor) = workspace.take_successor(&self.shared) {
             callers.insert(key, Caller { workspace: Arc::new(successor), environment: None });
         }
+        self.note_reset_sessions(&workspace);
+        Some(workspace)
+    }
+
+    fn note_reset_sessions(&self, workspace: &Workspace) {
         let sessions = workspace.sessions.all();
         let mut reset_sessions = self.reset_sessions.lock();
         let newest = sessions.iter().rev().take(RESET_SESSIONS_KEPT);
         reset_sessions.extend(newest.map(|session| ResetSession { workspace: workspace.id, id: session.id }));
         let excess = reset_sessions.len().saturating_sub(RESET_SESSIONS_KEPT);
         reset_sessions.drain(..excess);
-        Some(workspace)
+    }
+
+    pub(super) fn set_test(&self, key: &[u8], state: TestState) {
+        self.tests.lock().insert(hash_of(key), state);
+    }
+
+    pub(super) fn with_test<T>(&self, key: &[u8], use_state: impl FnOnce(&mut TestState) -> T) -> Option<T> {
+        self.tests.lock().get_mut(&hash_of(key)).map(use_state)
+    }
+
+    pub(super) fn end_exploration(&self, key: &[u8], original: Arc<Workspace>) {
+        self.tests.lock().remove(&hash_of(key));
+        self.swap_workspace(key, original.clone(), &original);
+    }
+
+    /// Leads the key and its environment keys to `next`. The last workspace ends, unless it is the test's `original`.
+    pub(super) fn swap_workspace(&self, key: &[u8], next: Arc<Workspace>, original: &Arc<Workspace>) {
+        let mut callers = self.callers.write();
+        let caller = Caller { workspace: next.clone(), environment: None };
+        let Some(Caller { workspace: last, .. }) = callers.insert(hash_of(key), caller) else { return };
+        for environment_key in last.take_environment_keys() {
+            callers.entry(environment_key).and_modify(|caller| caller.workspace = next.clone());
+            next.add_environment_key(environment_key);
+        }
+        drop(callers);
+        if !Arc::ptr_eq(&last, original) {
+            self.note_reset_sessions(&last);
+            last.sessions.terminate_all();
+        }
     }
 
     pub fn has_reset_session(&self, workspace: &Workspace, id: &str) -> bool {

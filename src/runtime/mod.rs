@@ -3,6 +3,7 @@
 //! No lock is held across an await. The order of locks is: the clock's turn to fire, the key table, a workspace's
 //! session table, one session, the resources, a work queue, and then any one of the others.
 
+pub mod cases;
 pub mod clock;
 pub mod control;
 mod ids;

@@ -1,6 +1,6 @@
 //! Everything that belongs to one API key.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -13,9 +13,7 @@ use super::outbound::{Evaluators, HttpClient, Outbound, WebhookSender, Webhooks}
 use super::resources::{Checkpoint, Resources};
 use super::session::{Services, Sessions};
 use crate::contract::Findings;
-use crate::contract::cases::Case;
 use crate::project::Fixtures;
-use crate::wire::error::ApiResult;
 use crate::wire::id::{Id, IdSource};
 
 /// An estimate for a workspace with nothing in it.
@@ -81,6 +79,7 @@ impl Workspace {
             resources: resources.clone(),
             evaluators: Evaluators::new(outbound, setup.clone(), http.clone()),
             meter: meter.clone(),
+            recorder: OnceLock::new(),
             any_session_changed: Notify::new(),
         });
         let charge = Mutex::new(meter.charge(EMPTY_BYTES + 16 * (fixtures.rules.len() + fixtures.scenarios.len())));
@@ -119,17 +118,32 @@ impl Workspace {
     /// The workspace that takes its place after a reset. `None` if it has no checkpoint.
     pub(super) fn take_successor(&self, shared: &Shared) -> Option<Self> {
         let checkpoint = self.checkpoint.lock().take()?;
-        let ids = self.resources.lock().fork_ids();
-        let successor = Self::new(shared, self.id, self.label.clone(), self.sequence);
-        successor.resources.lock().restore(checkpoint.clone(), ids);
+        let successor = self.restored(shared, checkpoint.clone());
         *successor.checkpoint.lock() = Some(checkpoint);
         Some(successor)
     }
 
-    pub fn arrange_case(&self, case: &Case) -> ApiResult<()> {
-        self.setup.add_scenarios(&case.scenarios()?);
-        self.setup.patch_settings(&case.settings)?;
-        self.faults.lock().add(&case.faults, &[])
+    /// With its resources, evaluator and webhook endpoints, and nothing else.
+    pub(super) fn copy_for_a_run(&self, shared: &Shared) -> Self {
+        let checkpoint = self.resources.lock().checkpoint();
+        let copy = self.restored(shared, checkpoint);
+        copy.setup.copy_evaluator_from(&self.setup);
+        copy.webhooks.copy_endpoints_from(&self.webhooks);
+        copy
+    }
+
+    fn restored(&self, shared: &Shared, checkpoint: Checkpoint) -> Self {
+        let ids = self.resources.lock().fork_ids();
+        let restored = Self::new(shared, self.id, self.label.clone(), self.sequence);
+        restored.resources.lock().restore(checkpoint, ids);
+        restored
+    }
+
+    /// What the test arranged is played in the copies, so it is not unused here.
+    pub(super) fn note_explored(&self) {
+        self.traffic.note_request();
+        self.setup.excuse_unplayed();
+        self.faults.lock().clear();
     }
 
     /// What has gone wrong so far, and what would be wrong if the clients stopped now.
@@ -149,7 +163,9 @@ impl Workspace {
         self.charge.lock().adjust(ENVIRONMENT_KEY_BYTES, 0);
     }
 
-    pub(super) fn environment_keys(&self) -> Vec<KeyHash> {
-        self.environment_keys.lock().clone()
+    pub(super) fn take_environment_keys(&self) -> Vec<KeyHash> {
+        let keys = std::mem::take(&mut *self.environment_keys.lock());
+        self.charge.lock().adjust(0, ENVIRONMENT_KEY_BYTES * keys.len());
+        keys
     }
 }

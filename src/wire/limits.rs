@@ -30,4 +30,12 @@ pub const FAULTS: usize = 1000;
 pub const FAULT_HEADERS: usize = 20;
 /// Of a fault's message, and of each of its headers.
 pub const FAULT_TEXT_CHARS: usize = 2000;
+/// The requests and streamed events of one run that exploring knows of.
+pub const TRACE_MARKS: usize = 10_000;
+pub const EXPLORED_CASES: usize = 100;
+pub const EXPLORED_DEPTH: usize = 3;
+pub const EXPLORED_RUNS: usize = 100_000;
+/// Of the error that a test reports for a run.
+pub const RAISED_CHARS: usize = 10_000;
+pub const TURNS_PER_CASE: usize = 100;
 pub const WEBHOOKS: usize = 100;

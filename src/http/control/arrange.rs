@@ -7,6 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::contract::fault::{FaultSpec, FaultView};
 use crate::engine::Settings;
 use crate::http::extract::{Body, Document};
 use crate::http::handling::Handling;
@@ -16,7 +17,7 @@ use crate::http::request::Request;
 use crate::http::{gates, openapi, routes};
 use crate::permission::auto::{RuleFile, RuleParams};
 use crate::runtime::Workspace;
-use crate::runtime::control::{FaultSpec, FaultView, redact_url};
+use crate::runtime::control::redact_url;
 use crate::runtime::outbound::{EndpointParams, NewEndpoint};
 use crate::scenario::{self, Scenario};
 use crate::wire::check;

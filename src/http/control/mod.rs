@@ -1,6 +1,7 @@
 //! The control API, with which a test arranges the mock, steers it, and learns what its client did.
 
 mod arrange;
+mod cases;
 mod clock;
 mod observe;
 mod steer;
@@ -9,7 +10,13 @@ mod wait;
 use super::operation::Operation;
 
 pub fn operations() -> impl Iterator<Item = Operation> {
-    [arrange::operations(), clock::operations(), steer::operations(), wait::operations(), observe::operations()]
-        .into_iter()
-        .flatten()
+    let by_purpose = [
+        arrange::operations(),
+        clock::operations(),
+        steer::operations(),
+        wait::operations(),
+        observe::operations(),
+        cases::operations(),
+    ];
+    by_purpose.into_iter().flatten()
 }

@@ -160,6 +160,11 @@ fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Json
     if !query.ids.is_empty() && (query.limit.is_some() || query.page.is_some()) {
         return Err(ApiError::field("ids", "cannot be combined with page or limit"));
     }
+    if let Some(scope) = &query.scope_id
+        && let Ok(session) = request.workspace()?.sessions.get(scope)
+    {
+        session.note_files_listed();
+    }
     if gates::betas(&request.head.headers).any(|beta| beta == PAGING_BY_ID_BETA) {
         return list_by_id(request, &query);
     }

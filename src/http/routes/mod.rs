@@ -14,11 +14,10 @@ mod work;
 use std::sync::LazyLock;
 
 use super::operation::Operation;
-use super::request::param_name;
 
 /// Each route as a fault names it, such as `POST /v1/sessions/*/events`.
 pub static PATTERNS: LazyLock<Vec<String>> =
-    LazyLock::new(|| operations().map(|operation| pattern(&operation)).collect());
+    LazyLock::new(|| operations().map(|operation| operation.pattern()).collect());
 
 pub fn operations() -> impl Iterator<Item = Operation> {
     let by_resource = [
@@ -33,9 +32,4 @@ pub fn operations() -> impl Iterator<Item = Operation> {
         files::operations(),
     ];
     by_resource.into_iter().flatten()
-}
-
-fn pattern(operation: &Operation) -> String {
-    let segments = operation.path.split('/').map(|segment| if param_name(segment).is_some() { "*" } else { segment });
-    format!("{} {}", operation.method, segments.collect::<Vec<_>>().join("/"))
 }

@@ -33,7 +33,7 @@ fn create(request: &Request, Body(create): Body<SessionCreate>) -> ApiResult<Ses
 }
 
 fn retrieve(request: &Request, (): ()) -> ApiResult<SessionJson> {
-    Ok(request.session()?.catch_up_and_read(|session, cx| view::session_json(session, cx.now, &cx.setup.settings)))
+    Ok(request.session()?.show(request.reaches_client))
 }
 
 fn update(request: &Request, Body(update): Body<SessionUpdate>) -> ApiResult<SessionJson> {

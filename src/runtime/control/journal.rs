@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::faults::RequestFault;
 use super::redact::{Redaction, redact_body, redact_query};
+use crate::contract::fault::RequestFault;
 use crate::runtime::meter::{Charge, Meter};
 use crate::wire::id::Id;
 use crate::wire::limits::{JOURNAL_BODY_BYTES, JOURNAL_ENTRIES};
@@ -129,6 +129,10 @@ impl Journal {
             self.dropped += 1;
         }
         self.charge.adjust(added, freed);
+    }
+
+    pub fn has_acknowledged_webhook(&self) -> bool {
+        self.entries.iter().any(|entry| matches!((entry.kind, entry.status), (ExchangeKind::Webhook, Some(200..300))))
     }
 
     pub fn view(&self) -> JournalView {

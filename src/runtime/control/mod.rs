@@ -4,13 +4,15 @@ mod faults;
 mod finding_log;
 mod journal;
 mod posted;
+mod recorder;
 mod redact;
 mod setup_store;
 mod traffic;
 
-pub use self::faults::{FaultSpec, FaultView, Faults, RequestFault, StreamFault};
+pub use self::faults::Faults;
 pub use self::finding_log::FindingLog;
 pub use self::journal::{Exchange, ExchangeKind, Journal, JournalView, KeptBody};
+pub use self::recorder::Recorder;
 pub use self::redact::{Redaction, redact_url};
 pub use self::setup_store::SetupStore;
 pub use self::traffic::Traffic;

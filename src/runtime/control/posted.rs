@@ -35,6 +35,10 @@ impl PostedScenarios {
         }
     }
 
+    pub fn excuse_unplayed(&mut self) {
+        self.unplayed.clear();
+    }
+
     pub fn findings_if_stopped(&self) -> Vec<Finding> {
         let is_unplayed =
             |(_, posted): &(usize, &Posted)| self.unplayed.contains(&Arc::as_ptr(&posted.scenario).addr());

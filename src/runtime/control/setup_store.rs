@@ -87,6 +87,26 @@ impl SetupStore {
         self.current.lock().posted.findings_if_stopped()
     }
 
+    /// As they were written, in the order in which they are tried.
+    pub fn posted_scenarios(&self) -> Vec<Value> {
+        let scenarios = &self.current().scenarios;
+        let posted = &scenarios[..scenarios.len() - self.fixtures.scenarios.len()];
+        posted.iter().map(|scenario| scenario.source.value()).collect()
+    }
+
+    pub fn excuse_unplayed(&self) {
+        self.current.lock().posted.excuse_unplayed();
+    }
+
+    pub fn copy_evaluator_from(&self, other: &Self) {
+        let (theirs, url) = (other.current(), other.evaluator_url());
+        let current = &mut *self.current.lock();
+        let setup = Arc::make_mut(&mut current.setup);
+        setup.rules.clone_from(&theirs.rules);
+        setup.fallback = theirs.fallback;
+        current.evaluator_url = url;
+    }
+
     /// Leaves those of the fixtures.
     pub fn clear_scenarios(&self) {
         let current = &mut *self.current.lock();

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::delivery::{Endpoint, WebhookSender};
 use crate::api::webhook::{WEBHOOK_TYPES, Webhook};
+use crate::engine::Settings;
 use crate::runtime::control::SetupStore;
 use crate::runtime::ids::UniqueIds;
-use crate::runtime::meter::Meter;
+use crate::runtime::meter::{Charge, Meter};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, Prefix};
 use crate::wire::{check, limits};
@@ -21,6 +22,8 @@ use crate::wire::{check, limits};
 const ENDPOINT_PREFIX: Prefix = Prefix::new("whep");
 const EVENT_PREFIX: Prefix = Prefix::new("whe");
 const PENDING_DELIVERY_BYTES: usize = 4096;
+/// Under `reversed_webhooks`, the least time in which webhooks gather.
+const REVERSING_MS: u64 = 50;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct EndpointParams {
@@ -31,11 +34,25 @@ pub struct EndpointParams {
     secret: Option<String>,
 }
 
+impl EndpointParams {
+    pub fn for_all_types(url: String) -> Self {
+        Self { url, events: None, secret: None }
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct NewEndpoint {
     id: Id,
     /// Signs its deliveries. It is shown only here.
-    secret: String,
+    pub secret: String,
+}
+
+struct Delivery {
+    endpoint: Arc<Endpoint>,
+    id: Id,
+    body: String,
+    copies: usize,
+    _charge: Charge,
 }
 
 pub struct Webhooks {
@@ -43,6 +60,8 @@ pub struct Webhooks {
     endpoints: RwLock<Vec<Arc<Endpoint>>>,
     /// Gets the webhooks of every workspace.
     server_endpoint: Option<Arc<Endpoint>>,
+    /// Under `reversed_webhooks`, oldest first.
+    held_back: Arc<Mutex<Vec<Delivery>>>,
     sender: Arc<WebhookSender>,
     setup: Arc<SetupStore>,
     ids: Arc<UniqueIds>,
@@ -59,7 +78,16 @@ impl Webhooks {
         meter: &Arc<Meter>,
     ) -> Self {
         let (ids, meter) = (ids.clone(), meter.clone());
-        Self { workspace, endpoints: RwLock::default(), server_endpoint, sender: Arc::new(sender), setup, ids, meter }
+        Self {
+            workspace,
+            endpoints: RwLock::default(),
+            server_endpoint,
+            held_back: Arc::default(),
+            sender: Arc::new(sender),
+            setup,
+            ids,
+            meter,
+        }
     }
 
     pub fn add_endpoint(&self, EndpointParams { url, events, secret }: EndpointParams) -> ApiResult<NewEndpoint> {
@@ -87,25 +115,52 @@ impl Webhooks {
         }
         let id = self.ids.next(EVENT_PREFIX);
         let body = webhook.body(id, self.workspace, self.sender.clock.now());
-        let copies = if self.setup.current().settings.duplicate_webhooks { 2 } else { 1 };
+        let setup = self.setup.current();
+        let Settings { duplicate_webhooks, webhook_delay_ms, reversed_webhooks, .. } = setup.settings;
+        let copies = if duplicate_webhooks { 2 } else { 1 };
         let endpoints = self.endpoints.read().clone();
         for endpoint in endpoints.into_iter().chain(self.server_endpoint.clone()) {
-            if endpoint.wants(webhook.kind) {
-                self.spawn_delivery(endpoint, id, body.clone(), copies);
+            if !endpoint.wants(webhook.kind) {
+                continue;
+            }
+            let _charge = self.meter.charge(PENDING_DELIVERY_BYTES);
+            let delivery = Delivery { endpoint, id, body: body.clone(), copies, _charge };
+            if reversed_webhooks {
+                self.hold_back(delivery, webhook_delay_ms.max(REVERSING_MS));
+            } else {
+                self.deliver_after(webhook_delay_ms, || vec![delivery]);
             }
         }
     }
 
-    fn spawn_delivery(&self, endpoint: Arc<Endpoint>, id: Id, body: String, copies: usize) {
+    /// All that come before the first one's delay is over go with it.
+    fn hold_back(&self, delivery: Delivery, delay_ms: u64) {
+        let mut held_back = self.held_back.lock();
+        held_back.push(delivery);
+        if held_back.len() == 1 {
+            let held_back = self.held_back.clone();
+            self.deliver_after(delay_ms, move || held_back.lock().drain(..).rev().collect());
+        }
+    }
+
+    /// One after the other, in a task of their own.
+    fn deliver_after(&self, delay_ms: u64, deliveries: impl FnOnce() -> Vec<Delivery> + Send + 'static) {
         let sender = self.sender.clone();
-        let charge = self.meter.charge(PENDING_DELIVERY_BYTES);
         let mut busy = sender.clock.busy();
         tokio::spawn(async move {
-            for _ in 0..copies {
-                busy = sender.deliver(&endpoint, id, &body, busy).await;
+            if delay_ms > 0 {
+                busy = busy.sleep(delay_ms).await;
             }
-            drop(charge);
+            for delivery in deliveries() {
+                for _ in 0..delivery.copies {
+                    busy = sender.deliver(&delivery.endpoint, delivery.id, &delivery.body, busy).await;
+                }
+            }
         });
+    }
+
+    pub fn copy_endpoints_from(&self, other: &Self) {
+        *self.endpoints.write() = other.endpoints.read().clone();
     }
 }
 

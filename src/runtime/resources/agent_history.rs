@@ -26,7 +26,7 @@ impl AgentHistory {
         self.earlier.push(std::mem::replace(&mut self.latest, next));
     }
 
-    pub(super) fn latest(&self) -> &Record<Agent> {
+    pub fn latest(&self) -> &Record<Agent> {
         &self.latest
     }
 

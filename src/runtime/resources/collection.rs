@@ -69,6 +69,10 @@ impl<T: Item> Collection<T> {
         self.by_sequence.insert(self.last_sequence, Box::new(Slot { item, estimated_bytes }));
     }
 
+    pub fn contains(&self, id: Id) -> bool {
+        self.sequences.contains_key(&id)
+    }
+
     /// The item's key in lists.
     pub fn sequence(&self, id: &str) -> ApiResult<i64> {
         self.sequences.get(&T::Kind::parse_id(id)?).copied().ok_or_else(|| T::Kind::not_found(id))

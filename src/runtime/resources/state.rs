@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::agent_history::AgentHistory;
 use super::collection::Collection;
 use super::work_queue::WorkQueue;
+use crate::api::agent::Agent;
 use crate::api::environment::Environment;
 use crate::api::file::File;
 use crate::api::record::{Record, Resource, Stamp};
 use crate::api::vault::{Credential, Vault};
-use crate::project::Fixtures;
+use crate::project::{Fixture, Fixtures};
 use crate::runtime::clock::Clock;
 use crate::runtime::control::FindingLog;
 use crate::runtime::meter::Meter;
@@ -53,17 +54,9 @@ impl Resources {
         findings: &Arc<FindingLog>,
         meter: &Arc<Meter>,
     ) -> Self {
-        let mut agents = Collection::new(meter);
-        for fixture in &fixtures.agents {
-            agents.insert(AgentHistory::new(fixture.record.created(clock.now())));
-        }
-        let mut environments = Collection::new(meter);
-        for fixture in &fixtures.environments {
-            environments.insert(fixture.record.created(clock.now()));
-        }
-        Self {
-            agents,
-            environments,
+        let mut resources = Self {
+            agents: Collection::new(meter),
+            environments: Collection::new(meter),
             vaults: Collection::new(meter),
             files: Collection::new(meter),
             credentials: HashMap::new(),
@@ -73,7 +66,32 @@ impl Resources {
             findings: findings.clone(),
             meter: meter.clone(),
             ids,
+        };
+        resources.add_fixtures(&fixtures.agents, &fixtures.environments);
+        resources
+    }
+
+    /// Leaves out those that it has.
+    pub fn add_fixtures<'a>(
+        &mut self,
+        agents: &[Fixture<Agent>],
+        environments: impl IntoIterator<Item = &'a Fixture<Environment>>,
+    ) {
+        for Fixture { record, .. } in agents {
+            if !self.agents.contains(record.id) {
+                self.agents.insert(AgentHistory::new(record.created(self.clock.now())));
+            }
         }
+        for Fixture { record, .. } in environments {
+            if !self.environments.contains(record.id) {
+                self.environments.insert(record.created(self.clock.now()));
+            }
+        }
+    }
+
+    /// Under one seed, all workspaces would make the same ids.
+    pub fn reseed(&mut self, seed: u64) {
+        self.ids = IdSource::new(seed);
     }
 
     pub fn checkpoint(&self) -> Checkpoint {

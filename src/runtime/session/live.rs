@@ -8,14 +8,15 @@ use tokio::sync::Notify;
 
 use super::services::Services;
 use crate::api::file::NewFile;
-use crate::api::session::SessionSpec;
+use crate::api::session::{SessionSpec, SessionView};
 use crate::api::webhook::{SessionChange, Webhook};
 use crate::contract::{ClientTracker, Finding, finding_of, findings_if_stopped};
-use crate::engine::{self, Call, Context, Effect, EvaluatorRequest, Session, ThreadIndex, lifecycle};
+use crate::engine::{self, Call, Context, Effect, EvaluatorRequest, Session, ThreadIndex, lifecycle, view};
 use crate::runtime::meter::Charge;
 use crate::runtime::outbound::EvaluatorContext;
 use crate::runtime::resources::{Item, WorkQueue, files};
 use crate::wire::id::Id;
+use crate::wire::json::Json;
 use crate::wire::text::{clip, one_line};
 use crate::wire::time::Timestamp;
 
@@ -41,6 +42,8 @@ pub(super) struct LiveState {
     pub files: Vec<Id>,
     /// Under `output_lag_ms`, the outputs since the last idle event.
     late_outputs: Vec<NewFile>,
+    /// How many outputs wait for their lag to pass, with those.
+    unlisted_outputs: usize,
     pub is_deleted: bool,
     /// The key of each mount in the list, which is never used twice.
     pub mounts_made: i64,
@@ -73,6 +76,7 @@ impl LiveSession {
             previewing_streams: 0,
             files,
             late_outputs: Vec::new(),
+            unlisted_outputs: 0,
             is_deleted: false,
             charge: services.meter.charge(0),
         };
@@ -114,6 +118,22 @@ impl LiveSession {
 
     pub fn catch_up_and_read<T>(self: &Arc<Self>, read: impl FnOnce(&Session, &Context) -> T) -> T {
         self.catch_up_with_state(|state, cx| read(&state.session, cx))
+    }
+
+    /// The session object, for its client.
+    pub fn show(self: &Arc<Self>, reaches_client: bool) -> Json<SessionView<'static>> {
+        self.catch_up_with_state(|state, cx| {
+            if reaches_client {
+                state.tracker.note_session_read(&state.session);
+            }
+            view::session_json(&state.session, cx.now, &cx.setup.settings)
+        })
+    }
+
+    /// Call it ahead of making the list.
+    pub fn note_files_listed(&self) {
+        let state = &mut *self.state.lock();
+        state.tracker.has_missed_outputs = state.unlisted_outputs > 0;
     }
 
     /// A client may look at a new thread before it opens the thread's stream, so that thread still waits.
@@ -210,7 +230,10 @@ impl LiveSession {
                     }
                 }
                 Effect::Noticed(notice) => self.services.findings.add_and_log(finding_of(notice, session)),
-                Effect::Output(file) if cx.setup.settings.output_lag_ms > 0 => state.late_outputs.push(file),
+                Effect::Output(file) if cx.setup.settings.output_lag_ms > 0 => {
+                    state.late_outputs.push(file);
+                    state.unlisted_outputs += 1;
+                }
                 Effect::Output(file) => state.files.extend(self.store_output(file)),
                 Effect::Evaluate(request) => {
                     let thread = request.id.thread;
@@ -244,6 +267,7 @@ impl LiveSession {
         self.services.clock.schedule(time, move || {
             let Some(session) = session.upgrade() else { return };
             let mut state = session.state.lock();
+            state.unlisted_outputs -= outputs.len();
             if !state.is_deleted {
                 state.files.extend(outputs.into_iter().filter_map(|file| session.store_output(file)));
             }

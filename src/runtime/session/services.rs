@@ -1,12 +1,12 @@
 //! The parts of its workspace that a session uses.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::runtime::clock::Clock;
-use crate::runtime::control::{Faults, FindingLog, SetupStore};
+use crate::runtime::control::{Faults, FindingLog, Recorder, SetupStore};
 use crate::runtime::meter::Meter;
 use crate::runtime::outbound::{Evaluators, Webhooks};
 use crate::runtime::resources::Resources;
@@ -20,6 +20,8 @@ pub struct Services {
     pub resources: Arc<Mutex<Resources>>,
     pub evaluators: Evaluators,
     pub meter: Arc<Meter>,
+    /// Set during a run of a case.
+    pub recorder: OnceLock<Arc<Recorder>>,
     /// Wakes the tests that wait for a pause or an ending.
     pub any_session_changed: Notify,
 }

@@ -12,8 +12,8 @@ use crate::api::session::content::TextBlock;
 use crate::api::session::event::PreviewKind;
 use crate::api::session::logged::{Delta, Preview, PreviewedEvent};
 use crate::contract::StreamStart;
+use crate::contract::fault::StreamFault;
 use crate::engine::{Entry, Role, lifecycle};
-use crate::runtime::control::StreamFault;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 
@@ -104,6 +104,9 @@ impl Subscription {
                 _ => {
                     self.write_frame(&mut chunk, &entry.kind, entry.json.text());
                     state.tracker.reading.note_shown(entry);
+                    if entry.role == Role::Ending {
+                        self.live.services.any_session_changed.notify_waiters();
+                    }
                 }
             }
             if let Some(fault) = self.fault {
@@ -118,6 +121,9 @@ impl Subscription {
     fn write_frame(&mut self, chunk: &mut String, event_type: &str, json: &str) {
         chunk.extend(["event: message\ndata: ", json, "\n\n"]);
         self.fault = self.live.services.faults.lock().on_event(event_type);
+        if let Some(recorder) = self.live.services.recorder.get() {
+            recorder.note_event(event_type, self.fault);
+        }
     }
 
     fn write_preview(&mut self, chunk: &mut String, entry: &Entry, kind: PreviewKind) {
@@ -145,6 +151,9 @@ impl Drop for Subscription {
     fn drop(&mut self) {
         if self.fault.is_none() {
             self.unsubscribe(&mut self.live.state.lock());
+        }
+        if let Some(recorder) = self.live.services.recorder.get() {
+            recorder.note_stream_ended(self.fault);
         }
     }
 }

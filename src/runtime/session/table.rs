@@ -12,8 +12,9 @@ use super::services::Services;
 use super::stop::Ending;
 use crate::api::record::Record;
 use crate::api::session::{SessionCreate, SessionSpec, SessionView, Status};
-use crate::contract::finding_of_stopped_work;
+use crate::contract::{Finish, finding_of_stopped_work};
 use crate::engine::{self, Session, lifecycle, view};
+use crate::runtime::control::Recorder;
 use crate::runtime::resources::{Collection, Item};
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
@@ -25,8 +26,8 @@ const DELETED_KEPT: usize = 16;
 pub struct Sessions {
     table: RwLock<Collection<Arc<LiveSession>>>,
     pub(super) services: Arc<Services>,
-    /// A session was deleted after its client had been shown the end of its last turn.
-    deleted_after_ending: AtomicBool,
+    /// Of the last session that was deleted after its client had been shown the end of its last turn.
+    finish_of_deleted: Mutex<Option<Finish>>,
     /// The latest that were deleted, oldest first. A client can delete one before its test has begun to wait.
     deleted: Mutex<VecDeque<Ending>>,
     /// By a reset, or because the server stops.
@@ -39,7 +40,7 @@ impl Sessions {
         Self {
             table,
             services: Arc::new(services),
-            deleted_after_ending: AtomicBool::new(false),
+            finish_of_deleted: Mutex::default(),
             deleted: Mutex::default(),
             is_closed: AtomicBool::new(false),
         }
@@ -104,8 +105,8 @@ impl Sessions {
             for finding in findings {
                 self.services.findings.add(finding);
             }
-            if state.tracker.was_shown_the_ending(&state.session) {
-                self.deleted_after_ending.store(true, Ordering::Relaxed);
+            if let Some(finish) = state.tracker.finish(&state.session) {
+                *self.finish_of_deleted.lock() = Some(finish);
             }
             for file in state.files.drain(..) {
                 // The client may have deleted it already.
@@ -140,13 +141,28 @@ impl Sessions {
         self.is_closed.load(Ordering::Acquire)
     }
 
-    /// Whether the client was shown the end of any session's last turn.
-    pub fn has_shown_an_ending(&self) -> bool {
-        let has_shown_its_ending = |live: &Arc<LiveSession>| {
+    /// Of the sessions whose last ending the client was shown, the one with the most turns.
+    pub fn best_finish(&self) -> Option<Finish> {
+        let of_live = self.all().into_iter().filter_map(|live| {
             let state = live.state.lock();
-            state.tracker.was_shown_the_ending(&state.session)
-        };
-        self.deleted_after_ending.load(Ordering::Relaxed) || self.all().iter().any(has_shown_its_ending)
+            state.tracker.finish(&state.session)
+        });
+        let of_deleted = self.finish_of_deleted.lock().clone();
+        of_live.chain(of_deleted).max_by_key(|finish| finish.turns)
+    }
+
+    pub fn has_open_stream(&self) -> bool {
+        self.all().iter().any(|live| live.state.lock().tracker.reading.has_open_stream())
+    }
+
+    /// `None` outside a run of a case.
+    pub fn recorder(&self) -> Option<&Arc<Recorder>> {
+        self.services.recorder.get()
+    }
+
+    /// A workspace has one run at most.
+    pub fn start_recording(&self) -> Arc<Recorder> {
+        self.services.recorder.get_or_init(|| Arc::new(Recorder::new(&self.services.meter))).clone()
     }
 
     /// Ends every stream, with no event and no webhook.

@@ -64,7 +64,15 @@ pub async fn wait(sessions: &Sessions, wanted: &Wanted, timeout: Duration) -> Ap
 fn find(sessions: &Sessions, wanted: &Wanted) -> ApiResult<Option<StopJson>> {
     let candidates = candidates(sessions, wanted);
     let (now, setup) = (sessions.services.clock.now(), sessions.services.setup.current());
-    let of_live = |live: &Arc<LiveSession>| live.inspect(|session| stop_of(session, wanted, now, &setup.settings));
+    // A run ends when its test returns, and is judged by what the client was shown.
+    let must_be_shown = wanted.kind == StopKind::Ending && sessions.recorder().is_some();
+    let of_live = |live: &Arc<LiveSession>| {
+        let state = live.state.lock();
+        if must_be_shown && !state.tracker.was_shown_the_ending(&state.session) {
+            return None;
+        }
+        stop_of(&state.session, wanted, now, &setup.settings)
+    };
     if let Some(stop) = candidates.iter().flatten().rev().find_map(of_live) {
         return Ok(Some(stop));
     }

@@ -1,12 +1,13 @@
 //! A workspace's faults, and which of them hit a request or an event.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::fault::{Fault, FaultKind, FaultView, RequestFault, StreamFault};
-use super::spec::parse;
-use super::target::warning_for_event;
+use crate::contract::fault::{
+    Fault, FaultKind, FaultView, RequestFault, StreamFault, parse, sent_types, warning_for_event,
+};
 use crate::contract::{Finding, FindingRule};
 use crate::runtime::meter::{Charge, Meter};
 use crate::wire::error::{ApiError, ApiResult, ensure};
@@ -55,11 +56,12 @@ impl Faults {
     }
 
     /// Delays add up. Of the other faults that are due, the first fires and the rest wait for the next request.
-    pub fn on_request(&mut self, method: &str, path: &str) -> Option<RequestFault> {
+    pub fn on_request(&mut self, method: &str, path: &str, body: &[u8]) -> Option<RequestFault> {
+        let sent = LazyCell::new(|| sent_types(body));
         let mut combined: Option<RequestFault> = None;
         for Fault { kind, view } in &mut self.list {
-            let FaultKind::Request { route, fault } = kind else { continue };
-            if !route.matches(method, path) {
+            let FaultKind::Request { route, sends, fault } = kind else { continue };
+            if !route.matches(method, path) || sends.as_ref().is_some_and(|kind| !sent.contains(&kind.as_str())) {
                 continue;
             }
             let is_due = view.count_match();

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::target::Route;
-use super::{Faults, RequestFault, StreamFault};
+use super::Faults;
+use crate::contract::fault::{RequestFault, StreamFault};
 use crate::runtime::meter::Meter;
 
 fn faults(specs: &[Value]) -> Faults {
@@ -21,18 +21,28 @@ fn on_post(action: Value) -> Value {
 #[test]
 fn a_fault_skips_and_then_hits_as_often_as_it_says() {
     let mut faults = faults(&[json!({"on": {"request": "* /a"}, "do": {"status": 529}, "skip": 1, "times": 2})]);
-    assert_eq!(faults.on_request("GET", "/b"), None);
-    let statuses = [(); 4].map(|()| faults.on_request("GET", "/a").and_then(|fault| fault.status));
+    assert_eq!(faults.on_request("GET", "/b", b""), None);
+    let statuses = [(); 4].map(|()| faults.on_request("GET", "/a", b"").and_then(|fault| fault.status));
     assert_eq!(statuses, [None, Some(529), Some(529), None]);
     assert_eq!((faults.views()[0].skipped, faults.views()[0].fired), (1, 2));
+}
+
+#[test]
+fn a_fault_with_sends_counts_only_the_requests_that_send_such_an_event() {
+    let on = json!({"request": "POST /a", "sends": "user.tool_confirmation"});
+    let mut faults = faults(&[json!({"on": on, "do": "lose_response", "skip": 1})]);
+    let answer = r#"{"events": [{"type": "user.interrupt"}, {"type": "user.tool_confirmation"}]}"#;
+    let mention = r#"{"events": [{"type": "user.message", "content": "user.tool_confirmation"}]}"#;
+    let hits = [answer, mention, "{", answer].map(|body| faults.on_request("POST", "/a", body.as_bytes()).is_some());
+    assert_eq!(hits, [false, false, false, true]);
 }
 
 #[test]
 fn delays_add_up_and_other_faults_take_turns() {
     let actions = [json!({"delay_ms": 5}), json!({"status": 500, "delay_ms": 2}), json!("lose_response")];
     let mut faults = faults(&actions.map(on_post));
-    assert_eq!(faults.on_request("GET", "/v1/agents"), None);
-    let hits = [(); 3].map(|()| faults.on_request("POST", "/v1/agents"));
+    assert_eq!(faults.on_request("GET", "/v1/agents", b""), None);
+    let hits = [(); 3].map(|()| faults.on_request("POST", "/v1/agents", b""));
     let failed = RequestFault { delay_ms: 7, status: Some(500), ..RequestFault::default() };
     assert_eq!(hits, [Some(failed), Some(RequestFault { loses_response: true, ..RequestFault::default() }), None]);
 }
@@ -43,20 +53,6 @@ fn stream_faults_match_their_event_and_take_turns() {
         faults(&["cut_stream", "stall_stream"].map(|action| json!({"on": {"event": "a.b"}, "do": action})));
     let hits = ["a.bc", "a.b", "a.b", "a.b"].map(|event| faults.on_event(event));
     assert_eq!(hits, [None, Some(StreamFault::Cut), Some(StreamFault::Stall), None]);
-}
-
-#[test]
-fn one_star_is_one_segment_and_two_are_the_rest() {
-    for (pattern, path, matches) in [
-        ("/a/*/c", "/a/b/c", true),
-        ("/a/*", "/a/b/c", false),
-        ("/a/*", "/a", false),
-        ("/a/**", "/a/b/c", true),
-        ("/a/**", "/a", true),
-        ("/a/**", "/ab", false),
-    ] {
-        assert_eq!(Route::parse(&format!("* {pattern}")).unwrap().matches("GET", path), matches, "{pattern} {path}");
-    }
 }
 
 #[test]
@@ -79,6 +75,8 @@ fn one_bad_fault_is_named_and_none_is_added() {
         (on_post(json!({"status": 500, "headers": {"Content-Length": 1}})), "do.headers.Content-Length: "),
         (on_post(json!({"delay_ms": 600_001})), "do.delay_ms: "),
         (json!({"on": {"event": "a"}, "do": {"status": 500}}), "do: on an event"),
+        (json!({"on": {"event": "a", "sends": "user.message"}, "do": "cut_stream"}), "on.sends: belongs"),
+        (json!({"on": {"request": "POST /a", "sends": "user.msg"}, "do": "lose_response"}), "on.sends: expected"),
         (json!({"on": {"request": "/v1/agents"}, "do": "lose_response"}), "on.request: "),
         (json!({"on": {"request": "GET /a", "event": "a"}, "do": "lose_response"}), "on: "),
     ] {

@@ -1,5 +1,7 @@
 //! What a fault can be aimed at, and the nearest of those when it is aimed at nothing.
 
+use serde::Deserialize;
+
 use crate::api::session::event::EVENT_TYPES;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult};
@@ -71,6 +73,25 @@ fn stands_for_an_id(segment: &str) -> bool {
     segment.starts_with(['{', ':', '<']) || segment.contains("_01")
 }
 
+pub(super) fn client_event_types() -> impl Iterator<Item = &'static str> {
+    EVENT_TYPES.into_iter().filter(|kind| kind.starts_with("user.") || kind.starts_with("system."))
+}
+
+/// The types of the events in a request's body, each once. None if it is no send.
+pub fn sent_types(body: &[u8]) -> Vec<&'static str> {
+    #[derive(Deserialize)]
+    struct Send {
+        events: Vec<Typed>,
+    }
+    #[derive(Deserialize)]
+    struct Typed {
+        #[serde(rename = "type")]
+        kind: String,
+    }
+    let Ok(Send { events }) = serde_json::from_slice(body) else { return Vec::new() };
+    client_event_types().filter(|kind| events.iter().any(|event| event.kind == *kind)).collect()
+}
+
 /// It is no refusal, because a test can emit an event of any type.
 pub fn warning_for_event(event_type: &str) -> Option<String> {
     let known = EVENT_TYPES.into_iter().chain(PREVIEW_TYPES);
@@ -79,4 +100,27 @@ pub fn warning_for_event(event_type: &str) -> Option<String> {
     }
     let nearest = nearest(event_type, known)?;
     Some(format!("{event_type:?} is no type of event that the mock writes by itself. The nearest is {nearest:?}."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_star_is_one_segment_and_two_are_the_rest() {
+        for (pattern, path, matches) in [
+            ("/a/*/c", "/a/b/c", true),
+            ("/a/*", "/a/b/c", false),
+            ("/a/*", "/a", false),
+            ("/a/**", "/a/b/c", true),
+            ("/a/**", "/a", true),
+            ("/a/**", "/ab", false),
+        ] {
+            assert_eq!(
+                Route::parse(&format!("* {pattern}")).unwrap().matches("GET", path),
+                matches,
+                "{pattern} {path}"
+            );
+        }
+    }
 }

@@ -1,7 +1,7 @@
 about: A custom tool's result is applied, but its response is lost.
 basis: observed
 faults:
-  - {on: {request: POST /v1/sessions/*/events}, do: lose_response, skip: 1}
+  - {on: {request: POST /v1/sessions/*/events, sends: user.custom_tool_result}, do: lose_response}
 steps:
   - calls:
       - {tool: lookup_order, input: {order_id: A-17}}

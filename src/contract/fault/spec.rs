@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::fault::{Fault, FaultKind, FaultView, RequestFault, StreamFault, Wording};
-use super::target::Route;
+use super::kinds::{Fault, FaultKind, FaultView, RequestFault, StreamFault, Wording};
+use super::target::{Route, client_event_types};
 use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::Shorthand;
@@ -30,11 +30,13 @@ pub struct FaultSpec {
     times: Option<u32>,
 }
 
-/// One of the two.
+/// A request or an event.
 #[derive(Deserialize, JsonSchema)]
 struct Trigger {
     /// A method and a path, in which `*` is one segment and a final `**` any number.
     request: Option<String>,
+    /// Only a request that sends an event of this type, such as `user.tool_confirmation`.
+    sends: Option<String>,
     /// The type of an event, as it is written to a stream. `event_start` and `event_delta` are types too.
     event: Option<String>,
 }
@@ -69,8 +71,12 @@ pub fn parse(value: &Value) -> ApiResult<Fault> {
     let times = times.unwrap_or(1);
     check::range("times", times, 1, u32::MAX)?;
     let kind = match (on.request, on.event) {
-        (Some(request), None) => FaultKind::Request { route: Route::parse(&request)?, fault: request_fault(action)? },
+        (Some(request), None) => {
+            check_sends(on.sends.as_deref())?;
+            FaultKind::Request { route: Route::parse(&request)?, sends: on.sends, fault: request_fault(action)? }
+        }
         (None, Some(event_type)) => {
+            ensure(on.sends.is_none(), || ApiError::field("on.sends", "belongs to a request"))?;
             check::length("on.event", &event_type, 1, 256)?;
             FaultKind::Event { event_type, fault: stream_fault(action)? }
         }
@@ -86,6 +92,13 @@ pub fn parse(value: &Value) -> ApiResult<Fault> {
         warning: None,
     };
     Ok(Fault { kind, view })
+}
+
+fn check_sends(sends: Option<&str>) -> ApiResult<()> {
+    ensure(sends.is_none_or(|kind| client_event_types().any(|known| known == kind)), || {
+        let known: Vec<&str> = client_event_types().collect();
+        ApiError::field("on.sends", format_args!("expected one of {}", known.join(", ")))
+    })
 }
 
 fn stream_fault(action: Shorthand<NamedAction, ActionParams>) -> ApiResult<StreamFault> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::target::Route;
 use crate::wire::error::ApiError;
@@ -16,8 +16,16 @@ pub struct Fault {
 }
 
 pub enum FaultKind {
-    Request { route: Route, fault: RequestFault },
-    Event { event_type: String, fault: StreamFault },
+    /// With `sends`, only a request that sends an event of this type.
+    Request {
+        route: Route,
+        sends: Option<String>,
+        fault: RequestFault,
+    },
+    Event {
+        event_type: String,
+        fault: StreamFault,
+    },
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
@@ -26,7 +34,7 @@ pub struct RequestFault {
     pub loses_response: bool,
     pub status: Option<u16>,
     #[serde(skip)]
-    pub(super) wording: Arc<Wording>,
+    pub wording: Arc<Wording>,
 }
 
 /// What the test chose for an injected error.
@@ -38,7 +46,7 @@ pub struct Wording {
 }
 
 impl RequestFault {
-    pub(super) fn decides_the_response(&self) -> bool {
+    pub fn decides_the_response(&self) -> bool {
         self.status.is_some() || self.loses_response
     }
 
@@ -95,21 +103,26 @@ impl StreamFault {
 /// A fault as it was posted, and how far it has got.
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct FaultView {
-    pub(super) on: Value,
+    pub on: Value,
     #[serde(rename = "do")]
-    pub(super) action: Value,
-    pub(super) skip: u32,
-    pub(super) times: u32,
-    pub(super) skipped: u32,
-    pub(super) fired: u32,
+    pub action: Value,
+    pub skip: u32,
+    pub times: u32,
+    pub skipped: u32,
+    pub fired: u32,
     /// It names no route or event type that the mock knows.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) warning: Option<String>,
+    pub warning: Option<String>,
 }
 
 impl FaultView {
+    /// The fault as a case writes it.
+    pub fn spec(&self) -> Value {
+        json!({ "on": self.on, "do": self.action, "skip": self.skip, "times": self.times })
+    }
+
     /// Says whether the fault is due at this match.
-    pub(super) fn count_match(&mut self) -> bool {
+    pub fn count_match(&mut self) -> bool {
         if self.skipped < self.skip {
             self.skipped += 1;
             return false;

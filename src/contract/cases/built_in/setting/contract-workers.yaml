@@ -1,0 +1,2 @@
+name: Contract Workers
+config: {type: self_hosted}

@@ -1,0 +1,226 @@
+//! Cases and exploring, for a test that calls its client itself. The server plans and judges.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::contract::cases::{Case, ClientExit, Group, ListedCase, select};
+use crate::contract::explore::{Options, Story};
+use crate::contract::{FindingRule, Palette, Standard};
+use crate::http::extract::{Body, Query};
+use crate::http::handling::Handling;
+use crate::http::operation::Operation;
+use crate::http::reply::{Data, Later};
+use crate::http::request::Request;
+use crate::http::{gates, routes};
+use crate::runtime::cases::arrange::built_in_case;
+use crate::runtime::cases::in_process::{Step, Test};
+use crate::runtime::cases::run::{Briefing, DEFAULT_TIMEOUT, Terms};
+use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::json::Json;
+use crate::wire::shapes::Shorthand;
+use crate::wire::{check, limits};
+
+const CONTROL: Handling = Handling::CONTROL;
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("GET /_mock/cases", "List the built-in cases", CONTROL, list),
+        Operation::new("POST /_mock/case", "Begin a run of one case", CONTROL, begin_case),
+        Operation::new("POST /_mock/explore", "Begin to explore, with the first run", CONTROL, begin_exploring),
+        Operation::new("GET /_mock/case/watch", "Wait until a run is over or its time is up", CONTROL, watch),
+        Operation::new("POST /_mock/case/finish", "End the run, and get the next or the result", CONTROL, finish)
+            .needs_no_room(),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ListQuery {
+    /// Groups to list after the default cases.
+    #[serde(default)]
+    with: Vec<Group>,
+}
+
+fn list(_: &Request, Query(ListQuery { with }): Query<ListQuery>) -> ApiResult<Json<Data<ListedCase>>> {
+    let cases = select(&[], &with).map_err(|error| ApiError::mock(500, error))?;
+    Ok(Json::of(&Data { data: cases.iter().map(Case::listed).collect() }))
+}
+
+/// The name of a built-in case, or a whole one.
+#[derive(Deserialize, JsonSchema)]
+struct CaseParam(#[schemars(with = "Shorthand<String, Case>")] Value);
+
+impl CaseParam {
+    fn read(&self) -> ApiResult<Case> {
+        match &self.0 {
+            Value::String(name) => built_in_case(name),
+            document => Case::parse(document, "unnamed"),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CaseParams {
+    case: CaseParam,
+    timeout_ms: Option<u64>,
+    #[serde(default)]
+    strict: bool,
+    #[serde(default)]
+    allow: Vec<FindingRule>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct ExploreParams {
+    /// By default the workspace's scenarios or, with none, `successive_asks`.
+    cases: Vec<CaseParam>,
+    depth: Option<usize>,
+    runs: Option<usize>,
+    seed: u64,
+    skip: Vec<String>,
+    timeout_ms: Option<u64>,
+    strict: bool,
+    allow: Vec<FindingRule>,
+    /// For the result's text: how to replay a failure, with `{}` for the name of its file.
+    replay: Option<String>,
+}
+
+fn test(request: &Request) -> Test {
+    Test { mock: request.mock.clone(), key: gates::key(&request.head.headers).unwrap_or_default().into() }
+}
+
+fn terms(timeout_ms: Option<u64>, is_strict: bool, allowed: Vec<FindingRule>) -> ApiResult<Terms> {
+    check::range("timeout_ms", timeout_ms.unwrap_or(1), 1, limits::DELAY_MS)?;
+    let timeout = timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis);
+    Ok(Terms { standard: Standard { allowed, is_strict }, timeout, time_to_start: timeout, routes: &routes::PATTERNS })
+}
+
+fn begin_case(request: &Request, Body(params): Body<CaseParams>) -> ApiResult<Json<StepView>> {
+    let terms = terms(params.timeout_ms, params.strict, params.allow)?;
+    Ok(StepView::of(test(request).begin_case(params.case.read()?, &terms)?))
+}
+
+fn begin_exploring(request: &Request, Body(params): Body<ExploreParams>) -> ApiResult<Json<StepView>> {
+    let ExploreParams { cases, depth, runs, seed, skip, timeout_ms, strict, allow, replay } = params;
+    check::count("cases", cases.len(), 0, limits::EXPLORED_CASES)?;
+    let bases = cases.iter().map(CaseParam::read).collect::<ApiResult<_>>()?;
+    let (depth, runs) = (depth.unwrap_or(Options::DEFAULT_DEPTH), runs.unwrap_or(Options::DEFAULT_RUNS));
+    let (options, terms) = (Options { depth, runs, seed, skip }, terms(timeout_ms, strict, allow)?);
+    Ok(StepView::of(test(request).begin_exploring(bases, options, terms, replay.unwrap_or_else(|| "{}".into()))?))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct WatchQuery {
+    /// Its number.
+    run: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Watched {
+    /// Then the run has been judged and its streams have ended. Stop the client, and finish the run.
+    timed_out: bool,
+}
+
+fn watch(request: &Request, Query(query): Query<WatchQuery>) -> ApiResult<Later<Watched>> {
+    let run = test(request).run(query.run);
+    Ok(Later(Box::pin(async move {
+        let Some(run) = run else { return Ok(Json::of(&Watched { timed_out: false })) };
+        Ok(Json::of(&Watched { timed_out: run.watch().await }))
+    })))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct FinishParams {
+    exit: FunctionExit,
+    /// What was raised, to show beside a failure.
+    #[serde(default)]
+    error: String,
+    /// More rules to waive.
+    #[serde(default)]
+    allow: Vec<FindingRule>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum FunctionExit {
+    Returned,
+    /// As a command that exits with a failure.
+    Raised,
+    /// This fails also where any exit status would pass.
+    FailedAssertion,
+}
+
+fn finish(request: &Request, Body(params): Body<FinishParams>) -> ApiResult<Later<StepView>> {
+    check::length("error", &params.error, 0, limits::RAISED_CHARS)?;
+    let exit = match params.exit {
+        FunctionExit::Returned => ClientExit::Returned,
+        FunctionExit::Raised => ClientExit::Raised,
+        FunctionExit::FailedAssertion => ClientExit::FailedAssertion,
+    };
+    let test = test(request);
+    Ok(Later(Box::pin(async move { Ok(StepView::of(test.finish_run(exit, params.error, &params.allow).await?)) })))
+}
+
+/// One of the two is null.
+#[derive(Serialize, JsonSchema)]
+struct StepView {
+    run: Option<RunView>,
+    result: Option<ResultView>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RunView {
+    number: usize,
+    case: Briefing,
+    /// The variables that a command would get. Null is one that it would not have.
+    env: Value,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ResultView {
+    ok: bool,
+    text: String,
+    /// It is ok, and the text has warnings or something that was excused.
+    has_notes: bool,
+    runs: usize,
+    /// Of exploring, one for each cause.
+    failures: Vec<FailureView>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FailureView {
+    file_name: String,
+    /// A case that replays it.
+    yaml: String,
+}
+
+impl StepView {
+    fn of(step: Step) -> Json<Self> {
+        let result = match step {
+            Step::Run(timed) => {
+                let case = timed.run.briefing.clone();
+                let run = RunView { number: timed.number, env: serde_json::json!(case.variables()), case };
+                return Json::of(&Self { run: Some(run), result: None });
+            }
+            Step::CaseJudged(case, result) => {
+                let ok = !result.is_failure();
+                let has_notes = ok && !result.summary().is_empty();
+                let text = format!("{}: {}", case.name, result.details(&case, Palette::PLAIN));
+                ResultView { ok, text, has_notes, runs: 1, failures: Vec::new() }
+            }
+            Step::Explored { summary, replay } => {
+                let view = |story: &Story| FailureView { file_name: story.file_name(), yaml: story.yaml() };
+                ResultView {
+                    ok: summary.is_ok(),
+                    text: summary.text(|story| replay.replace("{}", &story.file_name()), Palette::PLAIN),
+                    has_notes: summary.is_ok() && summary.has_notes(),
+                    runs: summary.runs,
+                    failures: summary.failures().map(view).collect(),
+                }
+            }
+        };
+        Json::of(&Self { run: None, result: Some(result) })
+    }
+}

@@ -1,0 +1,96 @@
+//! Sets a workspace up for a case.
+
+use std::sync::{Arc, LazyLock};
+
+use super::run::{Briefing, CaseRun, Terms};
+use crate::contract::cases::{Case, Group, built_in, built_in_fixtures};
+use crate::project::{Fixture, Fixtures};
+use crate::runtime::mock::Mock;
+use crate::runtime::workspace::Workspace;
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::id::Id;
+use crate::wire::text::nearest;
+
+/// Far less than suits the service, whose keep-alives are many seconds apart.
+const STALL_SECONDS: u64 = 1;
+const DEFAULT_TO_EXPLORE: &str = "successive_asks";
+
+/// A test holds these files to be valid.
+static BUILT_IN: LazyLock<Fixtures> = LazyLock::new(|| built_in_fixtures().unwrap_or_default());
+
+/// What to explore when no case is named: the user's own scenarios, if there are any.
+pub fn default_case(has_scenarios: bool) -> ApiResult<Case> {
+    if !has_scenarios {
+        return built_in_case(DEFAULT_TO_EXPLORE);
+    }
+    Ok(Case { name: "scenarios".into(), about: "Your own scenarios.".into(), ..Case::default() })
+}
+
+pub fn built_in_case(name: &str) -> ApiResult<Case> {
+    let case = built_in(name).map_err(|error| ApiError::mock(500, error))?;
+    case.ok_or_else(|| ApiError::invalid(format_args!("no built-in case is named {name:?}")))
+}
+
+/// A refusal changes nothing, unless a limit of the workspace is the cause.
+pub fn arrange(mock: &Mock, workspace: &Arc<Workspace>, case: Case, terms: &Terms) -> ApiResult<CaseRun> {
+    ensure(workspace.sessions.recorder().is_none(), || {
+        ApiError::mock(409, "this workspace has had a case already; POST /_mock/reset first")
+    })?;
+    let scenarios = case.parsed_scenarios()?;
+    let (agent_id, environment_id) = find_resources(mock, workspace, &case)?;
+    workspace.faults.lock().add(&case.faults, terms.routes)?;
+    workspace.setup.patch_settings(&case.settings_patch())?;
+    workspace.setup.add_scenarios(&scenarios);
+    let uses_built_in_agent = BUILT_IN.agents.iter().any(|agent| agent.record.id == agent_id);
+    let agents = if uses_built_in_agent { BUILT_IN.agents.as_slice() } else { &[] };
+    let environments = BUILT_IN.environments.iter().filter(|environment| environment.record.id == environment_id);
+    workspace.resources.lock().add_fixtures(agents, environments);
+    let briefing = Briefing {
+        name: case.name.clone(),
+        about: case.about.clone(),
+        agent_id,
+        environment_id,
+        environment_key: mock.issue_environment_key(workspace, environment_id.as_str()).ok(),
+        turns: case.turns(),
+        interrupt: case.group == Some(Group::Interrupts),
+        stall_seconds: STALL_SECONDS,
+    };
+    let recorder = workspace.sessions.start_recording();
+    Ok(CaseRun { case, briefing, workspace: workspace.clone(), recorder, terms: terms.clone() })
+}
+
+/// The case's agent and environment.
+pub fn find_resources(mock: &Mock, workspace: &Workspace, case: &Case) -> ApiResult<(Id, Id)> {
+    let fixtures = &mock.shared.fixtures;
+    let resources = workspace.resources.lock();
+    let built_in = BUILT_IN.agents.iter().map(|agent| &agent.record);
+    let agents = built_in.chain(resources.agents.items().map(|history| history.latest()));
+    let agents = agents.map(|agent| (agent.id, agent.body.config.name.as_str()));
+    let built_in = BUILT_IN.environments.iter().map(|environment| &environment.record);
+    let environments = built_in.chain(resources.environments.items()).map(|found| (found.id, found.body.name.as_str()));
+    let agent = match &case.agent {
+        Some(wanted) => find(case, "agent", wanted, agents.collect()),
+        None => default_id(&fixtures.agents, &BUILT_IN.agents),
+    };
+    let environment = match &case.environment {
+        Some(wanted) => find(case, "environment", wanted, environments.collect()),
+        None => default_id(&fixtures.environments, &BUILT_IN.environments),
+    };
+    Ok((agent?, environment?))
+}
+
+fn find(case: &Case, kind: &str, wanted: &str, known: Vec<(Id, &str)>) -> ApiResult<Id> {
+    if let Some((id, _)) = known.iter().find(|(id, name)| id.as_str() == wanted || *name == wanted) {
+        return Ok(*id);
+    }
+    let nearest = nearest(wanted, known.iter().map(|(_, name)| name)).unwrap_or(&"");
+    Err(ApiError::invalid(format_args!(
+        "the case {:?} names the {kind} {wanted:?}, which the fixtures lack; the nearest is {nearest:?}",
+        case.name
+    )))
+}
+
+fn default_id<T>(of_user: &[Fixture<T>], built_in: &[Fixture<T>]) -> ApiResult<Id> {
+    let fixture = if let [only] = of_user { Some(only) } else { built_in.last() };
+    Ok(fixture.ok_or_else(|| ApiError::mock(500, "the built-in fixtures did not load"))?.record.id)
+}
