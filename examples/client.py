@@ -8,7 +8,6 @@ import anthropic
 from anthropic.types.beta.sessions import BetaManagedAgentsEventParams as Sent
 from anthropic.types.beta.sessions import BetaManagedAgentsSessionEvent as Event
 
-STALL_SECONDS = float(os.environ.get("AGENTS_MOCK_STALL_SECONDS", 90))
 CALL_FIELDS = ("tool_use_id", "mcp_tool_use_id", "custom_tool_use_id")
 
 
@@ -33,7 +32,7 @@ def follow_turn(client: anthropic.Anthropic, session_id: str, number: int, text:
     # A send that fails may have arrived, so it is never repeated blindly: the next history tells.
     events = client.with_options(max_retries=0).beta.sessions.events
     # A stream replays nothing, so open it first and then read every page of the history.
-    with events.stream(session_id, timeout=STALL_SECONDS) as stream:
+    with events.stream(session_id, timeout=float(os.environ.get("AGENTS_MOCK_STALL_SECONDS", 90))) as stream:
         history = list(events.list(session_id))
         starts = [index for index, event in enumerate(history) if event.type == "user.message"]
         turn = history[starts[number] :] if number < len(starts) else []

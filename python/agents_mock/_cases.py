@@ -64,6 +64,13 @@ def list_cases(names: Iterable[str | os.PathLike[str]] = (), groups: Iterable[st
     return list(json.loads(listing.stdout))
 
 
+def _describe(error: BaseException) -> str:
+    """A story shows the last lines: where it was raised, and the start of its message."""
+    message = str(error).partition("\n")[0][: _ERROR_CHARS // 2]
+    text = "".join(traceback.format_tb(error.__traceback__)) + f"{type(error).__name__}: {message}"
+    return text[-_ERROR_CHARS:].encode(errors="replace").decode()
+
+
 class Run:
     """One run that the server has begun."""
 
@@ -104,7 +111,7 @@ class Run:
             # pytest's own failures are no AssertionError.
             is_assertion = isinstance(self.error, AssertionError) or type(self.error).__name__ == "Failed"
             exit = "failed_assertion" if is_assertion else "raised"
-            text = "".join(traceback.format_exception(self.error))[-_ERROR_CHARS:].encode(errors="replace").decode()
+            text = _describe(self.error)
         return self._control("POST", "case/finish", {"exit": exit, "error": text, "allow": allowed})
 
     @contextlib.contextmanager

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator
 import pytest
 
 from agents_mock import Case, Finding, MockError, Server, Workspace
-from agents_mock._cases import OutOfTime, Run, list_cases
+from agents_mock._cases import Run, list_cases
 from agents_mock._link import Link
 from agents_mock._process import set_variables
 
@@ -204,7 +204,7 @@ def _judge(item: pytest.Item, run: Run) -> None:
         if result["has_notes"]:
             _show_warning(item, result["text"])
         return
-    if run.error is None or isinstance(run.error, OutOfTime):
+    if run.error is None or result["timed_out"]:
         pytest.fail(result["text"], pytrace=False)
     item.add_report_section("call", "agents-mock", result["text"])
     raise run.error

@@ -75,7 +75,9 @@ fn why_silent(tracker: &ClientTracker, session: &Session, unanswered: &Unanswere
     let (reading, call) = (&tracker.reading, unanswered.call);
     let (to_answer, to_read) = (FindingRule::UnansweredCall.fix(), FindingRule::MissedEvents.fix());
     if !reading.was_shown(call.id) {
-        return Cause::new(with("The client was never shown the call.", reading.why_not_shown(call.made_at)), to_read);
+        let written_at =
+            since(session, call).iter().find(|entry| entry.id == call.id).map_or(call.made_at, |entry| entry.at);
+        return Cause::new(with("The client was never shown the call.", reading.why_not_shown(written_at)), to_read);
     }
     let answered = unanswered.calls_of_step().filter(|call| tracker.has_answered(call.id)).count();
     if answered > 0 {
@@ -103,8 +105,13 @@ fn is_untouched(tracker: &ClientTracker, call: &Call) -> bool {
 }
 
 fn pauses_that_list<'a>(session: &'a Session, call: &'a Call) -> impl Iterator<Item = &'a Entry> + Clone {
-    let since_call = session.log(PRIMARY).between(&(call.made_at.0..=i64::MAX));
-    since_call.iter().filter(|entry| entry.role == Role::Pause && entry.json.text().contains(call.id.as_str()))
+    since(session, call)
+        .iter()
+        .filter(|entry| entry.role == Role::Pause && entry.json.text().contains(call.id.as_str()))
+}
+
+fn since<'a>(session: &'a Session, call: &Call) -> &'a [Entry] {
+    session.log(PRIMARY).between(&(call.made_at.0..=i64::MAX))
 }
 
 /// Adds a sentence, if there is one.

@@ -1,12 +1,8 @@
 //! Which finding each mistake gets, and which behaviour gets none.
 
-use std::time::Duration;
-
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use super::case_verdict::{CaseVerdict, ClientExit};
-use super::cases;
 use super::finding::Finding;
 use super::findings::Findings;
 use super::junit::{JunitCase, junit};
@@ -20,7 +16,7 @@ use super::unfinished::findings_if_stopped;
 use super::violations::diagnose;
 use crate::engine::AnswerKind::{self, Confirmation, CustomResult};
 use crate::engine::tests::{Harness, Plan, message};
-use crate::engine::{Author, PRIMARY, Settings};
+use crate::engine::{Author, PRIMARY};
 use crate::wire::limits::FINDINGS_PER_RULE;
 
 /// A session with a tracked client, whose tools all ask.
@@ -197,32 +193,6 @@ fn a_repeat_is_dropped_and_what_is_not_kept_still_fails_the_report() {
     let report = Report::new(findings, Standard::default());
     assert_eq!((report.ok, report.findings.len(), &json!(report)["omitted"]), (false, FINDINGS_PER_RULE, &json!(3)));
     assert!(report.junit().contains("errors were found and not kept"));
-}
-
-#[test]
-fn a_case_passes_only_with_status_zero_an_ending_and_no_error() {
-    let verdict = |exit, was_shown_an_ending, rule| {
-        let report = Report::new(collect([Finding::new(rule, "")]), Standard::default());
-        CaseVerdict::of(exit, was_shown_an_ending, &report).failure().map(String::from)
-    };
-    assert_eq!(verdict(ClientExit::Code(0), true, MissedEvents), None);
-    for (exit, was_shown_an_ending, rule, cause) in [
-        (ClientExit::Code(0), true, DuplicateAnswer, "duplicate_answer: finished with an error finding"),
-        (ClientExit::Code(0), false, MissedEvents, "missed_events: exited without being shown the end of a turn"),
-        (ClientExit::Code(3), true, MissedEvents, "missed_events: exited with 3"),
-        (ClientExit::TimedOut(Duration::from_secs(2)), true, MissedEvents, "missed_events: still running after 2 s"),
-    ] {
-        assert_eq!(verdict(exit, was_shown_an_ending, rule).as_deref(), Some(cause));
-    }
-}
-
-#[test]
-fn every_built_in_case_loads() {
-    let cases = cases::load(&[]).unwrap();
-    assert_eq!(cases.len(), cases::names().count());
-    for case in cases {
-        assert!(case.scenarios().is_ok() && Settings::default().patched(&case.settings).is_ok(), "{}", case.name);
-    }
 }
 
 #[test]

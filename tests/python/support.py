@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import subprocess
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -130,6 +131,22 @@ def eventually(probe, seconds=20):
 
 def cli(*args, **options):
     return subprocess.run([BINARY, *map(str, args)], capture_output=True, text=True, timeout=170, **options)
+
+
+def run_in(folder, *flags, **variables):
+    """Runs pytest with the plugin, and gives its output."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
+    env |= {"PYTHONPATH": str(ROOT / "python"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "200"}
+    # Nothing listens on this port, so a client that escapes the mock reaches nobody.
+    env |= {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9", "ANTHROPIC_API_KEY": "real", "ANTHROPIC_AUTH_TOKEN": "real"}
+    plugins = ["-p", "agents_mock.plugin", "-p", "xdist.plugin", "-p", "anyio.pytest_plugin"]
+    command = [sys.executable, "-m", "pytest", *plugins, *flags]
+    done = subprocess.run(command, cwd=folder, env=env | variables, capture_output=True, text=True, timeout=170)
+    return done.stdout + done.stderr
+
+
+def client_with(mistake):
+    return [sys.executable, "-S", ROOT / "tests/python/one_mistake.py", mistake]
 
 
 class Api:

@@ -105,8 +105,10 @@ def project(tmp_path_factory):
     return project
 
 
-MODULES = 'import Anthropic from "@anthropic-ai/sdk"; import { useAgentsMock } from "agents-mock";'
-REQUIRED = 'const Anthropic = require("@anthropic-ai/sdk"); const { useAgentsMock } = require("agents-mock");'
+MODULES = 'import Anthropic from "@anthropic-ai/sdk"; import { agentsMockCases, useAgentsMock } from "agents-mock";'
+REQUIRED = (
+    'const Anthropic = require("@anthropic-ai/sdk"); const { agentsMockCases, useAgentsMock } = require("agents-mock");'
+)
 TOOLS = ROOT / "node_modules/.bin"
 # A file's name, its first line, the command, the flags for the set-up entry, and how the counts are printed.
 RUNNERS = {
@@ -158,6 +160,14 @@ def test_the_npm_package_fails_a_test_on_a_finding(project, runner):
 def test_the_npm_package_checks_a_long_lived_client_in_each_test(project, runner, with_set_up):
     output = run_suite(project, runner, "long-lived-suite.js", passed=3, failed=2, with_set_up=with_set_up)
     for words in ["error[unanswered_call]", "get deny, but the client answered allow", "warning[no_requests]"]:
+        assert words in output, output
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_the_npm_package_runs_cases_and_explores(project, runner):
+    output = run_suite(project, runner, "cases-suite.js", passed=3, failed=4)
+    for words in ["the turn ended with refusal", "gave up", "failed an assertion", "The stream ends cleanly after"]:
         assert words in output, output
 
 

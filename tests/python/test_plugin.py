@@ -1,14 +1,11 @@
 """The pytest plugin, in projects of its own."""
 
-import os
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 
-from support import ROOT
+from support import ROOT, run_in
 
 APPLICATION = """
 import anthropic
@@ -71,17 +68,6 @@ def run_pytest(tmp_path):
         return run_in(tmp_path, *flags, **variables)
 
     return run_pytest
-
-
-def run_in(folder, *flags, **variables):
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
-    env |= {"PYTHONPATH": str(ROOT / "python"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "200"}
-    # Nothing listens on this port, so a client that escapes the mock reaches nobody.
-    env |= {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9", "ANTHROPIC_API_KEY": "real", "ANTHROPIC_AUTH_TOKEN": "real"}
-    plugins = ["-p", "agents_mock.plugin", "-p", "xdist.plugin", "-p", "anyio.pytest_plugin"]
-    command = [sys.executable, "-m", "pytest", *plugins, *flags]
-    done = subprocess.run(command, cwd=folder, env=env | variables, capture_output=True, text=True, timeout=170)
-    return done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(

@@ -161,3 +161,15 @@ def test_a_budget_is_announced_once_however_often_the_session_idles_at_it(api):
         assert session.turn({"type": "user.interrupt"})[-1].stop_reason.type == "budget_reached"
         api.mock.advance_clock(60_000)
     assert len(attempts(api, 1)) == 1
+
+
+def test_webhooks_can_come_late_and_newest_first(api):
+    deliveries = queue.Queue()
+    with receiver(lambda _, body: deliveries.put(json.loads(body)["data"]["type"]) or (204, "")) as url:
+        api.mock.webhook(url, ["session.status_run_started", "session.status_idled"])
+        api.mock.settings(webhook_delay_ms=60_000, reversed_webhooks=True)
+        api.session().turn("Hello")
+        api.mock.advance_clock(30_000)
+        assert deliveries.empty()
+        api.mock.advance_clock(30_000)
+        assert list(deliveries.queue) == ["session.status_idled", "session.status_run_started"]

@@ -4,6 +4,8 @@ mod built_in;
 mod document;
 mod group;
 mod select;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod verdict;
 

@@ -101,11 +101,11 @@ fn describe(request: &TracedRequest) -> String {
     format!("{}{sends}{reply}", request.route)
 }
 
-/// The case's own advice. A finding's is added where the client sent something wrong, or there is no other.
+/// The case's own advice. An error's is added where the client sent something wrong, or there is no other.
 fn fixes(case: &Case, cause: &Cause, result: &RunResult) -> Vec<String> {
     let mut fixes: Vec<String> = case.fix.iter().map(|fix| clip(fix, 1000).into()).collect();
-    let mut findings = result.evidence.report.findings.iter();
-    let telling = findings.find(|finding| fixes.is_empty() || cause.is_shown_by(finding.rule));
+    let mut errors = result.evidence.report.findings.iter().filter(|finding| finding.is_error());
+    let telling = errors.find(|finding| fixes.is_empty() || cause.is_shown_by(finding.rule));
     fixes.extend(telling.map(|finding| finding.fix.into()));
     fixes
 }

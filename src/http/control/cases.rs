@@ -184,6 +184,8 @@ struct ResultView {
     text: String,
     /// It is ok, and the text has warnings or something that was excused.
     has_notes: bool,
+    /// Of one case: its time was up, so what the client raised after that says nothing.
+    timed_out: bool,
     runs: usize,
     /// Of exploring, one for each cause.
     failures: Vec<FailureView>,
@@ -208,7 +210,8 @@ impl StepView {
                 let ok = !result.is_failure();
                 let has_notes = ok && !result.summary().is_empty();
                 let text = format!("{}: {}", case.name, result.details(&case, Palette::PLAIN));
-                ResultView { ok, text, has_notes, runs: 1, failures: Vec::new() }
+                let timed_out = result.evidence.exit.is_hang();
+                ResultView { ok, text, has_notes, timed_out, runs: 1, failures: Vec::new() }
             }
             Step::Explored { summary, replay } => {
                 let view = |story: &Story| FailureView { file_name: story.file_name(), yaml: story.yaml() };
@@ -216,6 +219,7 @@ impl StepView {
                     ok: summary.is_ok(),
                     text: summary.text(|story| replay.replace("{}", &story.file_name()), Palette::PLAIN),
                     has_notes: summary.is_ok() && summary.has_notes(),
+                    timed_out: false,
                     runs: summary.runs,
                     failures: summary.failures().map(view).collect(),
                 }

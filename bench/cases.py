@@ -1,0 +1,82 @@
+"""Measures the cases and exploring, and whether their results hold under load. See docs/performance.md."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from statistics import median
+
+ROOT = Path(__file__).resolve().parent.parent
+BINARY = str(ROOT / "target/release/agents-mock")
+CLIENT = [sys.executable, "-S", str(ROOT / "tests/python/one_mistake.py")]
+GROUPS = "turns,stalls,restart,interrupts,workers,webhooks"
+ROUNDS = 5
+REPEATS = 20
+
+
+def timed(*command: str, **variables: str) -> tuple[float, str]:
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        done = subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True)
+        return time.perf_counter() - start, done.stdout
+
+
+def measure_in_process() -> None:
+    """The tests' own time: with the server's start, and without Python's or the import of the SDK."""
+    variables = {"AGENTS_MOCK_BIN": BINARY, "PYTHONPATH": str(ROOT / "python"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    test = f"{ROOT}/examples/test_client.py::test_the_client_gets_through"
+    command = [sys.executable, "-m", "pytest", "-p", "agents_mock.plugin", "-q", "--durations=0", "-vv", test]
+    runs = [timed(*command, **variables) for _ in range(ROUNDS)]
+    assert all(" passed" in output and " failed" not in output for _, output in runs), runs[0][1]
+    in_tests = [sum(map(float, re.findall(r"^([\d.]+)s (?:setup|call|teardown)", output, re.M))) for _, output in runs]
+    print(
+        f"Default cases in process: {median(in_tests):.1f} s, and {median(run[0] for run in runs):.1f} s with start-up"
+    )
+
+
+def measure_exploring(depth: int) -> None:
+    runs = [timed(BINARY, "explore", f"--depth={depth}", "--", *CLIENT, "none") for _ in range(ROUNDS)]
+    (count,) = {int(re.findall(r"0 failures in (\d+) runs", output)[0]) for _, output in runs}
+    print(f"Depth {depth}: {count} runs, {count / median(run[0] for run in runs):.0f} a second")
+
+
+def measure_stability() -> None:
+    """With two busy processes for each core."""
+    commands = {
+        "contract, correct": ["contract", "--with", GROUPS, "--jobs=8", "--", *CLIENT, "none"],
+        "contract, faulty": ["contract", "--case=late_start", "--", *CLIENT, "idle_status_is_the_end"],
+        "explore, correct": ["explore", "--", *CLIENT, "none"],
+        "explore, faulty": ["explore", "--timeout=5", "--", *CLIENT, "answer_not_retried"],
+    }
+    load = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2 * (os.cpu_count() or 1))]
+    try:
+        for name, arguments in commands.items():
+            outputs = Counter(timed(BINARY, *arguments)[1] for _ in range(REPEATS))
+            endings = [f"{count} x {output.splitlines()[-1]}" for output, count in outputs.items()]
+            print(f"{name}: {len(outputs)} distinct output in {REPEATS} runs: {'; '.join(endings)}", flush=True)
+    finally:
+        for process in load:
+            process.kill()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--under-load", action="store_true", help="repeat each command 20 times on a busy machine")
+    under_load = parser.parse_args().under_load
+    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    if under_load:
+        return measure_stability()
+    measure_in_process()
+    start = median(timed(*CLIENT, "none", ANTHROPIC_BASE_URL="no port")[0] for _ in range(20))
+    print(f"The client starts in {1000 * start:.0f} ms")
+    measure_exploring(1)
+    measure_exploring(2)
+
+
+if __name__ == "__main__":
+    main()

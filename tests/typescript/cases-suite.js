@@ -1,0 +1,37 @@
+// Runs under each test runner, after a line that defines `runner`, `Anthropic` and the package's names. Four tests must fail.
+
+const mock = useAgentsMock(runner);
+const out = `failures-${process.pid}`;
+
+/** It takes the end of its stream for the end of the turn, and only end_turn for an ending. */
+async function trusting({ agentId, environmentId }) {
+  const { sessions } = new Anthropic().beta;
+  const { id } = await sessions.create({ agent: agentId, environment_id: environmentId });
+  const stream = await sessions.events.stream(id);
+  await sessions.events.send(id, { events: [{ type: "user.message", content: [{ type: "text", text: "go" }] }] });
+  for await (const event of stream) {
+    if (event.type === "session.status_terminated") throw new Error("terminated");
+    if (event.stop_reason?.type === "end_turn" && event.type === "session.status_idle") return;
+    if (event.type !== "agent.tool_use") continue;
+    await sessions.events.send(id, { events: [{ type: "user.tool_confirmation", tool_use_id: event.id, result: "allow" }] });
+  }
+}
+
+// It hangs at the refusal, and gives up in the outage.
+for (const listed of agentsMockCases({ cases: ["ask_builtin", "terminated", "refusal", "answer_outage"] })) {
+  runner.test(listed.name, () => mock().runCase(listed, trusting, { timeoutMs: 2000 }));
+}
+
+runner.test("an assertion fails also where the turn ends badly", () =>
+  mock().runCase("terminated", (theCase) =>
+    trusting(theCase).catch(async () => (runner.expect ? runner.expect(1).toBe(2) : (await import("node:assert")).equal(1, 2))),
+  ),
+);
+
+runner.test("explores", async () => {
+  const skip = [529, 429, 500, "outage", "lose_response", "cut_stream", "stall_stream", "slow_stream"];
+  const races = ["start_lag_ms", "step_delay_ms", "unblock_delay_ms"];
+  await mock().explore(trusting, { cases: ["plain_reply"], skip: [...skip, ...races], out });
+});
+
+runner.test("replays", () => mock().explore(trusting, { cases: [out], depth: 0, out }));
