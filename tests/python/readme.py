@@ -16,8 +16,10 @@ from pathlib import Path
 
 from support import ROOT
 
+TEXT = (ROOT / "README.md").read_text()
 # A new block fails here until it has a test.
-INSTALL_AND_TEST, SERVE, RUN_CLIENT = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+INSTALL, EXPLORE, TEST, SERVE, RUN_CLIENT = re.findall(r"```sh\n(.*?)```", TEXT, re.S)
+(EXPLORED,) = re.findall(r"```text\n(.*?)```", TEXT, re.S)
 
 
 class Clone:
@@ -43,10 +45,10 @@ class Clone:
         command = ["bash", "-e", "-c", block]
         return subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=subprocess.PIPE, text=True, **options)
 
-    def run(self, block):
+    def run(self, block, status=0):
         with self.spawn(block, stderr=subprocess.STDOUT) as shell:
             output = shell.communicate()[0]
-        assert shell.returncode == 0, output
+        assert shell.returncode == status, output
         return output
 
     @contextlib.contextmanager

@@ -97,6 +97,14 @@ def test_a_client_that_keeps_waiting_on_a_stall_is_shown_and_fails_only_in_stric
     assert explore("--strict", "--skip", "stall_stream", *flags).returncode == 0
 
 
+def test_giving_up_is_told_once_wherever_it_happens(explore):
+    three_tries = "os.environ['N'] = ENV('N', '') + 'x'; assert len(ENV('N')) < 3; raise Transient(status)"
+    source = client_with("none")[2].read_text().replace("raise Transient(status)", three_tries)
+    others = ",".join(FAULTS - {"outage"} | {"cut_stream"})
+    run = explore("--skip", others, "--", sys.executable, "-S", "-c", source, "none")
+    assert run.returncode == 0 and run.stdout.count("excused: ") == 1 and "more runs" in run.stdout, run.stdout
+
+
 def test_a_client_that_is_slow_after_a_fault_is_not_blamed(explore):
     source = client_with("none")[2].read_text().replace("time.sleep(0.005)", "time.sleep(2)")
     flags = ["--runs", 8, "--timeout", 20, "--skip", "outage,cut_stream,close_stream,stall_stream,slow_stream"]

@@ -168,7 +168,7 @@ def test_schemathesis_finds_no_fault(start, tmp_path):
     # A stream never ends, and the other routes would have the mock call out or fail on purpose.
     options = [
         "--exclude-path-regex",
-        "stream$|webhooks|evaluator|faults|reset|settings",
+        "stream$|webhooks|evaluator|faults|reset|settings|case|explore",
         "--phases",
         "fuzzing",
         "--seed",

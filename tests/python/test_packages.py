@@ -52,14 +52,19 @@ def clone():
 
 @pytest.fixture(scope="module")
 def installed(clone):
-    """The output of the README's first block of commands, which installs the wheel."""
-    return clone.run(readme.INSTALL_AND_TEST)
+    """The output of the README's commands that install the wheel and run a test."""
+    return clone.run(readme.INSTALL + readme.TEST)
 
 
 @pytest.mark.timeout(900)
 def test_the_readmes_first_commands_pass_in_a_fresh_clone(clone, installed):
     assert "1 passed" in installed and "warning" not in installed.split("test session starts")[1]
     assert (clone.folder / "examples/test_approval.py").read_text() == README_TEST
+
+
+@pytest.mark.timeout(900)
+def test_the_readme_shows_what_exploring_prints(clone, installed):
+    assert readme.EXPLORED in clone.run(". .venv/bin/activate\n" + readme.EXPLORE, status=1)
 
 
 @pytest.mark.timeout(900)

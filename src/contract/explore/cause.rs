@@ -20,6 +20,8 @@ pub enum Trouble {
     /// The case of this name, as it is.
     Undisturbed(String),
     Error(Target),
+    /// One that the client gave up on. Where it did so makes no difference.
+    Outage,
     LostResponse(Target),
     BrokenStream,
     SlowStream,
@@ -45,7 +47,9 @@ impl Cause {
             errors.map(|finding| finding.rule).filter(|rule| !is_by_omission(rule)).collect();
         violations.sort();
         violations.dedup();
-        Self { trouble: Trouble::of(plan), reaction: Reaction::of(plan, result), violations }
+        let reaction = Reaction::of(plan, result);
+        let trouble = if reaction == Reaction::GaveUp { Trouble::Outage } else { Trouble::of(plan) };
+        Self { trouble, reaction, violations }
     }
 
     /// Then it fails only in strict mode.
