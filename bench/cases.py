@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -46,22 +47,27 @@ def measure_exploring(depth: int) -> None:
 
 
 def measure_stability() -> None:
-    """With two busy processes for each core."""
+    """The commands run side by side, next to a busy process."""
     commands = {
         "contract, correct": ["contract", "--with", GROUPS, "--jobs=8", "--", *CLIENT, "none"],
         "contract, faulty": ["contract", "--case=late_start", "--", *CLIENT, "idle_status_is_the_end"],
         "explore, correct": ["explore", "--", *CLIENT, "none"],
         "explore, faulty": ["explore", "--timeout=5", "--", *CLIENT, "answer_not_retried"],
     }
-    load = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2 * (os.cpu_count() or 1))]
-    try:
-        for name, arguments in commands.items():
-            outputs = Counter(timed(BINARY, *arguments)[1] for _ in range(REPEATS))
-            endings = [f"{count} x {output.splitlines()[-1]}" for output, count in outputs.items()]
-            print(f"{name}: {len(outputs)} distinct output in {REPEATS} runs: {'; '.join(endings)}", flush=True)
-    finally:
-        for process in load:
-            process.kill()
+
+    def repeat(name: str) -> str:
+        outputs = Counter(timed(BINARY, *commands[name])[1] for _ in range(REPEATS))
+        endings = [f"{count} x {output.splitlines()[-1]}" for output, count in outputs.items()]
+        return f"{name}: {len(outputs)} distinct output in {REPEATS} runs: {'; '.join(endings)}"
+
+    with (
+        subprocess.Popen([sys.executable, "-c", "while True: pass"]) as load,
+        ThreadPoolExecutor(len(commands)) as pool,
+    ):
+        try:
+            print("\n".join(pool.map(repeat, commands)))
+        finally:
+            load.kill()
 
 
 def main() -> None:

@@ -165,7 +165,8 @@ fn symptom(case: &Case, evidence: &Evidence) -> Option<String> {
         return Some(format!("{how}, although it was shown that the turn ended with {}", one_line(&finish.reason)));
     }
     let ended_badly = finish.reason != "end_turn";
-    if !exit.claims_success() && !(ended_badly && exit.reports_failure()) {
+    let is_fitting_exit = exit.claims_success() || (ended_badly && exit.reports_failure());
+    if !is_fitting_exit {
         return Some(how);
     }
     if !ended_badly && finish.turns < case.turns() {
