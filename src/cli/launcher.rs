@@ -1,6 +1,5 @@
 //! Runs the user's client under cases, each in a workspace of its own. `contract` and `explore` share it.
 
-use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::net::{Ipv4Addr, TcpListener};
@@ -12,7 +11,7 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
-use futures_util::{FutureExt, Stream, StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use tokio::process::Command;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -83,9 +82,7 @@ pub struct Launcher<'a> {
     jobs: usize,
     /// A client holds one until its first request, since starting is what takes the processor.
     starting: Semaphore,
-    /// For a signal that comes between runs.
-    signals: RefCell<Signals>,
-    interrupted_by: Cell<Option<i32>>,
+    signals: Signals,
 }
 
 impl<'a> Launcher<'a> {
@@ -114,8 +111,7 @@ impl<'a> Launcher<'a> {
             },
             jobs: jobs.unwrap_or((AUTOMATIC_JOBS_PER_CORE * cores).min(MOST_AUTOMATIC_JOBS)),
             starting: Semaphore::new(starting),
-            signals: RefCell::new(signals),
-            interrupted_by: Cell::new(None),
+            signals,
         })
     }
 
@@ -138,18 +134,11 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn is_interrupted(&self) -> bool {
-        self.signal().is_some()
-    }
-
-    fn signal(&self) -> Option<i32> {
-        if let Some(signal) = self.signals.borrow_mut().next().now_or_never() {
-            self.interrupted_by.set(Some(signal));
-        }
-        self.interrupted_by.get()
+        self.signals.first().is_some()
     }
 
     pub fn exit_code(&self, succeeded: bool) -> ExitCode {
-        self.signal().map_or(exit_code(succeeded), |signal| ExitCode::from(128 + signal as u8))
+        self.signals.first().map_or(exit_code(succeeded), |signal| ExitCode::from(128 + signal as u8))
     }
 
     async fn run(&self, job: Job, permit: SemaphorePermit<'_>) -> Result<RunResult, Failure> {
@@ -198,7 +187,7 @@ impl<'a> Launcher<'a> {
         run: &CaseRun,
         patience: Option<Duration>,
     ) -> Result<RunResult, Failure> {
-        let mut process = Process::spawn(command)?;
+        let mut process = Process::spawn(command, &self.signals)?;
         if run.case.group == Some(Group::Restart) {
             let exit = tokio::select! {
                 biased;
@@ -210,7 +199,7 @@ impl<'a> Launcher<'a> {
             }
             process.child.kill().await;
             command.envs(run.prepare_restart().map(|session| ("AGENTS_MOCK_SESSION_ID", session.to_string())));
-            process = Process::spawn(command)?;
+            process = Process::spawn(command, &self.signals)?;
         }
         let exit = process.wait(run, patience).await;
         Ok(process.judge(run, exit).await)
@@ -224,10 +213,9 @@ struct Process {
 }
 
 impl Process {
-    fn spawn(command: &mut Command) -> Result<Self, Failure> {
-        let signals = Signals::listen(Purpose::Forwarding)?;
+    fn spawn(command: &mut Command, signals: &Signals) -> Result<Self, Failure> {
         let mut child = Child::spawn(command)?;
-        Ok(Self { capture: Capture::start(&mut child.process), child, signals })
+        Ok(Self { capture: Capture::start(&mut child.process), child, signals: signals.clone() })
     }
 
     async fn wait(&mut self, run: &CaseRun, patience: Option<Duration>) -> ClientExit {

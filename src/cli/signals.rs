@@ -1,5 +1,7 @@
 //! The signals that ask this program to stop.
 
+use tokio::sync::watch;
+
 use super::output::Failure;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -10,48 +12,77 @@ pub enum Purpose {
     Forwarding,
 }
 
-#[cfg(unix)]
-pub struct Signals(Vec<(i32, tokio::signal::unix::Signal)>);
+/// All clones read one list, so a command that starts just after a signal still hears of it.
+#[derive(Clone)]
+pub struct Signals {
+    arrived: watch::Receiver<Vec<i32>>,
+    heard: usize,
+}
 
-#[cfg(unix)]
 impl Signals {
     pub fn listen(purpose: Purpose) -> Result<Self, Failure> {
-        use tokio::signal::unix::{SignalKind, signal};
-        let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
-        if purpose == Purpose::Forwarding {
-            kinds.extend([SignalKind::hangup(), SignalKind::quit()]);
-        }
-        let mut listeners = Vec::new();
-        for kind in kinds {
-            let listener = signal(kind).map_err(|error| format!("cannot listen for signals: {error}"))?;
-            listeners.push((kind.as_raw_value(), listener));
-        }
-        Ok(Self(listeners))
+        let (list, arrived) = watch::channel(Vec::new());
+        note_arrivals(purpose, list).map_err(|error| format!("cannot listen for signals: {error}"))?;
+        Ok(Self { arrived, heard: 0 })
+    }
+
+    pub fn first(&self) -> Option<i32> {
+        self.arrived.borrow().first().copied()
     }
 
     /// Gives the signal's number.
     pub async fn next(&mut self) -> i32 {
-        let arrivals = self.0.iter_mut().map(|(number, signal)| {
-            Box::pin(async {
-                signal.recv().await;
-                *number
-            })
-        });
-        futures_util::future::select_all(arrivals).await.0
+        let arrived = self.arrived.wait_for(|list| list.len() > self.heard).await.map(|list| list[self.heard]);
+        let Ok(number) = arrived else { return std::future::pending().await };
+        self.heard += 1;
+        number
     }
 }
 
-#[cfg(not(unix))]
-pub struct Signals;
-
-#[cfg(not(unix))]
-impl Signals {
-    pub fn listen(_: Purpose) -> Result<Self, Failure> {
-        Ok(Self)
+#[cfg(unix)]
+fn note_arrivals(purpose: Purpose, list: watch::Sender<Vec<i32>>) -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
+    if purpose == Purpose::Forwarding {
+        kinds.extend([SignalKind::hangup(), SignalKind::quit()]);
     }
+    for kind in kinds {
+        let mut listener = signal(kind)?;
+        let list = list.clone();
+        tokio::spawn(async move {
+            while listener.recv().await.is_some() {
+                list.send_modify(|list| list.push(kind.as_raw_value()));
+            }
+        });
+    }
+    Ok(())
+}
 
-    pub async fn next(&mut self) -> i32 {
-        tokio::signal::ctrl_c().await.ok();
-        2
+#[cfg(not(unix))]
+fn note_arrivals(_: Purpose, list: watch::Sender<Vec<i32>>) -> std::io::Result<()> {
+    const SIGINT: i32 = 2;
+    tokio::spawn(async move {
+        while tokio::signal::ctrl_c().await.is_ok() {
+            list.send_modify(|list| list.push(SIGINT));
+        }
+    });
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_clone_hears_a_signal_that_came_before_it_was_made_and_hears_it_once() {
+        let (list, arrived) = watch::channel(Vec::new());
+        let signals = Signals { arrived, heard: 0 };
+        list.send_modify(|list| list.push(15));
+        let mut latecomer = signals.clone();
+        assert_eq!(latecomer.next().now_or_never(), Some(15));
+        assert_eq!(latecomer.next().now_or_never(), None);
+        assert_eq!(signals.first(), Some(15));
     }
 }
