@@ -87,7 +87,7 @@ def lacking_fields(operation: Operation, described: dict[str, Any], schemas: dic
     ours = {parameter["name"].replace("[", "_").rstrip("]_") for parameter in described["parameters"]}
     ours |= {"betas", "workspace_id", "anthropic_worker_id"}  # sent as headers
     for media in described.get("requestBody", {}).get("content", {}).values():
-        ours |= set(mock_fields(media["schema"], schemas))
+        ours |= {field.removesuffix("[]") for field in mock_fields(media["schema"], schemas)}
     free = tuple(field[:-1] for field in ours if field.endswith("*"))
     return sorted({field for field in sdk_fields(operation.params) if field not in ours and not field.startswith(free)})
 

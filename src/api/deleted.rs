@@ -41,7 +41,7 @@ impl<T: Resource> Serialize for Deleted<T> {
 
 impl<T: Resource> JsonSchema for Deleted<T> {
     fn schema_name() -> Cow<'static, str> {
-        format!("Deleted{}", T::NOUN).into()
+        format!("Deleted{}", T::NOUN.replace(' ', "_")).into()
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::api::record::{Resource, Stamp};
 use crate::wire::check;
-use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::{Id, Prefix};
 use crate::wire::time::Timestamp;
 
@@ -79,10 +79,17 @@ impl File {
         })
     }
 
+    /// Documented: an expired file keeps its metadata, and its content is gone.
+    pub fn check_unexpired(&self, now: Timestamp) -> ApiResult<()> {
+        ensure(self.expires_at.is_none_or(|expiry| now < expiry), || {
+            ApiError::new(404, format_args!("File has expired: {}", self.id)).code("file_expired")
+        })
+    }
+
     /// The copy in a session. It cannot be downloaded, so it needs no content.
     pub fn mounted(self, Stamp { id, created_at }: Stamp, session: Id) -> Self {
         let scope = Some(SessionReference::new(session));
-        Self { id, created_at, scope, downloadable: false, content: Bytes::new(), ..self }
+        Self { id, created_at, scope, downloadable: false, expires_at: None, content: Bytes::new(), ..self }
     }
 }
 

@@ -23,6 +23,7 @@ pub trait Resource {
     const NOUN: &'static str;
     /// Whether the answer to a delete repeats the id under the resource's own name.
     const REPEATS_ID_WHEN_DELETED: bool = true;
+    const ARCHIVING_MOVES_UPDATED_AT: bool = false;
 
     fn not_found(id: &str) -> ApiError {
         ApiError::new(404, format_args!("{} not found: {id}", Self::NOUN))
@@ -82,6 +83,9 @@ impl<T: Resource> Record<T> {
 
     /// Archiving twice keeps the first time.
     pub fn archive(&mut self, now: Timestamp) {
+        if T::ARCHIVING_MOVES_UPDATED_AT && !self.is_archived() {
+            self.updated_at = now;
+        }
         self.archived_at.get_or_insert(now);
     }
 

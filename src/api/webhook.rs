@@ -9,7 +9,7 @@ use crate::wire::time::Timestamp;
 pub const ORGANIZATION_ID: &str = "00000000-0000-4000-8000-000000000001";
 
 /// Every type that the mock sends.
-pub const WEBHOOK_TYPES: [&str; 24] = [
+pub const WEBHOOK_TYPES: [&str; 27] = [
     "session.status_run_started",
     "session.status_idled",
     "session.status_rescheduled",
@@ -34,6 +34,9 @@ pub const WEBHOOK_TYPES: [&str; 24] = [
     "vault_credential.created",
     "vault_credential.archived",
     "vault_credential.deleted",
+    "memory_store.created",
+    "memory_store.archived",
+    "memory_store.deleted",
 ];
 
 #[derive(Debug, Clone, Copy)]

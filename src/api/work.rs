@@ -1,5 +1,7 @@
 //! Work items: a self-hosted environment's sessions, as its workers lease them.
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
@@ -40,7 +42,8 @@ pub struct Work {
     pub environment_id: Id,
     latest_heartbeat_at: Option<Timestamp>,
     pub metadata: Metadata,
-    secret: (),
+    /// Only a poll shows it.
+    secret: Option<String>,
     /// Observed: it is set when the item is queued.
     started_at: Timestamp,
     pub state: WorkState,
@@ -65,7 +68,7 @@ impl Work {
             environment_id,
             latest_heartbeat_at: None,
             metadata: Metadata::new(),
-            secret: (),
+            secret: None,
             started_at: created_at,
             state: WorkState::Queued,
             stop_requested_at: None,
@@ -74,6 +77,11 @@ impl Work {
             offered_at: None,
             ttl_seconds: DEFAULT_TTL_SECONDS,
         }
+    }
+
+    /// As a poll hands it out, with the token that the worker then sends for this session.
+    pub fn with_token(self, token: &str) -> Self {
+        Self { secret: Some(BASE64_URL_SAFE.encode(json!({ "sessions_token": token }).to_string())), ..self }
     }
 
     /// Whether a poll may hand it out. An offer that nobody acknowledges lapses after `reclaim_ms`.

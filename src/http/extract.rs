@@ -73,6 +73,18 @@ impl<T: DeserializeOwned + JsonSchema> FromRequest for Body<T> {
     }
 }
 
+impl<Q: DeserializeOwned + JsonSchema, B: DeserializeOwned + JsonSchema> FromRequest for (Query<Q>, Body<B>) {
+    fn read(request: &Request) -> ApiResult<Self> {
+        Ok((Query::read(request)?, Body(decode(&request.json_beside_a_query()?)?)))
+    }
+
+    fn describe(generator: &mut SchemaGenerator) -> Value {
+        let mut described = Body::<B>::describe(generator);
+        described["parameters"] = Query::<Q>::describe(generator)["parameters"].take();
+        described
+    }
+}
+
 /// A body of the control API, in JSON or YAML, that the handler reads itself. `T` only describes it.
 pub struct Document<T> {
     pub value: Value,

@@ -5,14 +5,14 @@ use axum::http::{HeaderMap, HeaderName, header};
 use chrono::NaiveDate;
 use sha2::{Digest, Sha256};
 
-use super::handling::{Authorization, Beta};
+use super::handling::{Authorization, Beta, MANAGED_AGENTS_BETA};
 use super::operation::Operation;
 use super::request::PathParams;
 use super::unrouted;
 use crate::runtime::{Caller, Mock};
-use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::id::Id;
 
-pub const MANAGED_AGENTS_BETA: &str = "managed-agents-2026-04-01";
 pub const LATEST_VERSION: &str = "2026-10-21";
 const FIRST_VERSION: &str = "2023-06-01";
 const DATE_CHARS: usize = 10;
@@ -69,6 +69,16 @@ pub fn check_key_kind(authorization: Authorization, caller: &Caller, params: Pat
         (Authorization::ApiKey, Some(_)) => {
             Err(ApiError::new(401, "Authentication failed").hint("this route takes an API key, not an environment key"))
         }
+        (Authorization::ApiKeyForbiddingWorkers, Some(_)) => {
+            Err(ApiError::new(403, "Token not authorized for this route").hint("this route takes an API key"))
+        }
+        (Authorization::ApiKeyOrSessionToken, Some(_)) if caller.session.is_none() => {
+            Err(ApiError::new(401, "Authentication failed")
+                .hint("this route takes the sessions_token in a polled work item's secret, not an environment key"))
+        }
+        _ if caller.session.is_some_and(|own| is_about_other_work(own, params)) => {
+            Err(ApiError::new(403, "Token not authorized for this work item"))
+        }
         (_, Some(own)) if params.get("environment_id").is_some_and(|named| named != own.as_str()) => {
             Err(ApiError::new(403, "Token not authorized for this environment"))
         }
@@ -76,7 +86,15 @@ pub fn check_key_kind(authorization: Authorization, caller: &Caller, params: Pat
     }
 }
 
-pub fn betas(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+fn is_about_other_work(session: Id, params: PathParams) -> bool {
+    params.get("environment_id").is_some() && params.get("work_id") != Some(session.as_str())
+}
+
+pub fn has_beta(headers: &HeaderMap, name: &str) -> bool {
+    betas(headers).any(|beta| beta == name)
+}
+
+fn betas(headers: &HeaderMap) -> impl Iterator<Item = &str> {
     let lists = headers.get_all(BETA_HEADER).into_iter().filter_map(|list| list.to_str().ok());
     lists.flat_map(|list| list.split(',')).map(str::trim).filter(|beta| !beta.is_empty())
 }
@@ -84,10 +102,16 @@ pub fn betas(headers: &HeaderMap) -> impl Iterator<Item = &str> {
 pub fn check_beta(rule: Beta, headers: &HeaderMap) -> ApiResult<()> {
     match rule {
         Beta::Ignored => Ok(()),
-        Beta::Required { .. } if betas(headers).any(|beta| beta == MANAGED_AGENTS_BETA) => Ok(()),
-        Beta::Required { refusal } => {
-            Err(refusal().hint(format_args!("the anthropic-beta header must hold {MANAGED_AGENTS_BETA}")))
+        Beta::Required { name, .. } if has_beta(headers, name) => Ok(()),
+        Beta::Required { name, refusal } => {
+            Err(refusal().hint(format_args!("the anthropic-beta header must hold {name}")))
         }
+        Beta::InsteadOfManagedAgents(name) if !has_beta(headers, MANAGED_AGENTS_BETA) => {
+            check_beta(Beta::required(name), headers)
+        }
+        Beta::InsteadOfManagedAgents(name) => ensure(!has_beta(headers, name), || {
+            ApiError::invalid(format_args!("anthropic-beta: {name} cannot be combined with {MANAGED_AGENTS_BETA}"))
+        }),
         Beta::CheckedIfSent => match betas(headers).find(|beta| !ends_in_a_past_date(beta)) {
             None => Ok(()),
             Some(unknown) => Err(ApiError::invalid(format_args!(

@@ -3,6 +3,8 @@
 use crate::runtime::control::Redaction;
 use crate::wire::error::ApiError;
 
+pub const MANAGED_AGENTS_BETA: &str = "managed-agents-2026-04-01";
+
 #[derive(Debug, Clone, Copy)]
 pub struct Handling {
     pub surface: Surface,
@@ -20,7 +22,7 @@ impl Handling {
     pub const API: Self = Self {
         surface: Surface::Api,
         authorization: Authorization::ApiKey,
-        beta: Beta::Required { refusal: || ApiError::new(404, "not found") },
+        beta: Beta::required(MANAGED_AGENTS_BETA),
         body_limit: BodyLimit::Service,
         retry_advice: RetryAdvice::OfTheError,
         redaction: Redaction::SecretFields,
@@ -42,6 +44,10 @@ pub enum Surface {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Authorization {
     ApiKey,
+    /// The same, but a worker gets 403 and not 401.
+    ApiKeyForbiddingWorkers,
+    ApiKeyOrSessionToken,
+    /// On a route about its own work item, a session token counts as one.
     EnvironmentKey,
     AnyKey,
     /// The handler gets no workspace.
@@ -52,23 +58,34 @@ pub enum Authorization {
 
 impl Authorization {
     pub fn needs_key(self) -> bool {
-        match self {
-            Self::ApiKey | Self::EnvironmentKey | Self::AnyKey => true,
-            Self::None | Self::InspectorToken => false,
-        }
+        !matches!(self, Self::None | Self::InspectorToken)
     }
 }
 
 /// What a route makes of the `anthropic-beta` header.
 #[derive(Debug, Clone, Copy)]
 pub enum Beta {
-    /// It must name the Managed Agents beta, or the request gets this refusal.
+    /// It must name this beta, or the request gets this refusal.
     Required {
+        name: &'static str,
         refusal: fn() -> ApiError,
     },
+    /// It must name this beta or that of Managed Agents, and not both.
+    InsteadOfManagedAgents(&'static str),
     /// It may be left out, and must name nothing unknown.
     CheckedIfSent,
     Ignored,
+}
+
+impl Beta {
+    /// Without it, the route is not found.
+    pub const fn required(name: &'static str) -> Self {
+        Self::Required { name, refusal: || ApiError::new(404, "not found") }
+    }
+
+    pub const fn managed_agents_or(refusal: fn() -> ApiError) -> Self {
+        Self::Required { name: MANAGED_AGENTS_BETA, refusal }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

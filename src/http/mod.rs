@@ -3,6 +3,7 @@
 mod body;
 mod control;
 mod extract;
+mod form;
 mod gates;
 mod handling;
 mod incoming;

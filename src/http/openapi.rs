@@ -5,8 +5,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::gates::{LATEST_VERSION, MANAGED_AGENTS_BETA};
-use super::handling::{Authorization, Beta, Surface};
+use super::gates::LATEST_VERSION;
+use super::handling::{Authorization, Beta, MANAGED_AGENTS_BETA, Surface};
 use super::operation::Operation;
 use super::reply::IntoReply;
 use super::request::param_name;
@@ -94,9 +94,12 @@ fn path_and_header_parameters(operation: &Operation) -> Vec<Value> {
     let mut parameters: Vec<Value> = operation.path.split('/').filter_map(param_name).map(in_path).collect();
     if operation.handling.surface == Surface::Api {
         let header = |name, example, required| json!({ "name": name, "in": "header", "required": required, "schema": text, "example": example });
-        let needs_beta = matches!(operation.handling.beta, Beta::Required { .. });
+        let (beta, needs_beta) = match operation.handling.beta {
+            Beta::Required { name, .. } | Beta::InsteadOfManagedAgents(name) => (name, true),
+            Beta::CheckedIfSent | Beta::Ignored => (MANAGED_AGENTS_BETA, false),
+        };
         parameters.push(header("anthropic-version", LATEST_VERSION, true));
-        parameters.push(header("anthropic-beta", MANAGED_AGENTS_BETA, needs_beta));
+        parameters.push(header("anthropic-beta", beta, needs_beta));
     }
     parameters
 }

@@ -76,12 +76,15 @@ impl<'a> Request<'a> {
         self.head.headers.get(name)?.to_str().ok()
     }
 
-    /// The session that the path names. A worker sees only those of its environment.
+    /// The session that the path names. A worker sees only those of its environment, or the one of its token.
     pub fn session(&self) -> ApiResult<Arc<LiveSession>> {
         let id = self.param("session_id")?;
         let session = self.workspace()?.sessions.get(id)?;
-        let environment = self.caller.and_then(|caller| caller.environment);
-        if environment.is_some_and(|own| own != session.environment) {
+        let is_out_of_reach = |caller: &Caller| {
+            caller.environment.is_some_and(|own| own != session.environment)
+                || caller.session.is_some_and(|own| own != session.id)
+        };
+        if self.caller.is_some_and(is_out_of_reach) {
             return Err(SessionSpec::not_found(id));
         }
         Ok(session)
@@ -119,6 +122,10 @@ impl<'a> Request<'a> {
     /// The SDKs send some POSTs with no body at all.
     pub fn json(&self) -> ApiResult<Value> {
         self.refuse_query()?;
+        self.json_beside_a_query()
+    }
+
+    pub fn json_beside_a_query(&self) -> ApiResult<Value> {
         if self.body.is_empty() { Ok(Value::Null) } else { json::parse(self.body) }
     }
 }

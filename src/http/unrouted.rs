@@ -8,9 +8,7 @@ use crate::runtime::control::Redaction;
 use crate::wire::error::ApiError;
 
 /// Routes of the real API that the mock lacks, by the segment after `/v1/`.
-const NOT_EMULATED: [&str; 13] = [
-    "skills",
-    "memory_stores",
+const NOT_EMULATED: [&str; 11] = [
     "deployments",
     "deployment_runs",
     "dreams",

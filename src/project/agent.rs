@@ -12,11 +12,10 @@ use super::source_file::{FileError, SourceFile};
 use crate::api::agent::multiagent::Roster;
 use crate::api::agent::{Agent, AgentCreate, AgentReference, review};
 use crate::api::record::{Record, Resource};
+use crate::api::skill::Skill;
 use crate::wire::error::{ApiError, ApiResult};
-use crate::wire::id::{Id, Prefix};
+use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
-
-const SKILL_PREFIX: Prefix = Prefix::new("skill");
 
 const ROSTERS: [&str; 3] =
     ["/multiagent/agents", "/multiagent/subagents/predefined_agents", "/multiagent/workflows/predefined_agents"];
@@ -43,9 +42,11 @@ pub fn load_agent(
         replace_paths(value.pointer_mut(roster), source, |path| load_subagent(fixtures, &path, unknown))?;
     }
     replace_paths(value.get_mut("tools"), source, |path| Ok(SourceFile::read(&path)?.value))?;
-    // Skills are not emulated, so the folder is not read.
+    // The folder is not read.
     replace_paths(value.get_mut("skills"), source, |path| {
-        Ok(json!({ "type": "custom", "skill_id": Id::derived(SKILL_PREFIX, stem(&path).as_bytes()) }))
+        let id = Id::derived(Skill::PREFIX, stem(&path).as_bytes());
+        fixtures.skill_ids.push(id);
+        Ok(json!({ "type": "custom", "skill_id": id }))
     })?;
     let record = agent_record(&fixtures.agents, &source.path, value, unknown).map_err(|error| source.locate(&error))?;
     note_review(fixtures, &record, source);

@@ -9,6 +9,7 @@ use crate::api::environment::Environment;
 use crate::api::record::{Record, Resource};
 use crate::permission::auto::AutoRule;
 use crate::scenario::Scenario;
+use crate::wire::id::Id;
 
 #[derive(Debug, Default)]
 pub struct Fixtures {
@@ -16,6 +17,8 @@ pub struct Fixtures {
     pub environments: Vec<Fixture<Environment>>,
     pub scenarios: Vec<Arc<Scenario>>,
     pub rules: Vec<AutoRule>,
+    /// Of the skills that agents name by path.
+    pub skill_ids: Vec<Id>,
     /// What the service would refuse. It loads all the same, because an earlier release took it.
     pub refusals: Vec<FileError>,
     /// Doubts, and keys that have no effect.

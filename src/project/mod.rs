@@ -10,4 +10,4 @@ mod source_file;
 pub use self::discover::{FixtureKind, stem};
 pub use self::fixtures::{Fixture, Fixtures};
 pub use self::load::{load_agent_file, load_folders, load_path, load_session_agent, load_source};
-pub use self::source_file::{FileError, SourceFile, parse_document, read_text, with_plain_lines};
+pub use self::source_file::{FileError, SourceFile, parse_document, read_text};

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
-use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use super::cases::test_state::TestState;
 use super::ids::UniqueIds;
+use super::key::{KeyHash, hash_of, is_session_token, parse_session_token};
 use super::meter::Meter;
 use super::outbound::{HttpClient, Outbound};
-use super::workspace::{KeyHash, Shared, Workspace};
+use super::workspace::{Shared, Workspace};
 use crate::contract::Findings;
 use crate::project::Fixtures;
 use crate::wire::error::{ApiError, ApiResult};
@@ -37,8 +37,16 @@ pub struct ServerConfig {
 #[derive(Clone)]
 pub struct Caller {
     pub workspace: Arc<Workspace>,
-    /// Set for an environment key.
+    /// Set for an environment key, and for a session token.
     pub environment: Option<Id>,
+    /// Set for a session token, which comes with a work item.
+    pub session: Option<Id>,
+}
+
+impl Caller {
+    fn owner_of(workspace: Arc<Workspace>) -> Self {
+        Self { workspace, environment: None, session: None }
+    }
 }
 
 /// With its workspace, since under a seed all workspaces make the same ids.
@@ -92,18 +100,24 @@ impl Mock {
         if let Some(caller) = self.callers.read().get(&hash) {
             return Ok(caller.clone());
         }
-        if key.starts_with(ENVIRONMENT_KEY_PREFIX.as_bytes()) {
-            let hint = "this environment key ended with a reset or a restart";
-            return Err(ApiError::new(401, "Invalid bearer token").hint(hint));
+        if key.starts_with(ENVIRONMENT_KEY_PREFIX.as_bytes()) || is_session_token(key) {
+            let hint = "this environment key or session token ended with a reset or a restart";
+            return self.bearer_of(key).ok_or_else(|| ApiError::new(401, "Invalid bearer token").hint(hint));
         }
         self.shared.meter.admit(0)?;
         let mut callers = self.callers.write();
         let caller = callers.entry(hash).or_insert_with(|| {
             let sequence = self.workspaces_made.fetch_add(1, Ordering::Relaxed);
             let workspace = Workspace::new(&self.shared, Id::derived(WORKSPACE_PREFIX, &hash), label(key), sequence);
-            Caller { workspace: Arc::new(workspace), environment: None }
+            Caller::owner_of(Arc::new(workspace))
         });
         Ok(caller.clone())
+    }
+
+    fn bearer_of(&self, token: &[u8]) -> Option<Caller> {
+        let (environment_key, session) = parse_session_token(token)?;
+        let worker = self.callers.read().get(&environment_key).filter(|caller| caller.environment.is_some())?.clone();
+        Some(Caller { session: Some(session), ..worker })
     }
 
     pub fn issue_environment_key(&self, workspace: &Arc<Workspace>, environment: &str) -> ApiResult<String> {
@@ -114,7 +128,8 @@ impl Mock {
         let key = format!("{ENVIRONMENT_KEY_PREFIX}{}", Uuid::new_v4().simple());
         let hash = hash_of(key.as_bytes());
         workspace.add_environment_key(hash);
-        self.callers.write().insert(hash, Caller { workspace: workspace.clone(), environment: Some(environment.id) });
+        let caller = Caller { environment: Some(environment.id), ..Caller::owner_of(workspace.clone()) };
+        self.callers.write().insert(hash, caller);
         Ok(key)
     }
 
@@ -145,7 +160,7 @@ impl Mock {
             callers.remove(&environment_key);
         }
         if let Some(successor) = workspace.take_successor(&self.shared) {
-            callers.insert(key, Caller { workspace: Arc::new(successor), environment: None });
+            callers.insert(key, Caller::owner_of(Arc::new(successor)));
         }
         self.note_reset_sessions(&workspace);
         Some(workspace)
@@ -176,7 +191,7 @@ impl Mock {
     /// Leads the key and its environment keys to `next`. The last workspace ends, unless it is the test's `original`.
     pub(super) fn swap_workspace(&self, key: &[u8], next: Arc<Workspace>, original: &Arc<Workspace>) {
         let mut callers = self.callers.write();
-        let caller = Caller { workspace: next.clone(), environment: None };
+        let caller = Caller::owner_of(next.clone());
         let Some(Caller { workspace: last, .. }) = callers.insert(hash_of(key), caller) else { return };
         for environment_key in last.take_environment_keys() {
             callers.entry(environment_key).and_modify(|caller| caller.workspace = next.clone());
@@ -222,10 +237,6 @@ impl Mock {
             workspace.sessions.terminate_all();
         }
     }
-}
-
-fn hash_of(key: &[u8]) -> KeyHash {
-    Sha256::digest(key).into()
 }
 
 fn label(key: &[u8]) -> String {

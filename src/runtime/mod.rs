@@ -7,6 +7,7 @@ pub mod cases;
 pub mod clock;
 pub mod control;
 mod ids;
+mod key;
 mod meter;
 mod mock;
 pub mod outbound;
@@ -14,5 +15,6 @@ pub mod resources;
 pub mod session;
 mod workspace;
 
+pub use self::key::session_token;
 pub use self::mock::{Caller, DEFAULT_STATE_MB, Mock, ServerConfig};
 pub use self::workspace::Workspace;

@@ -8,6 +8,7 @@ use tokio::sync::Notify;
 use super::clock::Clock;
 use super::control::{Faults, FindingLog, Journal, SetupStore, Traffic};
 use super::ids::{UniqueIds, random_seed};
+use super::key::KeyHash;
 use super::meter::{Charge, Meter};
 use super::outbound::{Evaluators, HttpClient, Outbound, WebhookSender, Webhooks};
 use super::resources::{Checkpoint, Resources};
@@ -19,8 +20,6 @@ use crate::wire::id::{Id, IdSource};
 /// An estimate for a workspace with nothing in it.
 const EMPTY_BYTES: usize = 3072;
 const ENVIRONMENT_KEY_BYTES: usize = 256;
-
-pub type KeyHash = [u8; 32];
 
 /// What all workspaces share.
 pub struct Shared {

@@ -8,10 +8,11 @@ use super::lane::{Lane, Lanes};
 use super::read::{Contents, read};
 use super::tidy::tidy;
 use crate::api::agent::Builtin;
-use crate::project::{FileError, read_text, with_plain_lines};
+use crate::project::{FileError, read_text};
 use crate::wire::error::ApiError;
 use crate::wire::limits::{TRANSCRIPT_BYTES, WAITING_MESSAGES};
 use crate::wire::secrets::without_credentials;
+use crate::wire::text::with_plain_lines;
 
 /// The grader's heartbeats come with time, not with work.
 pub(super) const HEARTBEAT: &str = "span.outcome_evaluation_ongoing";

@@ -5,12 +5,14 @@ use std::ops::Deref;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::id::Id;
 use super::text::clip;
 
 pub type ApiResult<T> = Result<T, ApiError>;
+
+type Object = Map<String, Value>;
 
 /// Messages quote what the client sent, which can be megabytes.
 const MESSAGE_CHARS: usize = 8192;
@@ -34,7 +36,10 @@ pub struct Details {
     pub is_accounted_for: bool,
     /// More headers for the response.
     pub headers: Vec<(String, String)>,
-    extra: Option<Value>,
+    /// In place of the type that goes with the status.
+    kind: Option<&'static str>,
+    /// More keys for the error object.
+    more: Object,
 }
 
 /// Whose refusal it is.
@@ -60,7 +65,8 @@ impl ApiError {
             forbids_retry: false,
             is_accounted_for: false,
             headers: Vec::new(),
-            extra: None,
+            kind: None,
+            more: Object::new(),
         }))
     }
 
@@ -117,8 +123,17 @@ impl ApiError {
         self.details(json!({ "error_code": error_code }))
     }
 
-    pub fn details(mut self, details: Value) -> Self {
-        self.0.extra = Some(details);
+    pub fn details(self, details: Value) -> Self {
+        self.with_key("details", details)
+    }
+
+    pub fn with_key(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.0.more.insert(key.into(), value.into());
+        self
+    }
+
+    pub fn of_type(mut self, kind: &'static str) -> Self {
+        self.0.kind = Some(kind);
         self
     }
 
@@ -153,7 +168,8 @@ impl ApiError {
     }
 
     pub fn envelope(&self, request_id: Id) -> Envelope<'_> {
-        let error = ErrorObject { kind: error_type(self.status), message: &self.message, details: self.extra.as_ref() };
+        let kind = self.kind.unwrap_or_else(|| error_type(self.status));
+        let error = ErrorObject { kind, message: &self.message, more: &self.more };
         Envelope { kind: "error", error, request_id }
     }
 }
@@ -199,6 +215,7 @@ struct ErrorObject<'a> {
     #[serde(rename = "type")]
     kind: &'static str,
     message: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    details: Option<&'a Value>,
+    /// Such as `details`.
+    #[serde(flatten)]
+    more: &'a Object,
 }

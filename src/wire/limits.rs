@@ -39,3 +39,5 @@ pub const EXPLORED_RUNS: usize = 100_000;
 pub const RAISED_CHARS: usize = 10_000;
 pub const TURNS_PER_CASE: usize = 100;
 pub const WEBHOOKS: usize = 100;
+pub const FILES_IN_A_SKILL: usize = 10_000;
+pub const SKILL_FRONT_MATTER_BYTES: usize = 64 * 1024;

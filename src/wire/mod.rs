@@ -12,3 +12,4 @@ pub mod secrets;
 pub mod shapes;
 pub mod text;
 pub mod time;
+pub mod yaml;

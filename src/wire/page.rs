@@ -29,6 +29,8 @@ pub struct List {
     pub order: Order,
     pub default_limit: i64,
     pub max_limit: i64,
+    /// A page is cut to this without a word, whatever the limit.
+    pub max_items: i64,
     /// Observed: some lists leave `next_page` out of the last page, and others send null.
     pub omits_last_cursor: bool,
     pub pages_backwards: bool,
@@ -41,6 +43,7 @@ impl List {
             order: Order::Desc,
             default_limit: 20,
             max_limit: 100,
+            max_items: i64::MAX,
             omits_last_cursor: true,
             pages_backwards: false,
         }
@@ -116,6 +119,11 @@ pub struct TimeFilter {
 }
 
 impl TimeFilter {
+    /// For the lists that take only `created_at[gte]` and `created_at[lte]`.
+    pub fn inclusive(since: Option<Timestamp>, until: Option<Timestamp>) -> Self {
+        Self { since, until, ..Self::default() }
+    }
+
     pub fn microseconds(self) -> RangeInclusive<i64> {
         let after = self.after.map_or(i64::MIN, |time| time.0 + 1);
         let since = self.since.map_or(i64::MIN, |time| time.0);
@@ -159,7 +167,7 @@ impl Paging {
     pub fn new(list: List, query: PageQuery, cap: Option<u32>) -> ApiResult<Self> {
         let asked = query.limit.unwrap_or(list.default_limit);
         check::range("limit", asked, 1, list.max_limit)?;
-        let limit = asked.min(cap.map_or(i64::MAX, i64::from));
+        let limit = asked.min(list.max_items).min(cap.map_or(i64::MAX, i64::from));
         let cursor = match query.page.as_deref() {
             None | Some("") => None,
             Some(text) => Some(Cursor::parse(text, &list)?),
@@ -173,7 +181,7 @@ impl Paging {
 
     /// The item at which the last page stopped.
     pub fn cursor(&self) -> Option<Position> {
-        self.cursor.map(|cursor| cursor.position)
+        self.cursor.as_ref().map(|cursor| cursor.position)
     }
 
     /// Picks the page's items. `items` gives those within some keys, in rising order.
@@ -181,7 +189,7 @@ impl Paging {
     where
         I: DoubleEndedIterator<Item = (Position, T)>,
     {
-        let direction = self.cursor.map_or(Direction::Next, |cursor| cursor.direction);
+        let direction = self.cursor.as_ref().map_or(Direction::Next, |cursor| cursor.direction);
         // One more than fits shows whether the list goes on.
         let mut found = self.take_from_cursor(direction, keys, items, self.limit + 1);
         let goes_on = found.len() > self.limit;
@@ -193,8 +201,9 @@ impl Paging {
                 (goes_on, true)
             }
         };
-        let cursor =
-            |direction, (position, _): &(Position, T)| Cursor { direction, position: *position }.text(&self.list);
+        let cursor = |direction, (position, _): &(Position, T)| {
+            Cursor { direction, position: *position, name: String::new() }.text(&self.list)
+        };
         let next_page = found.last().filter(|_| has_next).map(|last| cursor(Direction::Next, last));
         let offers_previous = has_previous && self.list.pages_backwards;
         let prev_page = found.first().filter(|_| offers_previous).map(|first| cursor(Direction::Previous, first));
@@ -207,6 +216,18 @@ impl Paging {
         self.cut(ALL_KEYS, |keys| {
             items.filter(move |(key, _)| keys.contains(key)).map(|(key, item)| (Position::from(key), item))
         })
+    }
+
+    /// For a list in the order of its items' names, which `items` has in rising order.
+    pub fn cut_by_name<'a, T>(&self, items: impl Iterator<Item = (&'a str, T)>) -> Cut<T> {
+        let last_shown = self.cursor.as_ref().map_or("", |cursor| &cursor.name);
+        let mut rest = items.skip_while(|(name, _)| *name <= last_shown);
+        let found: Vec<_> = rest.by_ref().take(self.limit).collect();
+        let next_page = found.last().filter(|_| rest.next().is_some()).map(|(name, _)| {
+            Cursor { direction: Direction::Next, position: 0.into(), name: (*name).into() }.text(&self.list)
+        });
+        let items = found.into_iter().map(|(_, item)| item).collect();
+        Cut { items, next_page, prev_page: None, omits_last_cursor: self.list.omits_last_cursor }
     }
 
     /// Nearest to the cursor first.
@@ -249,6 +270,11 @@ impl<T> Cut<T> {
         self.next_page.is_some()
     }
 
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Cut<U> {
+        let Self { items, next_page, prev_page, omits_last_cursor } = self;
+        Cut { items: items.into_iter().map(convert).collect(), next_page, prev_page, omits_last_cursor }
+    }
+
     pub fn into_page<V>(self, render: impl Fn(T) -> Json<V>) -> Page<V> {
         let next_page = if self.has_more() || !self.omits_last_cursor { Some(self.next_page) } else { None };
         Page { data: self.items.into_iter().map(render).collect(), next_page, prev_page: self.prev_page }
@@ -279,34 +305,35 @@ enum Direction {
     Previous,
 }
 
-#[derive(Clone, Copy)]
 struct Cursor {
     direction: Direction,
     position: Position,
+    /// The position in a list that is in the order of names.
+    name: String,
 }
 
 /// The list's name and order, the direction and the position, as a cursor's text holds them.
-type CursorFields = (String, Order, Direction, i64, Option<i64>, i64);
+type CursorFields = (String, Order, Direction, i64, Option<i64>, i64, String);
 
 impl Cursor {
     fn text(self, list: &List) -> String {
         let Position { key, created_at, queued_shown } = self.position;
         let fields: CursorFields =
-            (list.name.into(), list.order, self.direction, key, created_at.map(|time| time.0), queued_shown);
+            (list.name.into(), list.order, self.direction, key, created_at.map(|time| time.0), queued_shown, self.name);
         format!("page_{}", BASE64_URL_SAFE_NO_PAD.encode(Json::of(&fields).text()))
     }
 
     fn parse(text: &str, list: &List) -> ApiResult<Self> {
-        let Some((name, order, direction, key, created_at, queued_shown)) = Self::fields(text) else {
+        let Some((list_name, order, direction, key, created_at, queued_shown, name)) = Self::fields(text) else {
             return Err(ApiError::invalid("invalid page cursor"));
         };
-        if name != list.name {
+        if list_name != list.name {
             return Err(ApiError::invalid("page token is not valid for this endpoint"));
         }
         if order != list.order {
             return Err(ApiError::invalid("page token order does not match request"));
         }
-        Ok(Self { direction, position: Position { key, created_at: created_at.map(Timestamp), queued_shown } })
+        Ok(Self { direction, position: Position { key, created_at: created_at.map(Timestamp), queued_shown }, name })
     }
 
     fn fields(text: &str) -> Option<CursorFields> {

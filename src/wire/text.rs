@@ -23,6 +23,11 @@ pub fn one_line(text: &str) -> String {
     line
 }
 
+/// With no byte order mark, and only `\n` at the ends of lines.
+pub fn with_plain_lines(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// `path` made absolute against `base`, with `.`, `..` and repeated slashes resolved.
 pub fn absolute_path(base: &str, path: &str) -> String {
     let base = if path.starts_with('/') { "" } else { base };

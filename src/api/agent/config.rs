@@ -7,6 +7,7 @@ use super::builtin::Builtin;
 use super::model::{Model, ModelParam};
 use super::tools::{McpServer, Tool, ToolConfig, ToolParams, ToolSetting, check_pairing, check_servers, resolve_tools};
 use super::web_tools::WebOptions;
+use crate::api::skill::LATEST;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::{Patch, tagged};
@@ -170,6 +171,11 @@ impl Skill {
         let (Self::Anthropic { skill_id, .. } | Self::Custom { skill_id, .. }) = self;
         skill_id
     }
+
+    pub fn version(&self) -> &str {
+        let (Self::Anthropic { version, .. } | Self::Custom { version, .. }) = self;
+        version.as_deref().unwrap_or(LATEST)
+    }
 }
 
 /// Empty text is stored as null.
@@ -182,7 +188,7 @@ fn resolve_skills(mut skills: Vec<Skill>) -> ApiResult<Vec<Skill>> {
     for (index, skill) in skills.iter_mut().enumerate() {
         let (Skill::Anthropic { skill_id, version } | Skill::Custom { skill_id, version }) = skill;
         check::present(format_args!("skills.{index}.skill_id"), skill_id.is_empty())?;
-        version.get_or_insert_with(|| "latest".into());
+        version.get_or_insert_with(|| LATEST.into());
     }
     Ok(skills)
 }

@@ -13,11 +13,11 @@ use super::multiagent::Multiagent;
 use super::object::{SessionAgent, ThreadAgent};
 use super::tools::{Tool, misconfigured};
 use crate::api::doubt::Doubts;
+use crate::api::skill::ANTHROPIC_SKILLS;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 
 const ADVISOR_NAME: &str = "anthropic.advisor";
-const ANTHROPIC_SKILLS: [&str; 4] = ["docx", "pdf", "pptx", "xlsx"];
 const NOT_AT_THE_TOP: [&str; 3] = ["oneOf", "anyOf", "allOf"];
 const REFERENCE_KEYWORDS: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 /// Their values are data, which may look like anything.

@@ -76,7 +76,7 @@ fn check_skills(agent: &SessionAgent) -> ApiResult<()> {
 }
 
 pub fn check_mount(mount: &Mount, spec: &SessionSpec, sandbox: &Sandbox) -> ApiResult<()> {
-    if matches!(mount.source, MountSource::MemoryStore { .. }) {
+    if mount.as_memory().is_some() {
         return Ok(());
     }
     ensure(*sandbox != Sandbox::SelfHosted, || {
@@ -100,7 +100,7 @@ fn require_read(agent: &AgentConfig, what: &str) -> ApiResult<()> {
     })
 }
 
-fn check_async_tools(agent: &AgentConfig, doubts: &mut Doubts) -> ApiResult<()> {
+pub fn check_async_tools(agent: &AgentConfig, doubts: &mut Doubts) -> ApiResult<()> {
     let id = &agent.model.id;
     match agent.model.supports(Feature::AsyncTools) {
         Support::Yes => {}

@@ -5,7 +5,8 @@ use std::mem::discriminant;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::record::{Resource, Stamp};
+use crate::api::memory::{MOUNT_ROOT, MemoryStore};
+use crate::api::record::{Record, Resource, Stamp};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::{Id, Prefix};
@@ -17,17 +18,24 @@ const UPLOADS: &str = "/mnt/session/uploads";
 const WORKSPACE: &str = "/workspace";
 
 tagged!(
+    /// A deployment shows these as they were sent, less the token.
+    #[derive(Serialize)]
     pub enum MountParams {
         File(FileMountParams),
         GithubRepository {
             url: String,
+            #[serde(default, skip_serializing)]
             authorization_token: Option<Secret>,
+            #[serde(skip_serializing_if = "Option::is_none")]
             checkout: Option<Checkout>,
+            #[serde(skip_serializing_if = "Option::is_none")]
             mount_path: Option<String>,
         },
         MemoryStore {
             memory_store_id: String,
+            #[serde(skip_serializing_if = "Option::is_none")]
             access: Option<Access>,
+            #[serde(skip_serializing_if = "Option::is_none")]
             instructions: Option<String>,
         },
     }
@@ -40,10 +48,11 @@ tagged!(
     }
 );
 
-#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct FileMountParams {
-    file_id: String,
+    pub file_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     mount_path: Option<String>,
 }
 
@@ -91,15 +100,30 @@ pub enum MountSource {
         url: String,
         checkout: Option<Checkout>,
     },
-    MemoryStore {
-        access: Access,
-        description: &'static str,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        instructions: Option<String>,
-        memory_store_id: String,
-        mount_path: String,
-        name: String,
-    },
+    MemoryStore(MemoryMount),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct MemoryMount {
+    pub access: Access,
+    description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instructions: Option<String>,
+    pub memory_store_id: String,
+    pub mount_path: String,
+    name: String,
+    /// False for a store that the workspace never had. Its id then stands in for its name.
+    #[serde(skip)]
+    pub is_known: bool,
+}
+
+/// What a new mount refers to.
+pub trait MountLookup {
+    /// Takes an upload's id, and gives that of the session's copy.
+    fn copy_file(&mut self, upload: &str) -> ApiResult<Id>;
+    /// `None` for a store that the workspace never had.
+    fn find_store(&mut self, id: &str) -> ApiResult<Option<Record<MemoryStore>>>;
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -121,15 +145,14 @@ impl Resource for Mount {
 }
 
 impl Mount {
-    /// `copy_file` takes an upload's id and gives that of the session's copy.
     pub fn resolve(
         params: MountParams,
         stamp: Stamp,
         sequence: i64,
         earlier: &[Self],
-        copy_file: impl FnOnce(&str) -> ApiResult<Id>,
+        lookup: &mut impl MountLookup,
     ) -> ApiResult<Self> {
-        let source = MountSource::resolve(params, stamp, copy_file)?;
+        let source = MountSource::resolve(params, stamp, earlier, lookup)?;
         let max = source.max_in_a_session();
         let alike = earlier.iter().filter(|other| discriminant(&other.source) == discriminant(&source));
         if alike.count() >= max {
@@ -150,13 +173,13 @@ impl Mount {
         mounts.iter().position(|mount| mount.source.id() == Some(wanted)).ok_or_else(|| Self::not_found(id))
     }
 
-    pub fn is_memory_store(&self, id: &str) -> bool {
-        matches!(&self.source, MountSource::MemoryStore { memory_store_id, .. } if memory_store_id == id)
+    pub fn as_memory(&self) -> Option<&MemoryMount> {
+        if let MountSource::MemoryStore(memory) = &self.source { Some(memory) } else { None }
     }
 }
 
 impl MountSource {
-    fn resolve(params: MountParams, stamp: Stamp, copy_file: impl FnOnce(&str) -> ApiResult<Id>) -> ApiResult<Self> {
+    fn resolve(params: MountParams, stamp: Stamp, earlier: &[Mount], lookup: &mut impl MountLookup) -> ApiResult<Self> {
         let Stamp { id, created_at } = stamp;
         let place = |mount_path| Place { id, created_at, mount_path, updated_at: created_at };
         match params {
@@ -165,7 +188,7 @@ impl MountSource {
                 let expand =
                     |path: String| if is_within(&path, "/uploads") { format!("/mnt/session{path}") } else { path };
                 let place = place(rooted(UPLOADS, mount_path.map(expand), &file_id)?);
-                Ok(Self::File { place, file_id: copy_file(&file_id)? })
+                Ok(Self::File { place, file_id: lookup.copy_file(&file_id)? })
             }
             MountParams::GithubRepository { url, checkout, mount_path, .. } => {
                 let place = place(rooted(WORKSPACE, mount_path, repository_name(&url)?)?);
@@ -174,15 +197,23 @@ impl MountSource {
             MountParams::MemoryStore { memory_store_id, access, instructions } => {
                 check::length("memory_store_id", &memory_store_id, 1, 128)?;
                 check::length("instructions", instructions.as_deref().unwrap_or_default(), 0, 4096)?;
-                // Memory stores are not emulated, so the id stands in for the name.
-                Ok(Self::MemoryStore {
+                let mut mounted = earlier.iter().filter_map(Mount::as_memory);
+                ensure(mounted.all(|other| other.memory_store_id != memory_store_id), || {
+                    ApiError::field("memory_store_id", format_args!("{memory_store_id} is attached twice"))
+                })?;
+                let store = lookup.find_store(&memory_store_id)?;
+                let slug = store.as_ref().map_or_else(|| memory_store_id.clone(), Record::slug);
+                let (name, description) =
+                    store.as_ref().map(|store| (&store.body.name, &store.body.description)).unzip();
+                Ok(Self::MemoryStore(MemoryMount {
                     access: access.unwrap_or(Access::ReadWrite),
-                    description: "",
+                    description: description.cloned().unwrap_or_default(),
                     instructions,
-                    mount_path: format!("/mnt/memory/{memory_store_id}"),
-                    name: memory_store_id.clone(),
+                    mount_path: free_memory_path(&slug, earlier),
+                    name: name.unwrap_or(&memory_store_id).clone(),
+                    is_known: store.is_some(),
                     memory_store_id,
-                })
+                }))
             }
         }
     }
@@ -190,23 +221,35 @@ impl MountSource {
     fn max_in_a_session(&self) -> usize {
         match self {
             Self::File { .. } | Self::GithubRepository { .. } => 500,
-            Self::MemoryStore { .. } => 8,
+            Self::MemoryStore(_) => 8,
         }
     }
 
     fn id(&self) -> Option<Id> {
         match self {
             Self::File { place, .. } | Self::GithubRepository { place, .. } => Some(place.id),
-            Self::MemoryStore { .. } => None,
+            Self::MemoryStore(_) => None,
         }
     }
 
     fn path(&self) -> &str {
         match self {
             Self::File { place, .. } | Self::GithubRepository { place, .. } => &place.mount_path,
-            Self::MemoryStore { mount_path, .. } => mount_path,
+            Self::MemoryStore(memory) => &memory.mount_path,
         }
     }
+}
+
+/// Observed: a second store of the same name gets `-2`.
+fn free_memory_path(slug: &str, earlier: &[Mount]) -> String {
+    let first = format!("{MOUNT_ROOT}/{slug}");
+    let mut path = first.clone();
+    let mut number = 1;
+    while earlier.iter().any(|other| other.source.path() == path) {
+        number += 1;
+        path = format!("{first}-{number}");
+    }
+    path
 }
 
 /// Documented for files and observed for repositories: every path lands below `root`.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::mount::Mount;
+use super::mount::{MemoryMount, Mount};
 use super::usage::{Budget, Usage};
 use crate::api::agent::model::Switch;
 use crate::api::agent::{SessionAgent, ThreadAgent};
@@ -28,10 +28,33 @@ pub struct SessionSpec {
     pub agent: SessionAgent,
     pub async_tools: Switch,
     pub budget: Option<Budget>,
+    /// Observed: other sessions have no such key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deployment_id: Option<Id>,
     pub environment_id: Id,
     pub resources: Vec<Mount>,
     pub title: Option<String>,
     pub vault_ids: Vec<Id>,
+}
+
+impl SessionSpec {
+    /// With nothing else set.
+    pub fn new(agent: SessionAgent, environment_id: Id) -> Self {
+        Self {
+            agent,
+            async_tools: Switch::Disabled,
+            budget: None,
+            deployment_id: None,
+            environment_id,
+            resources: Vec::new(),
+            title: None,
+            vault_ids: Vec::new(),
+        }
+    }
+
+    pub fn memory_mounts(&self) -> impl Iterator<Item = &MemoryMount> {
+        self.resources.iter().filter_map(Mount::as_memory)
+    }
 }
 
 impl Resource for SessionSpec {

@@ -12,6 +12,7 @@ use crate::api::agent::{ConfigChanges, Skill};
 use crate::api::record::{Metadata, MetadataPatch};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::id::Id;
 use crate::wire::shapes::{Patch, Shorthand, tagged};
 
 const MAX_FILE_DOCUMENTS: usize = 100;
@@ -31,6 +32,8 @@ pub struct SessionCreate {
     pub title: Option<String>,
     #[serde(default)]
     pub vault_ids: Vec<String>,
+    #[serde(skip)]
+    pub deployment_id: Option<Id>,
 }
 
 impl SessionCreate {

@@ -68,13 +68,12 @@ impl Plan {
         let primary = agent(&mut ids, "Lead", self.tools.map_or_else(|| tools(self.policy), yaml));
         let roster = Multiagent::Coordinator { agents: vec![Member::Agent(helper)] };
         let spec = SessionSpec {
-            agent: SessionAgent { primary, multiagent: Some(Box::new(roster)) },
             async_tools: if self.has_async_tools { Switch::Enabled } else { Switch::Disabled },
             budget: self.budget_cents.map(|cents| decode(&budget(cents)).unwrap()),
-            environment_id: ids.next(Environment::PREFIX),
-            resources: Vec::new(),
-            title: None,
-            vault_ids: Vec::new(),
+            ..SessionSpec::new(
+                SessionAgent { primary, multiagent: Some(Box::new(roster)) },
+                ids.next(Environment::PREFIX),
+            )
         };
         let now = Timestamp(0);
         let record = Record::new(ids.next(SessionSpec::PREFIX), now, Default::default(), spec).unwrap();

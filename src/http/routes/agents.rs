@@ -24,7 +24,7 @@ pub fn operations() -> Vec<Operation> {
     // Observed: without the beta this route exists, and takes another body.
     let refusal = || ApiError::invalid("Failed to parse request body: unknown field \"model\"");
     vec![
-        Operation::new("POST /v1/agents", "Create an agent", API, create).beta(Beta::Required { refusal }),
+        Operation::new("POST /v1/agents", "Create an agent", API, create).beta(Beta::managed_agents_or(refusal)),
         Operation::new("GET /v1/agents", "List agents", API, list),
         Operation::new("GET /v1/agents/{agent_id}", "Get an agent", API, retrieve),
         Operation::new("POST /v1/agents/{agent_id}", "Update an agent", API, update),

@@ -1,9 +1,6 @@
 //! Files.
 
-use std::convert::Infallible;
-
 use axum::http::HeaderValue;
-use futures_util::FutureExt;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -11,12 +8,12 @@ use serde_json::{Value, json};
 use super::common::{Routed, delete, retrieve};
 use crate::api::file::{File, NewFile};
 use crate::http::extract::{FromRequest, Query};
-use crate::http::gates;
 use crate::http::handling::{Beta, BodyLimit, Handling};
 use crate::http::operation::Operation;
 use crate::http::reply::Download;
 use crate::http::request::Request;
 use crate::http::response::response;
+use crate::http::{form, gates};
 use crate::runtime::resources::{Shown, files};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult};
@@ -51,24 +48,17 @@ struct Upload {
     expires_in_seconds: Option<u64>,
 }
 
-impl Upload {
-    async fn parse(request: &Request<'_>) -> ApiResult<Self> {
-        let malformed =
-            |error: multer::Error| ApiError::invalid(format_args!("Failed to parse the multipart form: {error}"));
-        let boundary = multer::parse_boundary(request.header("content-type").unwrap_or_default()).map_err(malformed)?;
-        let body = futures_util::stream::iter([Ok::<_, Infallible>(request.body.clone())]);
-        let mut form = multer::Multipart::new(body, boundary);
+impl FromRequest for Upload {
+    fn read(request: &Request) -> ApiResult<Self> {
         let mut file = None;
         let mut expires_in_seconds = None;
-        while let Some(part) = form.next_field().await.map_err(malformed)? {
-            match part.name().unwrap_or_default() {
+        for part in form::read(request)? {
+            match part.name.as_str() {
                 "file" if file.is_none() => {
-                    let name = part.file_name().unwrap_or_default().into();
-                    let mime_type = part.content_type().map(|kind| kind.essence_str().into());
-                    file = Some(NewFile { name, mime_type, content: part.bytes().await.map_err(malformed)? });
+                    file = Some(NewFile { name: part.filename, mime_type: part.mime_type, content: part.content });
                 }
                 "expires_in_seconds" if expires_in_seconds.is_none() => {
-                    let seconds = part.text().await.map_err(malformed)?.parse().unwrap_or(0);
+                    let seconds = part.text().parse().unwrap_or(0);
                     check::range("expires_in_seconds", seconds, 3600, 7_776_000)?;
                     expires_in_seconds = Some(seconds);
                 }
@@ -80,21 +70,10 @@ impl Upload {
         }
         Ok(Self { file: file.ok_or_else(|| ApiError::field("file", "Field required"))?, expires_in_seconds })
     }
-}
-
-impl FromRequest for Upload {
-    fn read(request: &Request) -> ApiResult<Self> {
-        request.refuse_query()?;
-        // The whole body is in memory, so the parser never has to wait.
-        Self::parse(request).now_or_never().ok_or_else(|| ApiError::invalid("Failed to parse the multipart form"))?
-    }
 
     fn describe(_: &mut SchemaGenerator) -> Value {
-        let properties =
-            json!({ "file": { "type": "string", "format": "binary" }, "expires_in_seconds": { "type": "integer" } });
-        let schema =
-            json!({ "type": "object", "required": ["file"], "properties": properties, "additionalProperties": false });
-        json!({ "requestBody": { "required": true, "content": { "multipart/form-data": { "schema": schema } } } })
+        let file = json!({ "type": "string", "format": "binary" });
+        form::describe("file", json!({ "file": file, "expires_in_seconds": { "type": "integer" } }))
     }
 }
 
@@ -152,7 +131,7 @@ enum FileList {
 fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Json<FileList>> {
     if query.scope_id.is_some() {
         let refusal = || ApiError::invalid("Failed to parse request body: unknown field \"scope_id\"");
-        gates::check_beta(Beta::Required { refusal }, &request.head.headers)?;
+        gates::check_beta(Beta::managed_agents_or(refusal), &request.head.headers)?;
     }
     query.ids.sort_unstable();
     query.ids.dedup();
@@ -165,7 +144,7 @@ fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Json
     {
         session.note_files_listed();
     }
-    if gates::betas(&request.head.headers).any(|beta| beta == PAGING_BY_ID_BETA) {
+    if gates::has_beta(&request.head.headers, PAGING_BY_ID_BETA) {
         return list_by_id(request, &query);
     }
     if query.after_id.is_some() || query.before_id.is_some() {
@@ -208,7 +187,7 @@ fn list_by_id(request: &Request, query: &ListQuery) -> ApiResult<Json<FileList>>
 
 fn download(request: &Request, (): ()) -> ApiResult<Download> {
     let resources = request.resources()?;
-    let file = resources.files.get(request.param("file_id")?)?;
+    let file = files::unexpired(&resources, request.param("file_id")?)?;
     if !file.downloadable {
         return Err(ApiError::invalid(format_args!("File '{}' is not downloadable", file.id))
             .code("file_not_downloadable")

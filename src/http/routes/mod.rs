@@ -5,8 +5,12 @@ mod common;
 mod environments;
 mod events;
 mod files;
+mod memories;
+mod memory_stores;
+mod memory_versions;
 mod mounts;
 mod sessions;
+mod skills;
 mod threads;
 mod vaults;
 mod work;
@@ -30,6 +34,10 @@ pub fn operations() -> impl Iterator<Item = Operation> {
         mounts::operations(),
         vaults::operations(),
         files::operations(),
+        skills::operations(),
+        memory_stores::operations(),
+        memories::operations(),
+        memory_versions::operations(),
     ];
     by_resource.into_iter().flatten()
 }

@@ -69,18 +69,18 @@ timed_list_query!(
 
 impl ListQuery {
     fn keeps(&self, record: &Record<SessionSpec>, status: Status) -> bool {
-        let SessionSpec { agent, resources, .. } = &record.body;
+        let SessionSpec { agent, deployment_id, .. } = &record.body;
         let is_of_agent = |id: &String| {
             agent.primary.id.is_some_and(|own| own.as_str() == id)
                 && (self.agent_version.is_none() || self.agent_version == agent.primary.version)
         };
-        let mounts_store = |id: &String| resources.iter().any(|mount| mount.is_memory_store(id));
+        let mounts_store = |id: &String| record.body.memory_mounts().any(|mount| mount.memory_store_id == *id);
+        let is_of_deployment = |id: &String| deployment_id.is_some_and(|own| own.as_str() == id);
         (self.include_archived || !record.is_archived())
             && (self.statuses.is_empty() || self.statuses.contains(&status))
             && self.agent_id.as_ref().is_none_or(is_of_agent)
             && self.memory_store_id.as_ref().is_none_or(mounts_store)
-            // No session here comes from a deployment.
-            && self.deployment_id.is_none()
+            && self.deployment_id.as_ref().is_none_or(is_of_deployment)
     }
 }
 

@@ -9,11 +9,13 @@ use super::environments::ENVIRONMENTS;
 use crate::api::record::{MetadataPatch, Resource, patched};
 use crate::api::work::{Heartbeat, QueueStats, StopMode, Work, WorkState};
 use crate::http::extract::{Body, Query};
+use crate::http::gates;
 use crate::http::handling::{Authorization, Handling};
 use crate::http::operation::Operation;
 use crate::http::reply::Later;
 use crate::http::request::Request;
 use crate::runtime::resources::WorkQueue;
+use crate::runtime::session_token;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Json;
@@ -87,7 +89,12 @@ fn poll(request: &Request, Query(query): Query<PollQuery>) -> ApiResult<Later<Op
         queue.note_poller(worker);
     }
     let offer = queue.poll(query.block_ms.unwrap_or(0), reclaim_ms);
-    Ok(Later(Box::pin(async { Ok(Json::of(&offer.await)) })))
+    let key = gates::key(&request.head.headers).unwrap_or_default().to_vec();
+    let with_token = move |work: Work| {
+        let token = session_token(&key, work.id);
+        work.with_token(&token)
+    };
+    Ok(Later(Box::pin(async { Ok(Json::of(&offer.await.map(with_token))) })))
 }
 
 fn stats(request: &Request, (): ()) -> ApiResult<Json<QueueStats>> {

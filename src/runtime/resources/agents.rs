@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::agent_history::AgentHistory;
 use super::collection::{Collection, Shown};
+use super::skills;
 use super::state::Resources;
 use super::stored::{Stored, announce};
 use crate::api::agent::multiagent::{Multiagent, MultiagentParams, Roster};
 use crate::api::agent::{
-    Agent, AgentConfig, AgentCreate, AgentReference, AgentUpdate, AgentView, SessionAgent, ThreadAgent, review,
+    Agent, AgentConfig, AgentCreate, AgentReference, AgentUpdate, AgentView, SessionAgent, Skill, ThreadAgent, review,
 };
 use crate::api::doubt::Doubts;
 use crate::api::record::{Record, Stamp};
@@ -36,7 +37,7 @@ pub fn create(resources: &mut Resources, create: AgentCreate) -> ApiResult<Json<
     };
     let agent = Agent { config: Arc::new(config), multiagent, version: 1 };
     let record = Record::new(id, created_at, metadata, agent)?;
-    review_before_saving(resources, &record)?;
+    review_before_saving(resources, &record, &[])?;
     let history = AgentHistory::new(record);
     announce(&resources.webhooks, &history, ResourceChange::Created);
     Ok(resources.agents.insert(history))
@@ -46,7 +47,8 @@ pub fn create(resources: &mut Resources, create: AgentCreate) -> ApiResult<Json<
 pub fn update(resources: &mut Resources, id: &str, update: AgentUpdate) -> ApiResult<Json<AgentView<'static>>> {
     let history = resources.agents.get(id)?;
     let Some(mut next) = revise(resources, history.latest(), update)? else { return Ok(history.json()) };
-    review_before_saving(resources, &next).map_err(|error| error.under("agent"))?;
+    review_before_saving(resources, &next, &history.latest().body.config.skills)
+        .map_err(|error| error.under("agent"))?;
     next.body.version += 1;
     // An agent that is in its own roster means its new version.
     let own = next.reference();
@@ -83,8 +85,11 @@ fn revise(resources: &Resources, latest: &Record<Agent>, update: AgentUpdate) ->
     })
 }
 
-fn review_before_saving(resources: &Resources, agent: &Record<Agent>) -> ApiResult<()> {
-    let doubts = review(&with_members(resources, agent, agent.body.config.clone())?)?;
+/// A skill that it had before may have been deleted since, and that does not stand in the way of other changes.
+fn review_before_saving(resources: &Resources, agent: &Record<Agent>, old_skills: &[Skill]) -> ApiResult<()> {
+    let mut doubts = review(&with_members(resources, agent, agent.body.config.clone())?)?;
+    let new_skills = agent.body.config.skills.iter().filter(|skill| !old_skills.contains(skill));
+    doubts.extend(skills::check_references(resources, new_skills)?);
     resources.findings.add_doubts(doubts);
     Ok(())
 }
@@ -127,7 +132,7 @@ fn with_members(resources: &Resources, agent: &Record<Agent>, config: Arc<AgentC
     })
 }
 
-fn find_version(resources: &Resources, id: &str, version: Option<i64>) -> ApiResult<Record<Agent>> {
+pub fn find_version(resources: &Resources, id: &str, version: Option<i64>) -> ApiResult<Record<Agent>> {
     check::version("agent.version", version)?;
     let missing = || ApiError::new(404, format_args!("agent.version: {} not found", version.unwrap_or_default()));
     resources.agents.get(id)?.version(version).ok_or_else(missing)

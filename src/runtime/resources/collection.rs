@@ -83,6 +83,12 @@ impl<T: Item> Collection<T> {
         Ok(&slot.item)
     }
 
+    /// For changes that leave the size alone, or that count it themselves.
+    pub fn get_mut(&mut self, id: &str) -> ApiResult<&mut T> {
+        let sequence = self.sequence(id)?;
+        Ok(&mut self.by_sequence.get_mut(&sequence).ok_or_else(|| T::Kind::not_found(id))?.item)
+    }
+
     pub fn remove(&mut self, id: &str) -> ApiResult<T> {
         let slot = self.by_sequence.remove(&self.sequence(id)?).ok_or_else(|| T::Kind::not_found(id))?;
         self.sequences.remove(&slot.item.id());
@@ -93,6 +99,11 @@ impl<T: Item> Collection<T> {
     /// Oldest first.
     pub fn items(&self) -> impl Iterator<Item = &T> {
         self.by_sequence.values().map(|slot| &slot.item)
+    }
+
+    /// Oldest first, each with its key in lists.
+    pub fn sequenced(&self) -> impl DoubleEndedIterator<Item = (i64, &T)> {
+        self.by_sequence.iter().map(|(sequence, slot)| (*sequence, &slot.item))
     }
 
     /// For changes that leave the size alone.
@@ -159,17 +170,25 @@ impl<T: Resource + Serialize + JsonSchema> Shown for Record<T> {
     }
 }
 
-impl Item for File {
-    type Kind = Self;
+/// Makes items of resources that have `id` and `created_at` as fields.
+macro_rules! plain_items {
+    ($($kind:ty),+) => {$(
+        impl $crate::runtime::resources::collection::Item for $kind {
+            type Kind = Self;
 
-    fn id(&self) -> Id {
-        self.id
-    }
+            fn id(&self) -> $crate::wire::id::Id {
+                self.id
+            }
 
-    fn created_at(&self) -> Timestamp {
-        self.created_at
-    }
+            fn created_at(&self) -> $crate::wire::time::Timestamp {
+                self.created_at
+            }
+        }
+    )+};
 }
+pub(super) use plain_items;
+
+plain_items!(File);
 
 impl Shown for File {
     type View = Self;

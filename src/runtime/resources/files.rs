@@ -32,10 +32,16 @@ pub fn store_output(resources: &mut Resources, session: Id, new: NewFile) -> Api
     Ok(id)
 }
 
-/// Refuses events that name a file that does not exist.
+pub fn unexpired<'r>(resources: &'r Resources, id: &str) -> ApiResult<&'r File> {
+    let file = resources.files.get(id)?;
+    file.check_unexpired(resources.clock.now())?;
+    Ok(file)
+}
+
+/// Refuses events that name a file that does not exist, or has expired.
 pub fn check_references(resources: &Resources, events: &[ClientEvent]) -> ApiResult<()> {
     for id in events.iter().flat_map(ClientEvent::file_ids) {
-        resources.files.get(id)?;
+        unexpired(resources, id)?;
     }
     Ok(())
 }

@@ -5,6 +5,9 @@ pub mod agents;
 mod collection;
 pub mod environments;
 pub mod files;
+mod memories;
+pub mod memory_stores;
+pub mod skills;
 mod state;
 pub mod stored;
 pub mod vaults;
@@ -12,5 +15,6 @@ mod work_queue;
 
 pub use self::agent_history::AgentHistory;
 pub use self::collection::{Collection, Item, Shown};
+pub use self::memories::{Memories, Writer};
 pub use self::state::{Checkpoint, Resources};
 pub use self::work_queue::WorkQueue;

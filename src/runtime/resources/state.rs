@@ -1,15 +1,18 @@
 //! The collections of a workspace, behind one lock.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::agent_history::AgentHistory;
 use super::collection::Collection;
+use super::memories::{Memories, Writer};
 use super::work_queue::WorkQueue;
 use crate::api::agent::Agent;
 use crate::api::environment::Environment;
 use crate::api::file::File;
+use crate::api::memory::Actor;
 use crate::api::record::{Record, Resource, Stamp};
+use crate::api::skill::Skill;
 use crate::api::vault::{Credential, Vault};
 use crate::project::{Fixture, Fixtures};
 use crate::runtime::clock::Clock;
@@ -24,6 +27,12 @@ pub struct Resources {
     pub environments: Collection<Record<Environment>>,
     pub vaults: Collection<Record<Vault>>,
     pub files: Collection<File>,
+    pub skills: Collection<Skill>,
+    pub memory_stores: Collection<Memories>,
+    /// The skills and memory stores that were deleted. An id that was never here is taken on trust, and these are not.
+    pub(super) deleted: BTreeSet<Id>,
+    /// The skills that fixtures name by path.
+    pub(super) skills_of_fixtures: Vec<Id>,
     /// By vault.
     pub(super) credentials: HashMap<Id, Collection<Record<Credential>>>,
     /// By environment.
@@ -42,6 +51,9 @@ pub struct Checkpoint {
     environments: Collection<Record<Environment>>,
     vaults: Collection<Record<Vault>>,
     files: Collection<File>,
+    skills: Collection<Skill>,
+    memory_stores: Collection<Memories>,
+    deleted: BTreeSet<Id>,
     credentials: HashMap<Id, Collection<Record<Credential>>>,
 }
 
@@ -59,6 +71,10 @@ impl Resources {
             environments: Collection::new(meter),
             vaults: Collection::new(meter),
             files: Collection::new(meter),
+            skills: Collection::new(meter),
+            memory_stores: Collection::new(meter),
+            deleted: BTreeSet::new(),
+            skills_of_fixtures: fixtures.skill_ids.clone(),
             credentials: HashMap::new(),
             work_queues: HashMap::new(),
             clock: clock.clone(),
@@ -104,6 +120,9 @@ impl Resources {
             environments: self.environments.clone(),
             vaults: self.vaults.clone(),
             files,
+            skills: self.skills.clone(),
+            memory_stores: self.memory_stores.clone(),
+            deleted: self.deleted.clone(),
             credentials: self.credentials.clone(),
         }
     }
@@ -115,6 +134,9 @@ impl Resources {
             environments: self.environments,
             vaults: self.vaults,
             files: self.files,
+            skills: self.skills,
+            memory_stores: self.memory_stores,
+            deleted: self.deleted,
             credentials: self.credentials,
         } = checkpoint;
         self.ids = ids;
@@ -122,6 +144,11 @@ impl Resources {
 
     pub fn new_stamp<T: Resource>(&mut self) -> Stamp {
         Stamp { id: self.ids.next(T::PREFIX), created_at: self.clock.now() }
+    }
+
+    /// A store's memories, and what it takes to change them as `actor`.
+    pub fn write_memories(&mut self, store: &str, actor: Actor) -> ApiResult<(&mut Memories, Writer<'_>)> {
+        Ok((self.memory_stores.get_mut(store)?, Writer { actor, now: self.clock.now(), ids: &mut self.ids }))
     }
 
     /// The source of a new session's own ids.

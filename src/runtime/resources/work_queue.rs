@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::collection::{Collection, Item, Shown};
+use super::collection::{Collection, Shown, plain_items};
 use crate::api::work::{QueueStats, StopMode, Work, WorkState};
 use crate::runtime::clock::{Clock, TimerId};
 use crate::runtime::meter::Meter;
@@ -177,17 +177,7 @@ fn is_recent(polled: Timestamp, now: Timestamp) -> bool {
     now < polled.plus_ms(POLLING_WINDOW_MS)
 }
 
-impl Item for Work {
-    type Kind = Self;
-
-    fn id(&self) -> Id {
-        self.id
-    }
-
-    fn created_at(&self) -> Timestamp {
-        self.created_at
-    }
-}
+plain_items!(Work);
 
 impl Shown for Work {
     type View = Self;

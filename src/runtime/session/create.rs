@@ -11,7 +11,7 @@ use crate::api::record::{Record, Resource, Stamp};
 use crate::api::session::client_event::ClientEvent;
 use crate::api::session::{AgentChoice, SessionCreate, SessionSpec, fit};
 use crate::engine::Session;
-use crate::runtime::resources::{agents, files};
+use crate::runtime::resources::{agents, files, skills};
 use crate::wire::error::{ApiError, ApiResult};
 
 pub fn new_session(
@@ -22,6 +22,7 @@ pub fn new_session(
     let resources = &mut *services.resources.lock();
     let (agent, mut doubts) =
         agents::copy_for_session(resources, create.agent.expand(|id| AgentChoice::Agent { id, version: None }))?;
+    doubts.extend(skills::check_for_session(resources, &agent)?);
     let environment = usable(resources.environments.get(&create.environment_id)?)?;
     let (environment_id, sandbox) = (environment.id, environment.body.sandbox());
     if let Err(error) = environment.body.review() {
@@ -38,31 +39,28 @@ pub fn new_session(
     files::check_references(resources, initial_events)?;
 
     let Stamp { id, created_at } = resources.new_stamp::<SessionSpec>();
-    let mut new_mounts = NewMounts::of_session(id);
-    let mut mounts = Vec::new();
-    for (index, params) in create.resources.into_iter().enumerate() {
-        let mount = new_mounts.resolve(resources, params, index as i64, &mounts);
-        mounts.push(mount.map_err(|error| error.under(format_args!("resources.{index}")))?);
-    }
+    let work_queue =
+        if sandbox == Sandbox::SelfHosted { Some(resources.work_queue(&create.environment_id)?) } else { None };
+    let mut new_mounts = NewMounts::of_session(id, resources);
     let spec = SessionSpec {
         agent,
         async_tools: create.async_tools.unwrap_or(Switch::Disabled),
         budget: create.budget,
+        deployment_id: create.deployment_id,
         environment_id,
-        resources: mounts,
+        resources: new_mounts.resolve_all(create.resources)?,
         title: create.title,
         vault_ids,
     };
+    doubts.append(&mut new_mounts.doubts);
     doubts.extend(fit::check_new_session(&spec, &sandbox)?);
     let record = Record::new(id, created_at, create.metadata, spec)?;
-    let work_queue =
-        if sandbox == Sandbox::SelfHosted { Some(resources.work_queue(&create.environment_id)?) } else { None };
     services.findings.add_doubts(doubts);
-    let session = Session::new(record, sandbox, resources.fork_ids());
-    Ok(LiveSession::new(session, new_mounts.store_copies(resources), work_queue, services.clone()))
+    let copies = new_mounts.store_copies();
+    Ok(LiveSession::new(Session::new(record, sandbox, resources.fork_ids()), copies, work_queue, services.clone()))
 }
 
-fn usable<T: Resource>(record: &Record<T>) -> ApiResult<&Record<T>> {
+pub fn usable<T: Resource>(record: &Record<T>) -> ApiResult<&Record<T>> {
     if record.is_archived() {
         let message = format!("{} {} is archived and cannot be used to create a session", T::NOUN, record.id);
         return Err(ApiError::invalid(message));

@@ -3,51 +3,71 @@
 use std::sync::Arc;
 
 use super::live::{LiveSession, LiveState};
+use crate::api::doubt::Doubts;
 use crate::api::file::File;
-use crate::api::record::Resource;
-use crate::api::session::mount::{Mount, MountParams, MountSource};
+use crate::api::memory::MemoryStore;
+use crate::api::record::{Record, Resource};
+use crate::api::session::mount::{Mount, MountLookup, MountParams, MountSource};
 use crate::api::session::{SessionSpec, fit};
-use crate::runtime::resources::Resources;
+use crate::runtime::resources::{Resources, files, memory_stores};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
 use crate::wire::json::Json;
 use crate::wire::page::{Page, Paging};
 
 /// Mounts that have passed their checks. Their copies of files are stored only once nothing else can fail.
-pub(super) struct NewMounts {
+pub struct NewMounts<'r> {
+    resources: &'r mut Resources,
     session: Id,
     copies: Vec<File>,
+    pub doubts: Doubts,
 }
 
-impl NewMounts {
-    pub fn of_session(session: Id) -> Self {
-        Self { session, copies: Vec::new() }
+impl<'r> NewMounts<'r> {
+    pub fn of_session(session: Id, resources: &'r mut Resources) -> Self {
+        Self { resources, session, copies: Vec::new(), doubts: Doubts::new() }
     }
 
-    pub fn resolve(
-        &mut self,
-        resources: &mut Resources,
-        params: MountParams,
-        sequence: i64,
-        earlier: &[Mount],
-    ) -> ApiResult<Mount> {
-        let stamp = resources.new_stamp::<Mount>();
-        Mount::resolve(params, stamp, sequence, earlier, |upload| {
-            let upload = resources.files.get(upload)?.clone();
-            let copy = upload.mounted(resources.new_stamp::<File>(), self.session);
-            let id = copy.id;
-            self.copies.push(copy);
-            Ok(id)
-        })
+    /// The `resources` of a request.
+    pub fn resolve_all(&mut self, all: Vec<MountParams>) -> ApiResult<Vec<Mount>> {
+        let mut mounts = Vec::new();
+        for (index, params) in all.into_iter().enumerate() {
+            let mount = self.resolve(params, index as i64, &mounts);
+            mounts.push(mount.map_err(|error| error.under(format_args!("resources.{index}")))?);
+        }
+        Ok(mounts)
+    }
+
+    fn resolve(&mut self, params: MountParams, sequence: i64, earlier: &[Mount]) -> ApiResult<Mount> {
+        Mount::resolve(params, self.resources.new_stamp::<Mount>(), sequence, earlier, self)
     }
 
     /// Gives the ids of the copies.
-    pub fn store_copies(self, resources: &mut Resources) -> Vec<Id> {
+    pub(super) fn store_copies(self) -> Vec<Id> {
         let ids = self.copies.iter().map(|copy| copy.id).collect();
         for copy in self.copies {
-            resources.files.insert(copy);
+            self.resources.files.insert(copy);
         }
         ids
+    }
+}
+
+impl MountLookup for NewMounts<'_> {
+    fn copy_file(&mut self, upload: &str) -> ApiResult<Id> {
+        let upload = files::unexpired(self.resources, upload)?.clone();
+        let copy = upload.mounted(self.resources.new_stamp::<File>(), self.session);
+        let id = copy.id;
+        self.copies.push(copy);
+        Ok(id)
+    }
+
+    fn find_store(&mut self, id: &str) -> ApiResult<Option<Record<MemoryStore>>> {
+        let store = memory_stores::find_to_attach(self.resources, id)?;
+        if store.is_none() {
+            let doubt = format!("No memory store of this workspace has the id {id:?}, so writes to it are not kept.");
+            self.doubts.push(doubt);
+        }
+        Ok(store.cloned())
     }
 }
 
@@ -56,13 +76,13 @@ pub fn add(live: &Arc<LiveSession>, params: MountParams) -> ApiResult<Json<Mount
         refuse_if_archived(state)?;
         let resources = &mut live.services.resources.lock();
         let spec = &mut state.session.record.body;
-        let mut new = NewMounts::of_session(live.id);
-        let mount = new.resolve(resources, params, state.mounts_made, &spec.resources)?;
+        let mut new = NewMounts::of_session(live.id, resources);
+        let mount = new.resolve(params, state.mounts_made, &spec.resources)?;
         fit::check_mount(&mount, spec, &state.session.sandbox)?;
         let json = Json::of(&mount);
         spec.resources.push(mount);
         state.mounts_made += 1;
-        state.files.extend(new.store_copies(resources));
+        state.files.extend(new.store_copies());
         Ok(json)
     })
 }

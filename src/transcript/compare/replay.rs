@@ -53,13 +53,10 @@ impl Replay {
     pub fn new(transcript: &Transcript, agent: SessionAgent, scenarios: Vec<Arc<Scenario>>) -> ApiResult<Self> {
         let mut ids = IdSource::new(1);
         let spec = SessionSpec {
-            agent,
             async_tools: if transcript.has_async_tools { Switch::Enabled } else { Switch::Disabled },
             budget: decode(&first_budget(transcript))?,
-            environment_id: ids.next(Environment::PREFIX),
-            resources: Vec::new(),
             title: Some(UNKNOWN.into()),
-            vault_ids: Vec::new(),
+            ..SessionSpec::new(agent, ids.next(Environment::PREFIX))
         };
         let metadata = Metadata::from([(UNKNOWN.into(), UNKNOWN.into())]);
         let record = Record::new(ids.next(SessionSpec::PREFIX), Timestamp(0), metadata, spec)?;

@@ -1,0 +1,54 @@
+//! A memory's content, with its hash.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use crate::wire::error::{ApiError, ApiResult, ensure};
+
+const MAX_BYTES: usize = 102_400;
+
+/// The `view` of a request: whether the response has content.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Detail {
+    Basic,
+    Full,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Text {
+    pub content: Arc<str>,
+    pub(super) sha256: Arc<str>,
+}
+
+impl Text {
+    pub fn new(content: &str) -> ApiResult<Self> {
+        ensure(content.len() <= MAX_BYTES, || {
+            ApiError::field("content", format_args!("must have at most {MAX_BYTES} bytes, and has {}", content.len()))
+        })?;
+        let sha256: String = Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect();
+        Ok(Self { content: content.into(), sha256: sha256.into() })
+    }
+
+    pub(super) fn shown(&self, detail: Detail) -> Option<&str> {
+        (detail == Detail::Full).then_some(&self.content)
+    }
+
+    pub fn check_hash_format(field: &str, hash: &str) -> ApiResult<()> {
+        let is_hash = hash.len() == 64 && hash.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+        ensure(is_hash, || ApiError::field(field, "must be 64 lowercase hexadecimal characters"))
+    }
+
+    /// Losing a race is what a precondition is for, so it is no mistake of the client.
+    pub fn check_precondition(&self, expected_sha256: Option<&str>) -> ApiResult<()> {
+        ensure(expected_sha256.is_none_or(|expected| expected == &*self.sha256), || {
+            ApiError::new(409, "The memory's content_sha256 does not match the precondition")
+                .of_type("memory_precondition_failed_error")
+                .no_retry()
+                .accounted_for()
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! What the front matter of `SKILL.md` says, and the rules on it.
+
+use serde_json::Value;
+
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::limits::SKILL_FRONT_MATTER_BYTES;
+use crate::wire::text::{clip, with_plain_lines};
+use crate::wire::yaml;
+
+pub const MANIFEST_FILE: &str = "SKILL.md";
+const RESERVED_WORDS: [&str; 2] = ["anthropic", "claude"];
+
+#[derive(Debug, Clone)]
+pub struct Manifest {
+    pub name: String,
+    pub description: String,
+}
+
+impl Manifest {
+    /// `folder` stands in for a missing name.
+    pub fn parse(content: &[u8], folder: Option<&str>) -> ApiResult<Self> {
+        let text = with_plain_lines(str::from_utf8(content).map_err(|_| refusal("the file is not UTF-8"))?);
+        let (front_matter, _) = yaml::front_matter(&text).map_err(refusal)?;
+        ensure(front_matter.len() <= SKILL_FRONT_MATTER_BYTES, || {
+            ApiError::mock(400, format_args!("front matter may have at most {SKILL_FRONT_MATTER_BYTES} bytes"))
+        })?;
+        let fields: Value =
+            yaml::parse(front_matter).map_err(|error| refusal(&format!("the front matter is not YAML: {error}")))?;
+        let name = text_of(&fields, "name")?.or(folder).ok_or_else(|| refusal("name is required"))?;
+        let description = text_of(&fields, "description")?.unwrap_or_default().trim();
+        check_name(name)?;
+        let chars = description.chars().count();
+        ensure((1..=1024).contains(&chars), || refusal("description must have 1 to 1024 characters"))?;
+        ensure(!has_xml_tag(description), || refusal("description cannot contain XML tags"))?;
+        Ok(Self { name: name.into(), description: description.into() })
+    }
+}
+
+fn refusal(problem: &str) -> ApiError {
+    ApiError::invalid(format_args!("{MANIFEST_FILE}: {problem}"))
+}
+
+fn text_of<'a>(fields: &'a Value, key: &str) -> ApiResult<Option<&'a str>> {
+    match &fields[key] {
+        Value::Null => Ok(None),
+        Value::String(text) => Ok(Some(text)),
+        _ => Err(refusal(&format!("{key} must be a string"))),
+    }
+}
+
+fn check_name(name: &str) -> ApiResult<()> {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    ensure((1..=64).contains(&name.len()) && name.chars().all(is_allowed), || {
+        refusal(&format!("name {:?} must have 1 to 64 lowercase letters, digits and hyphens", clip(name, 100)))
+    })?;
+    match RESERVED_WORDS.into_iter().find(|word| name.contains(word)) {
+        Some(word) => Err(refusal(&format!("name cannot contain the reserved word {word:?}"))),
+        None => Ok(()),
+    }
+}
+
+/// A comparison such as `a < b` is none.
+fn has_xml_tag(text: &str) -> bool {
+    let is_tag = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/') && rest.contains('>');
+    text.split('<').skip(1).any(is_tag)
+}
