@@ -8,7 +8,9 @@ use crate::wire::page::{ALL_KEYS, List, PageQuery, Paging};
 
 pub fn front_matter(text: &str) {
     let Ok(source) = SourceFile::parse(Path::new("/nonexistent/agent.md"), text) else { return };
-    for kind in [FixtureKind::Agent, FixtureKind::Environment, FixtureKind::Scenario, FixtureKind::Rules] {
+    for kind in
+        [FixtureKind::Agent, FixtureKind::Environment, FixtureKind::Scenario, FixtureKind::Rules, FixtureKind::Stubs]
+    {
         load_source(&mut Fixtures::default(), kind, &source).ok();
     }
 }

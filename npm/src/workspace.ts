@@ -94,6 +94,16 @@ export class Workspace {
     }
   }
 
+  /** Sets the reply of a route that is not emulated, or of /v1/messages. */
+  async stub(stub: Document): Promise<void> {
+    await this.control("POST", "stubs", stub);
+  }
+
+  /** Scripts the next dream that has no script. */
+  async dream(script: Document): Promise<void> {
+    await this.control("POST", "dreams", script);
+  }
+
   /** Changes the given settings, and returns all. */
   settings(changes: Settings = {}): Promise<Settings> {
     return this.control("PATCH", "settings", changes);
@@ -164,6 +174,11 @@ export class Workspace {
   /** Adds an endpoint, and returns its signing secret. */
   async webhook(url: string, events?: string[], secret?: string): Promise<string> {
     return (await this.control<{ secret: string }>("POST", "webhooks", { url, events, secret })).secret;
+  }
+
+  /** Sends a webhook of any type about this id. `data` has more fields, such as vault_id. */
+  async sendWebhook(type: string, id: string, data: Record<string, string> = {}): Promise<void> {
+    await this.control("POST", "webhooks/send", { type, id, data });
   }
 
   async environmentKey(environmentId: string): Promise<string> {

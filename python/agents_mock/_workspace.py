@@ -82,6 +82,14 @@ class Workspace:
                 self._logged.add(warning)
                 _log.warning("agents-mock: a fault may never fire: %s", warning)
 
+    def stub(self, stub: Document) -> None:
+        """Sets the reply of a route that is not emulated, or of /v1/messages."""
+        self.control("POST", "stubs", stub)
+
+    def dream(self, script: Mapping[str, Any] | str) -> None:
+        """Scripts the next dream that has no script."""
+        self.control("POST", "dreams", script)
+
     def settings(self, **changes: int | bool | None) -> dict[str, Any]:
         """Changes the given settings, and returns all."""
         return cast("dict[str, Any]", self.control("PATCH", "settings", changes))
@@ -171,6 +179,10 @@ class Workspace:
     def webhook(self, url: str, events: Sequence[str] | None = None, *, secret: str | None = None) -> str:
         """Adds an endpoint, and returns its signing secret."""
         return str(self.control("POST", "webhooks", {"url": url, "events": events, "secret": secret})["secret"])
+
+    def send_webhook(self, type: str, id: str, **data: str) -> None:
+        """Sends a webhook of any type about this id. `data` has more fields, such as vault_id."""
+        self.control("POST", "webhooks/send", {"type": type, "id": id, "data": data})
 
     def environment_key(self, environment_id: str) -> str:
         return str(self.control("POST", f"environments/{environment_id}/key")["key"])

@@ -2,10 +2,14 @@
 
 pub mod agent;
 pub mod deleted;
+pub mod deployment;
 pub mod doubt;
+pub mod dream;
 pub mod environment;
 pub mod file;
 pub mod memory;
+pub mod message;
+pub mod model_list;
 pub mod network;
 pub mod record;
 pub mod session;

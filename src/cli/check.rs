@@ -8,8 +8,9 @@ use schemars::generate::SchemaSettings;
 
 use super::output::{Failure, exit_code, print_failure, print_note, say};
 use crate::contract::cases::{self, Case};
+use crate::http;
 use crate::permission::auto::RuleFile;
-use crate::project::{self, Fixtures, SourceFile};
+use crate::project::{self, Fixtures, SourceFile, StubSpec};
 use crate::scenario::Scenario;
 use crate::wire::shapes::{OneOrMany, strict_schemas};
 use crate::wire::text::counted;
@@ -41,6 +42,9 @@ fn check_path(path: &Path) -> Result<(), Failure> {
     for warning in &fixtures.warnings {
         print_note("warning", warning);
     }
+    for stub in &fixtures.stubs {
+        http::check_stub(stub).map_err(|error| format!("{}: a stub would never answer: {error}", path.display()))?;
+    }
     if !fixtures.refusals.is_empty() {
         return Err(fixtures.refusals.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
     }
@@ -49,12 +53,13 @@ fn check_path(path: &Path) -> Result<(), Failure> {
 }
 
 fn contents(fixtures: &Fixtures) -> String {
-    let Fixtures { agents, environments, scenarios, rules, .. } = fixtures;
+    let Fixtures { agents, environments, scenarios, rules, stubs, .. } = fixtures;
     let counts = [
         (agents.len(), "agent"),
         (environments.len(), "environment"),
         (scenarios.len(), "scenario"),
         (rules.len(), "rule"),
+        (stubs.len(), "stub"),
     ];
     let parts: Vec<String> =
         counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).collect();
@@ -71,6 +76,7 @@ enum FileKind {
     Scenario,
     Evaluator,
     Case,
+    Stubs,
 }
 
 pub fn schema(args: &SchemaArgs) -> ExitCode {
@@ -79,6 +85,7 @@ pub fn schema(args: &SchemaArgs) -> ExitCode {
         FileKind::Scenario => ("agents-mock scenarios", generator.into_root_schema_for::<OneOrMany<Scenario>>()),
         FileKind::Evaluator => ("agents-mock evaluator rules", generator.into_root_schema_for::<RuleFile>()),
         FileKind::Case => ("agents-mock case", generator.into_root_schema_for::<Case>()),
+        FileKind::Stubs => ("agents-mock stubs", generator.into_root_schema_for::<OneOrMany<StubSpec>>()),
     };
     schema.insert("title".into(), title.into());
     say(format_args!("{:#}", schema.as_value()));

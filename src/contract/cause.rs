@@ -5,12 +5,15 @@ use super::rule::FindingRule;
 use super::tracker::ClientTracker;
 use crate::api::work::WorkState;
 use crate::engine::{AnswerKind, Call, Entry, PRIMARY, Role, Session, Unanswered};
+use crate::wire::id::Id;
 
 pub const SILENT_SINCE_A_RETRY: &str =
     "The client has sent nothing since it was shown a session.error whose retry_status is retrying.";
 const AFTER_A_FAILED_SEND: &str =
     "An answer counts once its send has succeeded. Send it again after a 429 or a 5xx, and correct it after a 400.";
 const FOR_A_WORKER: &str = "Run a worker with the environment's key, and keep it at work until the turn ends.";
+const FOR_A_DEPLOYMENT: &str = "Nobody answers a run by default. Give its agent policies that need no answer, or answer \
+                                from a webhook on session.status_idled.";
 const FOR_A_RESULT: &str = "Once a custom tool is allowed, run it and send user.custom_tool_result.";
 const AFTER_A_RETRY: &str = "The service retries by itself, so do not take that error as fatal. Keep reading, and on \
                              requires_action answer every id in event_ids.";
@@ -53,11 +56,20 @@ pub fn why_unanswered(
     if let Some(failed) = tracker.other_failed_send.as_ref().filter(|failed| failed.at >= call.made_at) {
         return Cause::failed_send("did not name the call, and", failed);
     }
+    if let Some(deployment) = unattended_deployment(tracker, session) {
+        let seen = format!("The deployment {deployment} started the session, and no client has read its events.");
+        return Cause::new(seen, FOR_A_DEPLOYMENT);
+    }
     let cause = why_silent(tracker, session, unanswered);
     if tracker.reading.left_after_a_retry() {
         return Cause::new(format!("{} {SILENT_SINCE_A_RETRY}", cause.seen), AFTER_A_RETRY);
     }
     cause
+}
+
+/// The deployment that started the session, if no client follows that.
+pub(super) fn unattended_deployment(tracker: &ClientTracker, session: &Session) -> Option<Id> {
+    session.record.body.deployment_id.filter(|_| !tracker.reading.has_read_events())
 }
 
 fn why_no_worker_answered(work: Option<WorkState>) -> &'static str {

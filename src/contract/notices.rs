@@ -3,7 +3,7 @@
 use super::finding::Finding;
 use super::rule::FindingRule;
 use crate::api::session::Status;
-use crate::engine::{Executor, Notice, Session};
+use crate::engine::{CredentialState, Executor, Notice, Session};
 use crate::wire::text::counted;
 
 pub fn finding_of(notice: Notice, session: &Session) -> Finding {
@@ -24,6 +24,18 @@ pub fn finding_of(notice: Notice, session: &Session) -> Finding {
         Notice::UnknownTool { call, why } => {
             about(Some(call), FindingRule::UnknownTool, format!("{why} So the call was denied before any policy."))
         }
+        Notice::NoCredential { server, state } => {
+            let problem = match state {
+                CredentialState::Expired => "its credential has expired, and has no refresh token",
+                _ => "none of the session's vaults has a credential with its URL",
+            };
+            about(
+                None,
+                FindingRule::McpCredentialMissing,
+                format!("The MCP server {server:?} was called, but {problem}."),
+            )
+        }
+        Notice::Doubt(doubt) => about(None, FindingRule::ServiceMayRefuse, doubt.into()),
     }
 }
 

@@ -104,6 +104,11 @@ impl Reading {
         self.failed_read = Some(failed);
     }
 
+    /// By a stream or a list.
+    pub(super) fn has_read_events(&self) -> bool {
+        self.primary_stream_last_opened.is_some() || self.history_last_read.is_some()
+    }
+
     pub fn has_open_stream(&self) -> bool {
         !self.open_streams.is_empty()
     }

@@ -33,6 +33,8 @@ pub enum FindingRule {
     SlowWebhook,
     WorkStoppedWithOpenCalls,
     MissedOutputs,
+    UnusedStub,
+    McpCredentialMissing,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -72,7 +74,9 @@ impl FindingRule {
             | Self::NotEmulated
             | Self::SlowWebhook
             | Self::WorkStoppedWithOpenCalls
-            | Self::MissedOutputs => Severity::Warning,
+            | Self::MissedOutputs
+            | Self::UnusedStub
+            | Self::McpCredentialMissing => Severity::Warning,
         }
     }
 
@@ -142,6 +146,10 @@ impl FindingRule {
                 "Before stopping a work item, list the session's events and answer the calls that are open."
             }
             Self::MissedOutputs => "Output files appear a moment after the idle event. List them again until they do.",
+            Self::UnusedStub => "Correct the stub's method or path, or remove the stub.",
+            Self::McpCredentialMissing => {
+                "Give a vault of the session a valid credential with the server's URL. If it needs none, allow the rule."
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What would be wrong with a session if its client did nothing more.
 
-use super::cause::{Cause, SILENT_SINCE_A_RETRY, why_unanswered, with};
+use super::cause::{Cause, SILENT_SINCE_A_RETRY, unattended_deployment, why_unanswered, with};
 use super::expectations::unmet_expectations;
 use super::finding::Finding;
 use super::rule::FindingRule;
@@ -28,6 +28,10 @@ pub fn findings_if_stopped(tracker: &ClientTracker, session: &Session, work: Opt
     if let Some(call) = tracker.message_refused_after {
         let message = "A message was refused because an answer had not taken effect yet, and none was accepted since.";
         add(FindingRule::MessageWhileBlocked, Some(call), message);
+    }
+    // A deployment's session is meant to run with nobody there.
+    if unattended_deployment(tracker, session).is_some() {
+        return findings;
     }
     for stop in missed_stops(tracker, session) {
         let what = if stop.role == Role::Pause { "The pause" } else { "The end of the turn" };

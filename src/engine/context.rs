@@ -8,6 +8,7 @@ use crate::api::file::NewFile;
 use crate::api::webhook::SessionChange;
 use crate::permission::ToolKind;
 use crate::scenario::Scenario;
+use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
 use crate::wire::time::Timestamp;
@@ -22,7 +23,29 @@ pub struct Context<'a> {
     pub wants_previews: bool,
     /// The estimated size past which the session must not grow.
     pub max_bytes: usize,
+    /// `None` for a session that belongs to no workspace.
+    pub stores: Option<&'a dyn Stores>,
     pub effects: Vec<Effect>,
+}
+
+/// What a tool's result depends on besides the session: its workspace's memory stores and vaults.
+pub trait Stores {
+    /// `change` takes the content at this path, if there is any, and gives the new one.
+    fn change_memory(
+        &self,
+        store: &str,
+        path: &str,
+        change: &dyn Fn(Option<&str>) -> ApiResult<String>,
+    ) -> ApiResult<()>;
+    /// Of the first of these vaults that has a credential for the server.
+    fn mcp_credential(&self, vaults: &[Id], url: &str) -> CredentialState;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum CredentialState {
+    Valid,
+    Expired,
+    Missing,
 }
 
 #[derive(Debug)]
@@ -43,7 +66,7 @@ pub enum Effect {
     Changed(SessionChange),
 }
 
-/// Something that is amiss with the test or the mock, and not with the client.
+/// Something that is amiss, and is no wrong answer of the client.
 #[derive(Debug)]
 pub enum Notice {
     /// No scenario matched this message.
@@ -56,6 +79,10 @@ pub enum Notice {
     IgnoredKey(String),
     /// This call is to a tool that its agent does not have at all.
     UnknownTool { call: Id, why: String },
+    /// The session has vaults, and a call has gone to this MCP server without a valid credential.
+    NoCredential { server: String, state: CredentialState },
+    /// The mock has accepted what the service may refuse.
+    Doubt(&'static str),
 }
 
 #[derive(Debug)]

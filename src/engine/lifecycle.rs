@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use super::context::Context;
-use super::parts::{PRIMARY, Role, ThreadIndex};
+use super::context::{Context, Notice};
+use super::parts::{PRIMARY, Role, Task, ThreadIndex};
 use super::session::Session;
 pub use super::turn::terminate_silently;
-use super::turn::{terminate_session, terminate_subagent};
+use super::turn::{close_all_runs, end_turn_early, go_running, terminate_session, terminate_subagent};
 use crate::api::agent::review;
-use crate::api::session::event::Event;
+use crate::api::session::event::{Event, StopReason};
 use crate::api::session::logged::SessionEvent;
 use crate::api::session::usage::Budget;
+use crate::api::session::workflow::WorkflowResult;
 use crate::api::session::{SessionSpec, SessionUpdate, Status, ToolsUpdate, fit};
 use crate::api::webhook::SessionChange;
+use crate::scenario::Steps;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::{Json, Object, object_of};
 use crate::wire::shapes::Patch;
@@ -68,6 +70,9 @@ fn change_budget(session: &Session, spec: &mut SessionSpec, patch: Patch<Budget>
 }
 
 fn change_tools(session: &Session, spec: &mut SessionSpec, update: ToolsUpdate, cx: &Context) -> ApiResult<()> {
+    if !session.runs.is_empty() {
+        return Err(run_is_open("The agent cannot be updated"));
+    }
     if shows_running(session, cx) {
         return Err(ApiError::field("agent", "cannot be updated while the session is running"));
     }
@@ -100,6 +105,7 @@ pub fn archive(session: &mut Session, cx: &mut Context) -> ApiResult<()> {
         return Err(ApiError::invalid(message).hint(how_to_stop(session)));
     }
     if session.status() != Status::Terminated {
+        stop_open_runs(session, cx);
         terminate_session(session, cx);
     }
     Ok(())
@@ -111,6 +117,7 @@ pub fn delete(session: &mut Session, cx: &mut Context) -> ApiResult<()> {
             "Cannot delete session while it is running. Send an interrupt event or wait for the session to complete.";
         return Err(ApiError::invalid(message).hint(how_to_stop(session)));
     }
+    stop_open_runs(session, cx);
     let id = session.new_event_id();
     for thread in session.threads.indexes() {
         session.append(thread, id, object_of(&Event::Deleted), Role::StreamOnly, cx.now);
@@ -118,6 +125,18 @@ pub fn delete(session: &mut Session, cx: &mut Context) -> ApiResult<()> {
     terminate_silently(session, cx);
     cx.notify(SessionChange::Deleted);
     Ok(())
+}
+
+/// Documented: their last events are listed, and not streamed.
+fn stop_open_runs(session: &mut Session, cx: &mut Context) {
+    if !session.runs.is_empty() {
+        cx.notice(Notice::Doubt("The session was archived or deleted while a workflow run was open."));
+        close_all_runs(session, &WorkflowResult::Stopped, Role::ListOnly, cx);
+    }
+}
+
+fn run_is_open(what: &str) -> ApiError {
+    ApiError::invalid(format_args!("{what} while a workflow run is open")).code("workflow_run_open")
 }
 
 fn shows_running(session: &Session, cx: &Context) -> bool {
@@ -135,6 +154,9 @@ pub fn archive_thread(session: &mut Session, thread: ThreadIndex, cx: &mut Conte
     if thread == PRIMARY {
         return Err(ApiError::invalid("The primary thread cannot be archived; archive the session instead"));
     }
+    if session.runs.iter().any(|run| session.threads[thread].run() == Some(run.id)) {
+        return Err(run_is_open("A run's thread cannot be archived"));
+    }
     if session.threads[thread].is_active() {
         return Err(ApiError::invalid("Only an idle thread can be archived; interrupt it first"));
     }
@@ -143,6 +165,21 @@ pub fn archive_thread(session: &mut Session, thread: ThreadIndex, cx: &mut Conte
         terminate_subagent(session, thread, cx);
     }
     Ok(())
+}
+
+/// For a session that the service itself sets to work, with no prompt.
+pub fn begin_own_work(session: &mut Session, steps: Steps, cx: &mut Context) {
+    session.turn += 1;
+    go_running(session, PRIMARY, cx);
+    session.threads[PRIMARY].tasks.push_back(Task::new(steps, "".into()));
+}
+
+/// Ends the turn wherever it is, and archives the session.
+pub fn end_own_work(session: &mut Session, cx: &mut Context) {
+    if session.status() != Status::Terminated {
+        end_turn_early(session, PRIMARY, StopReason::EndTurn, cx);
+        terminate_session(session, cx);
+    }
 }
 
 /// Ends every `hold` that the session has reached, and says how many there were.

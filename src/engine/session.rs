@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::parts::{
-    Activity, AnswerKind, Call, CallIndex, Calls, Entry, Inbox, Insertions, Log, Outcomes, PRIMARY, Queued, Role,
-    Target, Thread, ThreadIndex, Threads,
+    Activity, AnswerKind, Call, CallIndex, Calls, Entry, Inbox, Insertions, Log, Outcomes, PRIMARY, Queued, Role, Run,
+    Target, Thread, ThreadIndex, ThreadKind, Threads,
 };
 use super::setup::Settings;
 use crate::api::agent::model::Switch;
@@ -28,6 +28,8 @@ pub struct Session {
     pub(super) calls: Calls,
     pub(super) inbox: Inbox,
     pub(super) outcomes: Outcomes,
+    /// Those that are open, oldest first.
+    pub(super) runs: Vec<Run>,
     pub(super) totals: Totals,
     /// How many turns have begun.
     pub(super) turn: u32,
@@ -65,7 +67,8 @@ impl Unanswered<'_> {
 impl Session {
     pub fn new(record: Record<SessionSpec>, sandbox: Sandbox, mut ids: IdSource) -> Self {
         let now = record.created_at;
-        let primary = Thread::new(ids.next(ThreadView::PREFIX), record.body.agent.primary.clone(), now);
+        let primary =
+            Thread::new(ids.next(ThreadView::PREFIX), ThreadKind::Primary, record.body.agent.primary.clone(), now);
         Self {
             record,
             sandbox,
@@ -73,6 +76,7 @@ impl Session {
             calls: Calls::default(),
             inbox: Inbox::default(),
             outcomes: Outcomes::default(),
+            runs: Vec::new(),
             totals: Totals::default(),
             turn: 0,
             prompts: 0,
@@ -161,7 +165,7 @@ impl Session {
     pub fn unanswered(&self) -> impl Iterator<Item = Unanswered<'_>> {
         let calls = &self.calls;
         let interrupts = self.inbox.interrupts();
-        let goes_on = move |thread: &ThreadIndex| !interrupts.iter().any(|target| target.interrupts(*thread));
+        let goes_on = move |thread: &ThreadIndex| !interrupts.iter().any(|target| self.is_reached_by(*target, *thread));
         let awaited = self.threads.indexes().filter(goes_on).flat_map(|thread| self.threads[thread].awaited());
         let steps = awaited.map(|awaited| awaited.calls.as_slice());
         steps.flat_map(move |step| {
@@ -193,6 +197,11 @@ impl Session {
             + self.inbox.estimated_bytes()
             + self.outcomes.estimated_bytes()
             + self.intent_bytes
+    }
+
+    /// Documented: an interrupt leaves the threads of a workflow run alone.
+    pub(super) fn is_reached_by(&self, interrupt: Target, thread: ThreadIndex) -> bool {
+        interrupt.interrupts(thread) && self.threads[thread].run().is_none()
     }
 
     pub(super) fn has_async_tools(&self) -> bool {

@@ -59,6 +59,8 @@ pub struct Settings {
     pub webhook_delay_ms: u64,
     /// Webhooks that are sent close together arrive newest first.
     pub reversed_webhooks: bool,
+    /// A call to an MCP server fails unless the session's vaults hold a valid credential for it.
+    pub mcp_credentials: bool,
 }
 
 impl Default for Settings {
@@ -80,6 +82,7 @@ impl Default for Settings {
             duplicate_webhooks: false,
             webhook_delay_ms: 0,
             reversed_webhooks: false,
+            mcp_credentials: false,
         }
     }
 }

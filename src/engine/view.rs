@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::parts::{Answer, AnswerKind, Call, CallProgress, PRIMARY, ThreadIndex};
 use super::session::Session;
 use super::setup::Settings;
+use crate::api::agent::multiagent::Member;
 use crate::api::agent::tools::Policy;
 use crate::api::record::Resource;
 use crate::api::session::event::Permission;
@@ -47,8 +48,11 @@ pub fn thread_json(session: &Session, index: ThreadIndex, now: Timestamp) -> Jso
     let has_started = index != PRIMARY || session.turn > 0;
     let stats =
         Stats { active_seconds: seconds(active), duration_seconds: seconds(duration), startup_seconds: Some(0.0) };
+    let is_advisor = thread.is_advisor();
+    let agent =
+        if is_advisor { Member::advisor(thread.agent.config.model.id.clone()) } else { Member::Agent(&thread.agent) };
     Json::sorted(&ThreadView {
-        agent: &thread.agent,
+        agent,
         archived_at: thread.archived_at,
         created_at: thread.created_at,
         id: thread.id,
@@ -59,7 +63,7 @@ pub fn thread_json(session: &Session, index: ThreadIndex, now: Timestamp) -> Jso
         kind: ThreadView::TYPE,
         updated_at: thread.updated_at(),
         usage: thread.has_been_idle.then(|| thread.totals.usage(active)),
-        workflow_run_id: None,
+        workflow_run_id: thread.run(),
     })
 }
 

@@ -30,6 +30,19 @@ impl FromRequest for () {
     }
 }
 
+/// Any query and any body.
+pub struct Unread;
+
+impl FromRequest for Unread {
+    fn read(_: &Request) -> ApiResult<Self> {
+        Ok(Self)
+    }
+
+    fn describe(_: &mut SchemaGenerator) -> Value {
+        json!({ "requestBody": { "content": { "application/json": { "schema": { "type": "object" } } } } })
+    }
+}
+
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema> FromRequest for Query<T> {

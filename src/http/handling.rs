@@ -16,6 +16,8 @@ pub struct Handling {
     pub redaction: Redaction,
     /// If set, a failure is kept to explain the session's findings.
     pub events: Option<EventTraffic>,
+    /// Whether a stub may answer in its place.
+    pub takes_stubs: bool,
 }
 
 impl Handling {
@@ -27,6 +29,7 @@ impl Handling {
         retry_advice: RetryAdvice::OfTheError,
         redaction: Redaction::SecretFields,
         events: None,
+        takes_stubs: false,
     };
 
     pub const CONTROL: Self =

@@ -69,8 +69,11 @@ impl Incoming {
             Some(RequestFault { loses_response: true, .. }) => Reply::Lost,
             Some(_) | None => Reply::NotYet,
         };
+        let is_stubbed = operation.path.is_empty();
+        let route =
+            if is_stubbed { format!("{} {}", self.head.method, self.head.uri.path()) } else { operation.pattern() };
         self.traced_at = recorder.note_request(TracedRequest {
-            route: operation.pattern(),
+            route,
             target: self.target(),
             sends: sent_types(self.body.as_deref().unwrap_or_default()),
             is_stream: operation.is_stream,

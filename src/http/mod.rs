@@ -17,8 +17,9 @@ mod request;
 mod response;
 mod router;
 mod routes;
+mod stubbing;
 mod unrouted;
 
 pub use self::inspector::inspector_path;
 pub use self::router::router;
-pub use self::routes::PATTERNS;
+pub use self::routes::{PATTERNS, check_stub};

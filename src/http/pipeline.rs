@@ -8,13 +8,13 @@ use axum::response::Response;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
 
-use super::handling::{EventTraffic, RetryAdvice, Surface};
+use super::handling::{EventTraffic, Handling, RetryAdvice, Surface};
 use super::incoming::Incoming;
 use super::operation::Operation;
 use super::reply::Reply;
 use super::request::Request;
 use super::response::{error_response, lose, set_header};
-use super::{body, gates, unrouted};
+use super::{body, gates, stubbing, unrouted};
 use crate::api::record::Resource;
 use crate::api::session::SessionSpec;
 use crate::api::webhook::ORGANIZATION_ID;
@@ -52,14 +52,21 @@ async fn read(mock: Arc<Mock>, operations: &'static [Operation], request: HttpRe
     let (head, body) = request.into_parts();
     let path = head.uri.path();
     let id = mock.shared.ids.next(REQUEST_PREFIX);
-    let operation = gates::find_operation(&mock, operations, &head);
-    let (handling, template) = match &operation {
+    let mut operation = gates::find_operation(&mock, operations, &head);
+    let (mut handling, template) = match &operation {
         Ok(operation) => (operation.handling, operation.path),
         Err(_) => (unrouted::handling(path), unrouted::template(path)),
     };
     let body = body::read(body, handling.body_limit).await;
     // Found before any refusal, so that the journal has requests to unknown routes too.
     let caller = gates::find_caller(&mock, handling.authorization, &head.headers);
+    if operations.is_empty()
+        && let Ok(Some(caller)) = &caller
+        && let Some(stubbed) = stubbing::operation_for(&caller.workspace, &head)
+    {
+        operation = Ok(stubbed);
+        handling = Handling { redaction: handling.redaction, ..stubbed.handling };
+    }
     Incoming { id, mock, head, template, handling, operation, caller, body, fault: None, traced_at: None }
 }
 

@@ -88,6 +88,25 @@ impl IntoReply for EventStream {
     }
 }
 
+/// A `T`, unless a stub or the request has asked for another response.
+pub enum Either<T> {
+    Json(Json<T>),
+    Other(Response),
+}
+
+impl<T: JsonSchema> IntoReply for Either<T> {
+    fn into_reply(self) -> Reply {
+        match self {
+            Self::Json(json) => json.into_reply(),
+            Self::Other(response) => Reply::Now(response),
+        }
+    }
+
+    fn describe(generator: &mut SchemaGenerator) -> Value {
+        Json::<T>::describe(generator)
+    }
+}
+
 /// Bytes of any media type.
 pub struct Download(pub Response);
 

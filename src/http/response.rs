@@ -33,12 +33,16 @@ pub fn error_response(error: &ApiError, request_id: Id) -> Response {
     if error.forbids_retry {
         set_header(&mut response, HeaderName::from_static("x-should-retry"), "false");
     }
-    for (name, value) in &error.headers {
+    set_headers(&mut response, error.headers.iter().map(|(name, value)| (name, value)));
+    response
+}
+
+pub fn set_headers<'a>(response: &mut Response, headers: impl IntoIterator<Item = (&'a String, &'a String)>) {
+    for (name, value) in headers {
         if let Ok(name) = name.parse() {
-            set_header(&mut response, name, value);
+            set_header(response, name, value);
         }
     }
-    response
 }
 
 pub fn set_header(response: &mut Response, name: HeaderName, value: &str) {

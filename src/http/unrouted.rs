@@ -8,19 +8,8 @@ use crate::runtime::control::Redaction;
 use crate::wire::error::ApiError;
 
 /// Routes of the real API that the mock lacks, by the segment after `/v1/`.
-const NOT_EMULATED: [&str; 11] = [
-    "deployments",
-    "deployment_runs",
-    "dreams",
-    "messages",
-    "models",
-    "complete",
-    "compliance",
-    "oauth",
-    "organizations",
-    "tunnels",
-    "user_profiles",
-];
+const NOT_EMULATED: [&str; 7] =
+    ["messages", "complete", "compliance", "oauth", "organizations", "tunnels", "user_profiles"];
 
 /// The journal and the report show these requests too.
 pub fn handling(path: &str) -> Handling {
@@ -50,7 +39,8 @@ pub fn refusal(method: &Method, path: &str, operations: &[Operation]) -> ApiErro
     }
     let section = path.strip_prefix("/v1/").and_then(|rest| rest.split('/').next());
     if let Some(section) = section.filter(|section| NOT_EMULATED.contains(section)) {
-        return ApiError::mock(404, format_args!("/v1/{section} is a route of the real API that is not emulated"));
+        return ApiError::mock(404, format_args!("this route of the real API's /v1/{section} is not emulated"))
+            .hint("a stub can answer it: POST /_mock/stubs");
     }
     if path.starts_with("/v1/v1/") {
         return not_found.hint("the base URL must not end in /v1");

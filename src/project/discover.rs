@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::source_file::{FileError, SourceFile, extension};
+use super::stub::Stub;
 
 /// Bounds a loop of links.
 const MAX_FOLDER_DEPTH: usize = 8;
@@ -15,6 +16,7 @@ pub enum FixtureKind {
     Environment,
     Scenario,
     Rules,
+    Stubs,
 }
 
 impl FixtureKind {
@@ -29,6 +31,7 @@ impl FixtureKind {
     pub(super) fn of_file(source: &SourceFile) -> Result<Self, FileError> {
         Self::by_name(|name| source.value["type"] == name)
             .or_else(|| Self::of_folder(source.path.parent()?))
+            .or_else(|| Stub::is_meant_by(&source.value).then_some(Self::Stubs))
             .or_else(|| Self::by_keys(&source.value))
             .or_else(|| Self::by_name(|name| stem(&source.path).starts_with(name)))
             .or((extension(&source.path) == "md").then_some(Self::Agent))
@@ -72,6 +75,8 @@ pub fn find_files(folder: &Path) -> Result<Vec<(FixtureKind, PathBuf)>, FileErro
             }
         } else if is_fixture_file(&path) && stem(&path) == "evaluator" {
             files.push((FixtureKind::Rules, path));
+        } else if is_stubs_file(&path) {
+            files.push((FixtureKind::Stubs, path));
         }
     }
     Ok(files)
@@ -102,6 +107,10 @@ fn visible_entries(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
     paths.retain(|path| !stem(path).starts_with('.'));
     paths.sort();
     Ok(paths)
+}
+
+fn is_stubs_file(path: &Path) -> bool {
+    stem(path) == "stubs" && is_fixture_file(path) && extension(path) != "md"
 }
 
 pub fn stem(path: &Path) -> String {

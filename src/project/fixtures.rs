@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::source_file::FileError;
+use super::stub::Stub;
 use crate::api::agent::{Agent, SessionAgent, ThreadAgent};
 use crate::api::environment::Environment;
 use crate::api::record::{Record, Resource};
@@ -17,6 +18,7 @@ pub struct Fixtures {
     pub environments: Vec<Fixture<Environment>>,
     pub scenarios: Vec<Arc<Scenario>>,
     pub rules: Vec<AutoRule>,
+    pub stubs: Vec<Arc<Stub>>,
     /// Of the skills that agents name by path.
     pub skill_ids: Vec<Id>,
     /// What the service would refuse. It loads all the same, because an earlier release took it.

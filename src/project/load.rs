@@ -7,6 +7,7 @@ use super::discover::{FixtureKind, find_files};
 use super::fixtures::{Fixture, Fixtures};
 use super::identity::identify;
 use super::source_file::{FileError, SourceFile};
+use super::stub::Stub;
 use crate::api::agent::{Agent, SessionAgent};
 use crate::api::environment::EnvironmentCreate;
 use crate::api::record::Record;
@@ -67,7 +68,7 @@ fn load_folder(fixtures: &mut Fixtures, folder: &Path) -> Vec<FileError> {
     };
     let is_empty = folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
     if files.is_empty() && !is_empty {
-        let cause = "found no fixtures; they go in agents/, environments/, scenarios/ and evaluator.yaml";
+        let cause = "found no fixtures; they go in agents/, environments/, scenarios/, evaluator.yaml and stubs.yaml";
         return vec![FileError::new(folder, cause)];
     }
     let mut sources = Vec::new();
@@ -106,6 +107,11 @@ pub fn load_source(fixtures: &mut Fixtures, kind: FixtureKind, source: &SourceFi
             let compiled = decode(&source.value).and_then(RuleFile::compile).map_err(locate)?;
             fixtures.rules.extend(compiled.rules);
         }
+        // A folder may have had another tool's file of this name all along.
+        FixtureKind::Stubs if !Stub::is_meant_by(&source.value) => {
+            fixtures.warnings.push(FileError::new(&source.path, "is skipped: it has no entry with `on` or `reply`"));
+        }
+        FixtureKind::Stubs => fixtures.stubs.extend(Stub::parse_all(&source.value).map_err(locate)?),
     }
     Ok(())
 }

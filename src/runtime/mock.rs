@@ -8,6 +8,7 @@ use parking_lot::{Mutex, RwLock};
 use uuid::Uuid;
 
 use super::cases::test_state::TestState;
+use super::deployments;
 use super::ids::UniqueIds;
 use super::key::{KeyHash, hash_of, is_session_token, parse_session_token};
 use super::meter::Meter;
@@ -160,7 +161,9 @@ impl Mock {
             callers.remove(&environment_key);
         }
         if let Some(successor) = workspace.take_successor(&self.shared) {
-            callers.insert(key, Caller::owner_of(Arc::new(successor)));
+            let successor = Arc::new(successor);
+            deployments::set_all_timers(&successor);
+            callers.insert(key, Caller::owner_of(successor));
         }
         self.note_reset_sessions(&workspace);
         Some(workspace)

@@ -6,6 +6,8 @@
 pub mod cases;
 pub mod clock;
 pub mod control;
+pub mod deployments;
+pub mod dreams;
 mod ids;
 mod key;
 mod meter;

@@ -6,12 +6,12 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::clock::Clock;
-use super::control::{Faults, FindingLog, Journal, SetupStore, Traffic};
+use super::control::{Faults, FindingLog, Journal, SetupStore, Stubs, Traffic};
 use super::ids::{UniqueIds, random_seed};
 use super::key::KeyHash;
 use super::meter::{Charge, Meter};
 use super::outbound::{Evaluators, HttpClient, Outbound, WebhookSender, Webhooks};
-use super::resources::{Checkpoint, Resources};
+use super::resources::{Checkpoint, Resources, dreams};
 use super::session::{Services, Sessions};
 use crate::contract::Findings;
 use crate::project::Fixtures;
@@ -40,6 +40,7 @@ pub struct Workspace {
     pub clock: Arc<Clock>,
     pub setup: Arc<SetupStore>,
     pub faults: Arc<Mutex<Faults>>,
+    pub stubs: Mutex<Stubs>,
     pub journal: Arc<Mutex<Journal>>,
     pub findings: Arc<FindingLog>,
     pub webhooks: Arc<Webhooks>,
@@ -90,6 +91,7 @@ impl Workspace {
             clock,
             setup,
             faults,
+            stubs: Mutex::new(Stubs::new(fixtures, meter)),
             journal,
             findings,
             webhooks,
@@ -122,11 +124,14 @@ impl Workspace {
         Some(successor)
     }
 
-    /// With its resources, evaluator and webhook endpoints, and nothing else.
+    /// With its resources, evaluator, stubs, dream scripts and webhook endpoints, and nothing else.
     pub(super) fn copy_for_a_run(&self, shared: &Shared) -> Self {
         let checkpoint = self.resources.lock().checkpoint();
-        let copy = self.restored(shared, checkpoint);
+        let mut copy = self.restored(shared, checkpoint);
         copy.setup.copy_evaluator_from(&self.setup);
+        self.stubs.lock().copy_to(copy.stubs.get_mut());
+        let dream_scripts = self.resources.lock().dream_scripts.clone();
+        copy.resources.lock().dream_scripts = dream_scripts;
         copy.webhooks.copy_endpoints_from(&self.webhooks);
         copy
     }
@@ -143,6 +148,7 @@ impl Workspace {
         self.traffic.note_request();
         self.setup.excuse_unplayed();
         self.faults.lock().clear();
+        self.resources.lock().dream_scripts.clear();
     }
 
     /// What has gone wrong so far, and what would be wrong if the clients stopped now.
@@ -154,6 +160,8 @@ impl Workspace {
         }
         findings.extend(self.setup.findings_if_stopped());
         findings.extend(self.faults.lock().findings_if_stopped());
+        findings.extend(self.stubs.lock().findings_if_stopped());
+        findings.extend(dreams::finding_if_stopped(&self.resources.lock()));
         self.findings.with(findings)
     }
 

@@ -35,6 +35,12 @@ fn request_failed() -> String {
 }
 
 impl ScriptedError {
+    /// A model request that fails for good.
+    pub fn exhausted() -> Self {
+        let (kind, message) = (unknown_error(), request_failed());
+        Self { kind, message, retry: Retry::Exhausted, fields: Object::new(), no_request: false }
+    }
+
     pub(super) fn is_survivable(&self) -> bool {
         SURVIVABLE_ERRORS.iter().any(|start| self.kind.starts_with(start))
     }

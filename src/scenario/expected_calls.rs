@@ -58,8 +58,8 @@ fn in_step(path: &str, step: &Step, compiler: &mut Compiler) -> ApiResult<Vec<Ex
         expectation.0.compile(&format!("{path}.expect"), compiler)?;
         found.push(ExpectedCall { path, tool: call.tool.clone(), expectation });
     }
-    for (index, delegation) in step.delegate.iter().enumerate() {
-        found.extend(in_steps(&format!("{path}.delegate.{index}.steps"), &delegation.steps, compiler)?);
+    for (nested, steps, _) in step.nested_steps() {
+        found.extend(in_steps(&format!("{path}.{nested}"), steps, compiler)?);
     }
     Ok(found)
 }

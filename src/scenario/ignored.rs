@@ -40,7 +40,7 @@ fn find_in_step(path: &str, step: &Step, found: &mut Vec<String>) {
         found.push(format!("{path}.error.fields.{field} is overwritten by the error's own"));
     }
     find_in_steps(&format!("{path}.on_denied"), step.on_denied.as_deref().unwrap_or_default(), found);
-    for (index, delegation) in step.delegate.iter().enumerate() {
-        find_in_steps(&format!("{path}.delegate.{index}.steps"), &delegation.steps, found);
+    for (nested, steps, _) in step.nested_steps() {
+        find_in_steps(&format!("{path}.{nested}"), steps, found);
     }
 }

@@ -2,7 +2,9 @@
 
 mod call;
 mod conditions;
+mod consultation;
 mod document;
+mod dream;
 mod ending;
 mod expect;
 mod expected_calls;
@@ -12,10 +14,13 @@ mod select;
 mod step;
 mod unscripted;
 mod words;
+mod workflow;
 
 pub use self::call::{ScriptedCall, ToolOutput};
 pub use self::conditions::Prompt;
+pub use self::consultation::Consultation;
 pub use self::document::{Insertion, Scenario, parse, parse_of_any_length};
+pub use self::dream::DreamScript;
 pub use self::ending::{ScriptedError, ScriptedStop};
 pub use self::expect::{Expectation, ExpectedAnswer};
 pub use self::grade::{Grade, GradeResult};
@@ -23,3 +28,4 @@ pub use self::select::{Selection, select};
 pub use self::step::{Delegation, Step, Steps};
 pub use self::unscripted::{call_lines, without_call_lines};
 pub use self::words::{PLACEHOLDERS, Words};
+pub use self::workflow::{RunAgent, Workflow};

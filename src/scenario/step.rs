@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::call::ScriptedCall;
+use super::consultation::Consultation;
 use super::ending::{ScriptedError, ScriptedStop};
 use super::words::Words;
+use super::workflow::Workflow;
 use crate::api::file::NewFile;
 use crate::api::session::content::Content;
 use crate::api::session::event::Retry;
@@ -16,6 +18,7 @@ use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Object;
 use crate::wire::limits::CALLS_PER_STEP;
+use crate::wire::shapes::Shorthand;
 
 pub type Steps = Arc<[Step]>;
 
@@ -48,6 +51,12 @@ pub struct Step {
     pub report: bool,
     /// Output files, which the client can list and download.
     pub files: Vec<OutputFile>,
+    /// Starts a workflow run in the background. The next step does not wait for it.
+    pub workflow: Option<Arc<Workflow<Step>>>,
+    /// Consults the agent's advisor. A string is its advice. The next step waits for that.
+    pub advisor: Option<Shorthand<String, Consultation>>,
+    /// The context is compacted ahead of this step's request.
+    pub compact: bool,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -76,8 +85,35 @@ impl OutputFile {
 }
 
 impl Step {
+    pub fn with_text(text: impl Into<String>) -> Self {
+        Self { say: Some(Words::Verbatim(Content::Text(text.into()))), ..Self::default() }
+    }
+
     pub fn saying(text: impl Into<String>) -> Steps {
-        Arc::new([Self { say: Some(Words::Verbatim(Content::Text(text.into()))), ..Self::default() }])
+        Arc::new([Self::with_text(text)])
+    }
+
+    pub fn consultation(&self) -> Option<Consultation> {
+        let with_advice = |text| Consultation { advice: Some(Words::Template(text)), ..Consultation::default() };
+        self.advisor.clone().map(|advisor| advisor.expand(with_advice))
+    }
+
+    /// The lists of steps that it sets going, each with its path below the step, and the thread that plays it.
+    pub(super) fn nested_steps(&self) -> Vec<(String, &[Self], Performer)> {
+        let mut nested = Vec::new();
+        for (index, delegation) in self.delegate.iter().enumerate() {
+            nested.push((format!("delegate.{index}.steps"), &*delegation.steps, Performer::Subagent));
+        }
+        let Some(workflow) = &self.workflow else { return nested };
+        for (path, agent) in workflow.all_agents() {
+            nested.push((format!("workflow.{path}.steps"), &agent.steps, Performer::RunAgent));
+        }
+        nested.push((
+            "workflow.afterwards".into(),
+            workflow.afterwards.as_deref().unwrap_or_default(),
+            Performer::Primary,
+        ));
+        nested
     }
 
     /// Whether the step does anything besides failing.
@@ -107,7 +143,7 @@ impl Step {
     }
 
     fn hears_back(&self) -> bool {
-        !self.calls.is_empty() || !self.delegate.is_empty()
+        !self.calls.is_empty() || !self.delegate.is_empty() || self.workflow.is_some() || self.advisor.is_some()
     }
 
     fn check(&self, performer: Performer) -> ApiResult<()> {
@@ -127,15 +163,15 @@ impl Step {
             return Err(ApiError::field(field, problem));
         }
         check_steps("on_denied", self.on_denied.as_deref().unwrap_or_default(), performer)?;
-        for (index, child) in self.delegate.iter().enumerate() {
-            check_steps(&format!("delegate.{index}.steps"), &child.steps, Performer::Subagent)?;
+        for (path, steps, performer) in self.nested_steps() {
+            check_steps(&path, steps, performer)?;
         }
-        Ok(())
+        self.workflow.as_ref().map_or(Ok(()), |workflow| workflow.check())
     }
 
     /// The first key that does not go with the others, and why.
     fn misplaced_key(&self, performer: Performer) -> Option<(&'static str, &'static str)> {
-        let is_subagent = performer == Performer::Subagent;
+        let is_subagent = performer != Performer::Primary;
         let stop = self.stop.as_ref();
         let fails_for_good = self.failure().is_some_and(|error| error.retry != Retry::Retrying);
         let skips_request = self.failure().is_some_and(|error| error.no_request);
@@ -143,7 +179,7 @@ impl Step {
             (
                 stop.is_some_and(|stop| !stop.reaches_budget()) && self.hears_back(),
                 "stop",
-                "ends the turn, so the step cannot have calls or delegate",
+                "ends the turn, so the step cannot have calls or delegate, or start a workflow or an advisor",
             ),
             (
                 stop.is_some_and(|stop| matches!(stop.kind(), "" | "requires_action")),
@@ -167,8 +203,15 @@ impl Step {
                 "a subagent cannot delegate; the maximum depth is 1",
             ),
             (is_subagent && self.waits_for.is_some(), "waits_for", "a subagent has no threads to wait for"),
+            (is_subagent && self.workflow.is_some(), "workflow", "only the primary agent can start a run"),
+            (is_subagent && self.advisor.is_some(), "advisor", "only the primary agent can consult the advisor"),
             (
-                self.report && (!is_subagent || self.say.is_none()),
+                self.consultation().is_some_and(|asked| asked.fails && (asked.advice.is_some() || asked.late)),
+                "advisor",
+                "fails, so it gives no advice",
+            ),
+            (
+                self.report && (performer != Performer::Subagent || self.say.is_none()),
                 "report",
                 "belongs on a subagent's step that has say",
             ),
@@ -182,6 +225,7 @@ impl Step {
 pub(super) enum Performer {
     Primary,
     Subagent,
+    RunAgent,
 }
 
 pub(super) fn check_steps(path: &str, steps: &[Step], performer: Performer) -> ApiResult<()> {

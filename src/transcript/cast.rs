@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::event::Recorded;
-use super::lane::Lane;
 use super::recording::Transcript;
-use crate::api::agent::multiagent::{Member, Multiagent};
+use crate::api::agent::model::Switch;
+use crate::api::agent::multiagent::{Advisor, Member, Multiagent, Pool};
 use crate::api::agent::{Agent, AgentCreate, AgentReference, Builtin, SessionAgent, ThreadAgent};
 use crate::api::record::Resource;
 use crate::wire::decode::decode;
@@ -22,9 +22,14 @@ pub struct Cast {
     /// Known unless the agent is inferred.
     pub id: Option<Id>,
     pub primary: Value,
-    /// Those that the transcript delegates to, but for the primary itself.
-    pub subagents: Vec<Value>,
-    pub delegates_to_itself: bool,
+    /// The saved agents that the transcript starts, but for the primary itself.
+    pub members: Vec<Value>,
+    /// By name.
+    subagents: Vec<String>,
+    /// By name. `None` if the transcript has no workflow run.
+    run_agents: Option<Vec<String>>,
+    /// Its model, if the transcript consults one.
+    advisor: Option<String>,
 }
 
 impl Cast {
@@ -35,26 +40,51 @@ impl Cast {
             Some(agent) => create_body(agent),
             None => inferred_primary(transcript, &calls),
         };
-        let mut subagents = Vec::new();
-        for name in calls.subagents.keys().filter(|name| primary["name"] != **name) {
-            let member = known.as_ref().and_then(|agent| member_named(agent, name));
-            subagents.push(member.map_or_else(|| inferred(name, &calls.subagents[name]), create_body));
+        let roster = known.as_ref().map_or(&Value::Null, |agent| &agent["multiagent"]);
+        let mut members = BTreeMap::new();
+        for (name, calls) in &calls.subagents {
+            let member = named(&roster["agents"], name).or(named(&roster["subagents"]["predefined_agents"], name));
+            members.insert(*name, member.map_or_else(|| inferred(name, calls), create_body));
         }
+        // Any other agent of a run is inline.
+        let mut run_agents = Vec::new();
+        for name in calls.in_runs.keys() {
+            let Some(member) = named(&roster["workflows"]["predefined_agents"], name) else { continue };
+            members.insert(*name, create_body(member));
+            run_agents.push(name.to_string());
+        }
+        let has_runs = transcript.events.iter().any(|event| event.kind() == "workflow_run.created");
+        let consults = transcript.events.iter().any(Recorded::creates_advisor);
         Self {
-            id: known.and_then(|agent| Id::parse(Agent::PREFIX, agent["id"].as_str()?)),
-            delegates_to_itself: subagents.len() < calls.subagents.len(),
+            id: known.as_ref().and_then(|agent| Id::parse(Agent::PREFIX, agent["id"].as_str()?)),
+            members: members.into_values().filter(|member| member["name"] != primary["name"]).collect(),
+            subagents: calls.subagents.keys().map(ToString::to_string).collect(),
+            run_agents: has_runs.then_some(run_agents),
+            advisor: consults.then(|| advisor_model(roster).into()),
             primary,
-            subagents,
         }
+    }
+
+    /// `None` if the transcript starts no other agent. `refer` takes a place in `members`, or `None` for the primary.
+    pub fn roster<A>(&self, refer: impl Fn(Option<usize>) -> A) -> Option<Multiagent<A>> {
+        let agents = |names: &[String]| -> Vec<A> {
+            names.iter().map(|name| refer(self.members.iter().position(|member| member["name"] == **name))).collect()
+        };
+        let Some(run_agents) = &self.run_agents else {
+            let advisor = self.advisor.clone().map(Member::advisor);
+            let agents: Vec<_> = agents(&self.subagents).into_iter().map(Member::Agent).chain(advisor).collect();
+            return (!agents.is_empty()).then_some(Multiagent::Coordinator { agents });
+        };
+        let pool = |names| Pool::Enabled { inline_agents: Switch::Enabled, predefined_agents: agents(names) };
+        let advisor = self.advisor.clone().map_or(Advisor::Disabled, |model| Advisor::Enabled { model });
+        Some(Multiagent::Members { advisor, subagents: pool(&self.subagents), workflows: pool(run_agents) })
     }
 
     pub fn session_agent(&self) -> ApiResult<SessionAgent> {
         let primary = thread_agent(&self.primary)?;
-        let mut agents = vec![Member::Agent(primary.clone())];
-        for body in &self.subagents {
-            agents.push(Member::Agent(thread_agent(body)?));
-        }
-        Ok(SessionAgent { primary, multiagent: Some(Box::new(Multiagent::Coordinator { agents })) })
+        let members = self.members.iter().map(thread_agent).collect::<ApiResult<Vec<_>>>()?;
+        let roster = self.roster(|member| member.map_or(&primary, |index| &members[index]).clone());
+        Ok(SessionAgent { primary, multiagent: roster.map(Box::new) })
     }
 }
 
@@ -71,10 +101,13 @@ fn recorded_agent(transcript: &Transcript) -> Option<&Value> {
     updates.all(|update| update.json["agent"]["tools"] != agent["tools"]).then_some(agent)
 }
 
-fn member_named<'a>(agent: &'a Value, name: &str) -> Option<&'a Value> {
-    let roster = &agent["multiagent"];
-    let members = roster["agents"].as_array().or(roster["subagents"]["predefined_agents"].as_array())?;
-    members.iter().find(|member| member["name"] == name)
+fn named<'a>(members: &'a Value, name: &str) -> Option<&'a Value> {
+    members.as_array()?.iter().find(|member| member["name"] == name)
+}
+
+fn advisor_model(roster: &Value) -> &str {
+    let listed = roster["agents"].as_array().into_iter().flatten().find(|member| member["type"] == "advisor");
+    listed.unwrap_or(&roster["advisor"])["model"].as_str().unwrap_or(INFERRED_MODEL)
 }
 
 fn create_body(agent: &Value) -> Value {
@@ -87,24 +120,29 @@ struct CallsByAgent<'a> {
     primary: Vec<&'a Recorded>,
     /// By name. A subagent that made none in the primary's sight is here too.
     subagents: BTreeMap<&'a str, Vec<&'a Recorded>>,
+    /// Likewise, for the agents of workflow runs.
+    in_runs: BTreeMap<&'a str, Vec<&'a Recorded>>,
 }
 
 impl<'a> CallsByAgent<'a> {
     fn of(transcript: &'a Transcript) -> Self {
-        let mut calls = Self { primary: Vec::new(), subagents: BTreeMap::new() };
-        let mut names = Vec::new();
+        let mut calls = Self { primary: Vec::new(), subagents: BTreeMap::new(), in_runs: BTreeMap::new() };
         for (event, lane) in transcript.events.iter().zip(&transcript.lanes) {
-            match lane {
-                _ if event.kind() == "session.thread_created" => {
-                    names.push(event.text("agent_name"));
-                    calls.subagents.entry(event.text("agent_name")).or_default();
+            if event.creates_thread() && !event.creates_advisor() {
+                calls.of_thread(event);
+            } else if event.is_call() {
+                match transcript.threads.creation_of(*lane) {
+                    Some(created) => calls.of_thread(created).push(event),
+                    None => calls.primary.push(event),
                 }
-                _ if !event.is_call() => {}
-                Lane::Primary => calls.primary.push(event),
-                Lane::Subagent(number) => calls.subagents.entry(names[*number]).or_default().push(event),
             }
         }
         calls
+    }
+
+    fn of_thread(&mut self, created: &'a Recorded) -> &mut Vec<&'a Recorded> {
+        let by_name = if created.run().is_some() { &mut self.in_runs } else { &mut self.subagents };
+        by_name.entry(created.text("agent_name")).or_default()
     }
 }
 
@@ -112,7 +150,7 @@ fn inferred_primary(transcript: &Transcript, calls: &CallsByAgent) -> Value {
     let status = transcript.primarys_from(0).find(|event| event.kind().starts_with("session.thread_status_"));
     let name =
         status.map(|status| status.text("agent_name")).filter(|name| !name.is_empty()).unwrap_or("Imported agent");
-    let of_its_copies = calls.subagents.get(name).into_iter().flatten();
+    let of_its_copies = calls.subagents.get(name).into_iter().chain(calls.in_runs.values()).flatten();
     let mut agent = inferred(name, &calls.primary.iter().chain(of_its_copies).copied().collect::<Vec<_>>());
     // An update that changes nothing has no event, so the agent must begin with other tools than it gets.
     if transcript.events.iter().any(Recorded::updates_tools)

@@ -71,8 +71,12 @@ impl<'a> Finder<'a> {
             "session.updated" => Some(Action::Update),
             "session.deleted" => Some(Action::Delete),
             "session.thread_status_terminated" => {
-                let reason = self.last_status.get(&self.transcript.lanes[index])?.stop_reason();
-                (!matches!(reason, "" | "retries_exhausted")).then_some(Action::ArchiveThread)
+                let lane = self.transcript.lanes[index];
+                let creation = self.transcript.threads.creation_of(lane);
+                let ends_by_itself =
+                    creation.is_some_and(|created| created.run().is_some() || created.creates_advisor());
+                let reason = self.last_status.get(&lane)?.stop_reason();
+                (!ends_by_itself && !matches!(reason, "" | "retries_exhausted")).then_some(Action::ArchiveThread)
             }
             _ if self.is_clients_answer(event) => {
                 Some(Action::Answer { leaves_stale_idle: self.leaves_stale_idle(index) })
@@ -177,5 +181,5 @@ impl<'a> Finder<'a> {
 
 /// Such an event can stand anywhere.
 pub fn changes_nothing(event: &Recorded) -> bool {
-    !event.is_known() || event.kind() == "session.error"
+    !event.is_known() || event.kind() == "session.error" || event.is_compaction()
 }

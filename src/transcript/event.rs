@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::api::agent::multiagent::ADVISOR_NAME;
 use crate::api::session::event::EVENT_TYPES;
 use crate::engine::INTERRUPTED;
 
@@ -24,6 +25,23 @@ impl Recorded {
 
     pub fn is_known(&self) -> bool {
         EVENT_TYPES.contains(&self.kind())
+    }
+
+    /// The workflow run that it is about, or whose thread it creates.
+    pub fn run(&self) -> Option<&str> {
+        self.json["workflow_run_id"].as_str()
+    }
+
+    pub fn creates_thread(&self) -> bool {
+        self.kind() == "session.thread_created"
+    }
+
+    pub fn creates_advisor(&self) -> bool {
+        self.creates_thread() && self.text("agent_name") == ADVISOR_NAME
+    }
+
+    pub fn is_compaction(&self) -> bool {
+        self.kind() == "agent.thread_context_compacted"
     }
 
     pub fn is_prompt(&self) -> bool {

@@ -37,7 +37,7 @@ impl Import {
     pub fn of(mut transcript: Transcript, agent: Option<&SessionAgent>) -> Result<Self, FileError> {
         let mut cast = Cast::of(&transcript, agent);
         let recorded = transcript.events.iter_mut().map(|event| &mut event.json);
-        let removed = recorded.chain(&mut cast.subagents).chain([&mut cast.primary]).map(remove_credentials).sum();
+        let removed = recorded.chain(&mut cast.members).chain([&mut cast.primary]).map(remove_credentials).sum();
         cast.session_agent().map_err(|error| transcript.bad_agent(&error))?;
 
         let name = file_name(&transcript.path);
@@ -64,16 +64,18 @@ impl Import {
     pub fn files(&self) -> Result<Vec<(PathBuf, String)>, String> {
         let name = &self.name;
         let mut files = Vec::new();
-        let mut roster = Vec::new();
-        for (body, number) in self.cast.subagents.iter().zip(1..) {
-            roster.push(json!(format!("./{name}-subagent-{number}.yaml")));
-            files.push((format!("agents/{name}-subagent-{number}.yaml"), yaml(body)?));
+        let member_file = |index: usize| format!("{name}-subagent-{}.yaml", index + 1);
+        for (index, body) in self.cast.members.iter().enumerate() {
+            files.push((format!("agents/{}", member_file(index)), yaml(body)?));
         }
-        roster.extend(self.cast.delegates_to_itself.then(|| json!({ "type": "self" })));
         let mut primary = self.cast.primary.clone();
         primary["id"] = json!(self.agent_id());
-        if !roster.is_empty() {
-            primary["multiagent"] = json!({ "type": "coordinator", "agents": roster });
+        let refer = |member: Option<usize>| match member {
+            Some(index) => json!(format!("./{}", member_file(index))),
+            None => json!({ "type": "self" }),
+        };
+        if let Some(roster) = self.cast.roster(refer) {
+            primary["multiagent"] = json!(roster);
         }
         files.push((format!("agents/{name}.yaml"), yaml(&primary)?));
 

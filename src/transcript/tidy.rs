@@ -9,7 +9,7 @@ use super::event::Recorded;
 use crate::wire::text::counted;
 
 /// The service leaves these out when they are unset. An SDK's dump writes them as null.
-const KEYS_THAT_DUMPS_FILL: [&str; 11] = [
+const KEYS_THAT_DUMPS_FILL: [&str; 10] = [
     "context",
     "deny_message",
     "evaluated_permission",
@@ -20,7 +20,6 @@ const KEYS_THAT_DUMPS_FILL: [&str; 11] = [
     "speed",
     "title",
     "to_agent_name",
-    "workflow_run_id",
 ];
 
 /// Gives a note for each thing that it did.

@@ -27,9 +27,10 @@ pub const JOURNAL_ENTRIES: usize = 10_000;
 pub const JOURNAL_BODY_BYTES: usize = 4096;
 pub const FINDINGS_PER_RULE: usize = 1000;
 pub const FAULTS: usize = 1000;
-pub const FAULT_HEADERS: usize = 20;
-/// Of a fault's message, and of each of its headers.
-pub const FAULT_TEXT_CHARS: usize = 2000;
+/// Of a fault or a stub.
+pub const SCRIPTED_HEADERS: usize = 20;
+/// Of a fault's message, and of each header of a fault or a stub.
+pub const SCRIPTED_TEXT_CHARS: usize = 2000;
 /// The requests and streamed events of one run that exploring knows of.
 pub const TRACE_MARKS: usize = 10_000;
 pub const EXPLORED_CASES: usize = 100;
@@ -39,5 +40,9 @@ pub const EXPLORED_RUNS: usize = 100_000;
 pub const RAISED_CHARS: usize = 10_000;
 pub const TURNS_PER_CASE: usize = 100;
 pub const WEBHOOKS: usize = 100;
+/// The scheduled runs that one advance of a clock may bring about.
+pub const RUNS_PER_ADVANCE: usize = 1000;
+pub const DREAM_SCRIPTS: usize = 1000;
+pub const STUBS: usize = 1000;
 pub const FILES_IN_A_SKILL: usize = 10_000;
 pub const SKILL_FRONT_MATTER_BYTES: usize = 64 * 1024;

@@ -3,11 +3,13 @@
 pub mod check;
 pub mod decode;
 pub mod error;
+pub mod headers;
 pub mod id;
 pub mod json;
 pub mod limits;
 pub mod page;
 pub mod pattern;
+pub mod route;
 pub mod secrets;
 pub mod shapes;
 pub mod text;

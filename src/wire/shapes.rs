@@ -7,6 +7,8 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::error::{ApiError, ApiResult};
+
 /// Declares an enum whose variant is named by the object's `type`.
 ///
 /// `#[serde(tag)]` buffers the object while reading, which loses the path of an error. So reading
@@ -67,6 +69,15 @@ impl<T> Patch<T> {
             Self::Keep => {}
             Self::Clear => *current = None,
             Self::Set(value) => *current = Some(value),
+        }
+    }
+
+    /// For a field that cannot be cleared.
+    pub fn not_null(self, field: &str) -> ApiResult<Option<T>> {
+        match self {
+            Self::Keep => Ok(None),
+            Self::Set(value) => Ok(Some(value)),
+            Self::Clear => Err(ApiError::field(field, "cannot be null; omit the field instead")),
         }
     }
 

@@ -106,7 +106,7 @@ impl Model {
     }
 }
 
-pub(super) fn unsupported(field: &str, id: &str) -> ApiError {
+pub fn unsupported(field: &str, id: &str) -> ApiError {
     ApiError::invalid(format_args!("`{field}`: model {id:?}: model is not supported"))
         .at(field)
         .hint("use the id of Claude 4.5 or a later model, such as claude-opus-5-5")

@@ -96,6 +96,11 @@ impl ModelFacts {
     }
 }
 
+/// Documented for Opus 5, and not so for Opus 4.8. That later and larger models do the same is a guess.
+pub fn redacts_its_advice(id: &str) -> bool {
+    ["opus-5", "fable-", "mythos-"].iter().any(|start| short_name(id).starts_with(start))
+}
+
 pub fn is_supported(id: &str) -> bool {
     let name = short_name(id);
     let is_too_old = TOO_OLD.contains(&name) || STARTS_OF_TOO_OLD.iter().any(|start| name.starts_with(start));
@@ -104,7 +109,10 @@ pub fn is_supported(id: &str) -> bool {
 
 /// `haiku-4-5` for `claude-haiku-4-5-20251001`.
 fn short_name(id: &str) -> &str {
-    let name = id.strip_prefix("claude-").unwrap_or(id);
+    without_date(id.strip_prefix("claude-").unwrap_or(id))
+}
+
+pub fn without_date(name: &str) -> &str {
     match name.rsplit_once('-') {
         Some((undated, date)) if date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) => undated,
         _ => name,

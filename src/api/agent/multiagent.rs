@@ -10,6 +10,9 @@ use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::{Patch, Shorthand, tagged};
 
+/// The name of each thread in which an advisor is consulted.
+pub const ADVISOR_NAME: &str = "anthropic.advisor";
+
 tagged!(
     pub enum MultiagentParams {
         Coordinator {
@@ -97,6 +100,10 @@ pub enum Pool<A> {
 }
 
 impl<A> Member<A> {
+    pub fn advisor(model: String) -> Self {
+        Self::Advisor { model, kind: "advisor" }
+    }
+
     fn agent(&self) -> Option<&A> {
         if let Self::Agent(agent) = self { Some(agent) } else { None }
     }
@@ -117,9 +124,7 @@ impl<A> Multiagent<A> {
     /// The saved agents that can run as threads or in workflows.
     pub fn members(&self) -> Vec<&A> {
         let mut members = self.subagents();
-        if let Self::Members { workflows: Pool::Enabled { predefined_agents, .. }, .. } = self {
-            members.extend(predefined_agents);
-        }
+        members.extend(self.workflow_agents().into_iter().flat_map(|(predefined, _)| predefined));
         members
     }
 
@@ -132,6 +137,16 @@ impl<A> Multiagent<A> {
             }),
             Self::Members { advisor: Advisor::Enabled { model }, .. } => Some(model),
             Self::Members { advisor: Advisor::Disabled, .. } => None,
+        }
+    }
+
+    /// `None` unless workflows are enabled. Else their saved agents, and whether they can define others.
+    pub fn workflow_agents(&self) -> Option<(&[A], Switch)> {
+        match self {
+            Self::Members { workflows: Pool::Enabled { predefined_agents, inline_agents }, .. } => {
+                Some((predefined_agents, *inline_agents))
+            }
+            _ => None,
         }
     }
 
@@ -249,7 +264,7 @@ impl Roster<'_> {
 
     fn member(&self, entry: RosterParam) -> ApiResult<Member<AgentReference>> {
         match entry.expand(|id| RosterEntry::Agent { id, version: None }) {
-            RosterEntry::Advisor { model } => Ok(Member::Advisor { model, kind: "advisor" }),
+            RosterEntry::Advisor { model } => Ok(Member::advisor(model)),
             RosterEntry::Agent { id, version } if id != self.own.id.as_str() => {
                 check::version("version", version)?;
                 Ok(Member::Agent((self.find)(&id, version)?))

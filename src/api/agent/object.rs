@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::config::{AgentConfig, ExecutionIdentity, Skill};
 use super::model::Model;
-use super::multiagent::Multiagent;
+use super::multiagent::{ADVISOR_NAME, Multiagent};
 use super::reference::AgentReference;
 use super::tools::{McpServer, Tool, misconfigured};
 use crate::api::record::{Metadata, Record, Resource};
@@ -120,6 +120,13 @@ impl ThreadAgent {
     pub fn inline(name: &str, parent: &AgentConfig) -> Self {
         let config = AgentConfig { name: name.into(), description: None, system: None, ..parent.clone() };
         Self { config: Arc::new(config), id: None, kind: "inline", version: None }
+    }
+
+    /// It has no tools.
+    pub fn advisor(model_id: &str) -> Self {
+        let mut config = AgentConfig::default();
+        config.model.id = model_id.into();
+        Self::inline(ADVISOR_NAME, &config)
     }
 }
 

@@ -9,7 +9,7 @@ use super::builtin::Builtin;
 use super::config::{AgentConfig, Skill};
 use super::model::unsupported;
 use super::model_table::{ModelFacts, is_supported};
-use super::multiagent::Multiagent;
+use super::multiagent::{ADVISOR_NAME, Multiagent};
 use super::object::{SessionAgent, ThreadAgent};
 use super::tools::{Tool, misconfigured};
 use crate::api::doubt::Doubts;
@@ -17,7 +17,6 @@ use crate::api::skill::ANTHROPIC_SKILLS;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 
-const ADVISOR_NAME: &str = "anthropic.advisor";
 const NOT_AT_THE_TOP: [&str; 3] = ["oneOf", "anyOf", "allOf"];
 const REFERENCE_KEYWORDS: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 /// Their values are data, which may look like anything.

@@ -42,9 +42,13 @@ impl McpServer {
         name
     }
 
-    pub fn host(&self) -> Option<String> {
+    pub fn url(&self) -> &str {
         let Self::Url { url, .. } = self;
-        url::Url::parse(url).ok()?.host_str().map(String::from)
+        url
+    }
+
+    pub fn host(&self) -> Option<String> {
+        url::Url::parse(self.url()).ok()?.host_str().map(String::from)
     }
 }
 

@@ -25,10 +25,14 @@ pub struct Text {
 }
 
 impl Text {
+    pub fn check_size(bytes: usize) -> ApiResult<()> {
+        ensure(bytes <= MAX_BYTES, || {
+            ApiError::field("content", format_args!("must have at most {MAX_BYTES} bytes, and has {bytes}"))
+        })
+    }
+
     pub fn new(content: &str) -> ApiResult<Self> {
-        ensure(content.len() <= MAX_BYTES, || {
-            ApiError::field("content", format_args!("must have at most {MAX_BYTES} bytes, and has {}", content.len()))
-        })?;
+        Self::check_size(content.len())?;
         let sha256: String = Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect();
         Ok(Self { content: content.into(), sha256: sha256.into() })
     }

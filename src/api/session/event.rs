@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::content::Content;
 use super::object::OutcomeResult;
 use super::usage::{Budget, ModelUsage, Usage};
+use super::workflow::{DeclaredPhase, WorkflowError, WorkflowResult};
 use crate::api::agent::SessionAgent;
 use crate::api::record::Metadata;
 use crate::wire::id::{Id, Prefix};
@@ -63,6 +64,8 @@ pub enum Event<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         from_agent_name: Option<&'a str>,
     },
+    #[serde(rename = "agent.thread_context_compacted")]
+    Compacted,
     #[serde(rename = "span.model_request_start")]
     RequestStart,
     #[serde(rename = "span.model_request_end")]
@@ -90,7 +93,11 @@ pub enum Event<'a> {
     #[serde(rename = "session.status_terminated")]
     Terminated,
     #[serde(rename = "session.thread_created")]
-    ThreadCreated(ThreadLabel),
+    ThreadCreated {
+        #[serde(flatten)]
+        thread: ThreadLabel,
+        workflow_run_id: Option<Id>,
+    },
     #[serde(rename = "session.thread_status_running")]
     ThreadRunning(ThreadLabel),
     #[serde(rename = "session.thread_status_rescheduled")]
@@ -125,6 +132,21 @@ pub enum Event<'a> {
     },
     #[serde(rename = "session.deleted")]
     Deleted,
+    #[serde(rename = "workflow_run.created")]
+    RunCreated { workflow_run_id: Id, name: &'a str, description: Option<&'a str>, phases: Vec<DeclaredPhase<'a>> },
+    #[serde(rename = "workflow_run.status_running")]
+    RunRunning { workflow_run_id: Id },
+    #[serde(rename = "workflow_run.status_idle")]
+    RunIdle { workflow_run_id: Id },
+    #[serde(rename = "workflow_run.phase_started")]
+    PhaseStarted { workflow_run_id: Id, workflow_run_phase_id: Id },
+    #[serde(rename = "workflow_run.phase_ended")]
+    PhaseEnded { workflow_run_id: Id, workflow_run_phase_id: Id, phase_started_id: Id },
+    /// With no id, no run was created.
+    #[serde(rename = "workflow_run.error")]
+    RunError { workflow_run_id: Option<Id>, error: &'a WorkflowError },
+    #[serde(rename = "workflow_run.status_ended")]
+    RunEnded { workflow_run_id: Id, result: &'a WorkflowResult },
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -234,7 +256,7 @@ pub enum PreviewKind {
 }
 
 /// Every type of event that the mock writes by itself.
-pub const EVENT_TYPES: [&str; 34] = [
+pub const EVENT_TYPES: [&str; 42] = [
     "span.model_request_start",
     "span.model_request_end",
     "session.status_running",
@@ -269,4 +291,12 @@ pub const EVENT_TYPES: [&str; 34] = [
     "span.outcome_evaluation_start",
     "span.outcome_evaluation_ongoing",
     "span.outcome_evaluation_end",
+    "agent.thread_context_compacted",
+    "workflow_run.created",
+    "workflow_run.status_running",
+    "workflow_run.status_idle",
+    "workflow_run.phase_started",
+    "workflow_run.phase_ended",
+    "workflow_run.error",
+    "workflow_run.status_ended",
 ];

@@ -33,10 +33,7 @@ pub fn check_new_session(spec: &SessionSpec, sandbox: &Sandbox) -> ApiResult<Dou
     Ok(doubts)
 }
 
-pub fn check_network(agent: &AgentConfig, network: &Network) -> ApiResult<()> {
-    if *network == Network::Unrestricted {
-        return Ok(());
-    }
+pub fn check_mcp_hosts(agent: &AgentConfig, network: &Network) -> ApiResult<()> {
     let hosts = agent.mcp_servers.iter().filter_map(|server| Some((server.name(), server.host()?)));
     let blocked: Vec<String> = hosts
         .filter(|(_, host)| !network.allows_mcp_host(host))
@@ -48,7 +45,14 @@ pub fn check_network(agent: &AgentConfig, network: &Network) -> ApiResult<()> {
              allowed_hosts, or set allow_mcp_servers=true.",
             blocked.join(", ")
         ))
-    })?;
+    })
+}
+
+pub fn check_network(agent: &AgentConfig, network: &Network) -> ApiResult<()> {
+    if *network == Network::Unrestricted {
+        return Ok(());
+    }
+    check_mcp_hosts(agent, network)?;
     for tool in [Builtin::WebFetch, Builtin::WebSearch] {
         if agent.has_enabled(tool)
             && let Some(web) = agent.web_options(tool)

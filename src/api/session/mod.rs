@@ -9,8 +9,9 @@ pub mod mount;
 mod object;
 mod params;
 pub mod usage;
+pub mod workflow;
 
 pub use self::object::{
     OUTCOME_PREFIX, OutcomeEvaluation, OutcomeResult, SessionSpec, SessionView, Stats, Status, ThreadView,
 };
-pub use self::params::{AgentChoice, SessionCreate, SessionUpdate, ToolsUpdate};
+pub use self::params::{AgentChoice, SessionCreate, SessionUpdate, ToolsUpdate, check_initial_events};

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::mount::{MemoryMount, Mount};
 use super::usage::{Budget, Usage};
 use crate::api::agent::model::Switch;
+use crate::api::agent::multiagent::Member;
 use crate::api::agent::{SessionAgent, ThreadAgent};
 use crate::api::record::{Record, Resource};
 use crate::wire::id::{Id, Prefix};
@@ -116,7 +117,7 @@ pub enum OutcomeResult {
 
 #[derive(Serialize, JsonSchema)]
 pub struct ThreadView<'a> {
-    pub agent: &'a ThreadAgent,
+    pub agent: Member<&'a ThreadAgent>,
     pub archived_at: Option<Timestamp>,
     pub created_at: Timestamp,
     pub id: Id,

@@ -24,7 +24,7 @@ pub struct SessionCreate {
     pub async_tools: Option<Switch>,
     pub budget: Option<Budget>,
     #[serde(default)]
-    initial_events: Vec<InitialEvent>,
+    pub(in crate::api) initial_events: Vec<InitialEvent>,
     #[serde(default)]
     pub metadata: Metadata,
     #[serde(default)]
@@ -40,23 +40,23 @@ impl SessionCreate {
     /// Checks them as far as that needs no session.
     pub fn take_initial_events(&mut self) -> ApiResult<Vec<ClientEvent>> {
         let events: Vec<ClientEvent> = self.initial_events.drain(..).map(ClientEvent::from).collect();
-        if events.is_empty() {
-            return Ok(events);
+        if !events.is_empty() {
+            check_initial_events(&events)?;
         }
-        check::count("initial_events", events.len(), 0, 50)?;
-        check_events("initial_events", &events)?;
-        if events.iter().filter(|event| matches!(event, ClientEvent::DefineOutcome(_))).count() > 1 {
-            return Err(ApiError::field("initial_events", "may hold at most one user.define_outcome"));
-        }
-        let documents: usize = events.iter().map(ClientEvent::file_documents).sum();
-        ensure(documents <= MAX_FILE_DOCUMENTS, || {
-            ApiError::field(
-                "initial_events",
-                format_args!("may hold at most {MAX_FILE_DOCUMENTS} documents from files"),
-            )
-        })?;
         Ok(events)
     }
+}
+
+pub fn check_initial_events(events: &[ClientEvent]) -> ApiResult<()> {
+    check::count("initial_events", events.len(), 1, 50)?;
+    check_events("initial_events", events)?;
+    if events.iter().filter(|event| matches!(event, ClientEvent::DefineOutcome(_))).count() > 1 {
+        return Err(ApiError::field("initial_events", "may hold at most one user.define_outcome"));
+    }
+    let documents: usize = events.iter().map(ClientEvent::file_documents).sum();
+    ensure(documents <= MAX_FILE_DOCUMENTS, || {
+        ApiError::field("initial_events", format_args!("may hold at most {MAX_FILE_DOCUMENTS} documents from files"))
+    })
 }
 
 tagged!(

@@ -124,17 +124,9 @@ struct Injection {
 impl Injection {
     fn changed(self, params: InjectionParams) -> ApiResult<Self> {
         Ok(Self {
-            body: not_null("auth.injection_location.body", params.body)?.unwrap_or(self.body),
-            header: not_null("auth.injection_location.header", params.header)?.unwrap_or(self.header),
+            body: params.body.not_null("auth.injection_location.body")?.unwrap_or(self.body),
+            header: params.header.not_null("auth.injection_location.header")?.unwrap_or(self.header),
         })
-    }
-}
-
-fn not_null<T>(field: &str, patch: Patch<T>) -> ApiResult<Option<T>> {
-    match patch {
-        Patch::Keep => Ok(None),
-        Patch::Set(value) => Ok(Some(value)),
-        Patch::Clear => Err(ApiError::field(field, "cannot be null; omit the field instead")),
     }
 }
 
@@ -198,7 +190,7 @@ impl CredentialCreate {
                 check::present("auth.secret_value", secret_value.is_empty)?;
                 check::length("auth.secret_name", &secret_name, 1, 255)?;
                 // Without the object both places are on; within it, one that is left out is off.
-                let injection_location = match not_null("auth.injection_location", injection_location)? {
+                let injection_location = match injection_location.not_null("auth.injection_location")? {
                     None => Injection { body: true, header: true },
                     Some(params) => Injection { body: false, header: false }.changed(params)?,
                 };
@@ -268,7 +260,7 @@ impl Credential {
                 Auth::EnvironmentVariable { injection_location, networking, .. },
                 AuthUpdate::EnvironmentVariable { injection_location: places, networking: hosts, secret_value },
             ) => {
-                if let Some(places) = not_null("auth.injection_location", places)? {
+                if let Some(places) = places.not_null("auth.injection_location")? {
                     *injection_location = injection_location.changed(places)?;
                 }
                 if let Some(hosts) = hosts {
@@ -301,18 +293,28 @@ impl Credential {
         })
     }
 
-    /// The mock contacts no MCP server. A token counts as valid unless it has expired with no way to refresh it.
+    /// Documented: URLs are compared without the case of their host, a default port or a trailing slash.
+    pub fn is_for_server(&self, url: &str) -> bool {
+        let normalised = |url: &str| Some(url::Url::parse(url).ok()?.as_str().trim_end_matches('/').to_owned());
+        !matches!(self.auth, Auth::EnvironmentVariable { .. }) && normalised(self.key()) == normalised(url)
+    }
+
+    /// Whether its token has expired, with no way to refresh it.
+    pub fn has_lapsed(&self, now: Timestamp) -> bool {
+        matches!(self.auth, Auth::McpOauth { expires_at: Some(expiry), refresh: None, .. } if expiry <= now)
+    }
+
+    /// The mock contacts no MCP server. A token counts as valid unless it has lapsed.
     pub fn validate(&self, credential_id: Id, now: Timestamp) -> ApiResult<Validation> {
-        let Auth::McpOauth { expires_at, refresh, .. } = &self.auth else {
+        let Auth::McpOauth { refresh, .. } = &self.auth else {
             return Err(ApiError::invalid("only an mcp_oauth credential can be validated"));
         };
-        let usable = refresh.is_some() || expires_at.is_none_or(|expiry| expiry > now);
         Ok(Validation {
             credential_id,
             has_refresh_token: refresh.is_some(),
             mcp_probe: (),
             refresh: (),
-            status: if usable { "valid" } else { "invalid" },
+            status: if self.has_lapsed(now) { "invalid" } else { "valid" },
             kind: "vault_credential_validation",
             validated_at: now,
             vault_id: self.vault_id,

@@ -39,7 +39,7 @@ macro_rules! embed {
 }
 
 /// Each comes before any that names it.
-const AGENTS: &[(&str, &str)] = embed!["setting/helper", "setting/lead",];
+const AGENTS: &[(&str, &str)] = embed!["setting/helper", "setting/planner", "setting/lead",];
 const ENVIRONMENTS: &[(&str, &str)] = embed!["setting/contract-workers", "setting/contract",];
 
 const CASES: &[(&str, &str)] = embed![
@@ -66,6 +66,7 @@ const CASES: &[(&str, &str)] = embed![
     "status_lag",
     "retrying_error",
     "subagent_ask",
+    "workflow_ask",
     "asks_in_two_threads",
     "retries_exhausted",
     "budget_reached",

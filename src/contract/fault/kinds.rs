@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::target::Route;
 use crate::wire::error::ApiError;
+use crate::wire::route::Route;
 
 pub struct Fault {
     pub kind: FaultKind,

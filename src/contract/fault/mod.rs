@@ -6,4 +6,4 @@ mod target;
 
 pub use self::kinds::{Fault, FaultKind, FaultView, RequestFault, StreamFault};
 pub use self::spec::{FaultSpec, parse};
-pub use self::target::{sent_types, warning_for_event};
+pub use self::target::{sent_types, warning_for_event, warning_for_route};

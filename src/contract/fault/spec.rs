@@ -3,20 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use reqwest::header::{HeaderName, HeaderValue};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::kinds::{Fault, FaultKind, FaultView, RequestFault, StreamFault, Wording};
-use super::target::{Route, client_event_types};
+use super::target::client_event_types;
 use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::headers::{self, HeaderText};
+use crate::wire::route::Route;
 use crate::wire::shapes::Shorthand;
 use crate::wire::{check, limits};
-
-/// With another value, no client could read the response.
-const FRAMING_HEADERS: [&str; 3] = ["content-length", "content-encoding", "transfer-encoding"];
 
 #[derive(Deserialize, JsonSchema)]
 pub struct FaultSpec {
@@ -60,11 +58,6 @@ struct ActionParams {
     headers: BTreeMap<String, HeaderText>,
     delay_ms: Option<u64>,
 }
-
-/// YAML reads `retry-after: 2` as a number, and `x-should-retry: false` as a boolean.
-#[derive(Deserialize, JsonSchema)]
-#[schemars(extend("type" = ["string", "number", "boolean"]))]
-struct HeaderText(Value);
 
 pub fn parse(value: &Value) -> ApiResult<Fault> {
     let FaultSpec { on, action, skip, times } = decode(value)?;
@@ -131,22 +124,6 @@ fn request_fault(action: Shorthand<NamedAction, ActionParams>) -> ApiResult<Requ
 }
 
 fn wording(message: Option<String>, written: BTreeMap<String, HeaderText>) -> ApiResult<Wording> {
-    check::length("do.message", message.as_deref().unwrap_or_default(), 0, limits::FAULT_TEXT_CHARS)?;
-    check::count("do.headers", written.len(), 0, limits::FAULT_HEADERS)?;
-    let mut headers = BTreeMap::new();
-    for (name, HeaderText(value)) in written {
-        let refuse = |problem: &str| ApiError::field(format_args!("do.headers.{name}"), problem);
-        let text = match value {
-            Value::String(text) => text,
-            Value::Number(_) | Value::Bool(_) => value.to_string(),
-            _ => return Err(refuse("expected a string, a number or a boolean")),
-        };
-        check::length("do.headers", &name, 1, limits::FAULT_TEXT_CHARS)?;
-        check::length(format_args!("do.headers.{name}"), &text, 0, limits::FAULT_TEXT_CHARS)?;
-        let lowered = HeaderName::try_from(&name).map_err(|_| refuse("is no valid name of a header"))?;
-        HeaderValue::try_from(&text).map_err(|_| refuse("a header cannot hold a line break or a control character"))?;
-        ensure(!FRAMING_HEADERS.contains(&lowered.as_str()), || refuse("is the server's to set"))?;
-        headers.insert(lowered.to_string(), text);
-    }
-    Ok(Wording { message, headers })
+    check::length("do.message", message.as_deref().unwrap_or_default(), 0, limits::SCRIPTED_TEXT_CHARS)?;
+    Ok(Wording { message, headers: headers::parse("do.headers", written)? })
 }

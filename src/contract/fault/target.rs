@@ -3,65 +3,22 @@
 use serde::Deserialize;
 
 use crate::api::session::event::EVENT_TYPES;
-use crate::wire::check;
-use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::route::Route;
 use crate::wire::text::nearest;
 
 const PREVIEW_TYPES: [&str; 2] = ["event_start", "event_delta"];
 
-/// A method and a path, in which `*` is one segment and a final `**` any number.
-pub struct Route {
-    method: String,
-    path: String,
-}
-
-impl Route {
-    pub fn parse(route: &str) -> ApiResult<Self> {
-        check::length("on.request", route, 1, 256)?;
-        match route.split_once(' ') {
-            Some((method @ ("GET" | "POST" | "DELETE" | "*"), path))
-                if path.starts_with('/') && !path.contains('?') =>
-            {
-                Ok(Self { method: method.into(), path: path.into() })
-            }
-            _ => Err(ApiError::field(
-                "on.request",
-                "expected a method and a path, such as \"POST /v1/sessions/*/events\"",
-            )),
-        }
+/// `known` are the API's routes, with `*` for each id.
+pub fn warning_for_route(route: &Route, known: &[String]) -> Option<String> {
+    let is_same = |wanted: &str, segment: &str| wanted == segment || (segment == "*" && looks_like_an_id(wanted));
+    let mut routes = known.iter().filter_map(|route| route.split_once(' '));
+    if routes.any(|(method, path)| route.matches_with(method, path, is_same)) {
+        return None;
     }
-
-    pub fn matches(&self, method: &str, path: &str) -> bool {
-        self.matches_with(method, path, |wanted, segment| wanted == segment)
-    }
-
-    fn matches_with(&self, method: &str, path: &str, is_same: impl Fn(&str, &str) -> bool) -> bool {
-        if self.method != "*" && self.method != method {
-            return false;
-        }
-        let mut segments = path.split('/');
-        for wanted in self.path.split('/') {
-            match (wanted, segments.next()) {
-                ("**", _) => return true,
-                (_, Some(segment)) if wanted == "*" || is_same(wanted, segment) => {}
-                _ => return false,
-            }
-        }
-        segments.next().is_none()
-    }
-
-    /// `known` are the API's routes, with `*` for each id.
-    pub fn warning(&self, known: &[String]) -> Option<String> {
-        let is_same = |wanted: &str, segment: &str| wanted == segment || (segment == "*" && looks_like_an_id(wanted));
-        let mut routes = known.iter().filter_map(|route| route.split_once(' '));
-        if routes.any(|(method, path)| self.matches_with(method, path, is_same)) {
-            return None;
-        }
-        let segments: Vec<&str> =
-            self.path.split('/').map(|part| if stands_for_an_id(part) { "*" } else { part }).collect();
-        let nearest = nearest(&format!("{} {}", self.method, segments.join("/")), known)?;
-        Some(format!("\"{} {}\" is no route that the mock serves. The nearest is {nearest:?}.", self.method, self.path))
-    }
+    let Route { method, path } = route;
+    let segments: Vec<&str> = path.split('/').map(|part| if stands_for_an_id(part) { "*" } else { part }).collect();
+    let nearest = nearest(&format!("{method} {}", segments.join("/")), known)?;
+    Some(format!("\"{method} {path}\" is no route that the mock serves. The nearest is {nearest:?}."))
 }
 
 fn looks_like_an_id(segment: &str) -> bool {
@@ -100,27 +57,4 @@ pub fn warning_for_event(event_type: &str) -> Option<String> {
     }
     let nearest = nearest(event_type, known)?;
     Some(format!("{event_type:?} is no type of event that the mock writes by itself. The nearest is {nearest:?}."))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn one_star_is_one_segment_and_two_are_the_rest() {
-        for (pattern, path, matches) in [
-            ("/a/*/c", "/a/b/c", true),
-            ("/a/*", "/a/b/c", false),
-            ("/a/*", "/a", false),
-            ("/a/**", "/a/b/c", true),
-            ("/a/**", "/a", true),
-            ("/a/**", "/ab", false),
-        ] {
-            assert_eq!(
-                Route::parse(&format!("* {pattern}")).unwrap().matches("GET", path),
-                matches,
-                "{pattern} {path}"
-            );
-        }
-    }
 }

@@ -39,6 +39,8 @@ pub enum Role {
     Preview(PreviewKind),
     /// Never listed.
     StreamOnly,
+    /// Never streamed.
+    ListOnly,
 }
 
 impl Entry {

@@ -9,7 +9,7 @@ use crate::scenario::{Step, Steps, Words};
 
 #[derive(Debug)]
 pub struct Task {
-    message: Arc<str>,
+    pub message: Arc<str>,
     steps: Steps,
     next_step: usize,
     /// The next step has failed once already, and this is its retry.
@@ -24,6 +24,8 @@ pub struct Task {
     pub awaited: Option<Awaited>,
     /// The subagents that it has given work, until they are done and it has their replies.
     pub delegated: Vec<ThreadIndex>,
+    /// The thread of its last consultation.
+    pub advisor: Option<ThreadIndex>,
     /// What a subagent will send to the primary when the task is done.
     pub reply: Option<Content>,
 }
@@ -72,6 +74,7 @@ impl Task {
             news: Vec::new(),
             awaited: None,
             delegated: Vec::new(),
+            advisor: None,
             reply: None,
         }
     }

@@ -20,6 +20,7 @@ use crate::wire::time::Timestamp;
 #[derive(Debug)]
 pub struct Thread {
     pub id: Id,
+    pub kind: ThreadKind,
     pub agent: ThreadAgent,
     pub created_at: Timestamp,
     pub archived_at: Option<Timestamp>,
@@ -44,7 +45,20 @@ pub struct Thread {
     owes_idle_event: bool,
 }
 
-/// What reaches the primary from a subagent.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum ThreadKind {
+    Primary,
+    /// The primary has delegated to it.
+    Subagent,
+    /// It works for the workflow run with this id.
+    InRun(Id),
+    /// One consultation.
+    Advisor {
+        is_late: bool,
+    },
+}
+
+/// What reaches the primary from a subagent, or a run from one of its threads.
 #[derive(Debug)]
 pub enum Report {
     Reply(Content),
@@ -53,9 +67,10 @@ pub enum Report {
 }
 
 impl Thread {
-    pub fn new(id: Id, agent: ThreadAgent, now: Timestamp) -> Self {
+    pub fn new(id: Id, kind: ThreadKind, agent: ThreadAgent, now: Timestamp) -> Self {
         Self {
             id,
+            kind,
             agent,
             created_at: now,
             archived_at: None,
@@ -110,6 +125,14 @@ impl Thread {
 
     pub fn is_terminated(&self) -> bool {
         self.status() == Status::Terminated
+    }
+
+    pub fn run(&self) -> Option<Id> {
+        if let ThreadKind::InRun(run) = self.kind { Some(run) } else { None }
+    }
+
+    pub fn is_advisor(&self) -> bool {
+        matches!(self.kind, ThreadKind::Advisor { .. })
     }
 
     pub fn updated_at(&self) -> Timestamp {

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::index::ThreadIndex;
-use super::thread::Thread;
+use super::thread::{Thread, ThreadKind};
 use crate::wire::id::Id;
 
 #[derive(Debug)]
@@ -29,7 +29,7 @@ impl Threads {
 
     /// The newest subagent that scenarios call so.
     pub fn named(&self, name: &str) -> Option<ThreadIndex> {
-        self.subagents().rfind(|thread| self[*thread].name == name)
+        self.subagents().rfind(|thread| self[*thread].kind == ThreadKind::Subagent && self[*thread].name == name)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Thread> {
@@ -41,6 +41,7 @@ impl Threads {
         (0..self.0.len()).map(ThreadIndex)
     }
 
+    /// With the threads of runs and advisors.
     pub fn subagents(&self) -> impl DoubleEndedIterator<Item = ThreadIndex> + use<> {
         self.indexes().skip(1)
     }

@@ -8,7 +8,7 @@ use crate::api::record::Resource;
 use crate::api::session::client_event::{ClientEvent, ConfirmationResult, check_events};
 use crate::api::session::event::{Permission, StopReason};
 use crate::api::session::{Status, ThreadView};
-use crate::engine::parts::{AnswerKind, Author, CallIndex, Executor, PRIMARY, Target, Thread};
+use crate::engine::parts::{AnswerKind, Author, CallIndex, CallProgress, Executor, PRIMARY, Target, Thread};
 use crate::engine::session::Session;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
@@ -28,7 +28,7 @@ pub enum Action {
     Queue(Target),
     /// Observed: a result that is not owed is dropped, and the request succeeds.
     Drop(Violation),
-    /// Documented: at the budget's cap, an interrupt is ignored and not stored.
+    /// Documented for an interrupt at the budget's cap, and for an answer that comes after its workflow run.
     Ignore,
 }
 
@@ -187,6 +187,9 @@ impl Checker<'_> {
         let Some(call) = self.session.calls.find_written(id) else {
             return Err(refuse(Violation::UnknownCall(id.into())));
         };
+        if self.has_outlived_its_run(call) && self.session.calls[call].decision.permission() == Some(Permission::Ask) {
+            return Ok(Action::Ignore);
+        }
         if self.owed(call) != Some(AnswerKind::Confirmation) {
             return Err(refuse(self.why_not_confirmable(call, event)));
         }
@@ -239,6 +242,7 @@ impl Checker<'_> {
             return Err(mismatch(violation));
         }
         match self.owed(call) {
+            None if self.has_outlived_its_run(call) => Ok(Action::Ignore),
             None => Ok(Action::Drop(self.not_owed(call, event, sent))),
             Some(AnswerKind::Confirmation) => Err(refuse(
                 "has `evaluated_permission` \"ask\" and no `user.tool_confirmation` with `result` \"allow\" has been \
@@ -283,7 +287,13 @@ impl Checker<'_> {
         }
     }
 
+    /// Whether the end of its workflow run has closed the call, which its client cannot have foreseen.
+    fn has_outlived_its_run(&self, index: CallIndex) -> bool {
+        let call = &self.session.calls[index];
+        self.session.threads[call.thread].run().is_some() && call.progress() == CallProgress::Interrupted
+    }
+
     fn will_be_interrupted(&self, call: CallIndex) -> bool {
-        self.interrupts.iter().any(|target| target.interrupts(self.session.calls[call].thread))
+        self.interrupts.iter().any(|target| self.session.is_reached_by(*target, self.session.calls[call].thread))
     }
 }

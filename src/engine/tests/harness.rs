@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::transcript::Transcript;
 use crate::api::agent::model::Switch;
-use crate::api::agent::multiagent::{Member, Multiagent};
+use crate::api::agent::multiagent::{Advisor, Multiagent, Pool};
 use crate::api::agent::{Agent, AgentCreate, AgentReference, SessionAgent, ThreadAgent};
 use crate::api::environment::{Environment, Sandbox};
 use crate::api::record::{Record, Resource};
@@ -28,7 +28,7 @@ use crate::wire::time::Timestamp;
 /// The session to play. Texts are YAML, as users write them.
 ///
 /// The agent has the built-in tools, an MCP server `hub`, and two custom tools: `lookup` with no policy, and
-/// `refund`. Its roster has one agent, `Helper`, with the same tools.
+/// `refund`. Its roster has one agent, `Helper`, with the same tools. It has an advisor, and workflows.
 #[derive(Debug, Clone)]
 pub struct Plan {
     /// For all the agent's tools but `lookup`.
@@ -66,7 +66,10 @@ impl Plan {
         let mut ids = IdSource::new(1);
         let helper = agent(&mut ids, "Helper", tools(self.helper_policy));
         let primary = agent(&mut ids, "Lead", self.tools.map_or_else(|| tools(self.policy), yaml));
-        let roster = Multiagent::Coordinator { agents: vec![Member::Agent(helper)] };
+        let pool = |inline_agents| Pool::Enabled { inline_agents, predefined_agents: vec![helper.clone()] };
+        let advisor = Advisor::Enabled { model: "claude-opus-4-8".into() };
+        let roster =
+            Multiagent::Members { advisor, subagents: pool(Switch::Disabled), workflows: pool(Switch::Enabled) };
         let spec = SessionSpec {
             async_tools: if self.has_async_tools { Switch::Enabled } else { Switch::Disabled },
             budget: self.budget_cents.map(|cents| decode(&budget(cents)).unwrap()),
@@ -213,8 +216,9 @@ impl Harness {
         self
     }
 
+    /// The time limit of a workflow run is too far off to count.
     pub fn has_timers(&self) -> bool {
-        !self.timers.is_empty()
+        self.timers.first().is_some_and(|due| *due < self.now.plus_ms(3_600_000))
     }
 
     pub fn release(&mut self) -> &mut Self {
@@ -265,6 +269,7 @@ impl Harness {
             has_stream: false,
             wants_previews: false,
             max_bytes,
+            stores: None,
             effects: Vec::new(),
         };
         let result = act(&mut self.session, &mut cx);
@@ -286,7 +291,9 @@ impl Harness {
                 Effect::Output(file) => self.transcript.add_note(&format!("output file: {}", file.name)),
                 Effect::Noticed(Notice::IgnoredKey(what)) => self.transcript.add_note(&format!("ignored: {what}")),
                 Effect::Noticed(Notice::OutOfRoom { .. }) => self.transcript.add_note("out of room"),
-                Effect::Decided(_) | Effect::Prompted(_) | Effect::Noticed(Notice::UnknownTool { .. }) => {}
+                Effect::Noticed(Notice::Doubt(doubt)) => self.transcript.add_note(&format!("doubt: {doubt}")),
+                Effect::Noticed(Notice::UnknownTool { .. } | Notice::NoCredential { .. }) => {}
+                Effect::Decided(_) | Effect::Prompted(_) => {}
             }
         }
         result

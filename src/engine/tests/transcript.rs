@@ -9,7 +9,7 @@ use crate::engine::{PRIMARY, Session, ThreadIndex, Violation};
 use crate::wire::error::ApiError;
 
 /// What says nothing about the order of a turn. One test compares whole events.
-const HIDDEN_FIELDS: [&str; 11] = [
+const HIDDEN_FIELDS: [&str; 14] = [
     "type",
     "id",
     "processed_at",
@@ -19,6 +19,9 @@ const HIDDEN_FIELDS: [&str; 11] = [
     "usage",
     "outcome_id",
     "outcome_evaluation_start_id",
+    "workflow_run_phase_id",
+    "phase_started_id",
+    "phases",
     "rubric",
     "agent",
 ];
@@ -84,6 +87,10 @@ impl Transcript {
         for (number, thread) in session.threads.iter().enumerate() {
             let name = if number == 0 { "primary".into() } else { format!("thread{number}") };
             self.names.push((thread.id.to_string(), name));
+        }
+        let created = session.log(PRIMARY).entries().iter().filter(|entry| entry.kind == "workflow_run.created");
+        for (entry, number) in created.zip(1..) {
+            self.names.push((entry.json.value()["workflow_run_id"].as_str().unwrap().into(), format!("run{number}")));
         }
         for (index, call) in session.calls.iter().enumerate() {
             self.names.push((call.id.to_string(), format!("call{}", index + 1)));

@@ -1,16 +1,14 @@
 //! Subagent threads. Their messages to each other are never the client's intent.
 
+use super::children::{create_thread, give_work};
 use super::errors::Unplayable;
 use super::replies::send_reply;
-use super::status::{go_idle, go_running};
+use super::status::go_idle;
 use crate::api::agent::ThreadAgent;
-use crate::api::record::Resource;
-use crate::api::session::ThreadView;
 use crate::api::session::content::Content;
 use crate::api::session::event::{Event, StopReason};
-use crate::api::webhook::SessionChange;
 use crate::engine::context::Context;
-use crate::engine::parts::{PRIMARY, Task, Thread, ThreadIndex};
+use crate::engine::parts::{PRIMARY, Task, ThreadIndex, ThreadKind};
 use crate::engine::session::Session;
 use crate::scenario::Delegation;
 
@@ -30,10 +28,9 @@ pub fn delegate(
     }
     check_threads(session, delegations).map_err(Unplayable::Scenario)?;
     for (delegation, agent, message) in planned {
-        let subagent = match live_thread(session, delegation) {
-            Some(subagent) => subagent,
-            None => create_thread(session, agent, delegation, cx),
-        };
+        let live = live_thread(session, delegation);
+        let subagent = live.unwrap_or_else(|| create_thread(session, ThreadKind::Subagent, agent, cx));
+        session.threads[subagent].name = delegation.thread.as_ref().unwrap_or(&delegation.agent).clone();
         send_message(session, subagent, delegation, &message, cx);
         let delegated = &mut session.threads[PRIMARY].tasks[task].delegated;
         if !delegated.contains(&subagent) {
@@ -44,7 +41,8 @@ pub fn delegate(
 }
 
 fn check_threads(session: &Session, delegations: &[Delegation]) -> Result<(), String> {
-    let mut live = session.threads.subagents().filter(|thread| !session.is_thread_terminated(*thread)).count();
+    let mut live =
+        session.threads.iter().filter(|thread| thread.kind == ThreadKind::Subagent && !thread.is_terminated()).count();
     for delegation in delegations {
         match live_thread(session, delegation).map(|thread| &session.threads[thread]) {
             None => live += 1,
@@ -83,21 +81,6 @@ fn find_agent(session: &Session, name: &str) -> Result<ThreadAgent, String> {
     Err(format!("the scenario delegates to {name:?}, but the roster has only {names:?}"))
 }
 
-fn create_thread(session: &mut Session, agent: ThreadAgent, delegation: &Delegation, cx: &mut Context) -> ThreadIndex {
-    let id = session.new_id(ThreadView::PREFIX);
-    let mut thread = Thread::new(id, agent, session.new_event_time(cx.now));
-    thread.name = delegation.thread.as_ref().unwrap_or(&delegation.agent).clone();
-    if cx.has_stream {
-        // On the service a subagent takes seconds, so a client that opens its stream on `thread_created` sees its work.
-        thread.start_grace_until = Some(cx.wake_after(cx.setup.settings.start_grace_ms));
-    }
-    let created = Event::ThreadCreated(thread.label());
-    let subagent = session.threads.push(thread);
-    session.write(PRIMARY, &created, cx.now);
-    cx.notify(SessionChange::ThreadCreated(id));
-    subagent
-}
-
 fn send_message(
     session: &mut Session,
     subagent: ThreadIndex,
@@ -114,20 +97,7 @@ fn send_message(
     if session.threads[PRIMARY].tasks.iter().all(|task| !task.delegated.contains(&subagent)) {
         session.threads[subagent].outbox.clear();
     }
-    let was_free = session.threads[subagent].tasks.is_empty();
-    if was_free {
-        go_running(session, subagent, cx);
-    }
-    // A message with no steps of its own joins the work that is under way.
-    if was_free || !delegation.steps.is_empty() {
-        let mut task = Task::new(delegation.steps.clone(), content.text().into());
-        task.owes_reply = true;
-        task.reply = Some(Content::Text("Done.".into()));
-        session.threads[subagent].tasks.push_back(task);
-    }
-    let from_session_thread_id = session.threads[PRIMARY].id;
-    let received = Event::ThreadMessageReceived { content, from_session_thread_id, from_agent_name: None };
-    session.write(subagent, &received, cx.now);
+    give_work(session, subagent, delegation.steps.clone(), content, cx);
 }
 
 /// A subagent's last message is its reply, unless it has sent that already.

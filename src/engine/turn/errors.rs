@@ -1,8 +1,10 @@
 //! `session.error`, and what follows it.
 
+use super::run_ending::close_all_runs;
 use super::status::go_rescheduling;
 use super::stop::{end_turn_early, fail_work, terminate_session, terminate_subagent};
 use crate::api::session::event::{Event, Retry, RetryStatus, SessionError, StopReason};
+use crate::api::session::workflow::WorkflowResult;
 use crate::engine::context::{Context, Notice};
 use crate::engine::parts::{PRIMARY, Role, ThreadIndex};
 use crate::engine::session::Session;
@@ -52,6 +54,7 @@ fn fail_session(session: &mut Session, cx: &mut Context) {
     for thread in session.threads.indexes() {
         fail_work(session, thread, cx);
     }
+    close_all_runs(session, &WorkflowResult::error("unknown_error", "The session has failed."), Role::Plain, cx);
     session.write_as(Role::Ending, PRIMARY, &Event::Terminated, cx.now);
     terminate_session(session, cx);
 }

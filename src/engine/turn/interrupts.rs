@@ -2,7 +2,7 @@
 
 use super::grading::interrupt_outcome;
 use super::status::{Progress, announce_session_idle, go_idle};
-use super::stop::cancel_work;
+use super::stop::{cancel_work, terminate_subagent};
 use crate::api::session::event::StopReason;
 use crate::engine::context::Context;
 use crate::engine::parts::{PRIMARY, Queued, Target, ThreadIndex};
@@ -18,19 +18,25 @@ pub fn consume_interrupt(session: &mut Session, cx: &mut Context) -> Progress {
             interrupt.target != Target::AllThreads && thread.stop_reason() == Some(&StopReason::BudgetReached);
         !is_spared && (thread.is_active() || !thread.tasks.is_empty())
     };
-    let reached = session.threads.indexes().rev().filter(|thread| interrupt.target.interrupts(*thread));
+    let reached = session.threads.indexes().rev().filter(|thread| session.is_reached_by(interrupt.target, *thread));
     let busy: Vec<ThreadIndex> = reached.filter(is_busy).collect();
     for thread in &busy {
         cancel_work(session, *thread, cx);
     }
-    if busy.contains(&PRIMARY) {
+    let waits_for_a_run = interrupt.target.interrupts(PRIMARY) && !session.runs.is_empty();
+    if busy.contains(&PRIMARY) || waits_for_a_run {
         interrupt_outcome(session, cx);
     }
+    // The calls of a run stay open, and the next idle event says so.
+    session.owes_idle_event |= interrupt.target == Target::AllThreads && !session.runs.is_empty();
     let logged_in = if let Target::Thread(thread) = interrupt.target { thread } else { PRIMARY };
     session.append_queued(logged_in, interrupt, cx.now);
     for thread in busy {
         session.threads[thread].owe_idle_event();
         go_idle(session, thread, StopReason::EndTurn, cx);
+        if session.threads[thread].is_advisor() {
+            terminate_subagent(session, thread, cx);
+        }
     }
     if session.threads[PRIMARY].tasks.is_empty() {
         announce_session_idle(session, cx);

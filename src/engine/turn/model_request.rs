@@ -2,12 +2,14 @@
 
 use serde_json::json;
 
+use super::advisor::consult;
 use super::delegation::delegate;
 use super::errors::{Unplayable, end_unplayable_turn, fail_step, write_scripted_error};
 use super::replies::{receive_replies, send_reply};
 use super::status::{Progress, go_idle, go_running};
 use super::stop::end_turn_early;
 use super::tool_use::make_call;
+use super::workflows::start_run;
 use crate::api::session::content::Content;
 use crate::api::session::event::{Event, PreviewKind, StopReason};
 use crate::api::session::usage::Tokens;
@@ -16,7 +18,7 @@ use crate::engine::parts::{Awaited, DueStep, ModelRequest, PRIMARY, Pause, Pendi
 use crate::engine::session::Session;
 use crate::permission::auto::Judgement;
 use crate::permission::{Attempt, Decision, decide};
-use crate::scenario::ScriptedStop;
+use crate::scenario::{ScriptedStop, Step};
 use crate::wire::id::Id;
 use crate::wire::json::object_of;
 
@@ -50,7 +52,11 @@ fn begin_step(session: &mut Session, thread: ThreadIndex, task: usize, cx: &mut 
         other.owes_reply = false;
     }
     let step = tasks[task].begin_step();
-    if !tasks[task].is_retry() && step.failure().is_some_and(|error| error.no_request) {
+    let is_retry = tasks[task].is_retry();
+    if step.compact && !is_retry {
+        session.write(thread, &Event::Compacted, cx.now);
+    }
+    if !is_retry && step.failure().is_some_and(|error| error.no_request) {
         fail_step(session, thread, task, &step, cx);
         return Ok(());
     }
@@ -178,13 +184,22 @@ fn play_output(session: &mut Session, thread: ThreadIndex, request: ModelRequest
     if let Some(reply) = finished.reply.take_if(|_| step.report) {
         send_reply(session, thread, reply, cx);
     }
-    if !step.delegate.is_empty()
-        && let Err(cause) = delegate(session, task, &step.delegate, cx)
-    {
+    if let Err(cause) = start_children(session, task, &step, cx) {
         end_unplayable_turn(session, thread, cause, cx);
     } else if let Some(stop) = &step.stop {
         play_stop(session, thread, stop, cx);
     }
+}
+
+/// Only the primary's steps have any.
+fn start_children(session: &mut Session, task: usize, step: &Step, cx: &mut Context) -> Result<(), Unplayable> {
+    if !step.delegate.is_empty() {
+        delegate(session, task, &step.delegate, cx)?;
+    }
+    if let Some(consultation) = step.consultation() {
+        consult(session, task, consultation, cx)?;
+    }
+    step.workflow.as_ref().map_or(Ok(()), |workflow| start_run(session, task, workflow, cx))
 }
 
 /// A session that has a budget really reaches it, and so goes on if the budget is raised.

@@ -77,17 +77,17 @@ pub fn receive_replies(session: &mut Session, task: usize, cx: &Context) -> Resu
     let senders = if waiting.is_retry() { Vec::new() } else { senders(session, waiting)? };
     for sender in senders {
         let Some(Report::Reply(content)) = session.threads[sender].outbox.pop_front() else { continue };
-        let label = session.threads[sender].label();
-        let received = Event::ThreadMessageReceived {
-            content: &content,
-            from_session_thread_id: label.session_thread_id,
-            from_agent_name: Some(&label.agent_name),
-        };
-        session.write(PRIMARY, &received, cx.now);
+        write_received(session, sender, &content, cx);
         session.threads[PRIMARY].tasks[task].hear(content.text());
     }
     forget_finished_subagents(session);
     Ok(())
+}
+
+pub fn write_received(session: &mut Session, sender: ThreadIndex, content: &Content, cx: &Context) {
+    let label = session.threads[sender].label();
+    let (from_session_thread_id, from_agent_name) = (label.session_thread_id, Some(label.agent_name.as_str()));
+    session.write(PRIMARY, &Event::ThreadMessageReceived { content, from_session_thread_id, from_agent_name }, cx.now);
 }
 
 fn forget_finished_subagents(session: &mut Session) {

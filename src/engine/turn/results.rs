@@ -1,5 +1,7 @@
 //! Gives calls their results.
 
+use super::mcp_credentials::check_credential;
+use super::memory_writes::apply_memory_write;
 use super::status::{Progress, go_running};
 use crate::api::agent::Builtin;
 use crate::api::session::Status;
@@ -28,6 +30,10 @@ pub fn collect_results(session: &mut Session, thread: ThreadIndex, cx: &mut Cont
         return Progress::Moved;
     }
     for call in oldest {
+        if let Some(stores) = cx.stores.filter(|_| session.calls[call].is_permitted()) {
+            check_credential(session, call, stores, cx);
+            apply_memory_write(&session.record.body, &mut session.calls[call], stores);
+        }
         session.calls[call].close();
         count_search(session, call);
         write_result(session, call, cx);

@@ -19,7 +19,8 @@ use crate::permission::auto::{RuleFile, RuleParams};
 use crate::runtime::Workspace;
 use crate::runtime::control::redact_url;
 use crate::runtime::outbound::{EndpointParams, NewEndpoint};
-use crate::scenario::{self, Scenario};
+use crate::runtime::resources::dreams;
+use crate::scenario::{self, DreamScript, Scenario};
 use crate::wire::check;
 use crate::wire::decode::decode;
 use crate::wire::error::ApiResult;
@@ -63,6 +64,7 @@ pub fn operations() -> Vec<Operation> {
         Operation::new("POST /_mock/faults", "Add one fault or a list", CONTROL, add_faults),
         Operation::new("GET /_mock/faults", "List faults, with how often each has fired", CONTROL, list_faults),
         Operation::new("DELETE /_mock/faults", "Remove all faults", CONTROL, clear_faults),
+        Operation::new("POST /_mock/dreams", "Script the next dream that has no script", CONTROL, add_dream),
         Operation::new("POST /_mock/webhooks", "Add a webhook endpoint", CONTROL, add_webhook),
         Operation::new(
             "POST /_mock/environments/{environment_id}/key",
@@ -89,7 +91,7 @@ fn clear_checkpoint(request: &Request, (): ()) -> ApiResult<Json<Nothing>> {
 }
 
 /// Makes a change that only a request can bring into play.
-fn arrange<T>(request: &Request, change: impl FnOnce(&Workspace) -> ApiResult<T>) -> ApiResult<T> {
+pub(super) fn arrange<T>(request: &Request, change: impl FnOnce(&Workspace) -> ApiResult<T>) -> ApiResult<T> {
     let workspace = request.workspace()?;
     let result = change(workspace)?;
     workspace.traffic.note_arrangement();
@@ -185,6 +187,20 @@ fn list_faults(request: &Request, (): ()) -> ApiResult<Json<Data<FaultView>>> {
 fn clear_faults(request: &Request, (): ()) -> ApiResult<Json<Data<FaultView>>> {
     request.workspace()?.faults.lock().clear();
     list_faults(request, ())
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DreamScripts {
+    /// How many scripts wait for a dream.
+    waiting: usize,
+}
+
+fn add_dream(request: &Request, document: Document<DreamScript>) -> ApiResult<Json<DreamScripts>> {
+    let script = decode(&document.value)?;
+    arrange(request, |workspace| {
+        let waiting = dreams::add_script(&mut workspace.resources.lock(), script, request.body.len())?;
+        Ok(Json::of(&DreamScripts { waiting }))
+    })
 }
 
 fn add_webhook(request: &Request, Body(params): Body<EndpointParams>) -> ApiResult<Json<NewEndpoint>> {

@@ -8,6 +8,7 @@ use crate::http::handling::Handling;
 use crate::http::operation::Operation;
 use crate::http::reply::Later;
 use crate::http::request::Request;
+use crate::runtime::deployments;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::time::Timestamp;
@@ -35,6 +36,7 @@ struct ClockAdvance {
 }
 
 fn advance(request: &Request, Body(ClockAdvance { advance_ms }): Body<ClockAdvance>) -> ApiResult<Later<ClockView>> {
+    deployments::check_advance(request.workspace()?, advance_ms)?;
     let clock = request.workspace()?.clock.clone();
     let advancing = clock.advance(advance_ms)?;
     Ok(Later(Box::pin(async move {

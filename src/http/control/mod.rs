@@ -5,6 +5,7 @@ mod cases;
 mod clock;
 mod observe;
 mod steer;
+mod stubs;
 mod wait;
 
 use super::operation::Operation;
@@ -12,6 +13,7 @@ use super::operation::Operation;
 pub fn operations() -> impl Iterator<Item = Operation> {
     let by_purpose = [
         arrange::operations(),
+        stubs::operations(),
         clock::operations(),
         steer::operations(),
         wait::operations(),

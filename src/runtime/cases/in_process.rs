@@ -11,6 +11,7 @@ use crate::contract::FindingRule;
 use crate::contract::cases::{Case, ClientExit, Group, RunResult};
 use crate::contract::explore::{Explorer, Options, Run, Summary};
 use crate::engine::Settings;
+use crate::runtime::deployments;
 use crate::runtime::mock::Mock;
 use crate::runtime::workspace::Workspace;
 use crate::wire::error::{ApiError, ApiResult, ensure};
@@ -88,6 +89,7 @@ impl Test {
     fn begin_run(&self, exploration: Exploration, number: usize) -> ApiResult<Step> {
         let Exploration { run, terms, original, .. } = &exploration;
         let copy = Arc::new(original.copy_for_a_run(&self.mock.shared));
+        deployments::set_all_timers(&copy);
         self.mock.swap_workspace(&self.key, copy.clone(), original);
         let arranged = arrange(&self.mock, &copy, run.case(), terms);
         let case_run = arranged.inspect_err(|_| self.mock.end_exploration(&self.key, original.clone()))?;

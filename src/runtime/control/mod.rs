@@ -7,6 +7,7 @@ mod posted;
 mod recorder;
 mod redact;
 mod setup_store;
+mod stubs;
 mod traffic;
 
 pub use self::faults::Faults;
@@ -15,4 +16,5 @@ pub use self::journal::{Exchange, ExchangeKind, Journal, JournalView, KeptBody};
 pub use self::recorder::Recorder;
 pub use self::redact::{Redaction, redact_url};
 pub use self::setup_store::SetupStore;
+pub use self::stubs::Stubs;
 pub use self::traffic::Traffic;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::delivery::{Endpoint, WebhookSender};
-use crate::api::webhook::{WEBHOOK_TYPES, Webhook};
+use crate::api::webhook::{self, Webhook, WebhookData};
 use crate::engine::Settings;
 use crate::runtime::control::SetupStore;
 use crate::runtime::ids::UniqueIds;
@@ -110,19 +110,25 @@ impl Webhooks {
     }
 
     pub fn send(&self, webhook: Webhook) {
-        if !self.has_endpoints() {
-            return;
+        if self.has_endpoints() {
+            self.send_data(webhook.data());
         }
+    }
+
+    /// Gives the event's id, or `None` if no endpoint wants it.
+    pub fn send_data(&self, data: WebhookData) -> Option<Id> {
+        let mut endpoints = self.endpoints.read().clone();
+        endpoints.extend(self.server_endpoint.clone());
+        endpoints.retain(|endpoint| endpoint.wants(data.kind));
         let id = self.ids.next(EVENT_PREFIX);
-        let body = webhook.body(id, self.workspace, self.sender.clock.now());
+        if endpoints.is_empty() {
+            return None;
+        }
+        let body = data.body(id, self.workspace, self.sender.clock.now());
         let setup = self.setup.current();
         let Settings { duplicate_webhooks, webhook_delay_ms, reversed_webhooks, .. } = setup.settings;
         let copies = if duplicate_webhooks { 2 } else { 1 };
-        let endpoints = self.endpoints.read().clone();
-        for endpoint in endpoints.into_iter().chain(self.server_endpoint.clone()) {
-            if !endpoint.wants(webhook.kind) {
-                continue;
-            }
+        for endpoint in endpoints {
             let _charge = self.meter.charge(PENDING_DELIVERY_BYTES);
             let delivery = Delivery { endpoint, id, body: body.clone(), copies, _charge };
             if reversed_webhooks {
@@ -131,6 +137,7 @@ impl Webhooks {
                 self.deliver_after(webhook_delay_ms, || vec![delivery]);
             }
         }
+        Some(id)
     }
 
     /// All that come before the first one's delay is over go with it.
@@ -171,9 +178,8 @@ fn new_secret() -> String {
 
 fn check_types(events: &[String]) -> ApiResult<()> {
     check::count("events", events.len(), 1, 100)?;
-    if let Some(unknown) = events.iter().find(|kind| !WEBHOOK_TYPES.contains(&kind.as_str())) {
-        let problem = format!("{unknown:?} is never sent; expected any of {}", WEBHOOK_TYPES.join(", "));
-        return Err(ApiError::field("events", problem));
+    for kind in events {
+        webhook::find_type("events", kind)?;
     }
     Ok(())
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::agent_history::AgentHistory;
 use super::collection::{Collection, Shown};
-use super::skills;
 use super::state::Resources;
 use super::stored::{Stored, announce};
+use super::{deployments, skills};
 use crate::api::agent::multiagent::{Multiagent, MultiagentParams, Roster};
 use crate::api::agent::{
     Agent, AgentConfig, AgentCreate, AgentReference, AgentUpdate, AgentView, SessionAgent, Skill, ThreadAgent, review,
@@ -17,6 +17,7 @@ use crate::api::session::AgentChoice;
 use crate::api::webhook::ResourceChange;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::id::Id;
 use crate::wire::json::Json;
 use crate::wire::shapes::Patch;
 
@@ -25,6 +26,10 @@ impl Stored for AgentHistory {
 
     fn collection(resources: &mut Resources, (): ()) -> ApiResult<&mut Collection<Self>> {
         Ok(&mut resources.agents)
+    }
+
+    fn after_archive(resources: &mut Resources, id: Id) {
+        deployments::archive_those_of_agent(resources, id);
     }
 }
 

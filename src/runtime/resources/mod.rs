@@ -3,6 +3,8 @@
 mod agent_history;
 pub mod agents;
 mod collection;
+pub mod deployments;
+pub mod dreams;
 pub mod environments;
 pub mod files;
 mod memories;

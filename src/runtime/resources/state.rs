@@ -1,6 +1,6 @@
 //! The collections of a workspace, behind one lock.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::agent_history::AgentHistory;
@@ -8,6 +8,8 @@ use super::collection::Collection;
 use super::memories::{Memories, Writer};
 use super::work_queue::WorkQueue;
 use crate::api::agent::Agent;
+use crate::api::deployment::{Deployment, DeploymentRun};
+use crate::api::dream::Dream;
 use crate::api::environment::Environment;
 use crate::api::file::File;
 use crate::api::memory::Actor;
@@ -15,12 +17,14 @@ use crate::api::record::{Record, Resource, Stamp};
 use crate::api::skill::Skill;
 use crate::api::vault::{Credential, Vault};
 use crate::project::{Fixture, Fixtures};
-use crate::runtime::clock::Clock;
+use crate::runtime::clock::{Clock, TimerId};
 use crate::runtime::control::FindingLog;
-use crate::runtime::meter::Meter;
+use crate::runtime::meter::{Charge, Meter};
 use crate::runtime::outbound::Webhooks;
+use crate::scenario::DreamScript;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, IdSource};
+use crate::wire::time::Timestamp;
 
 pub struct Resources {
     pub agents: Collection<AgentHistory>,
@@ -29,6 +33,13 @@ pub struct Resources {
     pub files: Collection<File>,
     pub skills: Collection<Skill>,
     pub memory_stores: Collection<Memories>,
+    pub deployments: Collection<Record<Deployment>>,
+    pub deployment_runs: Collection<DeploymentRun>,
+    /// For each deployment with an active schedule, the time of its next run, and the timer that starts it.
+    pub next_runs: HashMap<Id, (Timestamp, TimerId)>,
+    pub dreams: Collection<Dream>,
+    /// For the dreams that are created next, oldest first.
+    pub dream_scripts: VecDeque<(Arc<DreamScript>, Charge)>,
     /// The skills and memory stores that were deleted. An id that was never here is taken on trust, and these are not.
     pub(super) deleted: BTreeSet<Id>,
     /// The skills that fixtures name by path.
@@ -40,7 +51,7 @@ pub struct Resources {
     pub(super) clock: Arc<Clock>,
     pub(super) webhooks: Arc<Webhooks>,
     pub(super) findings: Arc<FindingLog>,
-    pub(super) meter: Arc<Meter>,
+    pub meter: Arc<Meter>,
     ids: IdSource,
 }
 
@@ -53,6 +64,7 @@ pub struct Checkpoint {
     files: Collection<File>,
     skills: Collection<Skill>,
     memory_stores: Collection<Memories>,
+    deployments: Collection<Record<Deployment>>,
     deleted: BTreeSet<Id>,
     credentials: HashMap<Id, Collection<Record<Credential>>>,
 }
@@ -73,6 +85,11 @@ impl Resources {
             files: Collection::new(meter),
             skills: Collection::new(meter),
             memory_stores: Collection::new(meter),
+            deployments: Collection::new(meter),
+            deployment_runs: Collection::new(meter),
+            next_runs: HashMap::new(),
+            dreams: Collection::new(meter),
+            dream_scripts: VecDeque::new(),
             deleted: BTreeSet::new(),
             skills_of_fixtures: fixtures.skill_ids.clone(),
             credentials: HashMap::new(),
@@ -122,6 +139,7 @@ impl Resources {
             files,
             skills: self.skills.clone(),
             memory_stores: self.memory_stores.clone(),
+            deployments: self.deployments.clone(),
             deleted: self.deleted.clone(),
             credentials: self.credentials.clone(),
         }
@@ -136,6 +154,7 @@ impl Resources {
             files: self.files,
             skills: self.skills,
             memory_stores: self.memory_stores,
+            deployments: self.deployments,
             deleted: self.deleted,
             credentials: self.credentials,
         } = checkpoint;

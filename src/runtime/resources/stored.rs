@@ -89,7 +89,7 @@ pub fn delete<T: Stored>(resources: &mut Resources, parent: T::Parent<'_>, id: &
 }
 
 /// Sends the webhook for a change, where the service has one.
-pub(super) fn announce<T: Stored>(webhooks: &Webhooks, item: &T, change: ResourceChange) {
+pub fn announce<T: Stored>(webhooks: &Webhooks, item: &T, change: ResourceChange) {
     if webhooks.has_endpoints()
         && let Some(kind) = change.webhook_type(T::Kind::TYPE)
     {

@@ -77,3 +77,12 @@ pub fn validate_credential(resources: &mut Resources, vault_id: &str, id: &str) 
     }
     credential.body.validate(credential.id, now)
 }
+
+/// Documented: the first vault that has one wins.
+pub fn find_for_server<'r>(resources: &'r Resources, vault_ids: &[Id], url: &str) -> Option<&'r Credential> {
+    let credentials = vault_ids.iter().filter_map(|vault| resources.credentials.get(vault)).flat_map(Collection::items);
+    credentials
+        .filter(|record| !record.is_archived())
+        .map(|record| &record.body)
+        .find(|credential| credential.is_for_server(url))
+}

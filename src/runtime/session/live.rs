@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::services::Services;
+use super::stores::SessionStores;
 use crate::api::file::NewFile;
 use crate::api::session::{SessionSpec, SessionView};
 use crate::api::webhook::{SessionChange, Webhook};
@@ -45,6 +46,8 @@ pub(super) struct LiveState {
     /// How many outputs wait for their lag to pass, with those.
     unlisted_outputs: usize,
     pub is_deleted: bool,
+    /// No client drives such a session, so it has no findings, and no test waits for it.
+    pub is_of_a_dream: bool,
     /// The key of each mount in the list, which is never used twice.
     pub mounts_made: i64,
     charge: Charge,
@@ -78,6 +81,7 @@ impl LiveSession {
             late_outputs: Vec::new(),
             unlisted_outputs: 0,
             is_deleted: false,
+            is_of_a_dream: false,
             charge: services.meter.charge(0),
         };
         Arc::new(Self {
@@ -101,6 +105,9 @@ impl LiveSession {
     }
 
     pub(super) fn findings_in(&self, state: &LiveState) -> Vec<Finding> {
+        if state.is_of_a_dream {
+            return Vec::new();
+        }
         let work = self.work_queue.as_ref().and_then(|queue| queue.get(self.id.as_str()).ok());
         findings_if_stopped(&state.tracker, &state.session, work.map(|work| work.state))
     }
@@ -179,12 +186,14 @@ impl LiveSession {
     pub(super) fn act_and_advance<T>(self: &Arc<Self>, act: impl FnOnce(&mut LiveState, &mut Context) -> T) -> T {
         let setup = self.services.setup.current();
         let state = &mut *self.state.lock();
+        let stores = SessionStores { services: &self.services, session: self.id };
         let mut cx = Context {
             now: self.services.clock.now(),
             setup: &setup,
             has_stream: state.tracker.reading.has_open_stream(),
             wants_previews: state.previewing_streams > 0,
             max_bytes: state.session.estimated_bytes().saturating_add(self.services.meter.room_for_a_turn()),
+            stores: Some(&stores),
             effects: Vec::new(),
         };
         let result = act(state, &mut cx);

@@ -7,10 +7,12 @@ pub mod mounts;
 pub mod send;
 mod services;
 mod stop;
+mod stores;
 pub mod stream;
 mod table;
 pub mod wait;
 
+pub use self::create::usable;
 pub use self::live::LiveSession;
 pub use self::services::Services;
 pub use self::stop::StopView;

@@ -100,7 +100,7 @@ impl Subscription {
             self.position += 1;
             match entry.role {
                 Role::Preview(kind) if self.previews.contains(&kind) => self.write_preview(&mut chunk, entry, kind),
-                Role::Preview(_) => {}
+                Role::Preview(_) | Role::ListOnly => {}
                 _ => {
                     self.write_frame(&mut chunk, &entry.kind, entry.json.text());
                     state.tracker.reading.note_shown(entry);

@@ -10,12 +10,16 @@ use super::create::new_session;
 use super::live::LiveSession;
 use super::services::Services;
 use super::stop::Ending;
-use crate::api::record::Record;
+use crate::api::environment::Sandbox;
+use crate::api::network::Network;
+use crate::api::record::{Metadata, Record, Stamp};
+use crate::api::session::client_event::ClientEvent;
 use crate::api::session::{SessionCreate, SessionSpec, SessionView, Status};
 use crate::contract::{Finish, finding_of_stopped_work};
 use crate::engine::{self, Session, lifecycle, view};
 use crate::runtime::control::Recorder;
 use crate::runtime::resources::{Collection, Item};
+use crate::scenario::Steps;
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
 use crate::wire::json::Json;
@@ -48,6 +52,15 @@ impl Sessions {
 
     pub fn create(&self, mut create: SessionCreate) -> ApiResult<Json<SessionView<'static>>> {
         let events = create.take_initial_events()?;
+        self.create_with_events(create, events).map(|(_, json)| json)
+    }
+
+    /// The events have passed the checks that need no session.
+    pub fn create_with_events(
+        &self,
+        create: SessionCreate,
+        events: Vec<ClientEvent>,
+    ) -> ApiResult<(Id, Json<SessionView<'static>>)> {
         // The table stays locked, so that a webhook's receiver cannot ask for the session too early.
         let mut table = self.table.write();
         let live = new_session(&self.services, create, &events)?;
@@ -64,8 +77,26 @@ impl Sessions {
         if let Some(queue) = &live.work_queue {
             queue.enqueue(live.id);
         }
+        let id = live.id;
         table.push(live, 2 * size_of::<LiveSession>() + json.text().len());
-        Ok(json)
+        Ok((id, json))
+    }
+
+    /// The session in which a dream works. It plays `steps`, and no scenario.
+    pub fn create_for_dream(&self, spec: SessionSpec, steps: Steps) -> ApiResult<Arc<LiveSession>> {
+        let mut table = self.table.write();
+        let mut resources = self.services.resources.lock();
+        let Stamp { id, created_at } = resources.new_stamp::<SessionSpec>();
+        let record = Record::new(id, created_at, Metadata::new(), spec)?;
+        let session = Session::new(record, Sandbox::Cloud(Network::Unrestricted), resources.fork_ids());
+        drop(resources);
+        let live = LiveSession::new(session, Vec::new(), None, self.services.clone());
+        live.act_and_advance(|state, cx| {
+            state.is_of_a_dream = true;
+            lifecycle::begin_own_work(&mut state.session, steps, cx);
+        });
+        table.push(live.clone(), 2 * size_of::<LiveSession>());
+        Ok(live)
     }
 
     pub fn get(&self, id: &str) -> ApiResult<Arc<LiveSession>> {
@@ -137,7 +168,7 @@ impl Sessions {
         }
     }
 
-    pub(super) fn is_closed(&self) -> bool {
+    pub fn is_closed(&self) -> bool {
         self.is_closed.load(Ordering::Acquire)
     }
 

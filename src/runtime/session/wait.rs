@@ -88,7 +88,7 @@ fn find(sessions: &Sessions, wanted: &Wanted) -> ApiResult<Option<StopJson>> {
 fn candidates(sessions: &Sessions, wanted: &Wanted) -> ApiResult<Vec<Arc<LiveSession>>> {
     match &wanted.session {
         Some(id) => Ok(vec![sessions.get(id)?]),
-        None => Ok(sessions.all()),
+        None => Ok(sessions.all().into_iter().filter(|live| !live.state.lock().is_of_a_dream).collect()),
     }
 }
 

@@ -121,8 +121,8 @@ impl FieldComparer<'_> {
     }
 
     fn add(&mut self, path: &[&str], kind: DifferenceKind, problem: &str) {
-        let is_permission =
-            path.first().is_some_and(|key| PERMISSION_KEYS.contains(key)) && !self.recorded.kind().starts_with("span.");
+        let has_other_results = ["span.", "workflow_run."].iter().any(|start| self.recorded.kind().starts_with(start));
+        let is_permission = path.first().is_some_and(|key| PERMISSION_KEYS.contains(key)) && !has_other_results;
         let kind = if is_permission { DifferenceKind::Permission } else { kind };
         self.result.add(self.recorded, kind, format_args!("{}: `{}` {problem}", self.recorded.kind(), path.join(".")));
     }
@@ -132,7 +132,7 @@ fn strictness_of(path: &[&str], key: &str, outer: Strictness) -> Strictness {
     match (path, key) {
         ([], "processed_at" | "agent") => Strictness::Nothing,
         ([], "usage" | "model_usage") => Strictness::KeysOnly,
-        ([], "id") | (["stop_reason"], "event_ids") => Strictness::Id,
+        ([] | ["phases"], "id") | (["stop_reason"], "event_ids") => Strictness::Id,
         ([], key) if key.ends_with("_id") => Strictness::Id,
         _ => outer,
     }

@@ -24,6 +24,9 @@ const ADDITIONS: [Addition; 4] = [
 /// Documented as present only with some betas, so its absence says nothing of a transcript's age.
 const SPEED: &str = "speed";
 
+/// When the service began to send it is unknown.
+const RUN_ID: &str = "workflow_run_id";
+
 pub struct Newer(Vec<&'static str>);
 
 impl Newer {
@@ -39,6 +42,9 @@ impl Newer {
         let mut names: Vec<_> = absent.into_iter().filter(is_newer).map(|addition| addition.name).collect();
         if events.iter().all(|event| event.json["model_usage"].get(SPEED).is_none()) {
             names.push(SPEED);
+        }
+        if events.iter().any(|event| event.creates_thread() && event.json.get(RUN_ID).is_none()) {
+            names.push(RUN_ID);
         }
         Self(names)
     }

@@ -168,14 +168,17 @@ impl Pairing<'_> {
             let is_late = self.names_a_later_call(index);
             self.replay.settings().late_subagent_calls = is_late;
             self.note_setting("late_subagent_calls", is_late);
-            return self.replay.move_lane(mover);
+            // A run writes its own events, and the last one of each of its threads.
+            let run = self.transcript.threads.creation_of(mover).unwrap_or(recorded).run();
+            return self.replay.move_lane(mover) || run.is_some_and(|run| self.replay.move_run(self.ids.played(run)));
         }
         if matches!(recorded.kind(), "session.usage" | "session.status_idle") && self.replay.announce_idle() {
             return true;
         }
         self.finish_coming_call(index);
         self.bring_coming_replies(index);
-        self.replay.move_lane(Lane::Primary)
+        // An advisor writes its advice to the primary's lane itself.
+        self.replay.has_new_events() || self.replay.move_lane(Lane::Primary)
     }
 
     fn names_a_later_call(&self, index: usize) -> bool {

@@ -12,7 +12,7 @@ use crate::api::network::Network;
 use crate::api::record::{Metadata, Record, Resource};
 use crate::api::session::SessionSpec;
 use crate::api::session::client_event::{ClientEvent, check_events};
-use crate::engine::moves::{Progress, announce_session_idle, move_thread, requeue, take_in_events};
+use crate::engine::moves::{Progress, announce_session_idle, move_run, move_thread, requeue, take_in_events};
 use crate::engine::{self, Author, Context, PRIMARY, Session, Settings, Setup, ThreadIndex, lifecycle};
 use crate::scenario::Scenario;
 use crate::transcript::client::Action;
@@ -104,13 +104,17 @@ impl Replay {
         Ok(())
     }
 
-    /// Each of the three moves says whether it did anything.
+    /// Each of the four moves says whether it did anything.
     pub fn take_in_events(&mut self) -> bool {
         self.makes_progress(take_in_events)
     }
 
     pub fn move_lane(&mut self, lane: Lane) -> bool {
         self.thread_of(lane).is_some_and(|thread| self.makes_progress(|session, cx| move_thread(session, thread, cx)))
+    }
+
+    pub fn move_run(&mut self, id: &str) -> bool {
+        self.makes_progress(|session, cx| move_run(session, id, cx))
     }
 
     pub fn announce_idle(&mut self) -> bool {
@@ -137,6 +141,10 @@ impl Replay {
         }
     }
 
+    pub fn has_new_events(&self) -> bool {
+        self.session.log(PRIMARY).entries().len() > self.entries_read
+    }
+
     /// An event's line is its place in the log.
     pub fn new_events(&mut self) -> Vec<Recorded> {
         let entries = self.session.log(PRIMARY).entries();
@@ -148,6 +156,7 @@ impl Replay {
         match lane {
             Lane::Primary => Some(PRIMARY),
             Lane::Subagent(number) => self.session.subagent(number),
+            Lane::Run(_) => None,
         }
     }
 
@@ -167,6 +176,7 @@ impl Replay {
             has_stream: false,
             wants_previews: false,
             max_bytes: usize::MAX,
+            stores: None,
             effects: Vec::new(),
         };
         act(&mut self.session, &mut cx)

@@ -45,6 +45,8 @@ pub struct StepDraft {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waits_for: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Not::not")]
+    pub compact: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub think: bool,
     #[serde(skip_serializing_if = "Not::not")]
     pub hold: bool,
@@ -59,12 +61,22 @@ pub struct StepDraft {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub delegate: Vec<DelegationDraft>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub advisor: Option<ConsultationDraft>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<Box<WorkflowDraft>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub stop: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Value>,
 }
 
 impl StepDraft {
+    /// Whether `stop` goes with its other keys.
+    pub fn can_stop(&self) -> bool {
+        let starts_nothing = self.delegate.is_empty() && self.advisor.is_none() && self.workflow.is_none();
+        self.error.is_none() && self.calls.is_empty() && starts_nothing
+    }
+
     pub fn failing(error: ErrorDraft) -> Self {
         Self { error: Some(error), ..Self::default() }
     }
@@ -120,6 +132,58 @@ pub struct DelegationDraft {
     pub agent: String,
     pub thread: String,
     pub message: Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<StepDraft>,
+    #[serde(skip)]
+    pub list: ListId,
+}
+
+#[derive(Default, Serialize)]
+pub struct ConsultationDraft {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<Value>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub late: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub fails: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub hold: bool,
+}
+
+#[derive(Serialize)]
+pub struct WorkflowDraft {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<RunAgentDraft>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub phases: Vec<PhaseDraft>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Value>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub stopped: bool,
+    pub afterwards: Vec<StepDraft>,
+    #[serde(skip)]
+    pub list: ListId,
+}
+
+#[derive(Serialize)]
+pub struct PhaseDraft {
+    #[serde(skip)]
+    pub id: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<RunAgentDraft>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub skipped: bool,
+}
+
+#[derive(Serialize)]
+pub struct RunAgentDraft {
+    pub agent: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<StepDraft>,
     #[serde(skip)]
@@ -189,7 +253,7 @@ pub fn words(event: &Recorded) -> Value {
     }
 }
 
-fn blocks(event: &Recorded) -> Value {
+pub fn blocks(event: &Recorded) -> Value {
     event.json["content"].as_array().cloned().unwrap_or_default().into()
 }
 
@@ -204,8 +268,14 @@ pub fn stop(idle: &Recorded) -> Value {
 }
 
 /// Names one list of steps. Older lists come first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ListId(usize);
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct StepPlace {
+    pub list: ListId,
+    pub index: usize,
+}
 
 /// Every list of steps. They nest only at the end, because later events add to lists at any depth.
 #[derive(Default)]
@@ -217,13 +287,24 @@ impl Lists {
         ListId(self.0.len() - 1)
     }
 
-    /// Takes the list out, with those of its delegations in their places.
+    /// Takes the list out, with those of its delegations and workflows in their places.
     pub fn take(&mut self, list: ListId) -> Vec<StepDraft> {
         let mut steps = std::mem::take(&mut self[list]);
         for delegation in steps.iter_mut().flat_map(|step| &mut step.delegate) {
             delegation.steps = self.take(delegation.list);
         }
+        for workflow in steps.iter_mut().filter_map(|step| step.workflow.as_mut()) {
+            let in_phases = workflow.phases.iter_mut().flat_map(|phase| &mut phase.agents);
+            for agent in workflow.agents.iter_mut().chain(in_phases) {
+                agent.steps = self.take(agent.list);
+            }
+            workflow.afterwards = self.take(workflow.list);
+        }
         steps
+    }
+
+    pub fn step(&mut self, place: StepPlace) -> Option<&mut StepDraft> {
+        self[place.list].get_mut(place.index)
     }
 }
 

@@ -6,10 +6,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::json;
 
+use super::consultations::Consultations;
 use super::draft::{
-    CallDraft, ConditionsDraft, ErrorDraft, GradeDraft, ListId, Lists, ScenarioDraft, StepDraft, stop, words,
+    CallDraft, ConditionsDraft, ErrorDraft, GradeDraft, ListId, Lists, ScenarioDraft, StepDraft, StepPlace, stop, words,
 };
 use super::placer::Placer;
+use super::runs::Runs;
 use super::subagent::Subagent;
 use super::team::Team;
 use crate::api::session::event::Retry;
@@ -27,15 +29,10 @@ pub fn script(transcript: &Transcript, moves: &[ClientMove], name: &str) -> Vec<
         match transcript.lanes[index] {
             Lane::Primary => writer.note_primarys_event(index, event),
             Lane::Subagent(number) => writer.note_subagents_event(number, event),
+            lane @ Lane::Run(_) => writer.note_runs_event(lane, event),
         }
     }
     writer.finish()
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct StepPlace {
-    list: ListId,
-    index: usize,
 }
 
 struct OpenCall {
@@ -67,6 +64,10 @@ struct Writer<'a> {
     /// The scenario whose outcome is being worked on.
     graded: Option<usize>,
     team: Team<'a>,
+    runs: Runs,
+    consultations: Consultations,
+    /// The context was compacted ahead of the next step.
+    is_compacted: bool,
     has_budget: bool,
     is_at_budget: bool,
 }
@@ -93,6 +94,9 @@ impl<'a> Writer<'a> {
             open_calls: HashMap::new(),
             graded: None,
             team: Team::new(&transcript.threads),
+            runs: Runs::default(),
+            consultations: Consultations::default(),
+            is_compacted: false,
             has_budget: transcript.has_budget(),
             is_at_budget: false,
         }
@@ -127,8 +131,10 @@ impl<'a> Writer<'a> {
             }
             "span.model_request_end" => self.end_request(index, event),
             "session.error" => self.note_error(event),
-            "session.thread_created" => self.team.add(event),
+            "session.thread_created" | "workflow_run.created" => self.note_creation(event),
+            "agent.thread_context_compacted" => self.is_compacted = true,
             "agent.thread_message_sent" => self.delegate(event),
+            "agent.thread_message_received" if self.consultations.receive(event, &mut self.lists) => {}
             "agent.thread_message_received" => self.team.receive(event, &mut self.lists),
             "span.outcome_evaluation_end" => self.add_grade(event),
             "session.status_idle" | "session.thread_status_idle" => self.note_idle(event),
@@ -148,6 +154,36 @@ impl<'a> Writer<'a> {
             subagent.reach_budget(&mut self.lists);
         }
         subagent.note_event(event, &mut self.lists);
+        self.consultations.note_event(event, &mut self.lists);
+    }
+
+    fn note_runs_event(&mut self, lane: Lane, event: &Recorded) {
+        self.insertions.note(event, lane);
+        match event.kind() {
+            "workflow_run.phase_started" => self.runs.enter_phase(event, &mut self.lists),
+            "session.thread_created" => self.team.add_to_run(event, self.runs.add_agent(event, &mut self.lists)),
+            "workflow_run.status_ended" => {
+                // A primary that is still at work goes on with that.
+                let is_at_rest = !self.is_running && self.open_calls.is_empty();
+                if let Some(afterwards) = self.runs.end(event, &mut self.lists).filter(|_| is_at_rest) {
+                    self.turn_to(afterwards);
+                    self.last_step = None;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Of a thread or a workflow run, by the primary's last step.
+    fn note_creation(&mut self, created: &Recorded) {
+        if created.creates_thread() {
+            self.team.add(created);
+        }
+        match self.last_step {
+            Some(step) if created.creates_advisor() => self.consultations.add(created, step, &mut self.lists),
+            Some(step) if !created.creates_thread() => self.runs.add(created, step, &mut self.lists),
+            _ => {}
+        }
     }
 
     /// Whether the model, which was free to make another request, has made none.
@@ -161,20 +197,26 @@ impl<'a> Writer<'a> {
     }
 
     fn step(&mut self) -> Option<&mut StepDraft> {
-        let place = self.last_step?;
-        self.lists[place.list].get_mut(place.index)
+        self.lists.step(self.last_step?)
     }
 
     fn open_step(&mut self) -> Option<&mut StepDraft> {
         if self.is_in_request { self.step() } else { None }
     }
 
-    /// An unknown event, an error that ends nothing, or a request's second message or thought.
+    /// An unknown event, an error that ends nothing, a request's second message or thought, or a compaction ahead of none.
     fn can_only_be_inserted(&mut self, index: usize, event: &Recorded) -> bool {
         match event.kind() {
             "session.error" => !self.has_failed_request() && !self.has_an_effect(index),
             "agent.message" => self.open_step().is_some_and(|step| step.say.is_some()),
             "agent.thinking" => self.open_step().is_some_and(|step| step.think),
+            "agent.thread_context_compacted" => self
+                .transcript
+                .primarys_from(index + 1)
+                .next()
+                .is_none_or(|next| next.kind() != "span.model_request_start"),
+            // No run was created.
+            "workflow_run.error" => true,
             _ => !event.is_known(),
         }
     }
@@ -218,6 +260,7 @@ impl<'a> Writer<'a> {
         let waits_for = self.team.take_waited_for(follows_calls);
         let place = self.put_off.take().unwrap_or_else(|| self.add_step(list));
         self.lists[place.list][place.index].waits_for = waits_for;
+        self.lists[place.list][place.index].compact = std::mem::take(&mut self.is_compacted);
         self.last_step = Some(place);
     }
 
@@ -258,6 +301,7 @@ impl<'a> Writer<'a> {
             if end.json["is_error"] == true {
                 *step = StepDraft {
                     waits_for: step.waits_for.take(),
+                    compact: step.compact,
                     ..StepDraft::failing(ErrorDraft::unseen(Retry::Retrying))
                 };
             }
@@ -339,9 +383,7 @@ impl<'a> Writer<'a> {
             _ if !was_running => {}
             _ => {
                 self.team.abandon();
-                let can_stop =
-                    |step: &&mut StepDraft| step.error.is_none() && step.calls.is_empty() && step.delegate.is_empty();
-                if let Some(step) = self.step().filter(can_stop) {
+                if let Some(step) = self.step().filter(|step| step.can_stop()) {
                     step.stop = Some(stop(idle));
                 }
             }

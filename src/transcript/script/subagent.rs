@@ -19,6 +19,8 @@ pub struct Subagent {
     /// Work that is over, and whose reply the primary has not received.
     owing_replies: VecDeque<ListId>,
     last_finished: Option<ListId>,
+    /// No interrupt reaches it then.
+    pub is_in_run: bool,
     is_running: bool,
     is_interrupted: bool,
     /// No call of its last step has been answered, so the next call belongs to that step too.
@@ -55,7 +57,7 @@ impl Subagent {
     }
 
     pub fn note_interrupt(&mut self) {
-        self.is_interrupted = self.current.is_some();
+        self.is_interrupted = self.current.is_some() && !self.is_in_run;
     }
 
     pub fn note_reply(&mut self, reply: &Recorded, lists: &mut Lists) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::draft::{DelegationDraft, Lists, words};
+use super::draft::{DelegationDraft, ListId, Lists, words};
 use super::subagent::{EarlyEnd, Subagent};
 use crate::transcript::event::Recorded;
 use crate::transcript::lane::{Lane, Lanes};
@@ -29,6 +29,15 @@ impl<'a> Team<'a> {
         let (agent, number) = (created.text("agent_name"), self.subagents.len());
         if self.threads.of_thread(created.text("session_thread_id")) == Lane::Subagent(number) {
             self.subagents.push(Subagent::new(agent, format!("{agent} {}", number + 1)));
+        }
+    }
+
+    /// The thread of a workflow run, whose steps go into `list`. The primary never waits for it.
+    pub fn add_to_run(&mut self, created: &Recorded, list: Option<ListId>) {
+        self.add(created);
+        if let Some((number, list)) = self.number_of(created.text("session_thread_id")).zip(list) {
+            self.subagents[number].is_in_run = true;
+            self.subagents[number].note_message(list);
         }
     }
 

@@ -36,6 +36,15 @@ fn compare_finds_no_difference_in_a_session_that_the_engine_played() {
     reached.assert_all();
 }
 
+#[test]
+fn nor_in_one_with_a_workflow_run_or_an_advisor() {
+    for_all(150, (strategies::plan_with_runs(), strategies::moves()), |(plan, moves)| {
+        // An inferred agent is inline, so it has the primary's policies.
+        let plan = Plan { has_async_tools: false, budget_cents: None, helper_policy: plan.policy, ..plan };
+        assert_no_difference(&play(plan, &moves));
+    });
+}
+
 /// The docs state this limit: where work overlaps, a log does not show which part spent the budget, or which message a
 /// request is for.
 #[test]

@@ -40,6 +40,9 @@ pub fn check_logs(harness: &Harness, seen: &mut Seen) {
     seen.subagents += session.thread_indexes().len() - 1;
     let last_status = session.log(PRIMARY).entries().iter().rfind(|entry| entry.kind.starts_with("session.status_"));
     require(last_status.is_none_or(|entry| entry.role == Role::Ending), "the client must be told of the end");
+    let count = |kind: &str| session.log(PRIMARY).entries().iter().filter(|entry| entry.kind == kind).count();
+    require(count("workflow_run.created") == count("workflow_run.status_ended"), "each run must end");
+    require(count("workflow_run.phase_started") == count("workflow_run.phase_ended"), "each phase must end");
     let is_terminated = session.status() == Status::Terminated;
     require(is_terminated || view::queued(session).next().is_none(), "every accepted event must take effect");
 }

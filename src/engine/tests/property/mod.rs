@@ -12,7 +12,7 @@ use serde_json::json;
 
 use self::client::{finish_correctly, make_move};
 use self::invariants::{Seen, check_logs};
-use super::harness::Harness;
+use super::harness::{Harness, Plan};
 
 /// `PROPTEST_CASES` asks for more.
 pub fn for_all<S: Strategy>(cases: u32, strategy: S, check: impl Fn(S::Value)) {
@@ -29,8 +29,17 @@ pub fn for_all<S: Strategy>(cases: u32, strategy: S, check: impl Fn(S::Value)) {
 
 #[test]
 fn no_call_runs_without_permission_and_a_correct_client_always_reaches_the_end() {
+    check_sessions(strategies::plan());
+}
+
+#[test]
+fn nor_with_workflow_runs_and_advisors() {
+    check_sessions(strategies::plan_with_runs());
+}
+
+fn check_sessions(plans: impl Strategy<Value = Plan>) {
     let seen = RefCell::new(Seen::default());
-    for_all(300, (strategies::plan(), strategies::moves()), |(plan, moves)| {
+    for_all(300, (plans, strategies::moves()), |(plan, moves)| {
         let seen = &mut seen.borrow_mut();
         let mut harness = plan.start();
         for next in &moves {

@@ -79,6 +79,30 @@ prop_compose! {
 }
 
 prop_compose! {
+    /// One of the primary's steps also starts a workflow run, consults the advisor or follows a compaction.
+    pub fn plan_with_runs()(
+        plan in plan(),
+        place in any::<Index>(),
+        workflow in option::weighted(0.7, workflow()),
+        advisor in option::of(select(vec![json!("Go on"), json!({"late": true}), json!({"fails": true}), json!({"hold": true})])),
+        compact in weighted(0.3),
+    ) -> Plan {
+        let mut scenario: Value = serde_json::from_str(&plan.scenario).unwrap();
+        let steps = scenario["steps"].as_array_mut().unwrap();
+        steps.insert(place.index(steps.len()), json!({"workflow": workflow, "advisor": advisor, "compact": compact}));
+        Plan { scenario: scenario.to_string(), ..plan }
+    }
+}
+
+fn workflow() -> impl Strategy<Value = Value> {
+    let agent =
+        (select(&["Inline", "Helper"]), steps(None)).prop_map(|(name, steps)| json!({"agent": name, "steps": steps}));
+    let phase = vec(agent, 0..=2).prop_map(|agents| json!({"name": "Work", "agents": agents}));
+    (vec(phase, 0..=2), option::of(steps(None)), option::weighted(0.2, Just(json!({}))))
+        .prop_map(|(phases, afterwards, error)| json!({"phases": phases, "afterwards": afterwards, "error": error}))
+}
+
+prop_compose! {
     fn settings()(delays in vec(select(&[0, 0, DELAY_MS]), 4), switches in vec(weighted(0.3), 3)) -> Value {
         json!({
             "step_delay_ms": delays[0],

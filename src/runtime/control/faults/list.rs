@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::contract::fault::{
-    Fault, FaultKind, FaultView, RequestFault, StreamFault, parse, sent_types, warning_for_event,
+    Fault, FaultKind, FaultView, RequestFault, StreamFault, parse, sent_types, warning_for_event, warning_for_route,
 };
 use crate::contract::{Finding, FindingRule};
 use crate::runtime::meter::{Charge, Meter};
@@ -34,7 +34,7 @@ impl Faults {
         })?;
         for mut fault in specs.iter().map(parse).collect::<ApiResult<Vec<_>>>()? {
             fault.view.warning = match &fault.kind {
-                FaultKind::Request { route, .. } => route.warning(known_routes),
+                FaultKind::Request { route, .. } => warning_for_route(route, known_routes),
                 FaultKind::Event { event_type, .. } => warning_for_event(event_type),
             };
             if let Some(warning) = &fault.view.warning {

@@ -1,0 +1,82 @@
+//! What a `write` or an `edit` that runs below `/mnt/memory` does to a memory store.
+
+use serde::Deserialize;
+
+use crate::api::agent::Builtin;
+use crate::api::memory::{MOUNT_ROOT, Text};
+use crate::api::session::SessionSpec;
+use crate::api::session::mount::Access;
+use crate::engine::context::Stores;
+use crate::engine::parts::Call;
+use crate::permission::ToolKind;
+use crate::scenario::ToolOutput;
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::text::{absolute_path, is_within};
+
+const WORKING_DIRECTORY: &str = "/workspace";
+
+#[derive(Deserialize)]
+struct WriteInput {
+    content: String,
+}
+
+#[derive(Deserialize)]
+struct EditInput {
+    old_string: String,
+    new_string: String,
+    replace_all: Option<bool>,
+}
+
+/// For a call that is about to run on the server. One that is scripted to fail changes nothing.
+pub fn apply_memory_write(spec: &SessionSpec, call: &mut Call, stores: &dyn Stores) {
+    let tool = Builtin::named(&call.tool).filter(|_| call.decision.kind == ToolKind::Builtin);
+    if !matches!(tool, Some(Builtin::Write | Builtin::Edit))
+        || call.output().is_error
+        || spec.memory_mounts().next().is_none()
+    {
+        return;
+    }
+    let Some(path) = call.input.value()["file_path"].as_str().map(|path| absolute_path(WORKING_DIRECTORY, path)) else {
+        return;
+    };
+    let input = call.input.text();
+    let change = |old: Option<&str>| match tool {
+        Some(Builtin::Write) => Ok(serde_json::from_str::<WriteInput>(input).map_err(ApiError::invalid)?.content),
+        _ => edit(old, &serde_json::from_str(input).map_err(ApiError::invalid)?),
+    };
+    if is_within(&path, MOUNT_ROOT)
+        && let Err(error) = change_file(spec, &path, stores, &change)
+    {
+        *call.output_mut() = ToolOutput::error(format!("{}: {path}: {error}", call.tool));
+    }
+}
+
+fn change_file(
+    spec: &SessionSpec,
+    path: &str,
+    stores: &dyn Stores,
+    change: &dyn Fn(Option<&str>) -> ApiResult<String>,
+) -> ApiResult<()> {
+    let read_only = || ApiError::invalid("Read-only file system");
+    let Some(mount) = spec.memory_mounts().find(|mount| is_within(path, &mount.mount_path)) else {
+        // Where the service would mount a store that the mock does not have is unknown.
+        return ensure(spec.memory_mounts().any(|mount| !mount.is_known), read_only);
+    };
+    ensure(mount.access == Access::ReadWrite, read_only)?;
+    if !mount.is_known {
+        return Ok(());
+    }
+    stores.change_memory(&mount.memory_store_id, &path[mount.mount_path.len()..], change)
+}
+
+fn edit(old: Option<&str>, EditInput { old_string, new_string, replace_all }: &EditInput) -> ApiResult<String> {
+    let old = old.ok_or_else(|| ApiError::invalid("No such file or directory"))?;
+    let count = if old_string.is_empty() { 0 } else { old.matches(old_string.as_str()).count() };
+    ensure(count > 0, || ApiError::invalid("old_string was not found"))?;
+    ensure(count == 1 || *replace_all == Some(true), || {
+        ApiError::invalid(format_args!("old_string appears {count} times, and must be unique"))
+    })?;
+    // Ahead of the replacing, which could otherwise take gigabytes.
+    Text::check_size(old.len() - count * old_string.len() + count.saturating_mul(new_string.len()))?;
+    Ok(old.replace(old_string, new_string))
+}

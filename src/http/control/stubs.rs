@@ -1,0 +1,71 @@
+//! Fixed replies for the routes that the mock does not emulate.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::arrange::arrange;
+use crate::http::extract::Document;
+use crate::http::handling::Handling;
+use crate::http::operation::Operation;
+use crate::http::reply::Data;
+use crate::http::request::Request;
+use crate::http::routes;
+use crate::project::{Stub, StubSpec};
+use crate::wire::error::ApiResult;
+use crate::wire::json::Json;
+use crate::wire::shapes::OneOrMany;
+
+type StubsJson = Json<Data<StubView<'static>>>;
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("POST /_mock/stubs", "Add one stub or a list", Handling::CONTROL, add),
+        Operation::new("GET /_mock/stubs", "List stubs in the order in which they are tried", Handling::CONTROL, list),
+        Operation::new("DELETE /_mock/stubs", "Remove the stubs that were posted", Handling::CONTROL, clear),
+    ]
+}
+
+#[derive(Serialize, JsonSchema)]
+struct StubView<'a> {
+    on: TriggerView,
+    reply: ReplyView<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct TriggerView {
+    request: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ReplyView<'a> {
+    status: u16,
+    headers: &'a BTreeMap<String, String>,
+    body: &'a Value,
+}
+
+fn view(Stub { route, status, headers, body }: &Stub) -> StubView<'_> {
+    let on = TriggerView { request: format!("{} {}", route.method, route.path) };
+    StubView { on, reply: ReplyView { status: *status, headers, body } }
+}
+
+fn add(request: &Request, document: Document<OneOrMany<StubSpec>>) -> ApiResult<StubsJson> {
+    let stubs = Stub::parse_all(&document.value)?;
+    for stub in &stubs {
+        routes::check_stub(stub)?;
+    }
+    arrange(request, |workspace| workspace.stubs.lock().add(stubs, request.body.len()))?;
+    list(request, ())
+}
+
+fn list(request: &Request, (): ()) -> ApiResult<StubsJson> {
+    let stubs = request.workspace()?.stubs.lock();
+    Ok(Json::of(&Data { data: stubs.all().map(|stub| view(stub)).collect() }))
+}
+
+fn clear(request: &Request, (): ()) -> ApiResult<StubsJson> {
+    request.workspace()?.stubs.lock().clear();
+    list(request, ())
+}

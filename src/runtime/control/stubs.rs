@@ -1,0 +1,78 @@
+//! A workspace's stubs, and which of those that a test posted have answered.
+
+use std::sync::Arc;
+
+use crate::contract::{Finding, FindingRule};
+use crate::project::{Fixtures, Stub};
+use crate::runtime::meter::{Charge, Meter};
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::limits::STUBS;
+
+/// A body takes far more room parsed than as text.
+const PARSED_GROWTH: usize = 16;
+
+pub struct Stubs {
+    /// In the order in which they are tried.
+    posted: Vec<Posted>,
+    fixtures: Arc<Fixtures>,
+    charge: Charge,
+}
+
+struct Posted {
+    stub: Arc<Stub>,
+    is_used: bool,
+}
+
+impl Stubs {
+    pub fn new(fixtures: &Arc<Fixtures>, meter: &Arc<Meter>) -> Self {
+        Self { posted: Vec::new(), fixtures: fixtures.clone(), charge: meter.charge(0) }
+    }
+
+    /// They are tried in their own order, ahead of all earlier ones. `source_bytes` is the size of their text.
+    pub fn add(&mut self, stubs: Vec<Arc<Stub>>, source_bytes: usize) -> ApiResult<()> {
+        ensure(self.posted.len() + stubs.len() <= STUBS, || {
+            ApiError::mock(400, format_args!("a workspace holds at most {STUBS} stubs"))
+        })?;
+        self.charge.adjust(PARSED_GROWTH * source_bytes, 0);
+        self.posted.splice(..0, stubs.into_iter().map(|stub| Posted { stub, is_used: false }));
+        Ok(())
+    }
+
+    /// Leaves those of the fixtures.
+    pub fn clear(&mut self) {
+        self.posted.clear();
+        self.charge.set(0);
+    }
+
+    /// In the order in which they are tried.
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Stub>> {
+        self.posted.iter().map(|posted| &posted.stub).chain(&self.fixtures.stubs)
+    }
+
+    pub fn covers(&self, method: &str, path: &str) -> bool {
+        self.all().any(|stub| stub.route.matches(method, path))
+    }
+
+    /// The stub that answers this request.
+    pub fn take_for(&mut self, method: &str, path: &str) -> Option<Arc<Stub>> {
+        if let Some(posted) = self.posted.iter_mut().find(|posted| posted.stub.route.matches(method, path)) {
+            posted.is_used = true;
+        }
+        self.all().find(|stub| stub.route.matches(method, path)).cloned()
+    }
+
+    /// For the runs of an exploration. A run need not get as far as a stub, so none counts as unused, here or there.
+    pub fn copy_to(&mut self, other: &mut Self) {
+        for posted in &mut self.posted {
+            posted.is_used = true;
+            other.posted.push(Posted { stub: posted.stub.clone(), is_used: true });
+        }
+    }
+
+    pub fn findings_if_stopped(&self) -> impl Iterator<Item = Finding> {
+        self.posted.iter().filter(|posted| !posted.is_used).map(|Posted { stub, .. }| {
+            let message = format!("The stub for \"{} {}\" answered no request.", stub.route.method, stub.route.path);
+            Finding::new(FindingRule::UnusedStub, message)
+        })
+    }
+}
