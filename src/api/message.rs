@@ -1,7 +1,10 @@
 //! Just enough of the Messages API that an application which also calls it can run. This is no mock of that API.
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::api::session::content::TextBlock;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::{Id, Prefix};
@@ -28,17 +31,41 @@ pub fn input_tokens(request: &Value) -> usize {
     parts.map(|part| part.to_string().len()).sum::<usize>().div_ceil(BYTES_PER_TOKEN)
 }
 
-pub fn reply(id: Id, request: &Value, text: &str) -> Value {
-    json!({
-        "id": id,
-        "type": "message",
-        "role": "assistant",
-        "model": request["model"],
-        "content": [{ "type": "text", "text": text }],
-        "stop_reason": "end_turn",
-        "stop_sequence": null,
-        "usage": { "input_tokens": input_tokens(request), "output_tokens": text.len().div_ceil(BYTES_PER_TOKEN) },
-    })
+#[derive(Serialize, JsonSchema)]
+pub struct Message {
+    id: Id,
+    #[serde(rename = "type")]
+    kind: &'static str,
+    role: &'static str,
+    model: String,
+    content: [TextBlock; 1],
+    stop_reason: &'static str,
+    stop_sequence: (),
+    usage: MessageUsage,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct MessageUsage {
+    input_tokens: usize,
+    output_tokens: usize,
+}
+
+impl Message {
+    pub fn in_reply(id: Id, request: &Value, text: &str) -> Self {
+        Self {
+            id,
+            kind: "message",
+            role: "assistant",
+            model: request["model"].as_str().unwrap_or_default().into(),
+            content: [TextBlock::Text { text: text.into() }],
+            stop_reason: "end_turn",
+            stop_sequence: (),
+            usage: MessageUsage {
+                input_tokens: input_tokens(request),
+                output_tokens: text.len().div_ceil(BYTES_PER_TOKEN),
+            },
+        }
+    }
 }
 
 /// The body of a stream that adds up to the message, which is an object.

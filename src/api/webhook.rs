@@ -80,6 +80,9 @@ const RELATED_FIELDS: [(&str, &str); 3] = [
     ("user_profile.enforcement_", "enforcement_action_id"),
 ];
 
+/// Resources that belong to no workspace.
+const OF_THE_ORGANIZATION: [&str; 3] = ["external_key", "external_storage", "user_profile"];
+
 /// `field` is where a request gave it.
 pub fn find_type(field: &str, kind: &str) -> ApiResult<&'static str> {
     let all = WEBHOOK_TYPES.into_iter().chain(ONLY_ON_DEMAND);
@@ -122,9 +125,11 @@ pub struct WebhookData {
 impl WebhookData {
     pub fn body(self, id: Id, workspace: Id, now: Timestamp) -> String {
         let Self { kind, subject, more } = self;
-        let mut data =
-            json!({ "type": kind, "id": subject, "organization_id": ORGANIZATION_ID, "workspace_id": workspace });
+        let mut data = json!({ "type": kind, "id": subject, "organization_id": ORGANIZATION_ID });
         let (resource, _) = kind.split_once('.').unwrap_or_default();
+        if !OF_THE_ORGANIZATION.contains(&resource) {
+            data["workspace_id"] = json!(workspace);
+        }
         data[format!("{resource}_id")] = json!(subject);
         for (field, value) in more {
             data[field] = value;

@@ -20,7 +20,7 @@ use crate::runtime::Workspace;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::{Json, RawJson};
 
-/// For the routes beside Managed Agents, which are too plain to be worth protecting from a stub.
+/// For the routes beside Managed Agents, whose own answers are only stand-ins.
 pub const TAKES_STUBS: Handling = Handling { beta: Beta::Ignored, takes_stubs: true, ..Handling::API };
 
 static STUBBED: LazyLock<Operation> = LazyLock::new(|| {

@@ -165,6 +165,12 @@ impl<'a> Finder<'a> {
         let start = self.start_of_run(index, |event| {
             event.is_interrupted_result() || is_put_off(event) || event.text("result") == "interrupted"
         });
+        // A denied call that got its result while other threads still worked was closed in the usual way.
+        if self.transcript.events[start].is_denied_result()
+            && let Some(other) = (start..index).rfind(|at| self.transcript.lanes[*at] != Lane::Primary)
+        {
+            return other + 1;
+        }
         let mut before = self.transcript.primarys_before(start).filter(|(_, event)| !changes_nothing(event));
         match (before.next(), before.next()) {
             (Some((at, end)), Some((_, previous)))

@@ -89,9 +89,9 @@ def absent(id):
 
 
 def known(value):
-    """Fails on a key that the SDK's types lack. The service does send `state` on an environment."""
+    """Fails on a key that the SDK's types lack. The service does send `state` on an environment, and `prefixes`."""
     if isinstance(value, BaseModel):
-        assert set(value.model_extra or {}) <= ({"state"} if getattr(value, "type", "") == "environment" else set())
+        assert set(value.model_extra or {}) <= {"state" if getattr(value, "type", "") == "environment" else "prefixes"}
         for name in value.model_fields_set:
             known(getattr(value, name))
     elif isinstance(value, list):
@@ -143,6 +143,24 @@ def run_in(folder, *flags, **variables):
     command = [sys.executable, "-m", "pytest", *plugins, *flags]
     done = subprocess.run(command, cwd=folder, env=env | variables, capture_output=True, text=True, timeout=170)
     return done.stdout + done.stderr
+
+
+@contextlib.contextmanager
+def webhooks(api):
+    """Gives a function that takes the data of the webhooks that have been sent since it was last called."""
+    deliveries = []
+    with receiver(lambda *delivery: deliveries.append(delivery) or (204, "")) as url:
+        secret = api.mock.webhook(url)
+
+        def take(start=""):
+            # An advance waits for the deliveries that are under way.
+            api.mock.advance_clock(0)
+            events = [api.beta.webhooks.unwrap(body, headers=headers, key=secret) for headers, body in deliveries]
+            deliveries.clear()
+            events.sort(key=lambda event: event.created_at)
+            return [event.data for event in events if event.data.type.startswith(start)]
+
+        yield take
 
 
 def client_with(mistake):

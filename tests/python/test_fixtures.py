@@ -165,7 +165,9 @@ def test_explain_gives_policies_notes_and_verdicts(tmp_path):
     assert "--input is not JSON" in cli(*removal[:-1], "{").stderr
 
 
-@pytest.mark.parametrize(("kind", "samples"), [("scenario", "scenarios/*.yaml"), ("evaluator", "evaluator.yaml")])
+@pytest.mark.parametrize(
+    ("kind", "samples"), [("scenario", "scenarios/*.yaml"), ("evaluator", "evaluator.yaml"), ("stubs", "stubs.yaml")]
+)
 def test_the_schemas_are_current_and_fit_the_samples(kind, samples):
     schema = json.loads(cli("schema", kind).stdout)
     assert schema == json.loads((ROOT / f"schemas/{kind}.schema.json").read_text())

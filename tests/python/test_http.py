@@ -3,6 +3,7 @@
 import json
 import resource
 import socket
+import re
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ from support import BINARY, HEADERS, MODEL, ROOT, Api, call, message, of, refuse
 
 KEY = {"x-api-key": "gates"}
 VERSION, BETA = ({name: value} for name, value in HEADERS.items())
+BOTH_BETAS = "agent-memory-2026-07-22,managed-agents-2026-04-01"
 
 
 @pytest.mark.parametrize(
@@ -28,7 +30,10 @@ VERSION, BETA = ({name: value} for name, value in HEADERS.items())
         ("GET /v1/environments", KEY | VERSION | {"anthropic-beta": "x"}, 400, "Unexpected value(s) `x`"),
         ("GET /v1/agents?x=1", KEY | HEADERS, 400, 'Failed to parse request body: unknown field "x"'),
         ("POST /v1/agents", KEY | HEADERS, 400, "model: Field required"),
-        ("GET /v1/skills", KEY | HEADERS, 404, "agents-mock: /v1/skills"),
+        ("GET /v1/tunnels", KEY | HEADERS, 404, "agents-mock: this route of the real API's /v1/tunnels"),
+        ("GET /v1/dreams", KEY | HEADERS, 404, "not found"),
+        ("GET /v1/memory_stores", KEY | VERSION, 404, "not found"),
+        ("GET /v1/memory_stores", KEY | VERSION | {"anthropic-beta": BOTH_BETAS}, 400, "anthropic-beta: agent-memory"),
         ("GET /_mock/report", {}, 401, "Authentication failed"),
     ],
 )
@@ -148,10 +153,11 @@ def test_workspaces_count_as_state(start):
 
 def test_the_openapi_description_and_the_coverage_table_are_current(api):
     paths = api.http.get("/_mock/openapi.json").json()["paths"]
-    assert sum(len(methods) for path, methods in paths.items() if path.startswith("/v1/")) == 57
+    assert sum(len(methods) for path, methods in paths.items() if path.startswith("/v1/")) == 95 + 4
     drift = subprocess.run(
         [sys.executable, ROOT / "scripts/drift.py", BINARY], capture_output=True, text=True, check=True
     )
+    assert "95 of 95" in drift.stdout and drift.stdout.count(": none.") == 2
     assert drift.stdout in (ROOT / "docs/coverage.md").read_text()
 
 
@@ -168,7 +174,7 @@ def test_schemathesis_finds_no_fault(start, tmp_path):
     # A stream never ends, and the other routes would have the mock call out or fail on purpose.
     options = [
         "--exclude-path-regex",
-        "stream$|webhooks|evaluator|faults|reset|settings|case|explore",
+        "stream$|webhooks|evaluator|faults|reset|settings|stubs|case|explore",
         "--phases",
         "fuzzing",
         "--seed",
@@ -193,3 +199,20 @@ def test_the_older_sdk_runs_the_approval_flow(api):
     )
     assert run.stdout.split() == ["requires_action", "end_turn", "0.121.0", "b", "a"], run.stderr
     assert "beta=true" in json.dumps(api.mock.requests()) and MODEL in script and api.rules() == []
+
+
+def test_the_older_sdk_drives_skills_memory_deployments_and_dreams(api):
+    script = ROOT / "tests/python/old_sdk.py"
+    run = subprocess.run(
+        [ROOT / ".venv-old-sdk/bin/python", script], env=api.mock.env, capture_output=True, text=True, timeout=60
+    )
+    assert run.stdout.strip() == "0.121.0", run.stderr
+    assert api.rules() == []
+
+    def route(method, path):
+        return method.upper(), re.sub(r"/(\{\w+\}|\w+_01\w+|\d+)", "/*", path.split("?")[0])
+
+    areas = ("/v1/skills", "/v1/memory_stores", "/v1/deployment", "/v1/dreams")
+    paths = api.http.get("/_mock/openapi.json").json()["paths"]
+    served = {route(method, path) for path, methods in paths.items() if path.startswith(areas) for method in methods}
+    assert len(served) == 38 and served <= {route(each["method"], each["path"]) for each in api.mock.requests()}

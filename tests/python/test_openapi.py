@@ -1,5 +1,6 @@
 """What the SDK gets from the mock fits the mock's own description."""
 
+import itertools
 import json
 
 import jsonschema
@@ -26,9 +27,12 @@ def test_an_event_of_every_type_fits_its_schema_and_a_wrong_one_does_not(api, fi
         {"error": {"type": "mcp_connection_failed_error", "retry": "retrying"}, "think": True, "calls": calls},
         {"say": "Over to you", "delegate": [{"agent": "Child", "message": "hi"}], "emit": {"type": "agent.novel"}},
     ]
+    spending = {"agent": "Child", "steps": [{"stop": "budget_reached"}]}
+    workflow = {"phases": [{"name": "One", "agents": [spending]}], "error": {}}
     api.mock.scenario(
         [
             {"match": {"message": "work"}, "steps": steps},
+            {"match": {"message": "plan"}, "steps": [{"compact": True, "workflow": workflow}]},
             {"match": {"message": "refuse"}, "steps": [{"stop": "refusal"}]},
             {"match": {"message": "die"}, "steps": [{"error": {"retry": "terminal"}}]},
         ]
@@ -55,7 +59,9 @@ def test_an_event_of_every_type_fits_its_schema_and_a_wrong_one_does_not(api, fi
     session.send({"type": "user.define_outcome", "description": "d", "rubric": {"type": "text", "content": "r"}})
     session.send(INTERRUPT, message("refuse"))
     session.send('@call web_search {"query": "x"}')
-    api.beta.sessions.update(session.id, title="New", budget=None, agent={"tools": [], "mcp_servers": []})
+    session.send("plan")
+    api.beta.sessions.update(session.id, budget=None)
+    api.beta.sessions.update(session.id, title="New", agent={"tools": [], "mcp_servers": []})
     api.beta.sessions.threads.archive(api.beta.sessions.threads.list(session.id).data[1].id, session_id=session.id)
     session.send("die")
     fits(api.http.delete(f"/v1/sessions/{deleted.id}").json(), "/v1/sessions/{session_id}", "delete")
@@ -86,3 +92,29 @@ def test_files_and_mounts_fit_their_schemas(api, fits):
         fits(api.http.get("/v1/files?limit=1", headers=headers).json(), "/v1/files")
     removed = api.http.delete(f"/v1/sessions/{session.id}/resources/{session.created.resources[0].id}")
     fits(removed.json(), "/v1/sessions/{session_id}/resources/{resource_id}", "delete")
+
+
+def test_the_other_resources_fit_their_schemas(api, fits):
+    beta, session = api.beta, api.session(stream=False)
+    skill = beta.skills.create(files=[("notes/SKILL.md", b"---\ndescription: d\n---")]).id
+    store = beta.memory_stores.create(name="s").id
+    beta.memory_stores.memories.create(store, path="/a/b", content="x")
+    mount = {"type": "memory_store", "memory_store_id": store}
+    beta.deployments.create(
+        name="d",
+        agent=session.created.agent.id,
+        environment_id=session.created.environment_id,
+        initial_events=[message("go")],
+        resources=[mount, {"type": "github_repository", "url": "https://github.com/a/b", "authorization_token": "t"}],
+        schedule={"type": "cron", "expression": "0 3 * * *", "timezone": "UTC"},
+    )
+    beta.dreams.create(inputs=[mount, {"type": "sessions", "session_ids": [session.id]}], model="claude-opus-5-5")
+    api.mock.advance_clock(2 * 86_400_000)
+    lists = "skills skills/{skill_id}/versions memory_stores deployments deployment_runs dreams models sessions".split()
+    lists += ["memory_stores/{memory_store_id}/" + end for end in ["memories", "memories?depth=1", "memory_versions"]]
+    betas = "managed-agents-2026-04-01,dreaming-2026-04-21"
+    for path, dialect in itertools.product(lists, ["", ",skills-2025-10-02"]):
+        url = "/v1/" + path.format(skill_id=skill, memory_store_id=store)
+        page = api.http.get(url, headers={"anthropic-beta": betas + dialect}).json()
+        assert page["data"]
+        fits(page, "/v1/" + path.split("?")[0])

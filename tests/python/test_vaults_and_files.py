@@ -1,8 +1,9 @@
 """What an application sets up before a session."""
 
 import json
+from datetime import timedelta
 
-from support import SERVERS, absent, confirm, mcp_toolset, refused, toolset, waiting
+from support import SERVERS, absent, call, confirm, mcp_toolset, of, refused, texts, toolset, waiting
 
 SECRET = "hunter2-very-secret"
 BEARER = {"type": "static_bearer", "token": SECRET, "mcp_server_url": SERVERS[0]["url"]}
@@ -39,11 +40,12 @@ def test_an_application_flow_from_vault_to_download(api):
     )
     vault = api.beta.vaults.create(display_name="Team")
     api.beta.vaults.credentials.create(vault.id, auth=BEARER)
+    store = api.beta.memory_stores.create(name="Notes").id
     upload = api.beta.files.upload(file=("data.csv", b"a,b\n", "text/csv"))
     resources = [
         {"type": "file", "file_id": upload.id, "mount_path": "/data.csv"},
         REPOSITORY,
-        {"type": "memory_store", "memory_store_id": "memstore_1"},
+        {"type": "memory_store", "memory_store_id": store},
     ]
     session = api.session(toolset(), mcp_toolset(), vault_ids=[vault.id], resources=resources)
     mounted, repository, _ = session.created.resources
@@ -63,7 +65,7 @@ def test_an_application_flow_from_vault_to_download(api):
         "text/csv",
         "é,1\n".encode(),
     )
-    assert [each.id for each in api.beta.sessions.list(memory_store_id="memstore_1")] == [session.id]
+    assert [each.id for each in api.beta.sessions.list(memory_store_id=store)] == [session.id]
     api.beta.sessions.delete(session.id)
     assert api.beta.files.list().data == [upload] and api.rules() == []
 
@@ -253,3 +255,58 @@ def test_a_credential_is_unique_and_its_places_are_never_null(api):
     for places in [None, {"body": None}]:
         with refused(400, "cannot be null"):
             credentials.create(vault, auth={**VARIABLE, "injection_location": places})
+
+
+def test_a_file_expires_by_the_clock_and_keeps_its_metadata(api):
+    file = api.beta.files.upload(file=("a.txt", b"x"), expires_in_seconds=3600)
+    resources = [{"type": "file", "file_id": file.id}]
+    session = api.session(toolset(), resources=resources)
+    api.mock.advance_clock(3_600_000)
+    document = {"type": "user.message", "content": [{"type": "document", "source": resources[0]}]}
+    for use in [lambda: api.session(toolset(), resources=resources), lambda: session.send(document)]:
+        with refused(404, "expired") as caught:
+            use()
+        assert caught.value.body["error"]["details"] == {"error_code": "file_expired"}
+    assert api.beta.files.retrieve_metadata(file.id) == file
+
+
+def vault_for(api, url, **auth):
+    vault = api.beta.vaults.create(display_name="v").id
+    api.beta.vaults.credentials.create(
+        vault, auth={"type": "mcp_oauth", "access_token": "t", "mcp_server_url": url, **auth}
+    )
+    return vault
+
+
+def test_vaults_that_do_not_cover_a_called_server_get_a_warning(api):
+    def call_with(*vaults):
+        return texts(api.session(mcp_toolset("always_allow"), vault_ids=vaults).turn(call("hub/list")), "tool_result")
+
+    other = vault_for(api, "https://mcp.example.com/other")
+    assert call_with() == call_with(other, vault_for(api, "https://MCP.example.com:443/")) == ["ok"]
+    assert api.rules() == []
+    assert call_with(other) == ["ok"] and api.rules() == ["mcp_credential_missing"]
+
+
+def test_under_mcp_credentials_a_call_fails_once_its_token_has_expired(api):
+    api.mock.settings(mcp_credentials=True)
+    expiry = {"expires_at": api.mock.now() + timedelta(hours=1)}
+    refresh = {
+        "client_id": "c",
+        "refresh_token": "r",
+        "token_endpoint": "https://auth.example.com",
+        "token_endpoint_auth": {"type": "none"},
+    }
+    vaults = [[vault_for(api, SERVERS[0]["url"], **expiry, **more)] for more in [{}, {"refresh": refresh}]]
+    sessions = [api.session(mcp_toolset("always_allow"), vault_ids=ids) for ids in [*vaults, []]]
+
+    def failures():
+        return [of(session.turn(call("hub/list")), "tool_result")[0].is_error for session in sessions]
+
+    assert failures() == [False, False, True]
+    api.mock.advance_clock(timedelta(hours=1))
+    assert failures() == [True, False, True]
+    (error,) = [event.error for event in of(sessions[0].history(), "session.error")]
+    assert (error.type, error.mcp_server_name) == ("mcp_authentication_failed_error", "hub")
+    (warning,) = api.messages("mcp_credential_missing")
+    assert "has expired" in warning

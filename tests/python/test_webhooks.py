@@ -1,15 +1,18 @@
 import base64
 import json
 import queue
+import re
 import ssl
 import sys
 import threading
+import typing
 
+import anthropic
 import pytest
 import trustme
 
 from agents_mock import MockError
-from support import call, confirm, eventually, receiver, toolset
+from support import call, confirm, eventually, receiver, toolset, types, webhooks
 
 
 def attempts(api, count):
@@ -173,3 +176,26 @@ def test_webhooks_can_come_late_and_newest_first(api):
         assert deliveries.empty()
         api.mock.advance_clock(30_000)
         assert list(deliveries.queue) == ["session.status_idled", "session.status_run_started"]
+
+
+def test_any_type_of_the_sdk_can_be_sent_on_demand(api):
+    classes = [cls for name, cls in vars(anthropic.types.beta).items() if re.fullmatch("BetaWebhook.+EventData", name)]
+    kinds = sorted(typing.get_args(cls.model_fields["type"].annotation)[0] for cls in classes)
+    with pytest.raises(MockError, match="no endpoint takes"):
+        api.mock.send_webhook("agent.deleted", "agent_1")
+    more = {
+        "session.thread": "session_thread_id",
+        "vault_credential": "vault_id",
+        "user_profile.enf": "enforcement_action_id",
+    }
+    with webhooks(api) as sent:
+        for kind in kinds:
+            api.mock.send_webhook(
+                kind, "id_1", **{key: "id_2" for start, key in more.items() if kind.startswith(start)}
+            )
+        events = sent()
+        for kind, words in [("vault_credential.created", "data.vault_id"), ("agent.delete", '"agent.deleted"')]:
+            with pytest.raises(MockError, match=words):
+                api.mock.send_webhook(kind, "id_1")
+    assert types(events) == kinds and len(kinds) > 50
+    assert all(type(data).model_validate(data.to_dict()) for data in events)

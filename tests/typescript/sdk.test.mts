@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as runner from "node:test";
-import Anthropic from "@anthropic-ai/sdk";
+import Anthropic, { toFile } from "@anthropic-ai/sdk";
 import { betaTool } from "@anthropic-ai/sdk/helpers/beta/json-schema";
 import { useAgentsMock } from "../../npm/src/index.js";
 
@@ -67,4 +67,23 @@ runner.test("advancing the clock ends a step of nine minutes", options, async ()
   const after = await mock().advanceClock(540_000);
   assert.equal((await beta.sessions.retrieve(session.id)).status, "idle");
   assert.equal(Math.floor((after - before) / 60_000), 9);
+});
+
+runner.test("a skill is uploaded with its paths, and downloaded", options, async () => {
+  const { skills } = new Anthropic().beta;
+  const contents = { "notes/SKILL.md": "---\ndescription: Takes notes\n---\n", "notes/scripts/run.js": "1" };
+  const files = await Promise.all(Object.entries(contents).map(([path, text]) => toFile(Buffer.from(text), path)));
+  const skill = await skills.create({ files, display_name: "Notes" });
+  const version = await skills.versions.create(skill.id, { files });
+  assert.deepEqual([skill.display_name, version.name], ["Notes", "notes"]);
+  const zip = await skills.versions.download(version.id, { skill_id: skill.id });
+  assert.match(await zip.text(), /notes\/scripts\/run\.js/);
+});
+
+runner.test("the helper sets a stub, scripts a dream and sends a webhook", options, async () => {
+  await mock().stub({ on: { request: "POST /v1/messages" }, reply: { body: "A title" } });
+  const prompt = { model: "claude-opus-5-5", max_tokens: 9, messages: [{ role: "user", content: "Hi" }] };
+  assert.equal(await new Anthropic().messages.stream(prompt).finalText(), "A title");
+  await assert.rejects(mock().dream({ memories: { relative: "x" } }), /must start with \//);
+  await assert.rejects(mock().sendWebhook("vault_credential.refresh_failed", "vcrd_1", { vault_id: "vlt_1" }), /no endpoint/);
 });

@@ -8,6 +8,7 @@ use super::domains::{self, Paths};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::{Shorthand, tagged};
+use crate::wire::time::time_zone;
 
 /// ISO 3166-1.
 const COUNTRIES: &str = "\
@@ -144,7 +145,7 @@ impl WebOptions {
             ApiError::field("user_location.country", "not a country the search provider supports")
                 .hint("use a two-letter country code in upper case, such as GB")
         })?;
-        ensure(timezone.as_ref().is_none_or(|name| name.parse::<chrono_tz::Tz>().is_ok()), || {
+        ensure(timezone.as_ref().is_none_or(|name| time_zone(name).is_some()), || {
             ApiError::field("user_location.timezone", "must be an IANA time zone, such as Europe/Paris")
         })
     }

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::DateTime;
-use chrono_tz::Tz;
 use croner::Cron;
 use croner::parser::{CronParser, Seconds};
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -14,7 +13,7 @@ use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::shapes::tagged;
-use crate::wire::time::Timestamp;
+use crate::wire::time::{Timestamp, time_zone};
 
 const FIELDS: [&str; 5] = ["minute", "hour", "day-of-month", "month", "day-of-week"];
 const MINUTE_MICROSECONDS: i64 = 60_000_000;
@@ -31,16 +30,16 @@ tagged!(
 #[derive(Debug, Clone, PartialEq)]
 pub struct Schedule {
     expression: String,
-    timezone: Tz,
+    timezone: TimeZone,
     cron: Arc<Cron>,
 }
 
 impl Schedule {
     pub fn new(ScheduleParams::Cron { expression, timezone }: ScheduleParams, now: Timestamp) -> ApiResult<Self> {
         check::length("schedule.expression", &expression, 1, 1024)?;
-        let timezone = timezone
-            .parse()
-            .map_err(|_| ApiError::field("schedule.timezone", format_args!("{timezone:?} is not an IANA time zone")))?;
+        let timezone = time_zone(&timezone).ok_or_else(|| {
+            ApiError::field("schedule.timezone", format_args!("{timezone:?} is not an IANA time zone"))
+        })?;
         let schedule = Self { cron: Arc::new(parse(&expression)?), expression, timezone };
         ensure(schedule.next_after(now).is_some(), || refusal("matches no date"))?;
         Ok(schedule)
@@ -48,8 +47,8 @@ impl Schedule {
 
     pub fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
         let next_minute = (time.0 / MINUTE_MICROSECONDS + 1).checked_mul(MINUTE_MICROSECONDS)?;
-        let start = DateTime::from_timestamp_micros(next_minute)?.with_timezone(&self.timezone);
-        Some(Timestamp(self.cron.find_next_occurrence(&start, true).ok()?.timestamp_micros()))
+        let start = jiff::Timestamp::from_microsecond(next_minute).ok()?.to_zoned_datetime(self.timezone.clone());
+        Some(Timestamp(self.cron.find_next_occurrence(&start, true).ok()?.timestamp().as_microsecond()))
     }
 
     pub fn times_after(&self, time: Timestamp) -> impl Iterator<Item = Timestamp> {
@@ -67,7 +66,7 @@ impl Schedule {
     /// With no `now`, nothing is upcoming.
     pub(super) fn view(&self, last_run_at: Option<Timestamp>, now: Option<Timestamp>) -> ScheduleView<'_> {
         let upcoming_runs_at = now.into_iter().flat_map(|now| self.times_after(now)).take(UPCOMING_SHOWN).collect();
-        let (expression, timezone) = (&self.expression, self.timezone.name());
+        let (expression, timezone) = (&self.expression, self.timezone.iana_name().unwrap_or_default());
         ScheduleView { expression, last_run_at, timezone, kind: "cron", upcoming_runs_at }
     }
 }
@@ -76,7 +75,7 @@ impl Schedule {
 pub struct ScheduleView<'a> {
     expression: &'a str,
     last_run_at: Option<Timestamp>,
-    timezone: &'static str,
+    timezone: &'a str,
     #[serde(rename = "type")]
     kind: &'static str,
     upcoming_runs_at: Vec<Timestamp>,
@@ -163,17 +162,17 @@ mod tests {
     /// Lord Howe moves by half an hour, and Santiago at midnight.
     #[test]
     fn the_times_of_a_year_are_those_at_which_the_wall_clock_matches() {
-        use chrono::Timelike;
         let start = time("2027-01-01T00:00:00Z").0;
         let quarter_hours = (1..365 * 96).map(|quarter| start + quarter * 15 * MINUTE_MICROSECONDS);
-        for zone in [Tz::Europe__Berlin, Tz::Australia__Lord_Howe, Tz::America__Santiago, Tz::Asia__Kathmandu] {
+        for zone in ["Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathmandu"] {
+            let rules = time_zone(zone).unwrap();
             for (hour, minute) in [(0, 0), (1, 45), (2, 0), (2, 15), (3, 0), (23, 30)] {
                 let matches = |at: &i64| {
-                    let wall = DateTime::from_timestamp_micros(*at).unwrap().with_timezone(&zone);
+                    let wall = jiff::Timestamp::from_microsecond(*at).unwrap().to_zoned_datetime(rules.clone());
                     (wall.hour(), wall.minute()) == (hour, minute)
                 };
                 let expected: Vec<i64> = quarter_hours.clone().filter(matches).collect();
-                let schedule = schedule(&format!("{minute} {hour} * * *"), zone.name()).unwrap();
+                let schedule = schedule(&format!("{minute} {hour} * * *"), zone).unwrap();
                 let found: Vec<i64> =
                     schedule.times_after(Timestamp(start)).take(expected.len()).map(|at| at.0).collect();
                 assert_eq!(found, expected, "{hour}:{minute} in {zone}");
@@ -182,10 +181,12 @@ mod tests {
     }
 
     #[test]
-    fn sunday_is_0_and_7_and_has_a_name() {
+    fn days_and_zones_are_read_as_posix_and_iana_write_them() {
         for day in ["0", "7", "sun"] {
             assert_eq!(next_three(&format!("0 9 * * {day}"), "UTC", "2027-01-01T00:00:00Z")[0], "2027-01-03T09:00:00Z");
         }
+        assert!(["UTC", "US/Pacific", "Etc/GMT+5"].iter().all(|zone| schedule("0 9 * * *", zone).is_ok()));
+        assert!(["europe/berlin", "Etc/Unknown", "+02:00", ""].iter().all(|zone| schedule("0 9 * * *", zone).is_err()));
         assert!(schedule("5/15 9-17 * JUL WED,5-7", "UTC").is_ok() && schedule("0 0 29 2 *", "UTC").is_ok());
     }
 

@@ -4,9 +4,9 @@ use axum::http::HeaderValue;
 use axum::response::Response;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::api::message::{self, DEFAULT_REPLY, MESSAGE_PREFIX};
+use crate::api::message::{self, DEFAULT_REPLY, MESSAGE_PREFIX, Message};
 use crate::http::extract::Unread;
 use crate::http::operation::Operation;
 use crate::http::reply::Either;
@@ -23,10 +23,10 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn create(request: &Request, _: Unread) -> ApiResult<Either<RawJson>> {
+fn create(request: &Request, _: Unread) -> ApiResult<Either<Message>> {
     let body = request.json()?;
     message::check_create(&body)?;
-    let reply = |text: &str| message::reply(request.mock.shared.ids.next(MESSAGE_PREFIX), &body, text);
+    let reply = |text: &str| json!(Message::in_reply(request.mock.shared.ids.next(MESSAGE_PREFIX), &body, text));
     let Some(stub) = take_stub(request)? else { return Ok(Either::Other(as_asked(&reply(DEFAULT_REPLY), &body))) };
     let is_a_reply = stub.status == 200 && !stub.headers.contains_key("content-type");
     Ok(Either::Other(match &stub.body {
