@@ -115,8 +115,19 @@ def test_pausing_stops_only_the_schedule_and_archiving_is_final(api):
 
 @pytest.mark.parametrize(
     "error",
-    "environment_archived environment_not_found vault_archived vault_not_found file_not_found memory_store_archived "
-    "session_resource_not_found skill_not_found agent_archived mcp_egress_blocked session_creation_rejected".split(),
+    [
+        "environment_archived",
+        "environment_not_found",
+        "vault_archived",
+        "vault_not_found",
+        "file_not_found",
+        "memory_store_archived",
+        "session_resource_not_found",
+        "skill_not_found",
+        "agent_archived",
+        "mcp_egress_blocked",
+        "session_creation_rejected",
+    ],
 )
 def test_a_scheduled_run_that_fails_pauses_its_deployment(api, error):
     beta, helper = api.beta, api.agent().id

@@ -1,9 +1,9 @@
 """Gates, workspaces, limits and bad input."""
 
 import json
+import re
 import resource
 import socket
-import re
 import subprocess
 import sys
 

@@ -110,7 +110,16 @@ def test_the_other_resources_fit_their_schemas(api, fits):
     )
     beta.dreams.create(inputs=[mount, {"type": "sessions", "session_ids": [session.id]}], model="claude-opus-5-5")
     api.mock.advance_clock(2 * 86_400_000)
-    lists = "skills skills/{skill_id}/versions memory_stores deployments deployment_runs dreams models sessions".split()
+    lists = [
+        "skills",
+        "skills/{skill_id}/versions",
+        "memory_stores",
+        "deployments",
+        "deployment_runs",
+        "dreams",
+        "models",
+        "sessions",
+    ]
     lists += ["memory_stores/{memory_store_id}/" + end for end in ["memories", "memories?depth=1", "memory_versions"]]
     betas = "managed-agents-2026-04-01,dreaming-2026-04-21"
     for path, dialect in itertools.product(lists, ["", ",skills-2025-10-02"]):
