@@ -7,7 +7,8 @@ use futures_util::FutureExt;
 use serde_json::{Value, json};
 
 use super::request::Request;
-use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::limits::FILES_IN_AN_UPLOAD;
 
 pub struct Part {
     pub name: String,
@@ -27,15 +28,23 @@ pub fn read(request: &Request) -> ApiResult<Vec<Part>> {
     request.refuse_query()?;
     // The whole body is in memory, so the parser never has to wait.
     let parts = parse(request).now_or_never().unwrap_or(Err(multer::Error::IncompleteStream));
-    parts.map_err(|error| ApiError::invalid(format_args!("Failed to parse the multipart form: {error}")))
+    let parts =
+        parts.map_err(|error| ApiError::invalid(format_args!("Failed to parse the multipart form: {error}")))?;
+    ensure(parts.len() <= FILES_IN_AN_UPLOAD, || {
+        ApiError::mock(400, format_args!("a form may have at most {FILES_IN_AN_UPLOAD} parts"))
+    })?;
+    Ok(parts)
 }
 
+/// Stops at the first part past the limit.
 async fn parse(request: &Request<'_>) -> multer::Result<Vec<Part>> {
     let boundary = multer::parse_boundary(request.header("content-type").unwrap_or_default())?;
     let body = futures_util::stream::iter([Ok::<_, Infallible>(request.body.clone())]);
     let mut form = multer::Multipart::new(body, boundary);
     let mut parts = Vec::new();
-    while let Some(part) = form.next_field().await? {
+    while parts.len() <= FILES_IN_AN_UPLOAD
+        && let Some(part) = form.next_field().await?
+    {
         parts.push(Part {
             name: part.name().unwrap_or_default().into(),
             filename: part.file_name().unwrap_or_default().into(),

@@ -44,5 +44,6 @@ pub const WEBHOOKS: usize = 100;
 pub const RUNS_PER_ADVANCE: usize = 1000;
 pub const DREAM_SCRIPTS: usize = 1000;
 pub const STUBS: usize = 1000;
-pub const FILES_IN_A_SKILL: usize = 10_000;
+/// The parts of a form, and the entries of a zip.
+pub const FILES_IN_AN_UPLOAD: usize = 10_000;
 pub const SKILL_FRONT_MATTER_BYTES: usize = 64 * 1024;

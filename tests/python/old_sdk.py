@@ -36,7 +36,7 @@ deployments = beta.deployments
 deployment = deployments.create(
     name="Nightly",
     agent=beta.agents.create(name="Ops", model=MODEL).id,
-    environment_id=beta.environments.create(name="test").id,
+    environment_id=beta.environments.create(name="test", description="For the runs").id,
     initial_events=[{"type": "user.message", "content": [{"type": "text", "text": "go"}]}],
     schedule={"type": "cron", "expression": "0 3 29 2 *", "timezone": "UTC"},
 )

@@ -1,5 +1,6 @@
 """Skills and their versions. `old_sdk.py` drives the old dialect through its own SDK."""
 
+import copy
 import io
 import struct
 import zipfile
@@ -35,6 +36,17 @@ def bomb():
 def bomb_that_understates_its_size():
     ((name, content),) = bomb()
     return [(name, content.replace(struct.pack("<I", 31 * 2**20), struct.pack("<I", 10)))]
+
+
+def overlapping():
+    """Its directory lists one entry's bytes under two names."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("SKILL.md", manifest() + bytes(1000))
+        twin = copy.copy(archive.filelist[0])
+        twin.filename = "twin.md"
+        archive.filelist.append(twin)
+    return [("skill.zip", content.getvalue())]
 
 
 def upload(api, files, headers=None, path="/v1/skills", **fields):
@@ -85,6 +97,8 @@ def test_the_built_in_skills_are_listed_and_read_only(api):
     [
         (bomb, 400, "unpacks to more than 30 MB"),
         (bomb_that_understates_its_size, 400, "the zip "),
+        (overlapping, 400, "the zip cannot be read"),
+        (lambda: [(str(number), b"") for number in range(10_001)], 400, "at most 10000 parts"),
         (lambda: [*parts(), ("notes/big", bytes(31 * 2**20))], 413, "at most 30 MB"),
         (lambda: zipped([*parts(), ("notes/../../etc/x", b"")]), 400, "cannot contain `..`"),
         (lambda: [*parts(), ("notes/../x", b"")], 400, "cannot contain `..`"),

@@ -11,7 +11,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::manifest::{MANIFEST_FILE, Manifest};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::limits::FILES_IN_A_SKILL;
+use crate::wire::limits::FILES_IN_AN_UPLOAD;
 use crate::wire::text::clip;
 
 pub const MAX_BUNDLE_BYTES: usize = 30 * 1024 * 1024;
@@ -52,7 +52,6 @@ impl Bundle {
             [only] if only.is_zip() => (unzip(&only.content)?, true),
             _ => (parts, false),
         };
-        check_count(files.len())?;
         for file in &mut files {
             file.path = clean_path(&file.path)?;
         }
@@ -96,17 +95,14 @@ fn refusal(problem: impl Display) -> ApiError {
     ApiError::field("files[]", problem)
 }
 
-fn check_count(files: usize) -> ApiResult<()> {
-    ensure(files <= FILES_IN_A_SKILL, || {
-        ApiError::mock(400, format_args!("a skill may have at most {FILES_IN_A_SKILL} files"))
-    })
-}
-
 fn unzip(content: &[u8]) -> ApiResult<Vec<BundledFile>> {
     let unreadable = |error: &dyn Display| refusal(format_args!("the zip cannot be read: {error}"));
     let too_large = || refusal(format_args!("the zip unpacks to more than {} MB", MAX_BUNDLE_BYTES >> 20));
     let mut zip = ZipArchive::new(Cursor::new(content)).map_err(|error| unreadable(&error))?;
-    check_count(zip.len())?;
+    ensure(zip.len() <= FILES_IN_AN_UPLOAD, || {
+        ApiError::mock(400, format_args!("a zip may have at most {FILES_IN_AN_UPLOAD} entries"))
+    })?;
+    let mut unread = content.len() as u64;
     let mut room = MAX_BUNDLE_BYTES as u64;
     let mut files = Vec::new();
     for index in 0..zip.len() {
@@ -116,6 +112,8 @@ fn unzip(content: &[u8]) -> ApiResult<Vec<BundledFile>> {
             clean_path(&path)?;
             continue;
         }
+        // Entries that share their bytes could take any time to unpack, and yield nothing.
+        unread = unread.checked_sub(entry.compressed_size()).ok_or_else(|| unreadable(&"its entries overlap"))?;
         ensure(entry.size() <= room, too_large)?;
         // The size that an entry states can be a lie.
         let mut content = Vec::new();
