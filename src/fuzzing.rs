@@ -3,15 +3,14 @@
 use std::path::Path;
 
 use crate::permission::auto::{Question, ask_builtin_rules};
-use crate::project::{FixtureKind, Fixtures, SourceFile, load_source};
+use crate::project::{FixtureKind, SourceFile, load_sources};
 use crate::wire::page::{ALL_KEYS, List, PageQuery, Paging};
 
 pub fn front_matter(text: &str) {
-    let Ok(source) = SourceFile::parse(Path::new("/nonexistent/agent.md"), text) else { return };
-    for kind in
-        [FixtureKind::Agent, FixtureKind::Environment, FixtureKind::Scenario, FixtureKind::Rules, FixtureKind::Stubs]
-    {
-        load_source(&mut Fixtures::default(), kind, &source).ok();
+    use FixtureKind::*;
+    for kind in [Agent, Environment, MemoryStore, Vault, Deployment, Scenario, Rules, Stubs, Expectations] {
+        let Ok(source) = SourceFile::parse(Path::new("/nonexistent/agent.md"), text) else { return };
+        load_sources(vec![(kind, source)]).ok();
     }
 }
 

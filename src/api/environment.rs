@@ -147,6 +147,10 @@ impl Environment {
         self.config == Config::SelfHosted
     }
 
+    pub fn has_packages(&self) -> bool {
+        matches!(&self.config, Config::Cloud(cloud) if cloud.packages != Packages::default())
+    }
+
     pub fn sandbox(&self) -> Sandbox {
         match &self.config {
             Config::Cloud(cloud) => Sandbox::Cloud(cloud.networking.clone()),

@@ -29,9 +29,9 @@ pub enum Network {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(inline)]
 pub struct Limited {
-    allow_mcp_servers: bool,
-    allow_package_managers: bool,
-    allowed_hosts: Vec<String>,
+    pub allow_mcp_servers: bool,
+    pub allow_package_managers: bool,
+    pub allowed_hosts: Vec<String>,
 }
 
 impl Network {

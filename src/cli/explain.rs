@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::output::{CommandResult, say, table};
+use super::output::{CommandResult, print_note, say, table};
+use super::overview;
+use crate::api::agent::AgentConfig;
 use crate::api::agent::tools::Policy;
-use crate::api::agent::{Agent, AgentConfig};
-use crate::api::record::Record;
-use crate::permission::{Attempt, Fallback, Overview, Resolution, ToolPolicy, decide};
-use crate::project::{self, Fixtures};
+use crate::permission::{Attempt, Fallback, ToolName, decide, near_mcp_entry, why_misspelt};
+use crate::project;
 use crate::scenario::without_call_lines;
 use crate::wire::json::{self, RawJson};
 use crate::wire::text::one_line;
@@ -30,8 +30,8 @@ pub struct ExplainArgs {
     /// What the user has said (repeatable)
     #[arg(long, value_name = "TEXT", requires = "call")]
     message: Vec<String>,
-    /// A fixtures folder whose evaluator.yaml applies to the call (repeatable)
-    #[arg(long, value_name = "DIR", requires = "call")]
+    /// A folder with the agents that the roster names by id, or with an evaluator.yaml for the call (repeatable)
+    #[arg(long, value_name = "DIR")]
     fixtures: Vec<PathBuf>,
     /// Prints JSON
     #[arg(long)]
@@ -39,15 +39,32 @@ pub struct ExplainArgs {
 }
 
 pub fn explain(args: &ExplainArgs) -> CommandResult {
-    let agent = project::load_agent_file(&args.file).map_err(|error| error.to_string())?;
-    match &args.call {
-        Some(tool) => explain_call(&agent.body.config, tool, args),
-        None => explain_agent(&agent, args),
+    // A call needs no roster, and the file may have a namesake in the folders.
+    let folders = if args.call.is_some() { &[][..] } else { &args.fixtures };
+    let fixtures = project::load_agent_file(&args.file, folders)?;
+    let agent = fixtures.named_agent()?;
+    for flaw in &fixtures.problems.flaws {
+        print_note("warning", flaw);
     }
+    match &args.call {
+        Some(tool) => return explain_call(&agent.record.body.config, tool, args),
+        None if args.json => say(format_args!("{:#}", overview::json(&fixtures.reach(agent)))),
+        None => say(overview::text(&fixtures.reach(agent))),
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn explain_call(agent: &AgentConfig, tool: &str, args: &ExplainArgs) -> CommandResult {
-    let Fixtures { rules, .. } = project::load_folders(&args.fixtures)?;
+    if let Some(why) = why_misspelt(agent, ToolName::parse(tool)) {
+        return Err(one_line(&why));
+    }
+    if let Some(entry) = near_mcp_entry(agent, ToolName::parse(tool)) {
+        print_note(
+            "warning",
+            format_args!("{tool:?} has no entry, so it gets its server's default. The nearest is {entry:?}."),
+        );
+    }
+    let rules = project::load_folders(&args.fixtures)?.rules;
     let input = json::parse(args.input.as_deref().unwrap_or("{}").as_bytes())
         .map_err(|error| format!("--input is not JSON: {}", error.cause()))?;
     if !input.is_object() {
@@ -71,41 +88,4 @@ fn explain_call(agent: &AgentConfig, tool: &str, args: &ExplainArgs) -> CommandR
         say(table(rows));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn explain_agent(agent: &Record<Agent>, args: &ExplainArgs) -> CommandResult {
-    let name = &agent.body.config.name;
-    let Overview { tools, notes } = Overview::of(&agent.body.config);
-    if args.json {
-        let tools: Vec<Value> = tools.iter().map(as_json).collect();
-        say(format_args!("{:#}", json!({ "id": agent.id, "name": name, "tools": tools, "notes": notes })));
-        return Ok(ExitCode::SUCCESS);
-    }
-    let header = ["TOOL", "POLICY", "FROM", "A CALL"].map(String::from);
-    let rows = [header].into_iter().chain(tools.iter().map(as_row));
-    say(format_args!("{} ({})\n\n{}", one_line(name), agent.id, table(rows)));
-    for note in &notes {
-        say(format_args!("\nnote: {}", one_line(note)));
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-fn as_json(ToolPolicy { tool, resolution }: &ToolPolicy) -> Value {
-    json!({
-        "tool": tool,
-        "enabled": *resolution != Resolution::NotEnabled,
-        "policy": resolution.policy().map(Policy::name),
-        "source": resolution.source(),
-    })
-}
-
-fn as_row(ToolPolicy { tool, resolution }: &ToolPolicy) -> [String; 4] {
-    let a_call = match resolution {
-        Resolution::NotEnabled => "is denied",
-        Resolution::Ungoverned => "goes to the client",
-        Resolution::Governed(Policy::AlwaysAllow, _) => "runs",
-        Resolution::Governed(Policy::AlwaysAsk, _) => "pauses",
-        Resolution::Governed(Policy::Auto, _) => "is judged",
-    };
-    [one_line(tool), resolution.policy().map_or("-", Policy::name).into(), resolution.source().into(), a_call.into()]
 }

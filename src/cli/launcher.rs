@@ -90,7 +90,7 @@ impl<'a> Launcher<'a> {
     pub fn start(args: &ClientArgs, command: &'a [OsString], jobs: Option<usize>) -> Result<Self, Failure> {
         let signals = Signals::listen(Purpose::Forwarding)?;
         let fixtures = load_folders(&args.fixtures)?;
-        for warning in fixtures.refusals.iter().chain(&fixtures.warnings) {
+        for warning in fixtures.problems.notes() {
             print_note("warning", warning);
         }
         let config = ServerConfig { fixtures, seed: Some(0), ..ServerConfig::default() };

@@ -4,12 +4,16 @@ mod capture;
 mod check;
 mod child;
 mod contract;
+mod diff;
 mod explain;
 mod explore;
 mod launcher;
 mod output;
+mod overview;
 mod progress;
+mod remarks;
 mod run;
+mod schema;
 mod serve;
 mod signals;
 mod transcripts;
@@ -39,16 +43,18 @@ enum Command {
     Contract(contract::ContractArgs),
     /// Search for a client's bugs, with each fault at each of its requests and events
     Explore(explore::ExploreArgs),
-    /// Validate fixture files or folders, and case files
+    /// Validate a project, a file or a case, and hold the agents to expectations.yaml
     Check(check::CheckArgs),
-    /// Show each tool's policy in an agent file, or the verdict on one call
+    /// Compare what two projects or files permit, and fail if the new one is looser
+    Diff(diff::DiffArgs),
+    /// Show what an agent can reach, or the verdict on one call
     Explain(explain::ExplainArgs),
     /// Turn a real session's events into scenarios, or into a fixtures folder
     Import(transcripts::ImportArgs),
     /// Play a real session's client against the mock, and show where the events differ
     Compare(transcripts::CompareArgs),
-    /// Print the JSON Schema of scenario, rule or case files
-    Schema(check::SchemaArgs),
+    /// Print the JSON Schema of a kind of file
+    Schema(schema::SchemaArgs),
     /// Exit 0 if the local server answers
     Health(serve::Address),
 }
@@ -60,11 +66,12 @@ pub fn main() -> ExitCode {
         Command::Run(args) => block_on(run::run(args)),
         Command::Contract(args) => block_on(contract::run(args)),
         Command::Explore(args) => block_on(explore::run(args)),
-        Command::Check(args) => Ok(check::check(&args)),
+        Command::Check(args) => check::check(&args),
+        Command::Diff(args) => Ok(diff::diff(&args)),
         Command::Explain(args) => explain::explain(&args),
         Command::Import(args) => transcripts::import(&args),
         Command::Compare(args) => transcripts::compare(&args),
-        Command::Schema(args) => Ok(check::schema(&args)),
+        Command::Schema(args) => Ok(schema::schema(&args)),
         Command::Health(address) => serve::health(&address),
     };
     match result {

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 /// What stops a command, in words for its user.
@@ -31,6 +32,13 @@ pub fn print_note(label: &str, text: impl Display) {
 
 pub fn print_progress(text: impl Display) {
     writeln!(std::io::stderr(), "{text}").ok();
+}
+
+/// Makes the folders that it needs.
+pub fn write_file(path: &Path, text: &str) -> Result<(), Failure> {
+    let cannot_write = |error| format!("cannot write {}: {error}", path.display());
+    std::fs::create_dir_all(path.parent().unwrap_or(path)).map_err(cannot_write)?;
+    std::fs::write(path, text).map_err(cannot_write)
 }
 
 pub fn exit_code(succeeded: bool) -> ExitCode {

@@ -8,10 +8,10 @@ use clap::Args;
 use clap::builder::FalseyValueParser;
 
 use super::child::{self, Child};
-use super::output::{CommandResult, Failure, exit_code, say_in_colour};
+use super::output::{CommandResult, Failure, exit_code, say_in_colour, write_file};
 use super::serve::ServeArgs;
 use super::signals::{Purpose, Signals};
-use crate::contract::{Finding, FindingRule, Palette, Report, Standard};
+use crate::contract::{Finding, FindingRule, Palette, Report, Standard, unused_expectations};
 use crate::runtime::ServerConfig;
 
 #[derive(Args)]
@@ -48,10 +48,7 @@ impl Reporting {
     }
 
     pub fn write_junit(&self, xml: impl FnOnce() -> String) -> Result<(), Failure> {
-        let Some(path) = &self.junit else { return Ok(()) };
-        let cannot_write = |error| format!("cannot write {}: {error}", path.display());
-        std::fs::create_dir_all(path.parent().unwrap_or(path)).map_err(cannot_write)?;
-        std::fs::write(path, xml()).map_err(cannot_write)
+        self.junit.as_ref().map_or(Ok(()), |path| write_file(path, &xml()))
     }
 }
 
@@ -70,6 +67,9 @@ pub async fn run(args: RunArgs) -> CommandResult {
     if !mock.has_had_a_request() {
         let finding = Finding::new(FindingRule::NoRequests, "No request of the command reached the mock's API.");
         findings.add(finding.with_fix("Have the client read ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY."));
+    }
+    for finding in unused_expectations(&mock.shared.fixtures) {
+        findings.add(finding);
     }
     let report = Report::new(findings, args.reporting.standard());
     say_in_colour(&report.text(Palette::TERMINAL));

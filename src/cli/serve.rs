@@ -14,8 +14,9 @@ use url::Url;
 
 use super::output::{CommandResult, Failure, say};
 use super::signals::{Purpose, Signals};
+use crate::api::record::Resource;
 use crate::http::{inspector_path, listener};
-use crate::project::{Fixtures, load_folders};
+use crate::project::{Fixture, Fixtures, load_folders};
 use crate::runtime::outbound::{Endpoint, Outbound};
 use crate::runtime::{DEFAULT_STATE_MB, Mock, ServerConfig};
 use crate::wire::check;
@@ -47,7 +48,7 @@ impl Address {
 pub struct ServeArgs {
     #[command(flatten)]
     address: Address,
-    /// A folder with agents/, environments/, scenarios/ and evaluator.yaml (repeatable)
+    /// A project as `ant apply` reads it, with any scenarios/ and expectations.yaml (repeatable)
     #[arg(long, value_name = "DIR", env = "AGENTS_MOCK_FIXTURES", value_delimiter = ',')]
     fixtures: Vec<PathBuf>,
     /// Makes ids repeatable
@@ -129,25 +130,33 @@ fn parse_url(flag: &str, text: &str) -> Result<Url, Failure> {
     check::web_url(flag, text).map_err(|error| error.to_string())
 }
 
-fn log_fixtures(Fixtures { agents, environments, scenarios, refusals, warnings, .. }: &Fixtures) {
-    let log = |kind: &str, id: Id, name: &str, path: &Path| {
-        tracing::info!("{kind} {id} {name:?} from {}", one_line(&path.to_string_lossy()));
-    };
-    for agent in agents {
-        log("agent", agent.record.id, &agent.record.body.config.name, &agent.path);
+fn log_fixtures(fixtures: &Fixtures) {
+    log_resources(&fixtures.agents, |agent| &agent.config.name);
+    log_resources(&fixtures.environments, |environment| &environment.name);
+    log_resources(&fixtures.memory_stores, |store| &store.name);
+    log_resources(&fixtures.vaults, |vault| &vault.display_name);
+    log_resources(&fixtures.deployments, |deployment| &deployment.name);
+    for (folder, skill) in &fixtures.skills {
+        log_resource("skill", skill.id, &skill.name, folder);
     }
-    for environment in environments {
-        log("environment", environment.record.id, &environment.record.body.name, &environment.path);
+    for (kind, count) in [("scenarios", fixtures.scenarios.len()), ("expectations", fixtures.expectations.all.len())] {
+        if count > 0 {
+            tracing::info!("{kind}: {count}");
+        }
     }
-    if !scenarios.is_empty() {
-        tracing::info!("scenarios: {}", scenarios.len());
+    for note in fixtures.problems.notes() {
+        tracing::warn!("{note}");
     }
-    for refusal in refusals {
-        tracing::warn!("the service would refuse this: {refusal}");
+}
+
+fn log_resources<T: Resource>(fixtures: &[Fixture<T>], name: fn(&T) -> &String) {
+    for fixture in fixtures {
+        log_resource(T::TYPE, fixture.record.id, name(&fixture.record.body), fixture.path());
     }
-    for warning in warnings {
-        tracing::warn!("{warning}");
-    }
+}
+
+fn log_resource(kind: &str, id: Id, name: &str, path: &Path) {
+    tracing::info!("{kind} {id} {name:?} from {}", one_line(&path.to_string_lossy()));
 }
 
 impl Bound {

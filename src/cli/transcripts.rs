@@ -44,7 +44,9 @@ struct AgentArg {
 
 impl AgentArg {
     fn load(&self) -> Result<Option<SessionAgent>, Failure> {
-        self.agent.as_deref().map(project::load_session_agent).transpose().map_err(|error| error.to_string())
+        let Some(path) = &self.agent else { return Ok(None) };
+        let fixtures = project::load_agent_file(path, &[])?;
+        Ok(Some(fixtures.session_agent(&fixtures.named_agent()?.record)))
     }
 }
 

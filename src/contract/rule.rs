@@ -17,6 +17,7 @@ pub enum FindingRule {
     MessageWhileBlocked,
     ResultBeforeApproval,
     UnexpectedAnswer,
+    PermissionExceeded,
     InvalidRequest,
     SendBeforeStream,
     MissedEvents,
@@ -35,6 +36,7 @@ pub enum FindingRule {
     MissedOutputs,
     UnusedStub,
     McpCredentialMissing,
+    UnusedExpectation,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -58,7 +60,8 @@ impl FindingRule {
             | Self::WrongAnswerKind
             | Self::MessageWhileBlocked
             | Self::ResultBeforeApproval
-            | Self::UnexpectedAnswer => Severity::Error,
+            | Self::UnexpectedAnswer
+            | Self::PermissionExceeded => Severity::Error,
             Self::InvalidRequest
             | Self::SendBeforeStream
             | Self::MissedEvents
@@ -76,7 +79,8 @@ impl FindingRule {
             | Self::WorkStoppedWithOpenCalls
             | Self::MissedOutputs
             | Self::UnusedStub
-            | Self::McpCredentialMissing => Severity::Warning,
+            | Self::McpCredentialMissing
+            | Self::UnusedExpectation => Severity::Warning,
         }
     }
 
@@ -113,6 +117,10 @@ impl FindingRule {
             Self::UnexpectedAnswer => {
                 "Correct the client's answer. If the client was never asked, correct the agent's policy or the scenario."
             }
+            Self::PermissionExceeded => {
+                "Correct the agent's tools where they are made, overridden or updated. If they are meant, change the expectation."
+            }
+            Self::UnusedExpectation => "Correct the expectation's agent or tool, or remove the expectation.",
             Self::InvalidRequest => "Correct the request. If the test provokes this on purpose, allow the rule.",
             Self::SendBeforeStream => {
                 "Open the stream before sending, or list the history once it is open. A stream replays nothing."

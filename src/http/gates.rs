@@ -63,6 +63,7 @@ pub fn key(headers: &HeaderMap) -> Option<&[u8]> {
 }
 
 pub fn check_key_kind(authorization: Authorization, caller: &Caller, params: PathParams) -> ApiResult<()> {
+    let is_own = |named: &str, own: Id| caller.workspace.setup.fixtures.current_text(named) == own.as_str();
     match (authorization, caller.environment) {
         (Authorization::EnvironmentKey, None) => Err(ApiError::new(401, "Invalid bearer token")
             .hint("this route takes an environment key, from POST /_mock/environments/{id}/key")),
@@ -79,7 +80,7 @@ pub fn check_key_kind(authorization: Authorization, caller: &Caller, params: Pat
         _ if caller.session.is_some_and(|own| is_about_other_work(own, params)) => {
             Err(ApiError::new(403, "Token not authorized for this work item"))
         }
-        (_, Some(own)) if params.get("environment_id").is_some_and(|named| named != own.as_str()) => {
+        (_, Some(own)) if params.get("environment_id").is_some_and(|named| !is_own(named, own)) => {
             Err(ApiError::new(403, "Token not authorized for this environment"))
         }
         _ => Ok(()),

@@ -53,6 +53,13 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
+    /// Turns a fixture's alias in a filter into the id that it leads to.
+    pub fn use_current_id(&self, filter: &mut Option<String>) -> ApiResult<()> {
+        let fixtures = &self.workspace()?.setup.fixtures;
+        *filter = filter.as_deref().map(|id| fixtures.current_text(id).into());
+        Ok(())
+    }
+
     pub fn workspace(&self) -> ApiResult<&'a Arc<Workspace>> {
         self.caller.map(|caller| &caller.workspace).ok_or_else(|| ApiError::new(401, "Authentication failed"))
     }

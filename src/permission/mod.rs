@@ -2,6 +2,7 @@
 
 pub mod auto;
 mod decide;
+pub mod gate;
 mod overview;
 mod resolve;
 mod unknown;
@@ -9,4 +10,4 @@ mod unknown;
 pub use self::decide::{Attempt, Decision, Fallback, decide};
 pub use self::overview::{Overview, ToolPolicy};
 pub use self::resolve::{Resolution, ToolKind, ToolName};
-pub use self::unknown::why_unknown;
+pub use self::unknown::{near_mcp_entry, why_misspelt, why_unknown};

@@ -1,123 +1,125 @@
-//! Agent files, as the `ant apply` command takes them: a relative path can stand for an id or a tool.
+//! Agent files, and the agents that other files name.
 
-use std::path::{Path, PathBuf};
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
-use super::discover::{is_fixture_file, stem};
+use super::draft::Draft;
+use super::file_error::FileError;
 use super::fixtures::{Fixture, Fixtures};
-use super::identity::identify;
-use super::source_file::{FileError, SourceFile};
-use crate::api::agent::multiagent::Roster;
-use crate::api::agent::{Agent, AgentCreate, AgentReference, review};
-use crate::api::record::{Record, Resource};
+use crate::api::agent::model::Model;
+use crate::api::agent::multiagent::{MultiagentParams, Roster};
+use crate::api::agent::tools::misconfigured;
+use crate::api::agent::{Agent, AgentConfig, AgentCreate, AgentReference, review};
+use crate::api::record::{Metadata, Record, Resource};
 use crate::api::skill::Skill;
-use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::error::{ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
 
-const ROSTERS: [&str; 3] =
-    ["/multiagent/agents", "/multiagent/subagents/predefined_agents", "/multiagent/workflows/predefined_agents"];
+/// Far above any real one, and far from overflowing.
+const MAX_LOCKED_VERSION: i64 = 1_000_000;
 
-/// What becomes of an id in a roster that no fixture has.
-#[derive(Clone, Copy, PartialEq)]
-pub enum UnknownMembers {
-    Refused,
-    /// For a file that is read alone, whose roster may name agents that are kept elsewhere.
-    Trusted,
+/// Adds the agent without its roster, which has to wait until all agents are there.
+pub fn add_agent(fixtures: &mut Fixtures, draft: Draft) -> Result<Option<MultiagentParams>, FileError> {
+    let (config, roster, metadata) = draft.located(draft.body.decode::<AgentCreate>()?.into_parts())?;
+    // Applications pin the version that they read from the lock file.
+    let locked = draft.declaration.locked.as_ref().and_then(|locked| locked.version.as_ref()?.parse().ok());
+    let version = locked.filter(|version| (1..=MAX_LOCKED_VERSION).contains(version)).unwrap_or(1);
+    let fixture = draft.into_fixture(Agent { config: Arc::new(config), multiagent: None, version }, metadata)?;
+    fixtures.agent_indexes.insert(fixture.record.id, fixtures.agents.len());
+    fixtures.agents.push(fixture);
+    Ok(roster)
 }
 
-/// Adds the agent, after those that its roster names by path.
-pub fn load_agent(
+/// Pins the agents that one file names, and notes those that the files do not show.
+pub struct AgentFinder<'a> {
+    fixtures: &'a Fixtures,
+    /// The ids of all the files, also of those that did not load.
+    declared: &'a HashSet<Id>,
+    unseen: RefCell<Vec<String>>,
+    outside: RefCell<Vec<AgentReference>>,
+}
+
+impl<'a> AgentFinder<'a> {
+    pub fn new(fixtures: &'a Fixtures, declared: &'a HashSet<Id>) -> Self {
+        Self { fixtures, declared, unseen: RefCell::default(), outside: RefCell::default() }
+    }
+
+    pub fn find(&self, text: &str, version: Option<i64>) -> ApiResult<AgentReference> {
+        let id = self.fixtures.current_id(Agent::parse_id(text)?);
+        let agent = self.fixtures.agent(id).map(|agent| agent.record.reference());
+        if agent.is_none() {
+            ensure(!self.declared.contains(&id), || Agent::not_found(text).hint("its file did not load"))?;
+            self.outside.borrow_mut().push(AgentReference::new(id, 1));
+        }
+        match (agent, version) {
+            (None, None) => self.unseen.borrow_mut().push(id.to_string()),
+            (_, Some(pinned)) if agent.is_none_or(|agent| agent.version != pinned) => {
+                self.unseen.borrow_mut().push(format!("{id} at version {pinned}"));
+            }
+            _ => {}
+        }
+        // A fixture has one version, which stands for whichever a file pins.
+        Ok(agent.unwrap_or(AgentReference::new(id, 1)))
+    }
+
+    /// Those that the files do not show, and those of them that need a stand-in.
+    pub fn finish(self) -> (Vec<String>, Vec<AgentReference>) {
+        (self.unseen.into_inner(), self.outside.into_inner())
+    }
+}
+
+/// `coordinators` are the agents that have a roster.
+pub fn set_roster(
     fixtures: &mut Fixtures,
-    source: &SourceFile,
-    unknown: UnknownMembers,
-) -> Result<Record<Agent>, FileError> {
-    if let Some(loaded) = fixtures.agents.iter().find(|agent| is_same_file(&agent.path, &source.path)) {
-        return Ok(loaded.record.clone());
-    }
-    let mut value = source.value.clone();
-    for roster in ROSTERS {
-        replace_paths(value.pointer_mut(roster), source, |path| load_subagent(fixtures, &path, unknown))?;
-    }
-    replace_paths(value.get_mut("tools"), source, |path| Ok(SourceFile::read(&path)?.value))?;
-    // The folder is not read.
-    replace_paths(value.get_mut("skills"), source, |path| {
-        let id = Id::derived(Skill::PREFIX, stem(&path).as_bytes());
-        fixtures.skill_ids.push(id);
-        Ok(json!({ "type": "custom", "skill_id": id }))
-    })?;
-    let record = agent_record(&fixtures.agents, &source.path, value, unknown).map_err(|error| source.locate(&error))?;
-    note_review(fixtures, &record, source);
-    fixtures.agents.push(Fixture { path: source.path.clone(), record: record.clone() });
-    Ok(record)
-}
-
-fn note_review(fixtures: &mut Fixtures, record: &Record<Agent>, source: &SourceFile) {
-    match review(&fixtures.session_agent(record)) {
-        Ok(doubts) => fixtures.warnings.extend(doubts.iter().map(|doubt| FileError::new(&source.path, doubt))),
-        Err(error) => fixtures.refusals.push(source.locate(&error)),
-    }
-}
-
-/// Gives its id.
-fn load_subagent(fixtures: &mut Fixtures, path: &Path, unknown: UnknownMembers) -> Result<Value, FileError> {
-    let source = SourceFile::read(path)?;
-    if source.value.get("multiagent").is_some_and(|roster| !roster.is_null()) {
-        let error = ApiError::field("multiagent", "a subagent cannot have subagents; maximum depth is 1");
-        return Err(source.locate(&error));
-    }
-    Ok(json!(load_agent(fixtures, &source, unknown)?.id))
-}
-
-fn agent_record(
-    loaded: &[Fixture<Agent>],
-    path: &Path,
-    value: Value,
-    unknown: UnknownMembers,
-) -> ApiResult<Record<Agent>> {
-    let (id, create): (_, AgentCreate) = identify(path, value, loaded)?;
-    let (config, multiagent, metadata) = create.into_parts()?;
-    // Fixtures have one version, which stands for whichever the file pins.
-    let find = |text: &str, _| {
-        let id = Agent::parse_id(text)?;
-        match loaded.iter().find(|agent| agent.record.id == id) {
-            Some(agent) => agent.record.as_subagent(),
-            None if unknown == UnknownMembers::Trusted => Ok(AgentReference::new(id, 1)),
-            None => Err(Agent::not_found(text).hint(format_args!("no fixture has the id {id}"))),
-        }
-    };
-    let roster = Roster { own: AgentReference::new(id, 1), find: &find };
-    let multiagent = match multiagent {
-        Some(params) => Some(Box::new(roster.resolve(params, None)?)),
-        None => None,
-    };
-    Record::new(id, Timestamp(0), metadata, Agent { config: Arc::new(config), multiagent, version: 1 })
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    one.file_name() == other.file_name()
-        && one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
-}
-
-/// Replaces each path in a list. A replacement that is a list is spliced in.
-fn replace_paths(
-    list: Option<&mut Value>,
-    source: &SourceFile,
-    mut replace: impl FnMut(PathBuf) -> Result<Value, FileError>,
+    id: Id,
+    params: MultiagentParams,
+    declared: &HashSet<Id>,
+    coordinators: &HashSet<Id>,
 ) -> Result<(), FileError> {
-    let Some(Value::Array(items)) = list else { return Ok(()) };
-    for item in std::mem::take(items) {
-        let path = item.as_str().map(Path::new).filter(|path| path.components().count() > 1 || is_fixture_file(path));
-        let Some(path) = path else {
-            items.push(item);
-            continue;
-        };
-        match replace(source.path.with_file_name(path))? {
-            Value::Array(several) => items.extend(several),
-            replacement => items.push(replacement),
-        }
+    let Some(&index) = fixtures.agent_indexes.get(&id) else { return Ok(()) };
+    let (agent, finder) = (&fixtures.agents[index], AgentFinder::new(fixtures, declared));
+    let roster = Roster { own: agent.record.reference(), find: &|text, version| finder.find(text, version) };
+    let roster = roster.resolve(params, None).map_err(|error| agent.origin.locate(&error))?;
+    let nested = roster.members().into_iter().find(|member| member.id != id && coordinators.contains(&member.id));
+    let refusal = nested.and_then(|member| fixtures.agent(member.id)).map(|member| {
+        let problem = format!("the subagent in {} has its own subagents; maximum depth is 1", member.key);
+        agent.origin.locate(&misconfigured(problem).at("multiagent"))
+    });
+    let (model, path) = (agent.record.body.config.model.clone(), agent.path().to_owned());
+    let (unseen, outside) = finder.finish();
+    for member in outside {
+        add_stand_in(fixtures, member, &model, &path);
     }
-    Ok(())
+    // It has its roster even if that is refused, so that `check` can say all that is wrong at once.
+    let Fixture { record, unseen: own_unseen, .. } = &mut fixtures.agents[index];
+    (record.body.multiagent, *own_unseen) = (Some(Box::new(roster)), unseen);
+    refusal.map_or(Ok(()), Err)
+}
+
+pub fn add_stand_in(fixtures: &mut Fixtures, agent: AgentReference, model: &Model, named_in: &Path) {
+    let id = agent.id;
+    let warning = format!("no file has the id {id}, so an agent with no tools stands in for it");
+    fixtures.problems.warnings.push(FileError::new(named_in, warning));
+    let mut config = AgentConfig::default();
+    (config.name, config.model) = (id.to_string(), model.clone());
+    let agent = Agent { config: Arc::new(config), multiagent: None, version: agent.version };
+    fixtures.stand_ins.agents.extend(Record::new(id, Timestamp(0), Metadata::new(), agent).map(|record| (id, record)));
+}
+
+/// Notes what the service would refuse or may refuse, and the skills that have to be taken on trust.
+pub fn review_agents(fixtures: &mut Fixtures) {
+    for index in 0..fixtures.agents.len() {
+        let agent = &fixtures.agents[index];
+        match review(&fixtures.session_agent(&agent.record)) {
+            Ok(doubts) => {
+                fixtures.problems.warnings.extend(doubts.iter().map(|doubt| FileError::new(agent.path(), doubt)))
+            }
+            Err(error) => fixtures.problems.refusals.push(agent.origin.locate(&error)),
+        }
+        let skills = agent.record.body.config.skills.iter();
+        fixtures.stand_ins.skills.extend(skills.filter_map(|skill| Id::parse(Skill::PREFIX, skill.id())));
+    }
 }

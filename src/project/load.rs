@@ -1,128 +1,213 @@
-//! Loads folders and files. An error given as text has one line for each bad file.
+//! Builds the fixtures that the files declare. An error given as text has one line for each bad file.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::agent::{UnknownMembers, load_agent};
-use super::discover::{FixtureKind, find_files};
-use super::fixtures::{Fixture, Fixtures};
-use super::identity::identify;
-use super::source_file::{FileError, SourceFile};
+use super::agent::{add_agent, review_agents, set_roster};
+use super::body::{Body, Included};
+use super::declarations::{Declaration, Declarations};
+use super::deployment::add_deployment;
+use super::draft::Draft;
+use super::file_error::FileError;
+use super::fixtures::{Fixture, Fixtures, Named};
+use super::identity::{Identity, identify};
+use super::kind::FixtureKind;
+use super::links::{Links, follow_all};
+use super::skill::read_skill;
+use super::source_file::SourceFile;
 use super::stub::Stub;
-use crate::api::agent::{Agent, SessionAgent};
+use crate::api::agent::Agent;
 use crate::api::environment::EnvironmentCreate;
-use crate::api::record::Record;
+use crate::api::memory::{MemoryStore, MemoryStoreCreate};
+use crate::api::vault::{Vault, VaultCreate};
 use crate::permission::auto::RuleFile;
 use crate::scenario;
 use crate::wire::decode::decode;
-use crate::wire::error::ApiResult;
-use crate::wire::time::Timestamp;
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::id::Id;
+use crate::wire::yaml;
+
+/// Each path is a folder, or one file alone. It loads what it can, and notes the rest as problems.
+pub fn load(paths: &[PathBuf]) -> Fixtures {
+    build(Declarations::of_paths(paths))
+}
 
 pub fn load_folders(folders: &[PathBuf]) -> Result<Fixtures, String> {
-    let mut fixtures = Fixtures::default();
-    let mut errors = Vec::new();
-    for folder in folders {
-        errors.extend(load_folder(&mut fixtures, folder));
+    if let Some(file) = folders.iter().find(|path| path.is_file()) {
+        return Err(FileError::new(file, "this is a file; give the folder that it lies in").to_string());
     }
-    if !errors.is_empty() {
-        return Err(errors.iter().map(FileError::to_string).collect::<Vec<_>>().join("\n"));
-    }
-    Ok(fixtures)
+    load(folders).without_errors()
 }
 
-/// A folder, or one file alone.
-pub fn load_path(path: &Path) -> Result<Fixtures, String> {
-    if path.is_dir() {
-        return load_folders(&[path.into()]);
-    }
-    load_file_alone(path).map_err(|error| error.to_string())
+/// With what the file names. The folders may define more of its roster.
+pub fn load_agent_file(path: &Path, folders: &[PathBuf]) -> Result<Fixtures, String> {
+    let mut declarations = Declarations::of_paths(folders);
+    declarations.add_named_file(path, Some(FixtureKind::Agent)).map_err(|error| error.to_string())?;
+    build(declarations).without_errors()
 }
 
-pub fn load_agent_file(path: &Path) -> Result<Record<Agent>, FileError> {
-    load_agent(&mut Fixtures::default(), &SourceFile::read(path)?, UnknownMembers::Trusted)
+/// For files that are not on disk.
+pub fn load_sources(sources: Vec<(FixtureKind, SourceFile)>) -> Result<Fixtures, String> {
+    build(Declarations::of_sources(sources)).without_errors()
 }
 
-/// With the members that its roster names by path.
-pub fn load_session_agent(path: &Path) -> Result<SessionAgent, FileError> {
-    let mut fixtures = Fixtures::default();
-    let agent = load_agent(&mut fixtures, &SourceFile::read(path)?, UnknownMembers::Trusted)?;
-    Ok(fixtures.session_agent(&agent))
-}
-
-fn load_file_alone(path: &Path) -> Result<Fixtures, FileError> {
-    let source = SourceFile::read(path)?;
-    let mut fixtures = Fixtures::default();
-    match FixtureKind::of_file(&source)? {
-        FixtureKind::Agent => {
-            load_agent(&mut fixtures, &source, UnknownMembers::Trusted)?;
+impl Fixtures {
+    fn without_errors(self) -> Result<Self, String> {
+        if self.problems.errors.is_empty() {
+            return Ok(self);
         }
-        kind => load_source(&mut fixtures, kind, &source)?,
+        let lines = self.problems.errors.iter().chain(&self.problems.skipped).map(FileError::to_string);
+        Err(lines.collect::<Vec<_>>().join("\n"))
     }
-    Ok(fixtures)
+
+    /// The agent whose file the user named.
+    pub fn named_agent(&self) -> Result<&Fixture<Agent>, String> {
+        let named = self.named.as_ref().and_then(|named| self.agent(named.id?));
+        named.ok_or_else(|| "this file defines no agent".into())
+    }
 }
 
-/// Loads what it can, and gives every error.
-fn load_folder(fixtures: &mut Fixtures, folder: &Path) -> Vec<FileError> {
-    let files = match find_files(folder) {
-        Ok(files) => files,
-        Err(error) => return vec![error],
+fn build(mut declarations: Declarations) -> Fixtures {
+    let links = follow_all(&mut declarations);
+    declarations.problems.skipped = declarations.take_skipped();
+    let Declarations { all, mut problems, named, .. } = declarations;
+    let identities = identify(&all, &mut problems);
+    let aliases = identities.iter().flatten().filter_map(|identity| Some((identity.alias?, identity.id))).collect();
+    let named = named.map(|index| Named { key: all[index].key.clone(), id: identities[index].map(|own| own.id) });
+    let mut builder = Builder {
+        fixtures: Fixtures { aliases: Arc::new(aliases), named, problems, ..Fixtures::default() },
+        declared: identities.iter().flatten().map(|identity| identity.id).collect(),
+        identities: &identities,
+        included: Included::default(),
     };
-    let is_empty = folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-    if files.is_empty() && !is_empty {
-        let cause = "found no fixtures; they go in agents/, environments/, scenarios/, evaluator.yaml and stubs.yaml";
-        return vec![FileError::new(folder, cause)];
+    let mut order: Vec<(usize, &Declaration)> = all.iter().enumerate().collect();
+    // Lists show a folder's coordinators as newer than the agents that they start.
+    order.sort_by_key(|(_, found)| (found.kind, found.root, found.source.value.get("multiagent").is_some()));
+    for group in order.chunk_by(|(_, one), (_, other)| one.kind == other.kind) {
+        builder.add_group(group, &links);
     }
-    let mut sources = Vec::new();
-    let mut errors = Vec::new();
-    for (kind, path) in files {
-        match SourceFile::read(&path) {
-            Ok(source) => sources.push((kind, source)),
-            Err(error) => errors.push(error),
-        }
-    }
-    // A roster names agents that have none, so those come first.
-    sources.sort_by_key(|(_, source)| source.value.get("multiagent").is_some());
-    for (kind, source) in &sources {
-        if let Err(error) = load_source(fixtures, *kind, source) {
-            errors.push(error);
-        }
-    }
-    errors
+    let Builder { mut fixtures, mut included, .. } = builder;
+    fixtures.problems.flaws.append(&mut included.flaws);
+    fixtures.problems.drop_repeats();
+    fixtures
 }
 
-pub fn load_source(fixtures: &mut Fixtures, kind: FixtureKind, source: &SourceFile) -> Result<(), FileError> {
-    let locate = |error| source.locate(&error);
-    match kind {
-        FixtureKind::Agent => {
-            load_agent(fixtures, source, UnknownMembers::Refused)?;
-        }
-        FixtureKind::Environment => load_environment(fixtures, source).map_err(locate)?,
-        FixtureKind::Scenario => {
-            for scenario in scenario::parse(&source.value).map_err(locate)? {
-                let warning = |key| FileError::new(&source.path, format_args!("in {:?}, {key}", scenario.name));
-                fixtures.warnings.extend(scenario.ignored_keys.iter().map(warning));
-                fixtures.scenarios.push(scenario);
+struct Builder<'a> {
+    fixtures: Fixtures,
+    identities: &'a [Option<Identity>],
+    declared: HashSet<Id>,
+    included: Included,
+}
+
+impl Builder<'_> {
+    /// All the declarations of one kind, each with its index.
+    fn add_group(&mut self, group: &[(usize, &Declaration)], links: &[Result<Links, FileError>]) {
+        let mut rosters = Vec::new();
+        for &(index, declaration) in group {
+            let added = match (declaration.kind, self.identities[index]) {
+                (FixtureKind::Skill, Some(identity)) => {
+                    self.add_skill(declaration, identity.id);
+                    Ok(())
+                }
+                (FixtureKind::Agent, Some(identity)) => self
+                    .draft(declaration, identity, &links[index])
+                    .and_then(|draft| add_agent(&mut self.fixtures, draft))
+                    .map(|roster| rosters.extend(roster.map(|roster| (identity.id, roster, declaration.standing)))),
+                (_, Some(identity)) => {
+                    self.draft(declaration, identity, &links[index]).and_then(|draft| self.add_resource(draft))
+                }
+                (kind, None) => {
+                    self.add_for_the_mock(kind, &declaration.source).map_err(|error| declaration.source.locate(&error))
+                }
+            };
+            if let Err(error) = added {
+                self.fixtures.problems.add(error, declaration.standing);
             }
         }
-        FixtureKind::Rules => {
-            let compiled = decode(&source.value).and_then(RuleFile::compile).map_err(locate)?;
-            fixtures.rules.extend(compiled.rules);
+        let coordinators = rosters.iter().map(|(id, ..)| *id).collect();
+        for (id, roster, standing) in rosters {
+            if let Err(error) = set_roster(&mut self.fixtures, id, roster, &self.declared, &coordinators) {
+                self.fixtures.problems.add(error, standing);
+            }
         }
-        // A folder may have had another tool's file of this name all along.
-        FixtureKind::Stubs if !Stub::is_meant_by(&source.value) => {
-            fixtures.warnings.push(FileError::new(&source.path, "is skipped: it has no entry with `on` or `reply`"));
+        if group.iter().any(|(_, declaration)| declaration.kind == FixtureKind::Agent) {
+            review_agents(&mut self.fixtures);
         }
-        FixtureKind::Stubs => fixtures.stubs.extend(Stub::parse_all(&source.value).map_err(locate)?),
     }
-    Ok(())
-}
 
-fn load_environment(fixtures: &mut Fixtures, source: &SourceFile) -> ApiResult<()> {
-    let (id, create): (_, EnvironmentCreate) = identify(&source.path, source.value.clone(), &fixtures.environments)?;
-    let (environment, metadata) = create.into_parts()?;
-    if let Err(error) = environment.review() {
-        fixtures.refusals.push(source.locate(&error));
+    fn draft<'d>(
+        &mut self,
+        declaration: &'d Declaration,
+        identity: Identity,
+        links: &Result<Links, FileError>,
+    ) -> Result<Draft<'d>, FileError> {
+        let body =
+            Body::of(declaration, links.as_ref().map_err(FileError::clone)?, self.identities, &mut self.included)?;
+        Ok(Draft { declaration, identity, body })
     }
-    let record = Record::new(id, Timestamp(0), metadata, environment)?;
-    fixtures.environments.push(Fixture { path: source.path.clone(), record });
-    Ok(())
+
+    /// The first release never read a skill, so a bad one stops no server. Its id is then taken on trust.
+    fn add_skill(&mut self, declaration: &Declaration, id: Id) {
+        match read_skill(declaration, id) {
+            Ok(skill) => self.fixtures.skills.push((declaration.source.path.clone(), skill)),
+            Err(error) => self.fixtures.problems.flaws.push(error),
+        }
+    }
+
+    fn add_resource(&mut self, draft: Draft) -> Result<(), FileError> {
+        let fixtures = &mut self.fixtures;
+        match draft.declaration.kind {
+            FixtureKind::Environment => {
+                let (environment, metadata) = draft.located(draft.body.decode::<EnvironmentCreate>()?.into_parts())?;
+                fixtures.problems.refusals.extend(draft.located(environment.review()).err());
+                fixtures.environments.push(draft.into_fixture(environment, metadata)?);
+            }
+            FixtureKind::MemoryStore => {
+                let MemoryStoreCreate { name, description, metadata } = draft.body.decode()?;
+                let store = draft.located(MemoryStore::new(name, description.unwrap_or_default()))?;
+                fixtures.memory_stores.push(draft.into_fixture(store, metadata)?);
+            }
+            FixtureKind::Vault => {
+                let VaultCreate { display_name, metadata } = draft.body.decode()?;
+                let vault = draft.located(Vault::named(display_name))?;
+                fixtures.vaults.push(draft.into_fixture(vault, metadata)?);
+            }
+            FixtureKind::Deployment => add_deployment(fixtures, draft, &self.declared)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The kinds that the service knows nothing of.
+    fn add_for_the_mock(&mut self, kind: FixtureKind, source: &SourceFile) -> ApiResult<()> {
+        let (fixtures, value) = (&mut self.fixtures, &source.value);
+        // A resource gets here only if its id was refused, and that has been noted.
+        if value.is_null() || kind.prefix().is_some() {
+            return Ok(());
+        }
+        ensure(source.prose.is_empty(), || {
+            ApiError::invalid(format_args!("{} takes no text below its front matter", kind.noun()))
+        })?;
+        match kind {
+            FixtureKind::Scenario => {
+                for scenario in scenario::parse(value)? {
+                    let warning = |key| FileError::new(&source.path, format_args!("in {:?}, {key}", scenario.name));
+                    fixtures.problems.warnings.extend(scenario.ignored_keys.iter().map(warning));
+                    fixtures.scenarios.push(scenario);
+                }
+            }
+            FixtureKind::Rules if source.documents > 1 => {
+                for (index, document) in yaml::items(value).iter().enumerate() {
+                    let compiled = decode(document).and_then(RuleFile::compile).map_err(|error| error.under(index))?;
+                    fixtures.rules.extend(compiled.rules);
+                }
+            }
+            FixtureKind::Rules => fixtures.rules.extend(decode(value).and_then(RuleFile::compile)?.rules),
+            FixtureKind::Stubs => fixtures.stubs.extend(Stub::parse_all(value)?),
+            FixtureKind::Expectations => fixtures.expectations.add(value, source)?,
+            _ => {}
+        }
+        Ok(())
+    }
 }

@@ -1,15 +1,40 @@
-//! Users' files: the agents, environments, scenarios, rules and stubs that every workspace starts with.
+//! Users' files: a project as `ant apply` reads it, with the scenarios, rules, stubs and expectations beside it.
+//!
+//! Loading has four steps. `declarations` finds the files, `links` follows their references, `identity` gives each
+//! resource its id, and `load` builds the fixtures.
 
 mod agent;
-mod discover;
+mod body;
+mod declarations;
+mod deployment;
+mod draft;
+mod file_error;
 mod fixtures;
+mod gated;
 mod identity;
+mod kind;
+mod links;
 mod load;
+mod lock;
+mod outline;
+mod paths;
+mod problems;
+mod recognize;
+mod reference;
+mod shape;
+mod skill;
 mod source_file;
 mod stub;
+#[cfg(test)]
+mod tests;
+mod walk;
 
-pub use self::discover::{FixtureKind, stem};
+pub use self::file_error::FileError;
 pub use self::fixtures::{Fixture, Fixtures};
-pub use self::load::{load_agent_file, load_folders, load_path, load_session_agent, load_source};
-pub use self::source_file::{FileError, SourceFile, parse_document, read_text};
+pub use self::kind::FixtureKind;
+pub use self::load::{load, load_agent_file, load_folders, load_sources};
+pub use self::paths::stem;
+pub use self::problems::Problems;
+pub use self::recognize::is_expectations_file;
+pub use self::source_file::{SourceFile, parse_document, read_text};
 pub use self::stub::{Stub, StubSpec};

@@ -6,6 +6,7 @@ const MIB: usize = 1024 * 1024;
 pub const BODY_BYTES: usize = 32 * MIB;
 pub const UPLOAD_BYTES: usize = 128 * MIB;
 pub const JSON_DEPTH: usize = 100;
+pub const YAML_DEPTH: usize = 64;
 /// A parsed value takes far more memory than its text, so the body limit alone does not bound it.
 pub const JSON_VALUES: usize = 250_000;
 pub const EVENTS_PER_SEND: usize = 1000;
@@ -47,3 +48,6 @@ pub const STUBS: usize = 1000;
 /// The parts of a form, and the entries of a zip.
 pub const FILES_IN_AN_UPLOAD: usize = 10_000;
 pub const SKILL_FRONT_MATTER_BYTES: usize = 64 * 1024;
+pub const EXPECTATIONS: usize = 1000;
+/// Also the entries that paths and globs give one list.
+pub const FILES_IN_A_GLOB: usize = 10_000;

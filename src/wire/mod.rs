@@ -9,6 +9,7 @@ pub mod json;
 pub mod limits;
 pub mod page;
 pub mod pattern;
+pub mod place;
 pub mod route;
 pub mod secrets;
 pub mod shapes;

@@ -43,6 +43,16 @@ pub fn without_credentials(text: &str) -> Cow<'_, str> {
     })
 }
 
+/// Some services put a token in the path or the query, under any name.
+pub fn url_without_credentials(text: &str) -> String {
+    let Ok(url) = url::Url::parse(text) else { return REMOVED.into() };
+    let could_be_a_token = |segment: &str| segment.len() >= 16;
+    let segments = url.path().split('/').map(|segment| if could_be_a_token(segment) { REMOVED } else { segment });
+    let query = if url.query().is_some() { format!("?{REMOVED}") } else { String::new() };
+    let shown = format!("{}{}{query}", url.origin().ascii_serialization(), segments.collect::<Vec<_>>().join("/"));
+    without_credentials(&shown).into_owned()
+}
+
 /// Replaces each text that looks like a credential or whose key is named like one. Says how many texts it changed.
 pub fn remove_credentials(value: &mut Value) -> usize {
     match value {

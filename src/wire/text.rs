@@ -14,13 +14,18 @@ pub fn clip(text: &str, max_chars: usize) -> Cow<'_, str> {
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() {
+        if character.is_control() || moves_text(character) {
             line.extend(character.escape_default());
         } else {
             line.push(character);
         }
     }
     line
+}
+
+/// Unicode's own line breaks, and the marks that turn the direction of what follows.
+fn moves_text(character: char) -> bool {
+    matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// With no byte order mark, and only `\n` at the ends of lines.
@@ -57,4 +62,10 @@ pub fn counted(count: usize, noun: &str) -> String {
 pub fn nearest<T: AsRef<str>>(text: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
     let text = clip(text, 200).to_lowercase();
     candidates.into_iter().min_by_key(|candidate| strsim::osa_distance(&text, &candidate.as_ref().to_lowercase()))
+}
+
+/// Whether `text` differs from `word` by a slip of the fingers, or not at all.
+pub fn is_near(text: &str, word: &str) -> bool {
+    let slips = if word.len() < 12 { 1 } else { 2 };
+    strsim::osa_distance(&clip(text, 200).to_lowercase(), &word.to_lowercase()) <= slips
 }

@@ -1,12 +1,91 @@
 //! YAML, alone or as the front matter of Markdown.
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
-pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
-    // Without the first two, `no` and `010` would change type.
-    let options =
-        serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(text, options)
+use super::limits::{JSON_VALUES, YAML_DEPTH};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}{}", line.map(|line| format!(" at line {line}")).unwrap_or_default())]
+pub struct YamlError {
+    pub line: Option<u64>,
+    pub cause: String,
+}
+
+/// All the documents of the text as one value: see [`join`].
+pub fn parse(text: &str) -> Result<Value, YamlError> {
+    documents(text).map(join)
+}
+
+/// Those that are not empty.
+pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, YamlError> {
+    let options = serde_saphyr::options! {
+        // Without these two, `no` and `010` would change type.
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        with_snippet: false,
+        // What aliases expand to counts as values, so one limit bounds them all.
+        budget: serde_saphyr::budget! {
+            enforce_alias_anchor_ratio: false,
+            max_depth: YAML_DEPTH,
+            max_nodes: JSON_VALUES,
+            max_aliases: JSON_VALUES,
+            max_documents: JSON_VALUES,
+            max_merge_keys: JSON_VALUES,
+        },
+    };
+    serde_saphyr::from_str_multiple_with_options(text, options)
+        .map_err(|error| YamlError { line: error.location().map(|place| place.line()), cause: cause_of(&error) })
+}
+
+/// No document is null. Several are a list, into which each that is a list is spliced.
+pub fn join(mut documents: Vec<Value>) -> Value {
+    if documents.len() <= 1 {
+        return documents.pop().unwrap_or_default();
+    }
+    documents.into_iter().flat_map(into_items).collect()
+}
+
+/// The items of a list, or the one value that stands in its place. Null has none.
+pub fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Null => &[],
+        Value::Array(items) => items,
+        single => std::slice::from_ref(single),
+    }
+}
+
+fn into_items(value: Value) -> Vec<Value> {
+    if let Value::Array(items) = value { items } else { vec![value] }
+}
+
+/// The library's own messages tell a programmer which of its options to set.
+fn cause_of(error: &Error) -> String {
+    let quoting = "a value that starts with * needs quotes";
+    match error.original_error() {
+        Error::DuplicateMappingKey { key: Some(key), .. } => repeated_key(key),
+        Error::UnknownAnchor { .. } => format!("no anchor has this name; {quoting}"),
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+            format!("YAML may nest at most {YAML_DEPTH} levels deep")
+        }
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
+            format!("with its aliases written out, YAML may hold at most {JSON_VALUES} values and 64 MB of text")
+        }
+        Error::RoboticsTagDisabled { tag, .. } => format!("unsupported tag `{tag}`"),
+        Error::ExternalMessage { msg, .. } if msg.contains("alias") => format!("{msg}; {quoting}"),
+        other => UserMessageFormatter.format_message(other).into_owned(),
+    }
+}
+
+pub fn repeated_key(key: &str) -> String {
+    format!("duplicate key {key:?}; keep only one")
+}
+
+pub fn has_front_matter(text: &str) -> bool {
+    let mut lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim_end);
+    lines.find(|line| !line.is_empty()) == Some("---")
 }
 
 /// Splits Markdown at the end of its front matter. The first part keeps its opening line, so that line numbers hold.

@@ -133,6 +133,13 @@ def cli(*args, **options):
     return subprocess.run([BINARY, *map(str, args)], capture_output=True, text=True, timeout=170, **options)
 
 
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
+
+
 def run_in(folder, *flags, **variables):
     """Runs pytest with the plugin, and gives its output."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}

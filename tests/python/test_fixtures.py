@@ -7,19 +7,12 @@ import pytest
 import yaml
 
 from agents_mock import MockError, Server
-from support import ROOT, cli, confirm, of, waiting
+from support import ROOT, cli, confirm, of, waiting, write
 
 BODY = "Résumé first.\n\n---\n\nThen the rest."
 FRONT = "---\nname: Café\nmodel: claude-opus-5-5\nmetadata: {reviewed: no, code: 010}\n---\n"
 CLEAN = f"{FRONT}\n{BODY}\n"
 FIELDS = {"name": "Café", "model": "claude-opus-5-5", "metadata": {"reviewed": "no", "code": "010"}, "system": BODY}
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return folder
 
 
 def test_files_as_people_save_them_load_as_clean_ones(start, tmp_path):
@@ -166,7 +159,13 @@ def test_explain_gives_policies_notes_and_verdicts(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "samples"), [("scenario", "scenarios/*.yaml"), ("evaluator", "evaluator.yaml"), ("stubs", "stubs.yaml")]
+    ("kind", "samples"),
+    [
+        ("scenario", "scenarios/*.yaml"),
+        ("evaluator", "evaluator.yaml"),
+        ("stubs", "stubs.yaml"),
+        ("expectations", "expectations.yaml"),
+    ],
 )
 def test_the_schemas_are_current_and_fit_the_samples(kind, samples):
     schema = json.loads(cli("schema", kind).stdout)

@@ -45,12 +45,12 @@ pub struct ConfigChanges {
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct AgentConfig {
     pub(super) description: Option<String>,
-    pub(super) execution_identity: ExecutionIdentity,
+    pub execution_identity: ExecutionIdentity,
     pub mcp_servers: Vec<McpServer>,
     pub model: Model,
     pub name: String,
     pub skills: Vec<Skill>,
-    pub(super) system: Option<String>,
+    pub system: Option<String>,
     pub tools: Vec<Tool>,
 }
 

@@ -63,7 +63,7 @@ fn problem(domain: &str, paths: Paths) -> Option<&'static str> {
 }
 
 /// The host and the path. One trailing slash is ignored.
-fn split(domain: &str) -> (&str, Option<&str>) {
+pub fn split(domain: &str) -> (&str, Option<&str>) {
     let domain = domain.strip_suffix('/').unwrap_or(domain);
     match domain.split_once('/') {
         Some((host, path)) => (host, Some(path)),

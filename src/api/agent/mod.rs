@@ -14,8 +14,9 @@ pub mod tools;
 mod web_tools;
 
 pub use self::builtin::Builtin;
-pub use self::config::{AgentConfig, ConfigChanges, Skill};
+pub use self::config::{AgentConfig, ConfigChanges, ExecutionIdentity, Skill};
 pub use self::object::{Agent, AgentView, SessionAgent, ThreadAgent};
 pub use self::params::{AgentCreate, AgentUpdate};
 pub use self::reference::AgentReference;
 pub use self::review::review;
+pub use self::web_tools::WebOptions;

@@ -125,6 +125,35 @@ impl WebOptions {
         self.allowed_domains.as_deref().unwrap_or_default()
     }
 
+    pub fn has_allowed_domains(&self) -> bool {
+        self.allowed_domains.is_some()
+    }
+
+    pub fn blocked_domains(&self) -> &[String] {
+        self.blocked_domains.as_deref().unwrap_or_default()
+    }
+
+    /// Whether `web_fetch` may open a URL that the user has written.
+    pub fn takes_urls_from_user(&self) -> bool {
+        self.sources().is_none_or(|sources| sources.user_input != Some(UrlSource::None))
+    }
+
+    /// Whether it may open one that it finds in a result of this tool.
+    pub fn takes_urls_from(&self, tool: &str, is_custom: bool) -> bool {
+        let Some(sources) = self.sources() else { return true };
+        let names = |tools: &[ToolReference]| tools.iter().any(|ToolReference::ToolReference { name }| name == tool);
+        match if is_custom { &sources.client_tool_results } else { &sources.server_tool_results } {
+            None | Some(UrlSource::All) => true,
+            Some(UrlSource::None) => false,
+            Some(UrlSource::Only { tools }) => names(tools),
+            Some(UrlSource::Except { tools }) => !names(tools),
+        }
+    }
+
+    fn sources(&self) -> Option<&UrlSources> {
+        self.url_sources.as_ref()?.as_ref()
+    }
+
     pub fn permits(&self, url: &url::Url) -> bool {
         self.allowed_domains.as_ref().is_none_or(|allowed| domains::covers(allowed, url))
             && !self.blocked_domains.as_ref().is_some_and(|blocked| domains::covers(blocked, url))

@@ -63,11 +63,11 @@ pub struct Deployment {
     pub agent: AgentReference,
     pub async_tools: Switch,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) budget: Option<Budget>,
+    pub budget: Option<Budget>,
     pub(super) description: Option<String>,
     pub environment_id: Id,
     pub(super) initial_events: Vec<DeploymentEvent>,
-    pub(super) name: String,
+    pub name: String,
     pub paused_reason: Option<PausedReason>,
     pub resources: Vec<MountParams>,
     pub vault_ids: Vec<Id>,

@@ -29,7 +29,7 @@ tagged!(
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Schedule {
-    expression: String,
+    pub expression: String,
     timezone: TimeZone,
     cron: Arc<Cron>,
 }
@@ -53,6 +53,18 @@ impl Schedule {
 
     pub fn times_after(&self, time: Timestamp) -> impl Iterator<Item = Timestamp> {
         std::iter::successors(self.next_after(time), |time| self.next_after(*time))
+    }
+
+    /// How often it fires in 208 weeks that hold a leap day. The time zone is left aside.
+    pub fn frequency(&self) -> usize {
+        const DAY_MICROSECONDS: i64 = 24 * 60 * MINUTE_MICROSECONDS;
+        let in_utc = Self { timezone: TimeZone::UTC, ..self.clone() };
+        let day_of = |time: Timestamp| time.0 / DAY_MICROSECONDS;
+        let end_of = |day: i64| Timestamp((day + 1) * DAY_MICROSECONDS - 1);
+        let next_day = |day: &i64| in_utc.next_after(end_of(*day)).map(day_of);
+        let days: Vec<i64> = std::iter::successors(next_day(&0), next_day).take_while(|day| *day <= 208 * 7).collect();
+        let Some(&first) = days.first() else { return 0 };
+        days.len() * in_utc.times_after(end_of(first - 1)).take_while(|time| day_of(*time) == first).count()
     }
 
     /// Documented: a run is late by up to 15% of the interval, within bounds. A deployment's id picks its share of that.

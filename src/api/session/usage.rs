@@ -143,7 +143,7 @@ impl Budget {
         })
     }
 
-    fn cents(&self) -> Option<u64> {
+    pub fn cents(&self) -> Option<u64> {
         let Self::Limit { max_list_cost: Money { amount, .. } } = self;
         amount.parse().ok().filter(|_| !amount.starts_with(['0', '+']))
     }

@@ -24,7 +24,7 @@ impl Manifest {
         ensure(front_matter.len() <= SKILL_FRONT_MATTER_BYTES, || {
             ApiError::mock(400, format_args!("front matter may have at most {SKILL_FRONT_MATTER_BYTES} bytes"))
         })?;
-        let fields: Value =
+        let fields =
             yaml::parse(front_matter).map_err(|error| refusal(&format!("the front matter is not YAML: {error}")))?;
         let name = text_of(&fields, "name")?.or(folder).ok_or_else(|| refusal("name is required"))?;
         let description = text_of(&fields, "description")?.unwrap_or_default().trim();

@@ -6,5 +6,6 @@ mod object;
 mod view;
 
 pub use self::bundle::{Bundle, BundledFile, MAX_BUNDLE_BYTES};
+pub use self::manifest::MANIFEST_FILE;
 pub use self::object::{ANTHROPIC_SKILLS, BUILT_IN_SKILLS, Dialect, LATEST, Skill, SkillSource, SkillVersion};
 pub use self::view::{DeletedView, SkillView, VersionView};

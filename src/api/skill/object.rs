@@ -82,6 +82,13 @@ impl Skill {
         Ok(Self { id, created_at, updated_at: created_at, label, name, source, versions: vec![first] })
     }
 
+    /// A copy that was created at this time.
+    pub fn created(&self, now: Timestamp) -> Self {
+        let versions =
+            self.versions.iter().map(|version| SkillVersion { created_at: now, ..version.clone() }).collect();
+        Self { created_at: now, updated_at: now, versions, ..self.clone() }
+    }
+
     fn built_in(name: &str) -> Self {
         let (created_at, source) = (BUILT_IN_SINCE, SkillSource::Anthropic);
         let bundle = Arc::new(Bundle::described(name, format!("Stands in for the built-in skill for {name} files.")));

@@ -23,7 +23,7 @@ pub struct VaultUpdate {
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Vault {
-    display_name: String,
+    pub display_name: String,
 }
 
 impl Vault {

@@ -1,9 +1,10 @@
 //! The built-in cases, and the agents and environments that they use.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use super::document::{Case, Origin};
-use crate::project::{FileError, FixtureKind, Fixtures, SourceFile, load_source};
+use crate::project::{FileError, FixtureKind, Fixtures, SourceFile, load_sources};
 
 const AGENT: &str = "Contract Agent";
 const ENVIRONMENT: &str = "Contract";
@@ -22,23 +23,23 @@ pub fn built_in(name: &str) -> Result<Option<Case>, FileError> {
     Ok(Some(Case { origin: Origin::BuiltIn, ..case }))
 }
 
-/// The last agent and the last environment are the default ones.
-pub fn built_in_fixtures() -> Result<Fixtures, FileError> {
-    let mut fixtures = Fixtures::default();
-    for (name, text) in AGENTS {
-        load_source(&mut fixtures, FixtureKind::Agent, &SourceFile::parse(Path::new(name), text)?)?;
+/// The last agent and the last environment are the default ones. A test holds these files to be valid.
+pub static BUILT_IN: LazyLock<Fixtures> = LazyLock::new(|| built_in_fixtures().unwrap_or_default());
+
+pub(super) fn built_in_fixtures() -> Result<Fixtures, String> {
+    let mut sources = Vec::new();
+    for (kind, files) in [(FixtureKind::Agent, AGENTS), (FixtureKind::Environment, ENVIRONMENTS)] {
+        for (name, text) in files {
+            sources.push((kind, SourceFile::parse(Path::new(name), text).map_err(|error| error.to_string())?));
+        }
     }
-    for (name, text) in ENVIRONMENTS {
-        load_source(&mut fixtures, FixtureKind::Environment, &SourceFile::parse(Path::new(name), text)?)?;
-    }
-    Ok(fixtures)
+    load_sources(sources)
 }
 
 macro_rules! embed {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("built_in/", $name, ".yaml")))),*] };
 }
 
-/// Each comes before any that names it.
 const AGENTS: &[(&str, &str)] = embed!["setting/helper", "setting/planner", "setting/lead",];
 const ENVIRONMENTS: &[(&str, &str)] = embed!["setting/contract-workers", "setting/contract",];
 

@@ -9,7 +9,7 @@ mod tests;
 mod trace;
 mod verdict;
 
-pub use self::built_in::{built_in, built_in_fixtures, names};
+pub use self::built_in::{BUILT_IN, built_in, names};
 pub use self::document::{Case, ListedCase, Origin};
 pub use self::group::Group;
 pub use self::select::{is_known, read_file, select};

@@ -38,7 +38,10 @@ pub fn select(named: &[String], groups: &[Group]) -> Result<Vec<Case>, FileError
 
 pub fn read_file(path: &Path) -> Result<Case, FileError> {
     let source = SourceFile::read(path)?;
-    Case::parse(&source.value, &stem(path)).map_err(|error| source.locate(&error))
+    if let Some(error) = source.repeated_key {
+        return Err(error);
+    }
+    Case::parse(source.single("case")?, &stem(path)).map_err(|error| source.locate(&error))
 }
 
 /// The file itself, or a folder's files in name order.

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::ClientExit::{Code, FailedAssertion, Raised, Returned, TimedOut};
+use super::built_in::built_in_fixtures;
 use super::{Case, ClientExit, Evidence, Group, Mark, Reply, RunResult, Trace, TracedRequest};
-use super::{built_in_fixtures, names, select};
+use super::{names, select};
 use crate::contract::FindingRule::{self, DuplicateAnswer, MissedOutputs, UnansweredCall};
 use crate::contract::{Finding, Findings, Finish, Report, Standard};
 

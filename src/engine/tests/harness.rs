@@ -36,6 +36,8 @@ pub struct Plan {
     pub helper_policy: &'static str,
     /// Replaces the agent's tools.
     pub tools: Option<&'static str>,
+    /// Replaces the agent and its roster.
+    pub agent: Option<SessionAgent>,
     /// One or a list. With none, `@call` lines make the calls.
     pub scenario: String,
     pub rules: &'static str,
@@ -52,6 +54,7 @@ impl Plan {
             policy,
             helper_policy: "always_ask",
             tools: None,
+            agent: None,
             scenario: scenario.into(),
             rules: "[]",
             settings: "{}".into(),
@@ -74,7 +77,7 @@ impl Plan {
             async_tools: if self.has_async_tools { Switch::Enabled } else { Switch::Disabled },
             budget: self.budget_cents.map(|cents| decode(&budget(cents)).unwrap()),
             ..SessionSpec::new(
-                SessionAgent { primary, multiagent: Some(Box::new(roster)) },
+                self.agent.unwrap_or(SessionAgent { primary, multiagent: Some(Box::new(roster)) }),
                 ids.next(Environment::PREFIX),
             )
         };

@@ -37,6 +37,7 @@ struct ClockAdvance {
 
 fn advance(request: &Request, Body(ClockAdvance { advance_ms }): Body<ClockAdvance>) -> ApiResult<Later<ClockView>> {
     deployments::check_advance(request.workspace()?, advance_ms)?;
+    deployments::start_dormant_schedules(request.workspace()?);
     let clock = request.workspace()?.clock.clone();
     let advancing = clock.advance(advance_ms)?;
     Ok(Later(Box::pin(async move {

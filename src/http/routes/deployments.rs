@@ -92,7 +92,8 @@ impl ListQuery {
     }
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<DeploymentView<'static>>> {
+fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Page<DeploymentView<'static>>> {
+    request.use_current_id(&mut query.agent_id)?;
     ensure(query.status.is_none() || !query.include_archived, || {
         ApiError::field("status", "cannot be combined with include_archived")
     })?;

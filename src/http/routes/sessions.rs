@@ -37,10 +37,15 @@ fn retrieve(request: &Request, (): ()) -> ApiResult<SessionJson> {
 }
 
 fn update(request: &Request, Body(update): Body<SessionUpdate>) -> ApiResult<SessionJson> {
-    request.session()?.catch_up_and_change(|session, cx| {
+    let (live, changes_agent) = (request.session()?, update.agent.is_some());
+    let json = live.catch_up_and_change(|session, cx| -> ApiResult<SessionJson> {
         lifecycle::update(session, update, cx)?;
         Ok(view::session_json(session, cx.now, &cx.setup.settings))
-    })
+    })?;
+    if changes_agent {
+        live.hold_to_expectations();
+    }
+    Ok(json)
 }
 
 fn archive(request: &Request, (): ()) -> ApiResult<SessionJson> {
@@ -84,7 +89,9 @@ impl ListQuery {
     }
 }
 
-fn list(request: &Request, ListingQuery(query): ListingQuery<ListQuery>) -> ApiResult<Page<SessionView<'static>>> {
+fn list(request: &Request, ListingQuery(mut query): ListingQuery<ListQuery>) -> ApiResult<Page<SessionView<'static>>> {
+    request.use_current_id(&mut query.agent_id)?;
+    request.use_current_id(&mut query.deployment_id)?;
     let list = List { pages_backwards: true, ..List::newest_first("session") };
     let times = query.times();
     request.page(list.ordered(query.order), query.paging(), |paging| {

@@ -1,10 +1,10 @@
 //! Sets a workspace up for a case.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::run::{Briefing, CaseRun, Terms};
-use crate::contract::cases::{Case, Group, built_in, built_in_fixtures};
-use crate::project::{Fixture, Fixtures};
+use crate::contract::cases::{BUILT_IN, Case, Group, built_in};
+use crate::project::Fixture;
 use crate::runtime::mock::Mock;
 use crate::runtime::workspace::Workspace;
 use crate::wire::error::{ApiError, ApiResult, ensure};
@@ -14,9 +14,6 @@ use crate::wire::text::nearest;
 /// Far less than suits the service, whose keep-alives are many seconds apart.
 const STALL_SECONDS: u64 = 1;
 const DEFAULT_TO_EXPLORE: &str = "successive_asks";
-
-/// A test holds these files to be valid.
-static BUILT_IN: LazyLock<Fixtures> = LazyLock::new(|| built_in_fixtures().unwrap_or_default());
 
 /// What to explore when no case is named: the user's own scenarios, if there are any.
 pub fn default_case(has_scenarios: bool) -> ApiResult<Case> {
@@ -42,9 +39,10 @@ pub fn arrange(mock: &Mock, workspace: &Arc<Workspace>, case: Case, terms: &Term
     workspace.setup.patch_settings(&case.settings_patch())?;
     workspace.setup.add_scenarios(&scenarios);
     let uses_built_in_agent = BUILT_IN.agents.iter().any(|agent| agent.record.id == agent_id);
-    let agents = if uses_built_in_agent { BUILT_IN.agents.as_slice() } else { &[] };
-    let environments = BUILT_IN.environments.iter().filter(|environment| environment.record.id == environment_id);
-    workspace.resources.lock().add_fixtures(agents, environments);
+    let agents = BUILT_IN.agents.iter().map(|agent| &agent.record).filter(|_| uses_built_in_agent);
+    let environments =
+        BUILT_IN.environments.iter().map(|found| &found.record).filter(|found| found.id == environment_id);
+    workspace.resources.lock().add_missing(agents, environments);
     let briefing = Briefing {
         name: case.name.clone(),
         about: case.about.clone(),
@@ -69,11 +67,11 @@ pub fn find_resources(mock: &Mock, workspace: &Workspace, case: &Case) -> ApiRes
     let built_in = BUILT_IN.environments.iter().map(|environment| &environment.record);
     let environments = built_in.chain(resources.environments.items()).map(|found| (found.id, found.body.name.as_str()));
     let agent = match &case.agent {
-        Some(wanted) => find(case, "agent", wanted, agents.collect()),
+        Some(wanted) => find(case, "agent", fixtures.current_text(wanted), agents.collect()),
         None => default_id(&fixtures.agents, &BUILT_IN.agents),
     };
     let environment = match &case.environment {
-        Some(wanted) => find(case, "environment", wanted, environments.collect()),
+        Some(wanted) => find(case, "environment", fixtures.current_text(wanted), environments.collect()),
         None => default_id(&fixtures.environments, &BUILT_IN.environments),
     };
     Ok((agent?, environment?))

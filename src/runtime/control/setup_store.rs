@@ -20,7 +20,7 @@ use crate::wire::error::ApiResult;
 const RULE_BYTES: usize = 4096;
 
 pub struct SetupStore {
-    fixtures: Arc<Fixtures>,
+    pub fixtures: Arc<Fixtures>,
     /// For when the workspace has no evaluator of its own.
     server_fallback: Fallback,
     current: Mutex<Current>,

@@ -7,4 +7,4 @@ mod timers;
 
 pub use self::run::run_by_hand;
 pub use self::save::{create, set_paused, update};
-pub use self::timers::{check_advance, set_all_timers};
+pub use self::timers::{check_advance, set_all_timers, start_dormant_schedules};

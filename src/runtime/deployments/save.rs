@@ -7,7 +7,7 @@ use super::timers::set_timer;
 use crate::api::agent::model::Switch;
 use crate::api::deployment::{Deployment, DeploymentCreate, DeploymentUpdate, PausedReason};
 use crate::api::doubt::Doubts;
-use crate::api::record::{Record, Resource, Stamp};
+use crate::api::record::{Record, Stamp};
 use crate::api::session::fit;
 use crate::api::webhook::ResourceChange;
 use crate::runtime::resources::stored::announce;
@@ -54,7 +54,8 @@ pub fn update(workspace: &Arc<Workspace>, id: &str, mut update: DeploymentUpdate
 pub fn set_paused(workspace: &Arc<Workspace>, id: &str, reason: Option<PausedReason>) -> ApiResult<Record<Deployment>> {
     let resources = &mut *workspace.resources.lock();
     if deployments::set_paused(resources, id, reason)? {
-        set_timer(workspace, resources, Deployment::parse_id(id)?);
+        let id = resources.deployments.current_id(id)?;
+        set_timer(workspace, resources, id);
     }
     resources.deployments.get(id).cloned()
 }

@@ -13,6 +13,7 @@ use crate::wire::time::Timestamp;
 /// Replaces the one that it has. A deployment with no active schedule gets none.
 pub(super) fn set_timer(workspace: &Arc<Workspace>, resources: &mut Resources, id: Id) {
     deployments::cancel_next_run(resources, id);
+    resources.dormant_schedules.remove(&id);
     let deployment = resources.deployments.get(id.as_str());
     let Some(schedule) = deployment.ok().and_then(|deployment| deployment.active_schedule()) else { return };
     let Some(scheduled_at) = schedule.next_after(workspace.clock.now()) else { return };
@@ -28,7 +29,16 @@ pub(super) fn set_timer(workspace: &Arc<Workspace>, resources: &mut Resources, i
 /// For a workspace that has its deployments from a checkpoint.
 pub fn set_all_timers(workspace: &Arc<Workspace>) {
     let resources = &mut *workspace.resources.lock();
-    for id in resources.deployments.items().map(|deployment| deployment.id).collect::<Vec<_>>() {
+    let ids = resources.deployments.items().map(|deployment| deployment.id);
+    for id in ids.filter(|id| !resources.dormant_schedules.contains(id)).collect::<Vec<_>>() {
+        set_timer(workspace, resources, id);
+    }
+}
+
+/// A test that moves the clock expects the fixtures' deployments to run too.
+pub fn start_dormant_schedules(workspace: &Arc<Workspace>) {
+    let resources = &mut *workspace.resources.lock();
+    for id in std::mem::take(&mut resources.dormant_schedules) {
         set_timer(workspace, resources, id);
     }
 }

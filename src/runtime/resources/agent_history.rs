@@ -11,7 +11,7 @@ use crate::wire::time::Timestamp;
 #[derive(Clone)]
 pub struct AgentHistory {
     latest: Record<Agent>,
-    /// Version 1 first.
+    /// Oldest first. A fixture can start above version 1, and then stands for the versions below it too.
     earlier: Vec<Record<Agent>>,
     earlier_bytes: usize,
 }
@@ -32,12 +32,11 @@ impl AgentHistory {
 
     /// By default the latest. Observed: every version shows the agent's `archived_at`.
     pub fn version(&self, version: Option<i64>) -> Option<Record<Agent>> {
-        let mut record = match version {
-            Some(number) if number != self.latest.body.version => {
-                self.earlier.get(usize::try_from(number).ok()?.checked_sub(1)?)?.clone()
-            }
-            _ => self.latest.clone(),
-        };
+        let number = version.unwrap_or(self.latest.body.version);
+        let steps_back = usize::try_from(self.latest.body.version.checked_sub(number)?).ok().filter(|_| number >= 1)?;
+        let mut record =
+            self.earlier.get(self.earlier.len().saturating_sub(steps_back)).unwrap_or(&self.latest).clone();
+        record.body.version = number;
         record.archived_at = self.latest.archived_at;
         Some(record)
     }

@@ -46,6 +46,8 @@ pub struct Collection<T> {
     by_sequence: BTreeMap<i64, Box<Slot<T>>>,
     /// A hash table would stop every request for tens of milliseconds each time that a large one doubles.
     sequences: BTreeMap<Id, i64>,
+    /// By an alias of a fixture, the id that it leads to.
+    aliases: Option<Arc<BTreeMap<Id, Id>>>,
     /// A number is never used twice, so a cursor stays right after deletes.
     last_sequence: i64,
     charge: Charge,
@@ -59,7 +61,18 @@ struct Slot<T> {
 
 impl<T: Item> Collection<T> {
     pub fn new(meter: &Arc<Meter>) -> Self {
-        Self { by_sequence: BTreeMap::new(), sequences: BTreeMap::new(), last_sequence: 0, charge: meter.charge(0) }
+        let charge = meter.charge(0);
+        Self { by_sequence: BTreeMap::new(), sequences: BTreeMap::new(), aliases: None, last_sequence: 0, charge }
+    }
+
+    pub fn with_aliases(meter: &Arc<Meter>, aliases: &Arc<BTreeMap<Id, Id>>) -> Self {
+        Self { aliases: Some(aliases.clone()), ..Self::new(meter) }
+    }
+
+    /// The id that an alias leads to. Any other id is itself.
+    pub fn current_id(&self, id: &str) -> ApiResult<Id> {
+        let id = T::Kind::parse_id(id)?;
+        Ok(self.aliases.as_ref().and_then(|aliases| aliases.get(&id).copied()).unwrap_or(id))
     }
 
     pub fn push(&mut self, item: T, estimated_bytes: usize) {
@@ -75,7 +88,7 @@ impl<T: Item> Collection<T> {
 
     /// The item's key in lists.
     pub fn sequence(&self, id: &str) -> ApiResult<i64> {
-        self.sequences.get(&T::Kind::parse_id(id)?).copied().ok_or_else(|| T::Kind::not_found(id))
+        self.sequences.get(&self.current_id(id)?).copied().ok_or_else(|| T::Kind::not_found(id))
     }
 
     pub fn get(&self, id: &str) -> ApiResult<&T> {

@@ -108,6 +108,10 @@ pub fn check_references<'a>(
         let parsed = Id::parse(Skill::PREFIX, id);
         match resources.skills.get(id) {
             Ok(skill) if skill.has_version(version) => {}
+            // Its folder shows one version, and the service may have more.
+            Ok(skill) if resources.skills_of_fixtures.contains(&skill.id) && skill.versions.len() == 1 => {
+                doubts.push(format!("The folder of the skill {id} does not show its version {version:?}."));
+            }
             Ok(_) => return Err(misconfigured(format_args!("skill {id} has no version {version:?}"))),
             Err(_) if parsed.is_some_and(|id| resources.deleted.contains(&id)) => {
                 return Err(misconfigured(format_args!("skill {id} not found")).hint("it has been deleted"));

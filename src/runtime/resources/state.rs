@@ -26,6 +26,9 @@ use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, IdSource};
 use crate::wire::time::Timestamp;
 
+/// An estimate for a skill without its files.
+const SKILL_BYTES: usize = 1024;
+
 pub struct Resources {
     pub agents: Collection<AgentHistory>,
     pub environments: Collection<Record<Environment>>,
@@ -37,13 +40,15 @@ pub struct Resources {
     pub deployment_runs: Collection<DeploymentRun>,
     /// For each deployment with an active schedule, the time of its next run, and the timer that starts it.
     pub next_runs: HashMap<Id, (Timestamp, TimerId)>,
+    /// The fixtures' deployments whose schedule has not started. A test that is not about them must see no run.
+    pub dormant_schedules: BTreeSet<Id>,
     pub dreams: Collection<Dream>,
     /// For the dreams that are created next, oldest first.
     pub dream_scripts: VecDeque<(Arc<DreamScript>, Charge)>,
     /// The skills and memory stores that were deleted. An id that was never here is taken on trust, and these are not.
     pub(super) deleted: BTreeSet<Id>,
-    /// The skills that fixtures name by path.
-    pub(super) skills_of_fixtures: Vec<Id>,
+    /// The skills that fixtures name, whether or not a folder defines them.
+    pub(super) skills_of_fixtures: BTreeSet<Id>,
     /// By vault.
     pub(super) credentials: HashMap<Id, Collection<Record<Credential>>>,
     /// By environment.
@@ -79,19 +84,20 @@ impl Resources {
         meter: &Arc<Meter>,
     ) -> Self {
         let mut resources = Self {
-            agents: Collection::new(meter),
-            environments: Collection::new(meter),
-            vaults: Collection::new(meter),
+            agents: Collection::with_aliases(meter, &fixtures.aliases),
+            environments: Collection::with_aliases(meter, &fixtures.aliases),
+            vaults: Collection::with_aliases(meter, &fixtures.aliases),
             files: Collection::new(meter),
-            skills: Collection::new(meter),
-            memory_stores: Collection::new(meter),
-            deployments: Collection::new(meter),
+            skills: Collection::with_aliases(meter, &fixtures.aliases),
+            memory_stores: Collection::with_aliases(meter, &fixtures.aliases),
+            deployments: Collection::with_aliases(meter, &fixtures.aliases),
             deployment_runs: Collection::new(meter),
             next_runs: HashMap::new(),
+            dormant_schedules: fixtures.deployments.iter().map(|deployment| deployment.record.id).collect(),
             dreams: Collection::new(meter),
             dream_scripts: VecDeque::new(),
             deleted: BTreeSet::new(),
-            skills_of_fixtures: fixtures.skill_ids.clone(),
+            skills_of_fixtures: fixtures.stand_ins.skills.clone(),
             credentials: HashMap::new(),
             work_queues: HashMap::new(),
             clock: clock.clone(),
@@ -100,24 +106,46 @@ impl Resources {
             meter: meter.clone(),
             ids,
         };
-        resources.add_fixtures(&fixtures.agents, &fixtures.environments);
+        resources.add_fixtures(fixtures);
         resources
     }
 
+    fn add_fixtures(&mut self, fixtures: &Fixtures) {
+        fn records<T>(fixtures: &[Fixture<T>]) -> impl Iterator<Item = &Record<T>> {
+            fixtures.iter().map(|fixture| &fixture.record)
+        }
+        let (now, stand_ins) = (self.clock.now(), &fixtures.stand_ins);
+        self.add_missing(stand_ins.agents.values(), stand_ins.environments.values());
+        self.add_missing(records(&fixtures.agents), records(&fixtures.environments));
+        for vault in stand_ins.vaults.values().chain(records(&fixtures.vaults)) {
+            self.vaults.insert(vault.created(now));
+        }
+        for store in records(&fixtures.memory_stores) {
+            self.memory_stores.insert(Memories::new(store.created(now), &self.meter));
+        }
+        for deployment in records(&fixtures.deployments) {
+            self.deployments.insert(deployment.created(now));
+        }
+        for (_, skill) in &fixtures.skills {
+            // All workspaces share its files, so those are not counted.
+            self.skills.push(skill.created(now), SKILL_BYTES);
+        }
+    }
+
     /// Leaves out those that it has.
-    pub fn add_fixtures<'a>(
+    pub fn add_missing<'a>(
         &mut self,
-        agents: &[Fixture<Agent>],
-        environments: impl IntoIterator<Item = &'a Fixture<Environment>>,
+        agents: impl Iterator<Item = &'a Record<Agent>>,
+        environments: impl Iterator<Item = &'a Record<Environment>>,
     ) {
-        for Fixture { record, .. } in agents {
-            if !self.agents.contains(record.id) {
-                self.agents.insert(AgentHistory::new(record.created(self.clock.now())));
+        for agent in agents {
+            if !self.agents.contains(agent.id) {
+                self.agents.insert(AgentHistory::new(agent.created(self.clock.now())));
             }
         }
-        for Fixture { record, .. } in environments {
-            if !self.environments.contains(record.id) {
-                self.environments.insert(record.created(self.clock.now()));
+        for environment in environments {
+            if !self.environments.contains(environment.id) {
+                self.environments.insert(environment.created(self.clock.now()));
             }
         }
     }

@@ -77,7 +77,8 @@ where
         }
         Ok(())
     })?;
-    T::after_archive(resources, T::Kind::parse_id(id)?);
+    let id = T::collection(resources, parent)?.current_id(id)?;
+    T::after_archive(resources, id);
     Ok(json)
 }
 

@@ -11,7 +11,7 @@ use super::stores::SessionStores;
 use crate::api::file::NewFile;
 use crate::api::session::{SessionSpec, SessionView};
 use crate::api::webhook::{SessionChange, Webhook};
-use crate::contract::{ClientTracker, Finding, finding_of, findings_if_stopped};
+use crate::contract::{ClientTracker, Finding, finding_of, findings_if_stopped, permissions_exceeded};
 use crate::engine::{self, Call, Context, Effect, EvaluatorRequest, Session, ThreadIndex, lifecycle, view};
 use crate::runtime::meter::Charge;
 use crate::runtime::outbound::EvaluatorContext;
@@ -98,6 +98,14 @@ impl LiveSession {
     /// Looks, and has no effect.
     pub fn inspect<T>(&self, look: impl FnOnce(&Session) -> T) -> T {
         look(&self.state.lock().session)
+    }
+
+    /// Call it whenever the session has a new agent.
+    pub fn hold_to_expectations(&self) {
+        for finding in self.inspect(|session| permissions_exceeded(session, &self.services.setup.fixtures.expectations))
+        {
+            self.services.findings.add_and_log(finding);
+        }
     }
 
     pub fn findings_if_stopped(&self) -> Vec<Finding> {

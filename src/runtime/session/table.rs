@@ -74,6 +74,7 @@ impl Sessions {
             let view = view::session_view(&state.session, cx.now, &cx.setup.settings);
             Ok(Json::sorted(&SessionView { status: Status::Running, ..view }))
         })?;
+        live.hold_to_expectations();
         if let Some(queue) = &live.work_queue {
             queue.enqueue(live.id);
         }

@@ -1,0 +1,45 @@
+//! The results of `check` and `diff`, for programs and for a pull request.
+
+mod github;
+mod markdown;
+mod outcome;
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+pub use self::outcome::{Outcome, line_of, of_file_errors, of_problems};
+use super::output::{Failure, say, write_file};
+
+#[derive(Args)]
+pub struct Output {
+    /// How the result is printed
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Also writes the result as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    /// For a comment on a pull request, or a job's summary
+    Markdown,
+    /// Annotations in GitHub Actions
+    Github,
+}
+
+impl Output {
+    /// Each command prints its own text.
+    pub fn write(&self, outcome: &Outcome) -> Result<(), Failure> {
+        match self.format {
+            Format::Text => {}
+            Format::Json => say(format_args!("{:#}", outcome.json())),
+            Format::Markdown => say(markdown::of(outcome)),
+            Format::Github => say(github::of(outcome)),
+        }
+        self.junit.as_ref().map_or(Ok(()), |path| write_file(path, &outcome.junit()))
+    }
+}

@@ -1,0 +1,27 @@
+//! The findings that come of `expectations.yaml` while the server runs.
+
+use super::cases::BUILT_IN;
+use super::finding::Finding;
+use super::rule::FindingRule;
+use crate::engine::Session;
+use crate::permission::gate::{Expectations, breaches_in_session, hold};
+use crate::project::Fixtures;
+
+pub fn permissions_exceeded(session: &Session, expectations: &Expectations) -> Vec<Finding> {
+    let agent = &session.record.body.agent;
+    // The client does not choose the tools of a case's own agent.
+    let is_built_in = || BUILT_IN.agents.iter().any(|built_in| built_in.record.body.config == agent.primary.config);
+    if expectations.all.is_empty() || is_built_in() {
+        return Vec::new();
+    }
+    let finding = |breach| Finding::new(FindingRule::PermissionExceeded, breach).about(session, None);
+    breaches_in_session(agent, expectations).into_iter().map(finding).collect()
+}
+
+/// For the end of a whole run. One test alone may well use only some of the agents.
+pub fn unused_expectations(fixtures: &Fixtures) -> Vec<Finding> {
+    hold(&fixtures.project(), &fixtures.expectations);
+    let unused = fixtures.expectations.all.iter().filter(|expectation| !expectation.has_matched());
+    let message = |place| format!("The expectation at {place} matched no tool of any session or agent file.");
+    unused.map(|expectation| Finding::new(FindingRule::UnusedExpectation, message(&expectation.place))).collect()
+}

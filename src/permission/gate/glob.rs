@@ -1,0 +1,94 @@
+//! The globs of `expectations.yaml`. Each alternative stands apart, so that a typo in one of them shows.
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::wire::check;
+use crate::wire::error::{ApiError, ApiResult, ensure};
+
+const MAX_ALTERNATIVES: usize = 100;
+const WILDCARDS: [char; 2] = ['*', '?'];
+
+#[derive(Debug)]
+pub struct Glob {
+    pub text: String,
+    pub alternatives: Vec<Alternative>,
+}
+
+/// A glob with no braces.
+#[derive(Debug)]
+pub struct Alternative {
+    pub text: String,
+    matcher: GlobMatcher,
+}
+
+impl Glob {
+    pub fn parse(field: &str, text: &str) -> ApiResult<Self> {
+        check::length(field, text, 1, 400)?;
+        let alternatives = expand(field, text)?.into_iter().map(|text| Alternative::new(field, text));
+        Ok(Self { text: text.into(), alternatives: alternatives.collect::<ApiResult<_>>()? })
+    }
+
+    /// A name with braces in it matches itself.
+    pub fn is_match(&self, name: &str) -> bool {
+        self.text == name || self.alternatives.iter().any(|alternative| alternative.is_match(name))
+    }
+}
+
+/// `a{b,c}` gives `ab` and `ac`.
+fn expand(field: &str, text: &str) -> ApiResult<Vec<String>> {
+    let mut expanded = vec![String::new()];
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('{')
+        && let Some((choices, after)) = after.split_once('}')
+    {
+        let with_choices = |start: &String| -> Vec<String> {
+            choices.split(',').map(|choice| format!("{start}{before}{}", choice.trim())).collect()
+        };
+        expanded = expanded.iter().flat_map(with_choices).collect();
+        ensure(expanded.len() <= MAX_ALTERNATIVES, || {
+            ApiError::field(field, format_args!("may have at most {MAX_ALTERNATIVES} alternatives"))
+        })?;
+        rest = after;
+    }
+    Ok(expanded.into_iter().map(|start| start + rest).collect())
+}
+
+impl Alternative {
+    fn new(field: &str, text: String) -> ApiResult<Self> {
+        // Agents have names such as `Release [prod]`, so only the wildcards are special.
+        let mut pattern = String::new();
+        for character in text.chars() {
+            match character {
+                '*' if pattern.ends_with('*') => {}
+                '*' | '?' => pattern.push(character),
+                _ => pattern += &globset::escape(&character.to_string()),
+            }
+        }
+        let glob = GlobBuilder::new(&pattern).backslash_escape(false).build();
+        Ok(Self { matcher: glob.map_err(|error| ApiError::field(field, error))?.compile_matcher(), text })
+    }
+
+    pub fn is_match(&self, name: &str) -> bool {
+        self.matcher.is_match(name)
+    }
+
+    pub fn is_literal(&self) -> bool {
+        !self.text.contains(WILDCARDS)
+    }
+
+    /// The ends of it that can stand for a tool of this MCP server: names, or globs over names.
+    pub fn names_on(&self, server: &str) -> impl Iterator<Item = &str> {
+        let start_of_name = |(index, character)| match character {
+            '*' | '?' => Some(index),
+            '/' => Some(index + 1),
+            _ => None,
+        };
+        let ends = self.text.char_indices().filter_map(start_of_name).map(|start| &self.text[start..]);
+        // A wildcard matches its own character, so the end is a sample of what it stands for.
+        ends.filter(move |end| !end.is_empty() && !end.contains('/') && self.is_match(&format!("{server}/{end}")))
+    }
+}
+
+pub fn has_wildcard(text: &str) -> bool {
+    text.contains(WILDCARDS)
+}

@@ -1,0 +1,179 @@
+//! Follows the references of each declaration, and declares the files that they lead to.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::declarations::{Declaration, Declarations};
+use super::file_error::FileError;
+use super::kind::FixtureKind;
+use super::paths::{expand_glob, file_name, is_glob, stem};
+use super::problems::Standing;
+use super::recognize::{Recognition, recognize};
+use super::reference::{Reference, Slot, Target, slots_of};
+use super::source_file::SourceFile;
+use super::walk::{FoundFile, is_skill_folder};
+use crate::api::record::Resource;
+use crate::api::skill::{MANIFEST_FILE, Skill};
+use crate::wire::id::Id;
+use crate::wire::json::Object;
+use crate::wire::limits::FILES_IN_A_GLOB;
+use crate::wire::place::Locate;
+
+/// For each slot of a declaration that is filled, what its entries stand for.
+pub type Links = Vec<(Slot, Vec<Link>)>;
+
+pub struct Link {
+    /// The field in which it is written. A glob gives several links.
+    pub field: String,
+    pub to: Linked,
+}
+
+pub enum Linked {
+    /// As the API takes it.
+    Entry(Value),
+    /// By its index, with the keys that were written beside its path.
+    Declaration(usize, Object),
+}
+
+/// One result for each declaration, also for those that this adds.
+pub fn follow_all(declarations: &mut Declarations) -> Vec<Result<Links, FileError>> {
+    let mut all = Vec::new();
+    while let Some(Declaration { kind, source, .. }) = declarations.all.get(all.len()) {
+        let (slots, source) = (slots_of(*kind), source.clone());
+        all.push(Follower { declarations, from: all.len(), source }.follow_slots(slots));
+    }
+    all
+}
+
+struct Follower<'a> {
+    declarations: &'a mut Declarations,
+    from: usize,
+    source: Arc<SourceFile>,
+}
+
+impl Follower<'_> {
+    fn follow_slots(&mut self, slots: &[Slot]) -> Result<Links, FileError> {
+        let source = self.source.clone();
+        let mut filled = Links::new();
+        for &slot in slots {
+            let entries: Vec<(String, &Value)> = match source.value.pointer(&slot.pointer()) {
+                Some(Value::Array(items)) if slot.is_list => {
+                    items.iter().enumerate().map(|(index, item)| (format!("{}.{index}", slot.field), item)).collect()
+                }
+                Some(single) if !slot.is_list => vec![(slot.field.into(), single)],
+                _ => continue,
+            };
+            let mut links = Vec::new();
+            for (field, entry) in entries {
+                links.extend(self.follow(slot, &field, entry)?.into_iter().map(|to| Link { field: field.clone(), to }));
+                if links.len() > FILES_IN_A_GLOB {
+                    return Err(self.refusal(slot.field, &format!("may have at most {FILES_IN_A_GLOB} entries")));
+                }
+            }
+            filled.push((slot, links));
+        }
+        Ok(filled)
+    }
+
+    fn refusal(&self, field: &str, cause: &str) -> FileError {
+        FileError::at(self.source.place(field), format_args!("{field}: {cause}"))
+    }
+
+    fn follow(&mut self, slot: Slot, field: &str, entry: &Value) -> Result<Vec<Linked>, FileError> {
+        let Some(Reference { target, settings }) = slot.reference(entry).map_err(|cause| self.refusal(field, cause))?
+        else {
+            self.declare_locked(slot, slot.id_in(entry).unwrap_or_default());
+            return Ok(vec![Linked::Entry(entry.clone())]);
+        };
+        let id = match target {
+            Target::Id(id) => {
+                self.declare_locked(slot, id);
+                id.into()
+            }
+            Target::Url(url) if slot.kind == FixtureKind::Skill => {
+                self.declarations.locks.id_of_url(url).unwrap_or_else(|| id_of_unread_skill(url)).to_string()
+            }
+            Target::Url(_) => return Err(self.refusal(field, "only a skill can be named by a URL")),
+            Target::Path(text) => match self.paths_named(slot, text) {
+                Ok(paths) => return paths.iter().map(|path| self.link(slot, field, path, &settings)).collect(),
+                // The first release never looked for a skill.
+                Err(cause) if slot.kind == FixtureKind::Skill => {
+                    let flaw = self.refusal(field, &cause);
+                    self.declarations.problems.flaws.push(flaw);
+                    id_of_unread_skill(text).to_string()
+                }
+                Err(cause) => return Err(self.refusal(field, &cause)),
+            },
+        };
+        Ok(vec![Linked::Entry(slot.entry(&id, settings))])
+    }
+
+    fn link(&mut self, slot: Slot, field: &str, path: &Path, settings: &Object) -> Result<Linked, FileError> {
+        let Declaration { root, standing, .. } = self.declarations.all[self.from];
+        let index = self.declarations.declare_path(slot.kind, path, None, root, standing)?;
+        let kind = self.declarations.all[index].kind;
+        if kind != slot.kind {
+            return Err(
+                self.refusal(field, &format!("{} is {}, and not {}", path.display(), kind.noun(), slot.kind.noun()))
+            );
+        }
+        if index == self.from {
+            return Err(self.refusal(field, "an agent cannot name its own file; write {type: self}"));
+        }
+        Ok(Linked::Declaration(index, settings.clone()))
+    }
+
+    /// A glob takes those of its matches that are of the slot's kind.
+    fn paths_named(&self, slot: Slot, text: &str) -> Result<Vec<PathBuf>, String> {
+        let wants_skill = slot.kind == FixtureKind::Skill;
+        let path = self.source.path.with_file_name(text);
+        if (wants_skill && is_skill(&path)) || (!wants_skill && path.is_file()) {
+            return Ok(vec![path]);
+        }
+        if !is_glob(text) {
+            return Err(format!(
+                "{text:?} leads to no {}",
+                if wants_skill { "folder with a SKILL.md" } else { "file" }
+            ));
+        }
+        let mut matches = expand_glob(&self.source.path.with_file_name(""), text)?;
+        matches.retain(|path| if wants_skill { is_skill(path) } else { self.is_file_of_kind(path, slot.kind) });
+        match matches.len() {
+            0 => Err(format!("{text:?} matches nothing that is {}", slot.kind.noun())),
+            several if several > 1 && !slot.is_list => Err(format!("{text:?} matches {several} files, and not one")),
+            _ => Ok(matches),
+        }
+    }
+
+    fn is_file_of_kind(&self, path: &Path, wanted: FixtureKind) -> bool {
+        if let Some(index) = self.declarations.index_of(path) {
+            return self.declarations.all[index].kind == wanted;
+        }
+        path.is_file()
+            && match recognize(&FoundFile { path: path.into(), home: None, depth: 1 }) {
+                Recognition::Taken(kind, _) => kind == wanted,
+                // It is taken, so that its error shows.
+                Recognition::Broken(_) => true,
+                Recognition::Skipped(_) | Recognition::Unrelated => false,
+            }
+    }
+
+    /// An id that a lock file knows is that of a file, also where only part of the project was asked for.
+    fn declare_locked(&mut self, slot: Slot, id: &str) {
+        let locked = slot.kind.prefix().and_then(|prefix| self.declarations.locks.of_id(Id::parse(prefix, id)?));
+        let Some(path) = locked.map(|locked| locked.path.clone()).filter(|path| path.exists()) else { return };
+        let root = self.declarations.all[self.from].root;
+        let declared = self.declarations.declare_path(slot.kind, &path, None, root, Standing::BesideFormat1);
+        self.declarations.problems.flaws.extend(declared.err());
+    }
+}
+
+fn is_skill(path: &Path) -> bool {
+    is_skill_folder(path) || (file_name(path) == MANIFEST_FILE && path.is_file())
+}
+
+fn id_of_unread_skill(reference: &str) -> Id {
+    Id::derived(Skill::PREFIX, stem(Path::new(reference)).as_bytes())
+}

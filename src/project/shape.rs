@@ -1,0 +1,112 @@
+//! What a file's content says about its kind. Many tools use names such as `environment.yml` and `deployments/`.
+
+use serde_json::Value;
+
+use super::kind::FixtureKind;
+use super::stub::Stub;
+use crate::permission::gate::Expectations;
+use crate::scenario;
+use crate::wire::text::is_near;
+use crate::wire::yaml::items;
+
+/// Of Kubernetes, conda, npm and Ansible.
+const KEYS_OF_OTHER_TOOLS: [&str; 4] = ["apiVersion", "dependencies", "devDependencies", "$ANSIBLE_VAULT"];
+
+fn keys_of(kind: FixtureKind) -> &'static str {
+    match kind {
+        FixtureKind::Agent => {
+            "name model description execution_identity mcp_servers metadata multiagent skills system tools"
+        }
+        FixtureKind::Environment => "name config description metadata scope",
+        FixtureKind::MemoryStore => "name description metadata",
+        FixtureKind::Vault => "display_name metadata",
+        FixtureKind::Deployment => {
+            "name agent environment_id initial_events async_tools budget description metadata resources schedule vault_ids"
+        }
+        _ => "",
+    }
+}
+
+/// Words that a file of this kind has, and few others do.
+fn telltales(kind: FixtureKind) -> &'static [&'static str] {
+    match kind {
+        FixtureKind::Agent => &["claude-", "agent_toolset_", "mcp_toolset"],
+        FixtureKind::Environment => &["networking", "self_hosted", "cloud"],
+        FixtureKind::Deployment => &["environment_id", "initial_events", "agent"],
+        FixtureKind::Vault => &["display_name"],
+        FixtureKind::Stubs => &["reply"],
+        FixtureKind::Expectations => &["tool", "at_most", "waive"],
+        _ => &[],
+    }
+}
+
+/// For a text that cannot be parsed.
+pub fn reads_like(kind: FixtureKind, text: &str) -> bool {
+    telltales(kind).iter().any(|word| text.contains(word))
+}
+
+pub fn reads_like_another_tools(text: &str) -> bool {
+    KEYS_OF_OTHER_TOOLS.iter().any(|key| text.contains(key))
+}
+
+pub fn is_another_tools(value: &Value) -> bool {
+    // A subagent of Claude Code lists its tools in one string.
+    let is_foreign =
+        |item: &Value| KEYS_OF_OTHER_TOOLS.iter().any(|key| item.get(key).is_some()) || item["tools"].is_string();
+    items(value).iter().any(is_foreign)
+}
+
+/// Whether it is meant as this kind, however badly it is written.
+pub fn is_shaped_like(kind: FixtureKind, value: &Value) -> bool {
+    match kind {
+        FixtureKind::Stubs => items(value).is_empty() || Stub::is_meant_by(value),
+        FixtureKind::Expectations => items(value).is_empty() || Expectations::are_meant_by(value),
+        _ => !is_another_tools(value) && items(value).iter().any(|item| is_resource_like(kind, item)),
+    }
+}
+
+fn is_resource_like(kind: FixtureKind, value: &Value) -> bool {
+    let Some(fields) = value.as_object() else { return false };
+    if kind != FixtureKind::Agent && fields.contains_key("model") && FixtureKind::by_type(value) != Some(kind) {
+        return false;
+    }
+    let keys = fields.keys().filter(|key| *key != "type" && *key != "id");
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        keys.partition(|key| keys_of(kind).split(' ').any(|own| is_near(key, own)));
+    let needs_no_telltale = matches!(kind, FixtureKind::Environment | FixtureKind::MemoryStore) && unknown.is_empty();
+    let is_typed = FixtureKind::by_type(value) == Some(kind);
+    known.len() >= unknown.len() && (is_typed || needs_no_telltale || reads_like(kind, &value.to_string()))
+}
+
+/// Whether it has just the keys that the kind takes.
+pub fn has_only_keys_of(kind: FixtureKind, value: &Value) -> bool {
+    let is_known = |key: &String| keys_of(kind).split(' ').chain(["type", "id"]).any(|own| own == key);
+    value.as_object().is_some_and(|fields| fields.keys().all(is_known))
+}
+
+/// Whether it is for an agent to take in, under `tools` or `mcp_servers`.
+pub fn holds_parts_of_an_agent(value: &Value) -> bool {
+    let is_part = |item: &Value| {
+        let kind = item["type"].as_str().unwrap_or_default();
+        matches!(kind, "custom" | "url") || kind.contains("_toolset")
+    };
+    items(value).iter().any(is_part)
+}
+
+/// For a file of which its path says nothing. Only a clear case counts.
+pub fn guess(value: &Value) -> Option<FixtureKind> {
+    let first = items(value).first()?;
+    let has = |key: &str| first.get(key).is_some();
+    let is_valid = |kind| has_only_keys_of(kind, first) && is_shaped_like(kind, first);
+    let guesses = [
+        (FixtureKind::Expectations, has("tool") && (has("at_most") || has("is"))),
+        (FixtureKind::Agent, has("name") && has("model") && is_valid(FixtureKind::Agent)),
+        (FixtureKind::Environment, first["config"]["type"].is_string() && is_valid(FixtureKind::Environment)),
+        (FixtureKind::Deployment, has("agent") && has("environment_id") && is_valid(FixtureKind::Deployment)),
+        (FixtureKind::Vault, has("display_name") && is_valid(FixtureKind::Vault)),
+        (FixtureKind::Scenario, has("steps") && scenario::parse_of_any_length(first).is_ok()),
+        (FixtureKind::Rules, first["rules"][0].get("verdict").is_some()),
+        (FixtureKind::Stubs, has("on") && has("reply")),
+    ];
+    guesses.into_iter().find(|(_, fits)| *fits).map(|(kind, _)| kind)
+}
