@@ -86,7 +86,7 @@ fn check_path(path: &Path, audits: bool) -> (Vec<Remark>, String) {
     // By themselves they could only be seen to be well formed, and `ok` would be taken for more.
     let is_expectations = project::is_expectations_file(path) && path.is_file();
     let root = if is_expectations { &path.with_file_name(".") } else { path };
-    let fixtures = project::load(&[root.into()]);
+    let fixtures = project::load(root);
     let mut remarks = of_problems(&fixtures.problems, RemarkKind::Error);
     remarks.extend(of_file_errors(RemarkKind::Error, "invalid_file", &useless_stubs(root, &fixtures)));
     let project = fixtures.project();

@@ -45,7 +45,7 @@ pub fn diff(args: &DiffArgs) -> ExitCode {
 }
 
 fn compare(args: &DiffArgs) -> Vec<Remark> {
-    let (old, new) = (project::load(&[args.old.clone()]), project::load(&[args.new.clone()]));
+    let (old, new) = (project::load(&args.old), project::load(&args.new));
     let mut remarks = of_file_errors(RemarkKind::Error, "invalid_file", &old.problems.errors);
     // A change must be able to mend the old side. What is lost of it can only make the new one seem looser.
     remarks.extend(of_file_errors(RemarkKind::Warning, "invalid_file", &old.problems.flaws));

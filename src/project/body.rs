@@ -13,7 +13,7 @@ use super::identity::Identity;
 use super::kind::FixtureKind;
 use super::links::{Link, Linked, Links};
 use super::outline::segments;
-use super::paths::{expand_glob, folder_name, is_glob, is_yaml_or_json, stem};
+use super::paths::{beside, expand_glob, folder_name, is_glob, is_yaml_or_json, stem};
 use super::source_file::SourceFile;
 use crate::wire::decode::decode;
 use crate::wire::error::ApiError;
@@ -160,7 +160,7 @@ impl Body {
 }
 
 fn files_named(file: &Path, text: &str) -> Result<Vec<PathBuf>, String> {
-    let path = file.with_file_name(text);
+    let path = beside(file, text);
     if path.is_file() {
         return Ok(vec![path]);
     }

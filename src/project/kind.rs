@@ -84,8 +84,8 @@ impl FixtureKind {
         format!("{}s", self.name())
     }
 
-    pub(super) fn of_resource_type(name: &str) -> Option<Self> {
-        Self::IN_A_FILE.into_iter().chain([Self::Skill]).find(|kind| kind.name() == name)
+    pub(super) fn resources() -> impl Iterator<Item = Self> {
+        Self::IN_A_FILE.into_iter().chain([Self::Skill])
     }
 
     pub(super) fn by_type(value: &Value) -> Option<Self> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::declarations::{Declaration, Declarations};
 use super::file_error::FileError;
 use super::kind::FixtureKind;
-use super::paths::{expand_glob, file_name, is_glob, stem};
+use super::paths::{beside, expand_glob, file_name, is_glob, stem};
 use super::problems::Standing;
 use super::recognize::{Recognition, recognize};
 use super::reference::{Reference, Slot, Target, slots_of};
@@ -128,7 +128,7 @@ impl Follower<'_> {
     /// A glob takes those of its matches that are of the slot's kind.
     fn paths_named(&self, slot: Slot, text: &str) -> Result<Vec<PathBuf>, String> {
         let wants_skill = slot.kind == FixtureKind::Skill;
-        let path = self.source.path.with_file_name(text);
+        let path = beside(&self.source.path, text);
         if (wants_skill && is_skill(&path)) || (!wants_skill && path.is_file()) {
             return Ok(vec![path]);
         }

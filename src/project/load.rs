@@ -28,16 +28,16 @@ use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::yaml;
 
-/// Each path is a folder, or one file alone. It loads what it can, and notes the rest as problems.
-pub fn load(paths: &[PathBuf]) -> Fixtures {
-    build(Declarations::of_paths(paths))
+/// A folder, or one file alone. It loads what it can, and notes the rest as problems.
+pub fn load(path: &Path) -> Fixtures {
+    build(Declarations::of_paths(&[path.into()]))
 }
 
 pub fn load_folders(folders: &[PathBuf]) -> Result<Fixtures, String> {
     if let Some(file) = folders.iter().find(|path| path.is_file()) {
         return Err(FileError::new(file, "this is a file; give the folder that it lies in").to_string());
     }
-    load(folders).without_errors()
+    build(Declarations::of_paths(folders)).without_errors()
 }
 
 /// With what the file names. The folders may define more of its roster.
@@ -182,6 +182,9 @@ impl Builder<'_> {
     /// The kinds that the service knows nothing of.
     fn add_for_the_mock(&mut self, kind: FixtureKind, source: &SourceFile) -> ApiResult<()> {
         let (fixtures, value) = (&mut self.fixtures, &source.value);
+        if kind == FixtureKind::Expectations && yaml::items(value).is_empty() {
+            fixtures.problems.warnings.push(FileError::new(&source.path, "has no expectation, so it fails nothing"));
+        }
         // A resource gets here only if its id was refused, and that has been noted.
         if value.is_null() || kind.prefix().is_some() {
             return Ok(());

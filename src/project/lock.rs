@@ -67,14 +67,7 @@ impl Locks {
     }
 
     fn add(&mut self, lock: &Path, key: &str, entry: &Value) -> Result<(), String> {
-        let kind = entry["kind"].as_str().ok_or("expected a kind and an id")?;
-        // A later `ant` may know more kinds.
-        let Some((kind, prefix)) = FixtureKind::of_resource_type(kind).and_then(|kind| Some((kind, kind.prefix()?)))
-        else {
-            return Ok(());
-        };
-        let id = entry["id"].as_str().and_then(|id| Id::parse(prefix, id));
-        let id = id.ok_or_else(|| format!("expected an id of {prefix}_01 and 22 letters or digits"))?;
+        let Some((kind, id)) = kind_and_id(entry)? else { return Ok(()) };
         if key.contains("://") {
             self.by_url.entry(key.into()).or_insert(id);
             return Ok(());
@@ -108,5 +101,18 @@ impl Locks {
 
     pub fn id_of_url(&self, url: &str) -> Option<Id> {
         self.by_url.get(url).copied()
+    }
+}
+
+/// `None` for a kind that only a later `ant` knows.
+fn kind_and_id(entry: &Value) -> Result<Option<(FixtureKind, Id)>, String> {
+    let (name, id) = entry["kind"].as_str().zip(entry["id"].as_str()).ok_or("expected a kind and an id")?;
+    let by_id = FixtureKind::resources().find_map(|kind| Some((kind, Id::parse(kind.prefix()?, id)?)));
+    match by_id {
+        Some((kind, _)) if kind.name() != name => Err(format!("expected the kind {:?}, as its id has", kind.name())),
+        None if FixtureKind::resources().any(|kind| kind.name() == name) => {
+            Err(format!("{id:?} is no id of that kind"))
+        }
+        found => Ok(found),
     }
 }

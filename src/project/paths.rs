@@ -50,6 +50,11 @@ pub fn tidy(path: &Path) -> PathBuf {
     tidied
 }
 
+/// Where a path leads that is written in `file`.
+pub fn beside(file: &Path, written: &str) -> PathBuf {
+    file.with_file_name(written).components().collect()
+}
+
 /// The same for every path to one file. A link under another name counts as a file of its own.
 pub fn identity_of(path: &Path) -> PathBuf {
     let real = path.canonicalize().unwrap_or_else(|_| absolute(path));
@@ -84,7 +89,7 @@ pub fn is_glob(text: &str) -> bool {
 /// As in `ant apply`, a wildcard stays within one name of the path.
 pub fn expand_glob(folder: &Path, glob: &str) -> Result<Vec<PathBuf>, String> {
     let mut matches = vec![folder.to_owned()];
-    for component in Path::new(glob).components() {
+    for component in Path::new(glob).components().filter(|component| *component != Component::CurDir) {
         let name = component.as_os_str().to_string_lossy();
         if !is_glob(&name) {
             matches.iter_mut().for_each(|path| path.push(component));

@@ -38,9 +38,13 @@ pub fn recognize(file: &FoundFile) -> Recognition {
         Err(error) => return unreadable(file, by_path, error),
     };
     if is_markdown(&file.path) && !has_front_matter(&text) {
-        return without_front_matter(file, by_path);
+        return without_front_matter(file, by_path, &text);
     }
     match SourceFile::parse(&file.path, &text) {
+        Ok(source) if source.value.is_string() && type_in_text(&text).is_some() => Recognition::Broken(FileError::new(
+            &file.path,
+            "this is one text, and has no keys; put a plain space after each colon",
+        )),
         Ok(source) => parsed(file, by_path, source),
         Err(error) => unparsable(file, by_path, &text, error),
     }
@@ -75,8 +79,9 @@ fn is_notes(path: &Path) -> bool {
     is_markdown(path) && NOTES.contains(&stem(path).to_lowercase().as_str())
 }
 
-fn without_front_matter(file: &FoundFile, by_path: Option<FixtureKind>) -> Recognition {
-    let looks_meant = by_path == Some(FixtureKind::Agent) || (by_path.is_some() && file.home.is_some());
+fn without_front_matter(file: &FoundFile, by_path: Option<FixtureKind>, text: &str) -> Recognition {
+    let is_documentation = by_path != Some(FixtureKind::Agent) && file.home.is_none() && !text.trim().is_empty();
+    let looks_meant = by_path.is_some() && !is_documentation;
     if !looks_meant || is_notes(&file.path) {
         return Recognition::Unrelated;
     }
@@ -89,13 +94,17 @@ fn unparsable(file: &FoundFile, by_path: Option<FixtureKind>, text: &str, error:
     if is_at_home {
         return Recognition::Broken(error);
     }
-    let is_typed = |kind: &FixtureKind| text.lines().any(|line| line.trim_end() == format!("type: {}", kind.name()));
-    match FixtureKind::IN_A_FILE.into_iter().find(is_typed).or(by_path).or(file.home) {
+    match type_in_text(text).or(by_path).or(file.home) {
         Some(kind) if kind.prefix().is_some() && shape::reads_like_another_tools(text) => Recognition::Unrelated,
         Some(kind) if shape::reads_like(kind, text) => Recognition::Broken(error),
         Some(_) if by_path.is_some() => skipped(&file.path, error.cause),
         _ => Recognition::Unrelated,
     }
+}
+
+fn type_in_text(text: &str) -> Option<FixtureKind> {
+    let written = text.lines().find_map(|line| line.strip_prefix("type:"))?.trim();
+    FixtureKind::IN_A_FILE.into_iter().find(|kind| kind.name() == written)
 }
 
 fn parsed(file: &FoundFile, by_path: Option<FixtureKind>, source: SourceFile) -> Recognition {
@@ -110,9 +119,11 @@ fn parsed(file: &FoundFile, by_path: Option<FixtureKind>, source: SourceFile) ->
     match named.or(file.home) {
         Some(kind) if shape::is_shaped_like(kind, value) => Recognition::Taken(kind, source),
         _ if shape::is_another_tools(value) => Recognition::Unrelated,
-        _ if named.is_none() => misplaced(file, value),
-        _ if value.is_null() => skipped(&file.path, "it defines nothing"),
-        kind => skipped(&file.path, format_args!("its keys are not those of {}", kind.map_or("", FixtureKind::noun))),
+        Some(kind) if named.is_some() && shape::may_be_meant_as(kind, value) => match value {
+            Value::Null => skipped(&file.path, "it defines nothing"),
+            _ => skipped(&file.path, format_args!("its keys are not those of {}", kind.noun())),
+        },
+        _ => misplaced(file, value),
     }
 }
 

@@ -78,6 +78,12 @@ fn is_resource_like(kind: FixtureKind, value: &Value) -> bool {
     known.len() >= unknown.len() && (is_typed || needs_no_telltale || reads_like(kind, &value.to_string()))
 }
 
+/// For a file whose path gives it a kind that its keys do not bear out. With none of that kind's keys, it is data.
+pub fn may_be_meant_as(kind: FixtureKind, value: &Value) -> bool {
+    let has_a_key = |item: &Value| keys_of(kind).split(' ').any(|key| item.get(key).is_some());
+    kind.prefix().is_none() || value.is_null() || value.is_string() || items(value).iter().any(has_a_key)
+}
+
 /// Whether it has just the keys that the kind takes.
 pub fn has_only_keys_of(kind: FixtureKind, value: &Value) -> bool {
     let is_known = |key: &String| keys_of(kind).split(' ').chain(["type", "id"]).any(|own| own == key);

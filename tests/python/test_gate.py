@@ -69,6 +69,13 @@ def test_check_holds_all_that_an_agent_reaches(tmp_path, expectation, broken):
     assert [f"{remark['subject']['name']} {remark['tool']}" for remark in remarks] == broken
 
 
+def test_a_name_matches_however_its_accents_were_saved(tmp_path):
+    names = ["Caf\u00e9 [1]", "Cafe\u0301 [2]", "Cafe [3]"]
+    files = {f"agents/{index}.yaml": agent(name, toolset()) for index, name in enumerate(names)}
+    write(tmp_path, {**files, "expectations.yaml": "- {agent: 'Caf\u00e9 [?]', tool: bash, at_most: auto}"})
+    assert [remark["subject"]["name"] for remark in gate(tmp_path, "check", ".")] == names[:2]
+
+
 def test_a_breach_names_the_line_that_grants_the_tool_and_the_one_that_forbids_it(tmp_path):
     expectations = "# Ours\n- agent: Release *\n  tool: bash\n  at_most: always_ask\n  because: It can deploy"
     write(tmp_path, {**TEAM, "expectations.yaml": expectations})

@@ -131,6 +131,7 @@ def test_other_tools_files_in_a_repository_are_passed_over_in_silence(tmp_path):
         "deployments/web.yaml": "apiVersion: apps/v1\nkind: Deployment\n---\napiVersion: v1\nkind: Service",
         "chart/deployment.yaml": "apiVersion: apps/v1\n{{- if .Values.agent }}\nkind: [",
         "docs/deployment.md": "# How we deploy",
+        "tests/agent_run.yaml": "interactions: []",
         "vault.yml": "db_password: hunter2",
         "logo.json": b"\xff\x00",
     }
@@ -152,7 +153,7 @@ def test_other_tools_files_in_a_repository_are_passed_over_in_silence(tmp_path):
         ("agents/helper.md", "# Title\n" + agent(), "it does not start with front matter"),
         ("agents/helper.yaml.txt", "name: A", "only .md, .yaml"),
         ("agents/helper.yaml", "# name: A", "it defines nothing"),
-        ("vaults/prod.yaml", "password: hunter2", "its keys are not those of a vault"),
+        ("vaults/prod.yaml", "metadata: {}\npassword: hunter2", "its keys are not those of a vault"),
     ],
 )
 def test_a_skipped_file_that_looks_meant_is_named(tmp_path, name, text, why):
@@ -207,6 +208,11 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
         ({"agent.md": agent().encode("utf-16")}, "agent.md:1: this is not valid UTF-8; save the file as UTF-8"),
         ({"agent.md": agent(), "claude-lock.json": '{"version": 2}'}, "claude-lock.json:1: only version 1"),
         ({"scenarios/a.yaml": "steps: [{say: a}]\n---\n\nsteps: [{sya: b}]"}, 'a.yaml:4: unknown field "sya"'),
+        ({"keys.yaml": "type:\u00a0vault\ndisplay_name:\u00a0V"}, "put a plain space after each colon"),
+        (
+            {"agent.md": agent(), "claude-lock.json": lock(a={"kind": "Agent", "id": CLERK})},
+            'expected the kind "agent"',
+        ),
         ({"scenarios/a.yaml": BOMB}, "YAML may hold at most 250000 values"),
         ({"scenarios/a.yaml": f"- &a {'x' * 2_000_000}\n" + "- *a\n" * 9000}, "YAML may hold at most"),
         ({"scenarios/a.yaml": "[" * 100 + "]" * 100}, "YAML may nest at most 64 levels"),
@@ -257,7 +263,10 @@ def test_a_file_of_the_first_release_keeps_its_kind_and_id_whatever_is_beside_it
 @pytest.mark.parametrize("part", [".", "agents"])
 def test_the_lock_file_gives_ids_and_versions_and_the_derived_id_leads_to_the_same_agent(start, tmp_path, part):
     locked = f"agent_{LOCKED}"
-    entries = {"./agents/clerk.md": {"kind": "agent", "id": locked, "version": "3"}, "./gone.md": {"kind": "later"}}
+    entries = {
+        "./agents/clerk.md": {"kind": "agent", "id": locked, "version": "3"},
+        "./gone.md": {"kind": "later", "id": "later_1"},
+    }
     api = start("--fixtures", write(tmp_path, {"agents/clerk.md": agent(), "claude-lock.json": lock(**entries)}) / part)
     assert [(found.id, found.version) for found in api.beta.agents.list()] == [(locked, 3)]
     assert api.beta.agents.update(CLERK, version=3, name="New").version == 4

@@ -2,6 +2,7 @@
 
 use super::outcome::Outcome;
 use crate::permission::gate::{Remark, RemarkKind};
+use crate::project::tidy;
 use crate::wire::text::one_line;
 
 pub fn of(outcome: &Outcome) -> String {
@@ -16,7 +17,7 @@ fn annotation(remark: &Remark, is_strict: bool) -> String {
         RemarkKind::Tighter => "notice",
         _ => "warning",
     };
-    let file = property(remark.place.path.to_string_lossy().trim_start_matches("./"));
+    let file = property(&tidy(&remark.place.path).to_string_lossy());
     let line = remark.place.line.map(|line| format!(",line={line}")).unwrap_or_default();
     let title = property(&format!("{} ({})", remark.kind.name(), remark.rule));
     format!("::{level} file={file}{line},title={title}::{}", data(&remark.message().to_string()))

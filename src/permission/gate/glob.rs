@@ -1,6 +1,7 @@
 //! The globs of `expectations.yaml`. Each alternative stands apart, so that a typo in one of them shows.
 
-use globset::{GlobBuilder, GlobMatcher};
+use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
@@ -18,7 +19,7 @@ pub struct Glob {
 #[derive(Debug)]
 pub struct Alternative {
     pub text: String,
-    matcher: GlobMatcher,
+    pattern: Regex,
 }
 
 impl Glob {
@@ -56,24 +57,17 @@ fn expand(field: &str, text: &str) -> ApiResult<Vec<String>> {
 impl Alternative {
     fn new(field: &str, text: String) -> ApiResult<Self> {
         // Agents have names such as `Release [prod]`, so only the wildcards are special.
-        let mut pattern = String::new();
-        for character in text.chars() {
-            match character {
-                '*' if pattern.ends_with('*') => {}
-                '*' | '?' => pattern.push(character),
-                _ => pattern += &globset::escape(&character.to_string()),
-            }
-        }
-        let glob = GlobBuilder::new(&pattern).backslash_escape(false).build();
-        Ok(Self { matcher: glob.map_err(|error| ApiError::field(field, error))?.compile_matcher(), text })
+        let pattern = regex::escape(&composed(&text)).replace(r"\*", ".*").replace(r"\?", ".");
+        let pattern = Regex::new(&format!("(?s)^{pattern}$")).map_err(|_| ApiError::field(field, "is too large"))?;
+        Ok(Self { text, pattern })
     }
 
     pub fn is_match(&self, name: &str) -> bool {
-        self.matcher.is_match(name)
+        if name.is_ascii() { self.pattern.is_match(name) } else { self.pattern.is_match(&composed(name)) }
     }
 
     pub fn is_literal(&self) -> bool {
-        !self.text.contains(WILDCARDS)
+        !has_wildcard(&self.text)
     }
 
     /// The ends of it that can stand for a tool of this MCP server: names, or globs over names.
@@ -91,4 +85,9 @@ impl Alternative {
 
 pub fn has_wildcard(text: &str) -> bool {
     text.contains(WILDCARDS)
+}
+
+/// An accent can be saved as part of its letter, or apart from it.
+fn composed(text: &str) -> String {
+    text.nfc().collect()
 }

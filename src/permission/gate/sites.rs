@@ -15,7 +15,7 @@ pub struct Site {
 }
 
 impl Site {
-    fn parse(entry: &String) -> Self {
+    fn parse(entry: &str) -> Self {
         let (host, path) = domains::split(entry);
         Self { host: host.to_ascii_lowercase(), path: path.unwrap_or_default().trim_end_matches('*').into() }
     }
@@ -29,7 +29,7 @@ impl Site {
     }
 
     fn shared_with(&self, other: &Self) -> Option<Self> {
-        let longer = |one: &'_ String, two: &'_ String| if one.len() >= two.len() { one.clone() } else { two.clone() };
+        let longer = |one: &str, two: &str| if one.len() >= two.len() { one.to_owned() } else { two.to_owned() };
         let shared = Self { host: longer(&self.host, &other.host), path: longer(&self.path, &other.path) };
         (self.contains(&shared) && other.contains(&shared)).then_some(shared)
     }
@@ -51,10 +51,17 @@ pub struct Sites {
 impl Sites {
     pub fn of(options: Option<&WebOptions>) -> Self {
         let allowed = match options.filter(|options| options.has_allowed_domains()) {
-            Some(options) => options.allowed_domains().iter().map(Site::parse).collect(),
+            Some(options) => options.allowed_domains().iter().map(|entry| Site::parse(entry)).collect(),
             None => BTreeSet::from([Site::default()]),
         };
-        Self { allowed, blocked: options.into_iter().flat_map(WebOptions::blocked_domains).map(Site::parse).collect() }
+        Self {
+            allowed,
+            blocked: options
+                .into_iter()
+                .flat_map(WebOptions::blocked_domains)
+                .map(|entry| Site::parse(entry))
+                .collect(),
+        }
     }
 
     pub fn shared_with(&self, other: &Self) -> Self {

@@ -79,7 +79,9 @@ impl<'a> Comparison<'a> {
     fn compare_level(&mut self, tool: ToolKey) -> Vec<&'a Holder> {
         let level = self.holder.level_of(tool);
         let other_level = self.peers.iter().map(|peer| peer.level_of(tool)).max().unwrap_or(Level::Disabled);
-        if level > other_level {
+        // Of several subagents with the tool, the loosest speaks for all.
+        let speaks = || self.holder.route == Route::Own || self.agent.body.loosest(tool).1.id == self.holder.id;
+        if level > other_level && speaks() {
             let sentence = naming(tool).then(self.view.goes(&level, &other_level));
             self.add("tool", Some(tool), sentence, &tool.field_in(&self.holder.config));
         }
