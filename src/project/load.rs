@@ -14,10 +14,12 @@ use super::fixtures::{Fixture, Fixtures, Named};
 use super::identity::{Identity, identify};
 use super::kind::FixtureKind;
 use super::links::{Links, follow_all};
+use super::problems::Standing;
 use super::skill::read_skill;
 use super::source_file::SourceFile;
 use super::stub::Stub;
 use crate::api::agent::Agent;
+use crate::api::agent::multiagent::MultiagentParams;
 use crate::api::environment::EnvironmentCreate;
 use crate::api::memory::{MemoryStore, MemoryStoreCreate};
 use crate::api::vault::{Vault, VaultCreate};
@@ -80,13 +82,15 @@ fn build(mut declarations: Declarations) -> Fixtures {
         declared: identities.iter().flatten().map(|identity| identity.id).collect(),
         identities: &identities,
         included: Included::default(),
+        rosters: Vec::new(),
     };
     let mut order: Vec<(usize, &Declaration)> = all.iter().enumerate().collect();
     // Lists show a folder's coordinators as newer than the agents that they start.
     order.sort_by_key(|(_, found)| (found.kind, found.root, found.source.value.get("multiagent").is_some()));
-    for group in order.chunk_by(|(_, one), (_, other)| one.kind == other.kind) {
-        builder.add_group(group, &links);
-    }
+    let (up_to_agents, others) = order.split_at(order.partition_point(|(_, found)| found.kind <= FixtureKind::Agent));
+    builder.add_all(up_to_agents, &links);
+    builder.finish_agents();
+    builder.add_all(others, &links);
     let Builder { mut fixtures, mut included, .. } = builder;
     fixtures.problems.flaws.append(&mut included.flaws);
     fixtures.problems.drop_repeats();
@@ -98,53 +102,45 @@ struct Builder<'a> {
     identities: &'a [Option<Identity>],
     declared: HashSet<Id>,
     included: Included,
+    /// They wait until all agents are there.
+    rosters: Vec<(Id, MultiagentParams, Standing)>,
 }
 
 impl Builder<'_> {
-    /// All the declarations of one kind, each with its index.
-    fn add_group(&mut self, group: &[(usize, &Declaration)], links: &[Result<Links, FileError>]) {
-        let mut rosters = Vec::new();
-        for &(index, declaration) in group {
-            let added = match (declaration.kind, self.identities[index]) {
-                (FixtureKind::Skill, Some(identity)) => {
-                    self.add_skill(declaration, identity.id);
-                    Ok(())
-                }
-                (FixtureKind::Agent, Some(identity)) => self
-                    .draft(declaration, identity, &links[index])
-                    .and_then(|draft| add_agent(&mut self.fixtures, draft))
-                    .map(|roster| rosters.extend(roster.map(|roster| (identity.id, roster, declaration.standing)))),
-                (_, Some(identity)) => {
-                    self.draft(declaration, identity, &links[index]).and_then(|draft| self.add_resource(draft))
-                }
-                (kind, None) => {
-                    self.add_for_the_mock(kind, &declaration.source).map_err(|error| declaration.source.locate(&error))
-                }
-            };
+    /// Each declaration comes with its index.
+    fn add_all(&mut self, declarations: &[(usize, &Declaration)], links: &[Result<Links, FileError>]) {
+        for &(index, declaration) in declarations {
+            let added =
+                links[index].as_ref().map_err(FileError::clone).and_then(|links| self.add(index, declaration, links));
             if let Err(error) = added {
                 self.fixtures.problems.add(error, declaration.standing);
             }
         }
-        let coordinators = rosters.iter().map(|(id, ..)| *id).collect();
-        for (id, roster, standing) in rosters {
+    }
+
+    fn add(&mut self, index: usize, declaration: &Declaration, links: &Links) -> Result<(), FileError> {
+        let Declaration { kind, source, .. } = declaration;
+        if kind.prefix().is_none() {
+            return self.add_for_the_mock(*kind, source).map_err(|error| source.locate(&error));
+        }
+        // Its id was refused, and that has been noted.
+        let Some(identity) = self.identities[index] else { return Ok(()) };
+        if *kind == FixtureKind::Skill {
+            self.add_skill(declaration, identity.id);
+            return Ok(());
+        }
+        let body = Body::of(declaration, links, self.identities, &mut self.included)?;
+        self.add_resource(Draft { declaration, identity, body })
+    }
+
+    fn finish_agents(&mut self) {
+        let coordinators = self.rosters.iter().map(|(id, ..)| *id).collect();
+        for (id, roster, standing) in self.rosters.drain(..) {
             if let Err(error) = set_roster(&mut self.fixtures, id, roster, &self.declared, &coordinators) {
                 self.fixtures.problems.add(error, standing);
             }
         }
-        if group.iter().any(|(_, declaration)| declaration.kind == FixtureKind::Agent) {
-            review_agents(&mut self.fixtures);
-        }
-    }
-
-    fn draft<'d>(
-        &mut self,
-        declaration: &'d Declaration,
-        identity: Identity,
-        links: &Result<Links, FileError>,
-    ) -> Result<Draft<'d>, FileError> {
-        let body =
-            Body::of(declaration, links.as_ref().map_err(FileError::clone)?, self.identities, &mut self.included)?;
-        Ok(Draft { declaration, identity, body })
+        review_agents(&mut self.fixtures);
     }
 
     /// The first release never read a skill, so a bad one stops no server. Its id is then taken on trust.
@@ -173,6 +169,10 @@ impl Builder<'_> {
                 let vault = draft.located(Vault::named(display_name))?;
                 fixtures.vaults.push(draft.into_fixture(vault, metadata)?);
             }
+            FixtureKind::Agent => {
+                let (id, standing) = (draft.identity.id, draft.declaration.standing);
+                self.rosters.extend(add_agent(fixtures, draft)?.map(|roster| (id, roster, standing)));
+            }
             FixtureKind::Deployment => add_deployment(fixtures, draft, &self.declared)?,
             _ => {}
         }
@@ -185,8 +185,7 @@ impl Builder<'_> {
         if kind == FixtureKind::Expectations && yaml::items(value).is_empty() {
             fixtures.problems.warnings.push(FileError::new(&source.path, "has no expectation, so it fails nothing"));
         }
-        // A resource gets here only if its id was refused, and that has been noted.
-        if value.is_null() || kind.prefix().is_some() {
+        if value.is_null() {
             return Ok(());
         }
         ensure(source.prose.is_empty(), || {

@@ -27,5 +27,7 @@ pub use self::grade::{Grade, GradeResult};
 pub use self::select::{Selection, select};
 pub use self::step::{Delegation, Step, Steps};
 pub use self::unscripted::{call_lines, without_call_lines};
+#[cfg(fuzzing)]
+pub use self::words::fill;
 pub use self::words::{PLACEHOLDERS, Words};
 pub use self::workflow::{RunAgent, Workflow};

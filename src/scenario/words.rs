@@ -37,7 +37,7 @@ impl Words {
 }
 
 /// Fills the placeholders in one pass, so that braces in the user's text stay text.
-fn fill(template: &str, message: &str, result: &str) -> Option<String> {
+pub fn fill(template: &str, message: &str, result: &str) -> Option<String> {
     let mut filled = String::new();
     let mut rest = template;
     while let Some(start) = rest.find("{{") {
