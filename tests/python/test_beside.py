@@ -84,6 +84,7 @@ def test_stubs_can_be_fixtures(start, tmp_path):
     file.write_text("- on: {request: POST /v1/messages}\n  reply: {body: From a file}\n")
     assert "1 stub" in cli("check", tmp_path).stdout
     assert replies(start("--fixtures", tmp_path))[0].content[0].text == "From a file"
+    (tmp_path / "evaluator.yaml").write_text("rules: []")
     for text, status, words in [
         ("- on: {request: GET /v1/agents}\n  reply: {}\n", 1, "would never answer"),
         ("- on: {request: GET /x}\n  replies: {}\n", 1, "stubs.yaml:2"),
