@@ -45,8 +45,10 @@ pub fn reads_like(kind: FixtureKind, text: &str) -> bool {
     telltales(kind).iter().any(|word| text.contains(word))
 }
 
+/// Only a key at the top counts, since a prompt can use any word.
 pub fn reads_like_another_tools(text: &str) -> bool {
-    KEYS_OF_OTHER_TOOLS.iter().any(|key| text.contains(key))
+    let mut keys = text.lines().filter_map(|line| line.split_once([':', ';']));
+    keys.any(|(key, _)| KEYS_OF_OTHER_TOOLS.contains(&key))
 }
 
 pub fn is_another_tools(value: &Value) -> bool {

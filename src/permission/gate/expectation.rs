@@ -106,7 +106,7 @@ impl Expectations {
 /// Each may be misspelt.
 fn has_only_our_keys(item: &Value) -> bool {
     let is_ours = |key: &String| KEYS.iter().any(|own| is_near(key, own));
-    item.as_object().is_some_and(|fields| fields.keys().all(is_ours))
+    item.as_object().is_some_and(|fields| !fields.is_empty() && fields.keys().all(is_ours))
 }
 
 /// At any depth, since the entries may have been put under a key.
