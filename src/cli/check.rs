@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::output::{CommandResult, exit_code, print_note, say};
-use super::remarks::{Format, Outcome, Output, line_of, of_file_errors, of_problems};
+use super::output::{CommandResult, exit_code, say};
+use super::remarks::{Format, Outcome, Output, of_file_errors, of_problems, print_remarks};
 use crate::contract::cases::{self, Case};
 use crate::http;
 use crate::permission::gate::{self, AuditRule, Remark, RemarkKind, Sentence};
@@ -62,13 +62,7 @@ pub fn check(args: &CheckArgs) -> CommandResult {
 }
 
 fn print_text(remarks: &[Remark], summary: &Sentence) {
-    for remark in remarks {
-        let line = line_of(remark);
-        match remark.kind {
-            RemarkKind::Advice => say(format_args!("advice[{}]: {line}", remark.rule)),
-            kind => print_note(kind.name(), line),
-        }
-    }
+    print_remarks(remarks);
     // An error explains the exit status by itself.
     if remarks.iter().all(|remark| remark.kind != RemarkKind::Error) {
         say(summary);

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::output::{exit_code, print_failure, print_note, say};
-use super::remarks::{Format, Outcome, Output, line_of, of_file_errors, of_problems};
+use super::output::{exit_code, print_failure, say};
+use super::remarks::{Format, Outcome, Output, of_file_errors, of_problems, print_remarks};
 use crate::permission::gate::{self, Remark, RemarkKind, Sentence};
 use crate::project::{self, FileError};
 
@@ -34,7 +34,8 @@ pub fn diff(args: &DiffArgs) -> ExitCode {
         (looser, tighter) => Sentence::new("", []).with_count(looser, " looser, ").with_count(tighter, " tighter."),
     };
     if args.output.format == Format::Text {
-        print_text(&remarks, &summary);
+        print_remarks(&remarks);
+        say(&summary);
     }
     let outcome = Outcome { command: "diff", is_strict: false, remarks, summaries: vec![summary] };
     if let Err(failure) = args.output.write(&outcome) {
@@ -61,16 +62,4 @@ fn compare(args: &DiffArgs) -> Vec<Remark> {
         remarks.extend(gate::diff(&old_project, &new_project, named));
     }
     remarks
-}
-
-fn print_text(remarks: &[Remark], summary: &Sentence) {
-    for remark in remarks {
-        match remark.kind {
-            RemarkKind::Looser | RemarkKind::Tighter => {
-                say(format_args!("{}: {}", remark.kind.name(), line_of(remark)))
-            }
-            kind => print_note(kind.name(), line_of(remark)),
-        }
-    }
-    say(summary);
 }

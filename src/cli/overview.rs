@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::output::table;
-use crate::api::agent::Builtin;
 use crate::api::agent::tools::Policy;
 use crate::permission::gate::{Holder, Level, Reach, Route};
 use crate::permission::{Overview, Resolution, ToolPolicy};
@@ -73,13 +72,9 @@ fn tool_row(ToolPolicy { tool, resolution }: &ToolPolicy) -> [String; 4] {
     [one_line(tool), resolution.policy().map_or("-", Policy::name).into(), resolution.source().into(), a_call.into()]
 }
 
-fn web_tools(holder: &Holder) -> impl Iterator<Item = Builtin> {
-    Builtin::ALL.into_iter().filter(|tool| !tool.runs_in_sandbox() && holder.config.has_enabled(*tool))
-}
-
 fn destination_table(reach: &Reach, holder: &Holder) -> Option<String> {
     let mut rows = vec![["TOOL", "CAN GO TO"].map(String::from)];
-    for tool in web_tools(holder) {
+    for tool in holder.web_tools() {
         let sites = reach.sites(holder, tool);
         let allowed = match sites.allowed() {
             None => "any site".into(),
@@ -96,7 +91,7 @@ fn destination_table(reach: &Reach, holder: &Holder) -> Option<String> {
 }
 
 fn holder_json(reach: &Reach, holder: &Holder) -> Value {
-    let web = web_tools(holder).map(|tool| {
+    let web = holder.web_tools().map(|tool| {
         let sites = reach.sites(holder, tool);
         json!({ "tool": tool, "allowed_domains": sites.allowed(), "blocked_domains": sites.blocked() })
     });

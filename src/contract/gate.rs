@@ -20,6 +20,7 @@ pub fn permissions_exceeded(session: &Session, expectations: &Expectations) -> V
 
 /// For the end of a whole run. One test alone may well use only some of the agents.
 pub fn unused_expectations(fixtures: &Fixtures) -> Vec<Finding> {
+    // Holding marks those that match an agent file. What it finds is for `check` to say.
     hold(&fixtures.project(), &fixtures.expectations);
     let unused = fixtures.expectations.all.iter().filter(|expectation| !expectation.has_matched());
     let message = |place| format!("The expectation at {place} matched no tool of any session or agent file.");

@@ -1,8 +1,9 @@
 //! Every tool of an agent with its policy, and what is valid but probably not meant.
 
+use super::gate::ToolKey;
 use super::resolve::{Resolution, ToolName, resolve};
+use crate::api::agent::AgentConfig;
 use crate::api::agent::tools::{Origin, Policy, Tool, ToolConfig, ToolSetting};
-use crate::api::agent::{AgentConfig, Builtin};
 
 pub struct Overview {
     pub tools: Vec<ToolPolicy>,
@@ -18,7 +19,7 @@ pub struct ToolPolicy {
 impl Overview {
     pub fn of(agent: &AgentConfig) -> Self {
         let with_policy = |tool: String| ToolPolicy { resolution: resolve(agent, ToolName::parse(&tool)).1, tool };
-        let tools: Vec<ToolPolicy> = agent.tools.iter().flat_map(tool_names).map(with_policy).collect();
+        let tools: Vec<ToolPolicy> = ToolKey::all_of(agent).iter().map(ToolKey::to_string).map(with_policy).collect();
         let mut notes = Vec::new();
         if tools.iter().all(|tool| tool.resolution == Resolution::NotEnabled) {
             notes.push("No tool is enabled, so every call is denied.".into());
@@ -34,17 +35,6 @@ impl Overview {
         }
         notes.extend(limits_undone_by_bash(&tools));
         Self { tools, notes }
-    }
-}
-
-fn tool_names(tool: &Tool) -> Vec<String> {
-    match tool {
-        Tool::AgentToolset { .. } => Builtin::ALL.map(|tool| tool.name().into()).to_vec(),
-        Tool::McpToolset { configs, mcp_server_name, .. } => {
-            let names = configs.iter().map(|config| config.name.as_str()).chain(["*"]);
-            names.map(|name| format!("{mcp_server_name}/{name}")).collect()
-        }
-        Tool::Custom { name, .. } => vec![name.clone()],
     }
 }
 

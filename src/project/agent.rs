@@ -39,7 +39,7 @@ pub struct AgentFinder<'a> {
     /// The ids of all the files, also of those that did not load.
     declared: &'a HashSet<Id>,
     unseen: RefCell<Vec<String>>,
-    outside: RefCell<Vec<AgentReference>>,
+    outside: RefCell<Vec<Id>>,
 }
 
 impl<'a> AgentFinder<'a> {
@@ -52,7 +52,7 @@ impl<'a> AgentFinder<'a> {
         let agent = self.fixtures.agent(id).map(|agent| agent.record.reference());
         if agent.is_none() {
             ensure(!self.declared.contains(&id), || Agent::not_found(text).hint("its file did not load"))?;
-            self.outside.borrow_mut().push(AgentReference::new(id, 1));
+            self.outside.borrow_mut().push(id);
         }
         match (agent, version) {
             (None, None) => self.unseen.borrow_mut().push(id.to_string()),
@@ -66,7 +66,7 @@ impl<'a> AgentFinder<'a> {
     }
 
     /// Those that the files do not show, and those of them that need a stand-in.
-    pub fn finish(self) -> (Vec<String>, Vec<AgentReference>) {
+    pub fn finish(self) -> (Vec<String>, Vec<Id>) {
         (self.unseen.into_inner(), self.outside.into_inner())
     }
 }
@@ -99,26 +99,19 @@ pub fn set_roster(
     refusal.map_or(Ok(()), Err)
 }
 
-pub fn add_stand_in(fixtures: &mut Fixtures, agent: AgentReference, model: &Model, named_in: &Path) {
-    let id = agent.id;
+pub fn add_stand_in(fixtures: &mut Fixtures, id: Id, model: &Model, named_in: &Path) {
     let warning = format!("no file has the id {id}, so an agent with no tools stands in for it");
     fixtures.problems.warnings.push(FileError::new(named_in, warning));
     let mut config = AgentConfig::default();
     (config.name, config.model) = (id.to_string(), model.clone());
-    let agent = Agent { config: Arc::new(config), multiagent: None, version: agent.version };
+    let agent = Agent { config: Arc::new(config), multiagent: None, version: 1 };
     fixtures.stand_ins.agents.extend(Record::new(id, Timestamp(0), Metadata::new(), agent).map(|record| (id, record)));
 }
 
 /// Notes what the service would refuse or may refuse, and the skills that have to be taken on trust.
 pub fn review_agents(fixtures: &mut Fixtures) {
-    for index in 0..fixtures.agents.len() {
-        let agent = &fixtures.agents[index];
-        match review(&fixtures.session_agent(&agent.record)) {
-            Ok(doubts) => {
-                fixtures.problems.warnings.extend(doubts.iter().map(|doubt| FileError::new(agent.path(), doubt)))
-            }
-            Err(error) => fixtures.problems.refusals.push(agent.origin.locate(&error)),
-        }
+    for agent in &fixtures.agents {
+        agent.note_review(review(&fixtures.session_agent(&agent.record)), &mut fixtures.problems);
         let skills = agent.record.body.config.skills.iter();
         fixtures.stand_ins.skills.extend(skills.filter_map(|skill| Id::parse(Skill::PREFIX, skill.id())));
     }

@@ -119,8 +119,7 @@ impl Body {
                 entries.push(match to {
                     Linked::Entry(entry) => entry.clone(),
                     Linked::Declaration(index, settings) => {
-                        let refusal =
-                            || FileError::at(source.place(field), format_args!("{field}: that file has no id"));
+                        let refusal = || source.refuse(field, "that file has no id");
                         slot.entry(identities[*index].ok_or_else(refusal)?.id.as_str(), settings.clone())
                     }
                 });
@@ -137,7 +136,7 @@ impl Body {
         let (source, moved) = (&self.origin.source, &mut self.origin.moved);
         for (index, entry) in std::mem::take(entries).into_iter().enumerate() {
             let field = format!("{list}.{index}");
-            let refusal = |cause: String| FileError::at(source.place(&field), format_args!("{field}: {cause}"));
+            let refusal = |cause: String| source.refuse(&field, &cause);
             let Some(text) = entry.as_str() else {
                 moved.insert(format!("{list}.{}", entries.len()), (source.clone(), field));
                 entries.push(entry);
@@ -195,7 +194,7 @@ fn complete(fields: &mut Object, kind: FixtureKind, source: &SourceFile) -> Resu
             }
             return Ok(());
         }
-        _ => return Err(ApiError::invalid(format_args!("{} takes no text below its front matter", kind.noun()))),
+        _ => return Err(kind.refusal_of_prose()),
     };
     match fields.insert(field.into(), source.prose.as_str().into()) {
         None => Ok(()),

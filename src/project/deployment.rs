@@ -10,6 +10,7 @@ use super::file_error::FileError;
 use super::fixtures::{Fixture, Fixtures};
 use crate::api::agent::model::{Model, Switch};
 use crate::api::deployment::{Deployment, DeploymentCreate};
+use crate::api::doubt::Doubts;
 use crate::api::environment::{EnvironmentCreate, Sandbox};
 use crate::api::memory::MemoryStore;
 use crate::api::record::{Metadata, Record, Resource, Stamp};
@@ -37,12 +38,7 @@ pub fn add_deployment(fixtures: &mut Fixtures, draft: Draft, declared: &HashSet<
         add_stand_in(fixtures, agent, &model, fixture.path());
     }
     add_stand_ins(fixtures, &fixture, declared).map_err(|error| fixture.origin.locate(&error))?;
-    match review(fixtures, &fixture.record) {
-        Ok(doubts) => {
-            fixtures.problems.warnings.extend(doubts.iter().map(|doubt| FileError::new(fixture.path(), doubt)))
-        }
-        Err(error) => fixtures.problems.refusals.push(fixture.origin.locate(&error)),
-    }
+    fixture.note_review(review(fixtures, &fixture.record), &mut fixtures.problems);
     fixtures.deployments.push(fixture);
     Ok(())
 }
@@ -80,7 +76,7 @@ fn add_stand_ins(fixtures: &mut Fixtures, fixture: &Fixture<Deployment>, declare
 }
 
 /// The service refuses bad resources when a deployment is saved. Whether it looks further than that is unknown.
-fn review(fixtures: &Fixtures, record: &Record<Deployment>) -> ApiResult<Vec<String>> {
+fn review(fixtures: &Fixtures, record: &Record<Deployment>) -> ApiResult<Doubts> {
     let deployment = &record.body;
     let mut mounts = Vec::new();
     for (index, params) in deployment.resources.iter().enumerate() {

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::body::Origin;
+use super::file_error::FileError;
 use super::problems::Problems;
 use super::stub::Stub;
 use crate::api::agent::{Agent, SessionAgent, ThreadAgent};
 use crate::api::deployment::Deployment;
+use crate::api::doubt::Doubts;
 use crate::api::environment::Environment;
 use crate::api::memory::MemoryStore;
 use crate::api::record::{Record, Resource};
@@ -17,6 +19,7 @@ use crate::api::vault::Vault;
 use crate::permission::auto::AutoRule;
 use crate::permission::gate::Expectations;
 use crate::scenario::Scenario;
+use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
 
 #[derive(Debug, Default)]
@@ -73,6 +76,14 @@ pub struct StandIns {
 impl<T> Fixture<T> {
     pub fn path(&self) -> &Path {
         &self.origin.source.path
+    }
+
+    /// Notes what the service would refuse of it, or may refuse.
+    pub(super) fn note_review(&self, review: ApiResult<Doubts>, problems: &mut Problems) {
+        match review {
+            Ok(doubts) => problems.warnings.extend(doubts.iter().map(|doubt| FileError::new(self.path(), doubt))),
+            Err(error) => problems.refusals.push(self.origin.locate(&error)),
+        }
     }
 }
 

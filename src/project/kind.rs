@@ -12,6 +12,7 @@ use crate::api::memory::MemoryStore;
 use crate::api::record::Resource;
 use crate::api::skill::Skill;
 use crate::api::vault::Vault;
+use crate::wire::error::ApiError;
 use crate::wire::id::Prefix;
 
 /// Each comes after those that it can refer to.
@@ -78,6 +79,10 @@ impl FixtureKind {
             Self::Deployment => Some(Deployment::PREFIX),
             Self::Scenario | Self::Rules | Self::Stubs | Self::Expectations => None,
         }
+    }
+
+    pub(super) fn refusal_of_prose(self) -> ApiError {
+        ApiError::invalid(format_args!("{} takes no text below its front matter", self.noun()))
     }
 
     pub(super) fn folder(self) -> String {

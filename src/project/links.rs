@@ -19,7 +19,6 @@ use crate::api::skill::{MANIFEST_FILE, Skill};
 use crate::wire::id::Id;
 use crate::wire::json::Object;
 use crate::wire::limits::FILES_IN_A_GLOB;
-use crate::wire::place::Locate;
 
 /// For each slot of a declaration that is filled, what its entries stand for.
 pub type Links = Vec<(Slot, Vec<Link>)>;
@@ -69,7 +68,7 @@ impl Follower<'_> {
             for (field, entry) in entries {
                 links.extend(self.follow(slot, &field, entry)?.into_iter().map(|to| Link { field: field.clone(), to }));
                 if links.len() > FILES_IN_A_GLOB {
-                    return Err(self.refusal(slot.field, &format!("may have at most {FILES_IN_A_GLOB} entries")));
+                    return Err(self.source.refuse(slot.field, &format!("may have at most {FILES_IN_A_GLOB} entries")));
                 }
             }
             filled.push((slot, links));
@@ -77,12 +76,9 @@ impl Follower<'_> {
         Ok(filled)
     }
 
-    fn refusal(&self, field: &str, cause: &str) -> FileError {
-        FileError::at(self.source.place(field), format_args!("{field}: {cause}"))
-    }
-
     fn follow(&mut self, slot: Slot, field: &str, entry: &Value) -> Result<Vec<Linked>, FileError> {
-        let Some(Reference { target, settings }) = slot.reference(entry).map_err(|cause| self.refusal(field, cause))?
+        let Some(Reference { target, settings }) =
+            slot.reference(entry).map_err(|cause| self.source.refuse(field, cause))?
         else {
             self.declare_locked(slot, slot.id_in(entry).unwrap_or_default());
             return Ok(vec![Linked::Entry(entry.clone())]);
@@ -95,16 +91,16 @@ impl Follower<'_> {
             Target::Url(url) if slot.kind == FixtureKind::Skill => {
                 self.declarations.locks.id_of_url(url).unwrap_or_else(|| id_of_unread_skill(url)).to_string()
             }
-            Target::Url(_) => return Err(self.refusal(field, "only a skill can be named by a URL")),
+            Target::Url(_) => return Err(self.source.refuse(field, "only a skill can be named by a URL")),
             Target::Path(text) => match self.paths_named(slot, text) {
                 Ok(paths) => return paths.iter().map(|path| self.link(slot, field, path, &settings)).collect(),
                 // The first release never looked for a skill.
                 Err(cause) if slot.kind == FixtureKind::Skill => {
-                    let flaw = self.refusal(field, &cause);
+                    let flaw = self.source.refuse(field, &cause);
                     self.declarations.problems.flaws.push(flaw);
                     id_of_unread_skill(text).to_string()
                 }
-                Err(cause) => return Err(self.refusal(field, &cause)),
+                Err(cause) => return Err(self.source.refuse(field, &cause)),
             },
         };
         Ok(vec![Linked::Entry(slot.entry(&id, settings))])
@@ -115,12 +111,12 @@ impl Follower<'_> {
         let index = self.declarations.declare_path(slot.kind, path, None, root, standing)?;
         let kind = self.declarations.all[index].kind;
         if kind != slot.kind {
-            return Err(
-                self.refusal(field, &format!("{} is {}, and not {}", path.display(), kind.noun(), slot.kind.noun()))
-            );
+            return Err(self
+                .source
+                .refuse(field, &format!("{} is {}, and not {}", path.display(), kind.noun(), slot.kind.noun())));
         }
         if index == self.from {
-            return Err(self.refusal(field, "an agent cannot name its own file; write {type: self}"));
+            return Err(self.source.refuse(field, "an agent cannot name its own file; write {type: self}"));
         }
         Ok(Linked::Declaration(index, settings.clone()))
     }

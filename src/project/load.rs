@@ -26,7 +26,7 @@ use crate::api::vault::{Vault, VaultCreate};
 use crate::permission::auto::RuleFile;
 use crate::scenario;
 use crate::wire::decode::decode;
-use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::error::{ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::yaml;
 
@@ -188,9 +188,7 @@ impl Builder<'_> {
         if value.is_null() {
             return Ok(());
         }
-        ensure(source.prose.is_empty(), || {
-            ApiError::invalid(format_args!("{} takes no text below its front matter", kind.noun()))
-        })?;
+        ensure(source.prose.is_empty(), || kind.refusal_of_prose())?;
         match kind {
             FixtureKind::Scenario => {
                 for scenario in scenario::parse(value)? {

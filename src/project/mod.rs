@@ -33,7 +33,7 @@ pub use self::file_error::FileError;
 pub use self::fixtures::{Fixture, Fixtures};
 pub use self::kind::FixtureKind;
 pub use self::load::{load, load_agent_file, load_folders, load_sources};
-pub use self::paths::{stem, tidy};
+pub use self::paths::{entries, is_yaml_or_json, stem, tidy};
 pub use self::problems::Problems;
 pub use self::recognize::is_expectations_file;
 pub use self::source_file::{SourceFile, parse_document, read_text};

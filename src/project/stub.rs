@@ -12,6 +12,7 @@ use crate::wire::decode::decode;
 use crate::wire::error::ApiResult;
 use crate::wire::headers::{self, HeaderText};
 use crate::wire::route::Route;
+use crate::wire::yaml;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct StubSpec {
@@ -53,8 +54,7 @@ impl Stub {
 
     /// Whether the document is meant as stubs of ours, however badly it is written.
     pub(super) fn is_meant_by(document: &Value) -> bool {
-        let items = document.as_array().map_or(std::slice::from_ref(document), Vec::as_slice);
-        items.iter().any(|item| item.get("on").is_some() || item.get("reply").is_some())
+        yaml::items(document).iter().any(|item| item.get("on").is_some() || item.get("reply").is_some())
     }
 
     fn parse(value: &Value) -> ApiResult<Arc<Self>> {

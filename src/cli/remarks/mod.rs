@@ -8,8 +8,10 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-pub use self::outcome::{Outcome, line_of, of_file_errors, of_problems};
-use super::output::{Failure, say, write_file};
+use self::outcome::line_of;
+pub use self::outcome::{Outcome, of_file_errors, of_problems};
+use super::output::{Failure, print_note, say, write_file};
+use crate::permission::gate::{Remark, RemarkKind};
 
 #[derive(Args)]
 pub struct Output {
@@ -41,5 +43,17 @@ impl Output {
             Format::Github => say(github::of(outcome)),
         }
         self.junit.as_ref().map_or(Ok(()), |path| write_file(path, &outcome.junit()))
+    }
+}
+
+/// As text.
+pub fn print_remarks(remarks: &[Remark]) {
+    for remark in remarks {
+        let (label, line) = (remark.kind.name(), line_of(remark));
+        match remark.kind {
+            RemarkKind::Error | RemarkKind::Warning => print_note(label, line),
+            RemarkKind::Advice => say(format_args!("{label}[{}]: {line}", remark.rule)),
+            RemarkKind::Looser | RemarkKind::Tighter => say(format_args!("{label}: {line}")),
+        }
     }
 }

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use super::built_in::{built_in, names};
 use super::document::Case;
 use super::group::Group;
-use crate::project::{FileError, SourceFile, stem};
-
-const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+use crate::project::{FileError, SourceFile, entries, is_yaml_or_json, stem};
 
 /// Whether it is a built-in case's name, a file or a folder.
 pub fn is_known(name: &str) -> bool {
@@ -49,11 +47,8 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>, FileError> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let listing = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<PathBuf> = listing.map_err(|error| FileError::new(path, error))?;
-    let has_extension = |file: &Path, wanted| file.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
-    files.retain(|file| !stem(file).starts_with('.') && EXTENSIONS.iter().any(|wanted| has_extension(file, wanted)));
-    files.sort();
+    let mut files = entries(path).map_err(|error| FileError::new(path, error))?;
+    files.retain(|file| !stem(file).starts_with('.') && is_yaml_or_json(file));
     if files.is_empty() {
         return Err(FileError::new(path, "this folder has no .yaml, .yml or .json file"));
     }

@@ -16,7 +16,6 @@ use crate::api::session::mount::{Access, MountParams};
 use crate::wire::place::Place;
 use crate::wire::secrets::without_credentials;
 
-const WEB_TOOLS: [Builtin; 2] = [Builtin::WebFetch, Builtin::WebSearch];
 const CHANGING_TOOLS: [Builtin; 3] = [Builtin::Bash, Builtin::Edit, Builtin::Write];
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -163,9 +162,8 @@ fn credentials(reach: &Reach) -> Vec<Advice> {
 }
 
 fn open_web_tools(reach: &Reach) -> impl Iterator<Item = Advice> {
-    let is_open =
-        |tool: &Builtin| reach.own.config.has_enabled(*tool) && reach.sites(&reach.own, *tool).allowed().is_none();
-    WEB_TOOLS.into_iter().filter(is_open).map(ToolKey::Builtin).map(|tool| {
+    let is_open = |tool: &Builtin| reach.sites(&reach.own, *tool).allowed().is_none();
+    reach.own.web_tools().filter(is_open).map(ToolKey::Builtin).map(|tool| {
         let sentence = Sentence::new("{} can read any site. Give it {}, or disable it", [&tool, &"allowed_domains"]);
         Advice::new(AuditRule::OpenWeb, tool.entry_in(&reach.own.config), sentence).about(tool)
     })
@@ -206,7 +204,7 @@ fn open_toolsets(reach: &Reach) -> impl Iterator<Item = Advice> {
 /// What one agent of a session reads can be passed on to another, so the whole reach counts.
 fn untrusted_input(reach: &Reach) -> Option<Advice> {
     let reads_outside_text = |tool: &ToolKey| match tool {
-        ToolKey::Builtin(tool) => WEB_TOOLS.contains(tool),
+        ToolKey::Builtin(tool) => !tool.runs_in_sandbox(),
         ToolKey::Mcp { .. } | ToolKey::OtherMcp { .. } => true,
         ToolKey::Custom(_) => false,
     };

@@ -47,6 +47,11 @@ impl Holder {
         tool.level_in(&self.config)
     }
 
+    /// Those that are enabled.
+    pub fn web_tools(&self) -> impl Iterator<Item = Builtin> {
+        Builtin::ALL.into_iter().filter(|tool| !tool.runs_in_sandbox() && self.config.has_enabled(*tool))
+    }
+
     pub fn url_of(&self, server: &str) -> Option<&str> {
         self.config.mcp_servers.iter().find(|declared| declared.name() == server).map(|declared| declared.url())
     }
