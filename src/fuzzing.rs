@@ -19,7 +19,7 @@ pub fn call_lines(text: &str) {
     assert!(
         crate::scenario::call_lines(&crate::scenario::without_call_lines(text)).is_ok_and(|calls| calls.is_empty())
     );
-    crate::scenario::fill(text, text, text);
+    crate::scenario::fill(text, text, &[text.into()], 1 << 20);
 }
 
 /// The text is tried as a cursor, and as what a cursor encodes.
@@ -40,5 +40,10 @@ pub fn cursor(text: &str) {
 pub fn shell(text: &str) {
     let (command, message) = text.split_once('\u{c}').unwrap_or((text, text));
     let input = serde_json::json!({ "command": command });
-    ask_builtin_rules(&Question { tool: "bash", is_builtin: true, input: &input, intent: &[message.into()] });
+    ask_builtin_rules(&Question {
+        tool: "bash",
+        is_builtin: true,
+        input: &input,
+        intent: &[message].into_iter().collect(),
+    });
 }

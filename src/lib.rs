@@ -40,4 +40,8 @@ mod wire;
 #[doc(hidden)]
 pub use crate::cli::main as run_cli;
 pub use crate::permission::auto::{Evaluator, ToolCall, Verdict};
+/// How that binary measures its memory.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use crate::runtime::heap::CountingAllocator;
 pub use crate::server::{Answer, Builder, Decision, Error, Finding, MockServer, Report, Stop, Wait, Workspace};

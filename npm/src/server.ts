@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import { binaryPath } from "./binary.js";
 import { Workspace } from "./workspace.js";
 
-/** A server process on a free port. */
+/** A server process on a free port. It ends when this process does, if not before. */
 export class Server {
   private constructor(
     readonly baseURL: string,
@@ -14,7 +14,7 @@ export class Server {
 
   /** `flags` are those of `agents-mock serve`. */
   static async start(...flags: string[]): Promise<Server> {
-    const child = spawn(binaryPath(), ["serve", "--port", "0", ...flags], { stdio: ["ignore", "pipe", "pipe"] });
+    const child = spawn(binaryPath(), ["serve", "--port", "0", "--stop-with-stdin", ...flags]);
     let log = "";
     child.stderr.setEncoding("utf8").on("data", (text: string) => (log += text));
     const closed = new Promise<void>((resolve) => child.on("close", () => resolve()));

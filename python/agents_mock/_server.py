@@ -4,22 +4,37 @@ import os
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import IO
 
 from agents_mock._process import MockError, binary
 from agents_mock._workspace import Workspace
 
+# Each server runs until its pipe is closed. Here they outlast a `Server` that nobody holds any more.
+_lifelines: set[IO[bytes]] = set()
+
+
+def _leave_servers_to_the_parent() -> None:
+    while _lifelines:
+        _lifelines.pop().close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_servers_to_the_parent)
+
 
 class Server:
-    """A server process on a free port. `flags` are those of `agents-mock serve`."""
+    """A server on a free port, which ends with this process at the latest. `flags` are those of `agents-mock serve`."""
 
     def __init__(self, *flags: str | os.PathLike[str]) -> None:
-        command = [binary(), "serve", "--port", "0", *flags]
-        # A file, because a pipe that nobody reads would fill up and stall the server.
+        command = [binary(), "serve", "--port", "0", "--stop-with-stdin", *flags]
+        # A file, because a pipe that nobody reads would fill up and lose lines.
         descriptor, path = tempfile.mkstemp(prefix="agents-mock-", suffix=".log")
         self._log_path = Path(path)
         with open(descriptor, "wb") as log:
-            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log)
-        assert self.process.stdout
+            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+        assert self.process.stdin and self.process.stdout
+        self._lifeline = self.process.stdin
+        _lifelines.add(self._lifeline)
         with self.process.stdout as output:
             ready = output.readline().decode()
         if not ready.startswith("listening on "):
@@ -43,6 +58,8 @@ class Server:
     def stop(self) -> None:
         self.process.terminate()
         self.process.wait()
+        self._lifeline.close()
+        _lifelines.discard(self._lifeline)
         self._log_path.unlink(missing_ok=True)
 
     def __enter__(self) -> Server:

@@ -9,6 +9,8 @@ use tokio::time::timeout;
 
 use super::output::Failure;
 use super::signals::Signals;
+#[cfg(unix)]
+use super::{job_control, reaper};
 
 /// For a test runner to tear down after a signal.
 const GRACE: Duration = Duration::from_secs(3);
@@ -41,16 +43,22 @@ pub fn command(words: &[OsString], url: &str, key: &str) -> Command {
 impl Child {
     pub fn spawn(command: &mut Command) -> Result<Self, Failure> {
         #[cfg(unix)]
-        command.process_group(0);
+        {
+            reaper::start();
+            command.process_group(0);
+        }
         let process =
             command.spawn().map_err(|error| format!("cannot run {:?}: {error}", command.as_std().get_program()))?;
-        Ok(Self {
+        let child = Self {
             #[cfg(unix)]
             group: nix::unistd::Pid::from_raw(
                 process.id().and_then(|id| id.try_into().ok()).ok_or("the command has no process id")?,
             ),
             process,
-        })
+        };
+        #[cfg(unix)]
+        reaper::watch(child.group);
+        Ok(child)
     }
 
     /// Passes a signal on. A second one, or a command that will not stop, ends it by force.
@@ -85,12 +93,15 @@ impl Child {
         }
     }
 
-    /// Lets the command read the terminal, as a debugger does. This program gets it back on drop.
-    pub fn lend_terminal(&self) {
+    /// As [`Self::wait`], for a command that a person may be watching.
+    pub async fn wait_in_foreground(&mut self, signals: &mut Signals) -> Exit {
         #[cfg(unix)]
-        if hand_terminal(nix::unistd::getpgrp(), self.group) {
-            // It may have been stopped for reading too early.
-            nix::sys::signal::killpg(self.group, nix::sys::signal::SIGCONT).ok();
+        let sharing = job_control::share_terminal_with(self.group);
+        #[cfg(not(unix))]
+        let sharing = std::future::pending();
+        tokio::select! {
+            exit = self.wait(signals) => exit,
+            never = sharing => never,
         }
     }
 }
@@ -98,7 +109,7 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         #[cfg(unix)]
-        hand_terminal(self.group, nix::unistd::getpgrp());
+        job_control::take_terminal_from(self.group);
         self.signal(SIGKILL);
         // The processes take a moment to go, and whoever ran this program may want their ports next.
         #[cfg(unix)]
@@ -108,18 +119,9 @@ impl Drop for Child {
             }
             std::thread::sleep(Duration::from_millis(2));
         }
+        #[cfg(unix)]
+        reaper::forget(self.group);
     }
-}
-
-/// Does nothing unless standard input is a terminal that `from` has.
-#[cfg(unix)]
-fn hand_terminal(from: nix::unistd::Pid, to: nix::unistd::Pid) -> bool {
-    use nix::sys::signal::{SIGTTOU, SigSet};
-    use nix::unistd::{tcgetpgrp, tcsetpgrp};
-    // Taking the terminal back from the background raises SIGTTOU.
-    tcgetpgrp(std::io::stdin()) == Ok(from)
-        && SigSet::from(SIGTTOU).thread_block().is_ok()
-        && tcsetpgrp(std::io::stdin(), to).is_ok()
 }
 
 fn shell_code(status: ExitStatus) -> u8 {

@@ -70,7 +70,7 @@ fn explain_call(agent: &AgentConfig, tool: &str, args: &ExplainArgs) -> CommandR
     if !input.is_object() {
         return Err("--input must be a JSON object".into());
     }
-    let intent: Vec<String> = args.message.iter().map(|message| without_call_lines(message)).collect();
+    let intent = args.message.iter().map(|message| without_call_lines(message)).collect();
     let attempt = Attempt { tool, input: &RawJson::of(&input), pin: None, intent: &intent };
     let decision = decide(agent, attempt, &rules, Fallback::BuiltinRules);
     let fields = [

@@ -19,7 +19,7 @@ use super::capture::Capture;
 use super::child::{self, Child, Exit};
 use super::output::{Failure, exit_code, print_note};
 use super::run::Reporting;
-use super::serve::Bound;
+use super::serve::{Bound, parse_seconds};
 use super::signals::{Purpose, Signals};
 use crate::contract::cases::{self, Case, ClientExit, Group, RunResult};
 use crate::http::PATTERNS;
@@ -59,11 +59,6 @@ fn parse_case(name: &str) -> Result<String, String> {
     }
     let nearest = nearest(name, cases::names()).unwrap_or_default();
     Err(format!("it is no file, and no built-in case; the nearest of those is {nearest}"))
-}
-
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected seconds, above 0 and at most a day")
 }
 
 /// One run to make.

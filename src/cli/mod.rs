@@ -7,10 +7,14 @@ mod contract;
 mod diff;
 mod explain;
 mod explore;
+#[cfg(unix)]
+mod job_control;
 mod launcher;
+mod log;
 mod output;
 mod overview;
 mod progress;
+mod reaper;
 mod remarks;
 mod run;
 mod schema;
@@ -23,6 +27,10 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::output::{CommandResult, print_failure};
+use crate::runtime::heap;
+
+/// Each thread has memory of its own, which the limit cannot count.
+const LANES_AT_ONCE: usize = 64;
 
 #[derive(Parser)]
 #[command(version, about, args_conflicts_with_subcommands = true)]
@@ -57,6 +65,8 @@ enum Command {
     Schema(schema::SchemaArgs),
     /// Exit 0 if the local server answers
     Health(serve::Address),
+    #[command(name = reaper::COMMAND, hide = true)]
+    Reaper,
 }
 
 pub fn main() -> ExitCode {
@@ -73,6 +83,7 @@ pub fn main() -> ExitCode {
         Command::Compare(args) => transcripts::compare(&args),
         Command::Schema(args) => Ok(schema::schema(&args)),
         Command::Health(address) => serve::health(&address),
+        Command::Reaper => Ok(reaper::run()),
     };
     match result {
         Ok(code) => code,
@@ -86,9 +97,16 @@ pub fn main() -> ExitCode {
 fn block_on(command: impl Future<Output = CommandResult>) -> CommandResult {
     // The clients under test share the machine. On two cores, a second worker costs more in wake-ups than it gains.
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
-    let runtime = runtime.map_err(|error| format!("cannot start: {error}"))?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .max_blocking_threads(LANES_AT_ONCE)
+        .on_thread_stop(heap::report)
+        .enable_all()
+        .build()
+        .map_err(|error| format!("cannot start: {error}"))?;
     let result = runtime.block_on(command);
-    runtime.shutdown_background();
+    // The process ends next. Stopping the runtime would pull the timers from under a lane that is still at work.
+    std::mem::forget(runtime);
+    log::flush();
     result
 }

@@ -8,8 +8,9 @@ use clap::Args;
 use clap::builder::FalseyValueParser;
 
 use super::child::{self, Child};
+use super::log;
 use super::output::{CommandResult, Failure, exit_code, say_in_colour, write_file};
-use super::serve::ServeArgs;
+use super::serve::{ServeArgs, allow_many_connections};
 use super::signals::{Purpose, Signals};
 use crate::contract::{Finding, FindingRule, Palette, Report, Standard, unused_expectations};
 use crate::runtime::ServerConfig;
@@ -59,8 +60,9 @@ pub async fn run(args: RunArgs) -> CommandResult {
     let mock = bound.serve_in_background();
 
     let mut child = Child::spawn(&mut child::command(&args.command, &url, "agents-mock-run"))?;
-    child.lend_terminal();
-    let exit = child.wait(&mut signals).await;
+    // Only now, so that the command keeps the limit that it would have without the mock.
+    allow_many_connections();
+    let exit = child.wait_in_foreground(&mut signals).await;
     drop(child);
 
     let mut findings = mock.findings_if_stopped();
@@ -72,6 +74,7 @@ pub async fn run(args: RunArgs) -> CommandResult {
         findings.add(finding);
     }
     let report = Report::new(findings, args.reporting.standard());
+    log::flush();
     say_in_colour(&report.text(Palette::TERMINAL));
     args.reporting.write_junit(|| report.junit())?;
     Ok(if exit.code == 0 { exit_code(report.ok) } else { ExitCode::from(exit.code) })

@@ -12,10 +12,11 @@ use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use tokio::net::TcpListener;
 use url::Url;
 
+use super::log;
 use super::output::{CommandResult, Failure, say};
 use super::signals::{Purpose, Signals};
 use crate::api::record::Resource;
-use crate::http::{inspector_path, listener};
+use crate::http::{inspector_path, listener, parse_origin};
 use crate::project::{Fixture, Fixtures, load_folders};
 use crate::runtime::outbound::{Endpoint, Outbound};
 use crate::runtime::{DEFAULT_STATE_MB, Mock, ServerConfig};
@@ -75,15 +76,22 @@ pub struct ServeArgs {
         requires = "webhook_url"
     )]
     webhook_secret: Option<String>,
-    /// The most state to store, after which writes are refused
+    /// The memory that state may take, after which new work is refused
     #[arg(long, value_name = "N", env = "AGENTS_MOCK_MAX_STATE_MB", default_value_t = DEFAULT_STATE_MB)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     max_state_mb: usize,
+    /// Frees each workspace that nobody has used for this long
+    #[arg(long, value_name = "SECS", env = "AGENTS_MOCK_FORGET_IDLE", value_parser = parse_seconds)]
+    forget_idle: Option<Duration>,
+    /// Lets browser pages of this origin call the mock, as those on loopback may (repeatable)
+    #[arg(long, value_name = "ORIGIN", env = "AGENTS_MOCK_ALLOW_ORIGIN", value_delimiter = ',')]
+    #[arg(value_parser = parse_origin)]
+    allow_origin: Vec<String>,
     /// Logs nothing
     #[arg(long, env = "AGENTS_MOCK_QUIET", value_parser = FalseyValueParser::new())]
     quiet: bool,
     /// Stops serving when standard input ends, as a pipe does when the parent process dies
-    #[arg(long)]
+    #[arg(long, overrides_with = "stop_with_stdin")]
     stop_with_stdin: bool,
 }
 
@@ -111,6 +119,8 @@ impl ServeArgs {
             outbound,
             max_state_mb: Some(self.max_state_mb),
             keeps_findings: false,
+            forget_idle: self.forget_idle,
+            allowed_origins: self.allow_origin.clone(),
         })
     }
 
@@ -118,12 +128,18 @@ impl ServeArgs {
     pub fn bind(&self, default_port: u16, config: ServerConfig) -> Result<Bound, Failure> {
         let bound = Bound::new(self.address.resolve(default_port)?, config)?;
         if !self.quiet {
-            tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
+            log::start();
         }
         log_fixtures(&bound.mock.shared.fixtures);
         tracing::info!("inspector: {}{}", bound.url(), inspector_path(&bound.mock));
+        log::flush();
         Ok(bound)
     }
+}
+
+pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected seconds, above 0 and at most a day")
 }
 
 fn parse_url(flag: &str, text: &str) -> Result<Url, Failure> {
@@ -197,7 +213,7 @@ async fn end_of_stdin() {
 }
 
 /// Each open stream takes a file descriptor, and the usual soft limit is 1,024.
-fn allow_many_connections() {
+pub fn allow_many_connections() {
     #[cfg(unix)]
     {
         use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};

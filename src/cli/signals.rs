@@ -44,7 +44,8 @@ fn note_arrivals(purpose: Purpose, list: watch::Sender<Vec<i32>>) -> std::io::Re
     use tokio::signal::unix::{SignalKind, signal};
     let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
     if purpose == Purpose::Forwarding {
-        kinds.extend([SignalKind::hangup(), SignalKind::quit()]);
+        kinds.push(SignalKind::quit());
+        kinds.extend((!ignores_hangups()?).then(SignalKind::hangup));
     }
     for kind in kinds {
         let mut listener = signal(kind)?;
@@ -56,6 +57,15 @@ fn note_arrivals(purpose: Purpose, list: watch::Sender<Vec<i32>>) -> std::io::Re
         });
     }
     Ok(())
+}
+
+/// As under `nohup`. Listening for the signal would undo that, for the command too.
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "there is no safe way to ask how a signal is handled")]
+fn ignores_hangups() -> std::io::Result<bool> {
+    use nix::sys::signal::{SIGHUP, SigHandler, signal};
+    // SAFETY: this sets no function as a handler, and the one that it replaces is never called.
+    Ok(matches!(unsafe { signal(SIGHUP, SigHandler::SigIgn) }?, SigHandler::SigIgn))
 }
 
 #[cfg(not(unix))]

@@ -11,6 +11,8 @@ pub struct FailedRequest {
     pub at: Timestamp,
     /// The end of a sentence that starts with the request.
     outcome: String,
+    /// The service might have taken it.
+    pub is_refused_by_the_mock: bool,
 }
 
 impl FailedRequest {
@@ -20,16 +22,20 @@ impl FailedRequest {
             Origin::Fault => format!("got {status} from a fault ({message}), and none has gone through since."),
             Origin::Service | Origin::Mock => format!("was refused with {status}: {message}."),
         };
-        Self { at, outcome }
+        Self { at, outcome, is_refused_by_the_mock: error.origin == Origin::Mock }
     }
 
     pub fn delayed(at: Timestamp) -> Self {
-        Self { at, outcome: "is still held back by a fault's delay.".into() }
+        Self { at, outcome: "is still held back by a fault's delay.".into(), is_refused_by_the_mock: false }
     }
 
     /// For a read. A send whose response is lost has gone through.
     pub fn undelivered(at: Timestamp) -> Self {
-        Self { at, outcome: "got no response because of a fault, and none has gone through since.".into() }
+        Self {
+            at,
+            outcome: "got no response because of a fault, and none has gone through since.".into(),
+            is_refused_by_the_mock: false,
+        }
     }
 }
 

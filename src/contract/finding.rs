@@ -69,10 +69,6 @@ impl Finding {
         self.severity == Severity::Error
     }
 
-    pub fn estimated_bytes(&self) -> usize {
-        2 * size_of::<Self>() + self.message.len() + self.timeline.iter().map(|row| row.len() + 32).sum::<usize>()
-    }
-
     pub fn text(&self, palette: Palette) -> String {
         let (severity, style) = if self.is_error() { ("error", palette.error) } else { ("warning", palette.warning) };
         let heading = paint(style, format_args!("{severity}[{}]", self.rule.name()));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::finding::Finding;
-use super::rule::FindingRule;
+use super::rule::{FindingRule, Severity};
 use crate::wire::id::Id;
 use crate::wire::limits::FINDINGS_PER_RULE;
 
@@ -15,7 +15,6 @@ pub struct Findings {
     pub(super) counts: BTreeMap<FindingRule, usize>,
     /// Of those that are kept, to tell repeats.
     hashes: HashSet<u64>,
-    estimated_bytes: usize,
 }
 
 impl Findings {
@@ -29,7 +28,6 @@ impl Findings {
             return;
         }
         self.hashes.insert(hash);
-        self.estimated_bytes += finding.estimated_bytes();
         self.kept.push(finding);
     }
 
@@ -53,7 +51,6 @@ impl Findings {
         for finding in other.kept {
             *not_kept.entry(finding.rule).or_default() -= 1;
             if self.increment(finding.rule) <= FINDINGS_PER_RULE {
-                self.estimated_bytes += finding.estimated_bytes();
                 self.kept.push(finding);
             }
         }
@@ -64,18 +61,26 @@ impl Findings {
 
     pub fn forget_session(&mut self, id: Id) {
         for finding in self.kept.extract_if(.., |finding| finding.session_id == Some(id)) {
-            self.estimated_bytes -= finding.estimated_bytes();
             self.counts.entry(finding.rule).and_modify(|count| *count -= 1);
         }
         self.counts.retain(|_, count| *count > 0);
     }
 
+    /// With those that were only counted.
+    pub fn errors(&self) -> usize {
+        self.counts.iter().filter(|(rule, _)| rule.severity() == Severity::Error).map(|(_, count)| count).sum()
+    }
+
     pub fn of_session(&self, id: Id) -> impl Iterator<Item = &Finding> {
         self.kept.iter().filter(move |finding| finding.session_id == Some(id))
     }
+}
 
-    pub fn estimated_bytes(&self) -> usize {
-        self.estimated_bytes
+impl Extend<Finding> for Findings {
+    fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
+        for finding in findings {
+            self.add(finding);
+        }
     }
 }
 

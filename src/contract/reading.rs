@@ -20,7 +20,7 @@ pub struct Reading {
     history_last_read: Option<Timestamp>,
     paging: HistoryPaging,
     /// A list or a stream that failed, with none that worked since.
-    failed_read: Option<FailedRequest>,
+    pub(super) failed_read: Option<FailedRequest>,
 }
 
 /// Names a stream to [`Reading`].

@@ -37,6 +37,7 @@ pub enum FindingRule {
     UnusedStub,
     McpCredentialMissing,
     UnusedExpectation,
+    ForgottenErrors,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -61,7 +62,8 @@ impl FindingRule {
             | Self::MessageWhileBlocked
             | Self::ResultBeforeApproval
             | Self::UnexpectedAnswer
-            | Self::PermissionExceeded => Severity::Error,
+            | Self::PermissionExceeded
+            | Self::ForgottenErrors => Severity::Error,
             Self::InvalidRequest
             | Self::SendBeforeStream
             | Self::MissedEvents
@@ -121,6 +123,9 @@ impl FindingRule {
                 "Correct the agent's tools where they are made, overridden or updated. If they are meant, change the expectation."
             }
             Self::UnusedExpectation => "Correct the expectation's agent or tool, or remove the expectation.",
+            Self::ForgottenErrors => {
+                "Read the report sooner, or raise --forget-idle. A new test with an old key starts with POST /_mock/reset."
+            }
             Self::InvalidRequest => "Correct the request. If the test provokes this on purpose, allow the rule.",
             Self::SendBeforeStream => {
                 "Open the stream before sending, or list the history once it is open. A stream replays nothing."

@@ -41,6 +41,8 @@ pub struct ClientTracker {
     pub(super) expecting: Vec<Arc<Scenario>>,
     /// The client's last list of the session's files lacked outputs that `output_lag_ms` held back.
     pub has_missed_outputs: bool,
+    /// A turn was ended because the mock had no memory for it.
+    pub has_run_out_of_room: bool,
 }
 
 /// How a session ended its last turn.
@@ -132,6 +134,13 @@ impl ClientTracker {
         {
             self.reading.note_shown(stop);
         }
+    }
+
+    /// A send or a read that only the mock refuses, with none like it going through since.
+    pub(super) fn refusal_by_the_mock(&self) -> Option<&FailedRequest> {
+        let sends = self.failed_answers.values().chain(&self.other_failed_send).map(Arc::as_ref);
+        let by_the_mock = sends.chain(&self.reading.failed_read).filter(|failed| failed.is_refused_by_the_mock);
+        by_the_mock.max_by_key(|failed| failed.at)
     }
 
     pub(super) fn has_answered(&self, call: Id) -> bool {

@@ -11,9 +11,30 @@ use crate::engine::{Entry, Role, Session, Unanswered};
 use crate::wire::limits::FINDINGS_PER_RULE;
 
 const MISSED_STOPS_NAMED: usize = 3;
+const AFTER_A_LIMIT: &str =
+    "A limit of the mock cut this session short, so the client may be right. See not_emulated, and run the test again.";
 
 /// `work` is the state of a self-hosted session's work item.
 pub fn findings_if_stopped(tracker: &ClientTracker, session: &Session, work: Option<WorkState>) -> Vec<Finding> {
+    let mut findings = all_that_is_unfinished(tracker, session, work);
+    let refusal = tracker.refusal_by_the_mock();
+    if refusal.is_some() || tracker.has_run_out_of_room {
+        for unmet in findings.iter_mut().filter(|finding| finding.rule == FindingRule::UnexpectedAnswer) {
+            unmet.fix = AFTER_A_LIMIT;
+        }
+    }
+    let Some(refusal) = refusal else { return findings };
+
+    // What the test expects still fails it: a pass would say that it had been checked.
+    let is_excused = |finding: &mut Finding| finding.rule != FindingRule::UnexpectedAnswer;
+    if findings.extract_if(.., is_excused).count() > 0 {
+        let message = format!("The mock kept the client from finishing the session. Its last request {refusal}");
+        findings.push(Finding::new(FindingRule::NotEmulated, message).about(session, None));
+    }
+    findings
+}
+
+fn all_that_is_unfinished(tracker: &ClientTracker, session: &Session, work: Option<WorkState>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for unanswered in session.unanswered().take(FINDINGS_PER_RULE) {
         let Unanswered { call, owed, .. } = unanswered;

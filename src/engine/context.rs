@@ -21,8 +21,8 @@ pub struct Context<'a> {
     pub has_stream: bool,
     /// A stream has asked for previews.
     pub wants_previews: bool,
-    /// The estimated size past which the session must not grow.
-    pub max_bytes: usize,
+    /// Says how much more memory the turn may take, as of the moment that it is asked.
+    pub room: &'a dyn Fn() -> usize,
     /// `None` for a session that belongs to no workspace.
     pub stores: Option<&'a dyn Stores>,
     pub effects: Vec<Effect>,
@@ -110,6 +110,14 @@ impl Context<'_> {
             self.effects.push(Effect::WakeAt(due));
         }
         due
+    }
+
+    pub(super) fn room(&self) -> usize {
+        (self.room)()
+    }
+
+    pub(super) fn is_out_of_room(&self) -> bool {
+        self.room() == 0
     }
 
     pub(super) fn notice(&mut self, notice: Notice) {

@@ -14,10 +14,11 @@ use crate::api::record::{Record, Resource};
 use crate::api::session::event::{EVENT_PREFIX, Event};
 use crate::api::session::usage::{ModelUsage, Tokens, Totals};
 use crate::api::session::{SessionSpec, Status, ThreadView};
+use crate::permission::auto::Intent;
 use crate::scenario::Insertion;
 use crate::wire::error::ApiResult;
 use crate::wire::id::{Id, IdSource, Prefix};
-use crate::wire::json::{Object, object_of};
+use crate::wire::json::Object;
 use crate::wire::time::Timestamp;
 
 #[derive(Debug)]
@@ -43,8 +44,7 @@ pub struct Session {
     activity: Activity,
     /// When it last went from working to idle.
     idle_since: Option<Timestamp>,
-    intent: Vec<String>,
-    intent_bytes: usize,
+    intent: Arc<Intent>,
     ids: IdSource,
     last_event_time: Timestamp,
 }
@@ -85,8 +85,7 @@ impl Session {
             owes_idle_event: false,
             activity: Activity::idle(now),
             idle_since: None,
-            intent: Vec::new(),
-            intent_bytes: 0,
+            intent: Arc::default(),
             ids,
             last_event_time: now,
         }
@@ -186,17 +185,8 @@ impl Session {
         self.inbox.iter().any(|queued| queued.event.is_prompt())
     }
 
-    /// What the user has said, oldest first.
-    pub fn intent(&self) -> &[String] {
+    pub fn intent(&self) -> &Arc<Intent> {
         &self.intent
-    }
-
-    pub fn estimated_bytes(&self) -> usize {
-        self.threads.estimated_bytes()
-            + self.calls.estimated_bytes()
-            + self.inbox.estimated_bytes()
-            + self.outcomes.estimated_bytes()
-            + self.intent_bytes
     }
 
     /// Documented: an interrupt leaves the threads of a workflow run alone.
@@ -230,9 +220,8 @@ impl Session {
         self.record.updated_at = now.max(self.last_event_time);
     }
 
-    pub(super) fn add_intent(&mut self, text: String) {
-        self.intent_bytes += text.len() + size_of::<String>();
-        self.intent.push(text);
+    pub(super) fn add_intent(&mut self, text: Arc<str>) {
+        Arc::make_mut(&mut self.intent).add(text);
     }
 
     pub(super) fn new_id(&mut self, prefix: Prefix) -> Id {
@@ -255,9 +244,8 @@ impl Session {
     }
 
     pub(super) fn write_as(&mut self, role: Role, thread: ThreadIndex, event: &Event, now: Timestamp) -> Id {
-        let id = self.new_event_id();
-        self.append(thread, id, object_of(event), role, now);
-        id
+        let entry = Entry::of_event(self.new_event_id(), self.new_event_time(now), event, role);
+        self.push(thread, entry, now).id
     }
 
     /// Ends a model request with its span, and counts its tokens.
@@ -277,9 +265,13 @@ impl Session {
 
     /// Writes an event that has its id already.
     pub(super) fn append(&mut self, thread: ThreadIndex, id: Id, fields: Object, role: Role, now: Timestamp) -> &Entry {
-        let at = self.new_event_time(now);
+        let entry = Entry::of_fields(id, self.new_event_time(now), fields, role);
+        self.push(thread, entry, now)
+    }
+
+    fn push(&mut self, thread: ThreadIndex, entry: Entry, now: Timestamp) -> &Entry {
         let position = self.threads[thread].log.entries().len();
-        let entry = self.threads[thread].log.append(id, at, fields, role);
+        let entry = self.threads[thread].log.push(entry);
         if thread == PRIMARY {
             self.insertions.note_event(&entry.kind);
             self.write_due_insertions(now);
@@ -289,7 +281,7 @@ impl Session {
 
     /// Writes an event of the client's, which takes effect now.
     pub(super) fn append_queued(&mut self, thread: ThreadIndex, queued: Queued, now: Timestamp) {
-        self.append_to_both(thread, queued.id, queued.fields, now);
+        self.append_to_both(thread, queued.id, queued.fields(), now);
         self.threads[PRIMARY].log.note_sequence(queued.id, queued.sequence);
     }
 
@@ -302,7 +294,7 @@ impl Session {
     fn write_due_insertions(&mut self, now: Timestamp) {
         while let Some(fields) = self.insertions.take_due() {
             let (id, at) = (self.new_event_id(), self.new_event_time(now));
-            self.threads[PRIMARY].log.append(id, at, fields, Role::Plain);
+            self.threads[PRIMARY].log.push(Entry::of_fields(id, at, fields, Role::Plain));
         }
     }
 

@@ -10,7 +10,7 @@ use crate::permission::Fallback;
 use crate::permission::auto::AutoRule;
 use crate::scenario::Scenario;
 use crate::wire::decode::decode;
-use crate::wire::error::ApiResult;
+use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::{Object, object_of};
 use crate::wire::{check, limits};
 
@@ -109,7 +109,7 @@ impl Settings {
             ("status_lag_ms", self.status_lag_ms),
             ("webhook_delay_ms", self.webhook_delay_ms),
         ] {
-            check::range(field, delay, 0, limits::DELAY_MS)?;
+            check::range(field, delay, 0, limits::DELAY_MS).map_err(ApiError::of_the_mock)?;
         }
         check::range("page_size", self.page_size.unwrap_or(1), 1, 1000)
     }

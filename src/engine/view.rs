@@ -104,7 +104,8 @@ pub struct DecisionView<'a> {
 }
 
 /// Oldest first.
-pub fn decisions(session: &Session) -> impl DoubleEndedIterator<Item = DecisionView<'_>> {
+#[cfg(test)]
+pub fn decisions(session: &Session) -> impl Iterator<Item = DecisionView<'_>> {
     session.calls().map(|call| decision(session, call))
 }
 

@@ -107,7 +107,7 @@ pub struct Document<T> {
 impl<T: JsonSchema> FromRequest for Document<T> {
     fn read(request: &Request) -> ApiResult<Self> {
         request.refuse_query()?;
-        let value = parse_document(request.body, request.header("content-type").unwrap_or_default())?;
+        let value = parse_document(request.body, request.header("content-type").unwrap_or_default(), request.room())?;
         Ok(Self { value, described_by: PhantomData })
     }
 

@@ -1,11 +1,13 @@
 //! The checks before any handler. The pipeline takes them in the service's order: route, key, beta header, version.
 
+use std::sync::Arc;
+
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, header};
 use chrono::NaiveDate;
 use sha2::{Digest, Sha256};
 
-use super::handling::{Authorization, Beta, MANAGED_AGENTS_BETA};
+use super::handling::{Authorization, Beta, Handling, MANAGED_AGENTS_BETA, Needs};
 use super::operation::Operation;
 use super::request::PathParams;
 use super::unrouted;
@@ -40,16 +42,21 @@ fn lacks_inspector_token(mock: &Mock, operation: &Operation, path: &str) -> bool
     Sha256::digest(token) != Sha256::digest(&mock.inspector_token)
 }
 
-/// `None` on a route that takes no key.
-pub fn find_caller(mock: &Mock, authorization: Authorization, headers: &HeaderMap) -> ApiResult<Option<Caller>> {
-    if !authorization.needs_key() {
+/// `None` on a route that takes no key, and for a new key on a route that needs no workspace.
+pub async fn find_caller(mock: &Arc<Mock>, handling: Handling, headers: &HeaderMap) -> ApiResult<Option<Caller>> {
+    if !handling.authorization.needs_key() {
         return Ok(None);
     }
     let Some(key) = key(headers) else {
         let hint = "send any non-empty key, in x-api-key or as a bearer token";
         return Err(ApiError::new(401, "Authentication failed").no_retry().hint(hint));
     };
-    mock.caller(key).map(Some)
+    let known = mock.known_caller(key)?;
+    if known.is_some() || handling.needs != Needs::Workspace {
+        return Ok(known);
+    }
+    let (shared, key) = (mock.clone(), key.to_vec());
+    mock.lobby.spawn(async move { shared.caller(&key).map(Some) }).await
 }
 
 /// Current SDKs send a bearer token, and older ones `x-api-key`.

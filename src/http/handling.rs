@@ -18,6 +18,7 @@ pub struct Handling {
     pub events: Option<EventTraffic>,
     /// Whether a stub may answer in its place.
     pub takes_stubs: bool,
+    pub needs: Needs,
 }
 
 impl Handling {
@@ -30,6 +31,7 @@ impl Handling {
         redaction: Redaction::SecretFields,
         events: None,
         takes_stubs: false,
+        needs: Needs::Workspace,
     };
 
     pub const CONTROL: Self =
@@ -63,6 +65,17 @@ impl Authorization {
     pub fn needs_key(self) -> bool {
         !matches!(self, Self::None | Self::InspectorToken)
     }
+}
+
+/// What its handler cannot do without.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Needs {
+    /// If it takes a key, a new key gets one.
+    Workspace,
+    /// It runs on a workspace's lane if the key has one, and so works on a server that has no room for another.
+    Lane,
+    /// It takes no lock and no time, and is answered beside the connections however busy the lanes are.
+    Nothing,
 }
 
 /// What a route makes of the `anthropic-beta` header.

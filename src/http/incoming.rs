@@ -2,19 +2,23 @@
 
 use std::sync::Arc;
 
+use axum::body::Body;
 use axum::http::request::Parts;
 use axum::response::Response;
 use bytes::Bytes;
 
+use super::body;
+use super::connection::Peer;
 use super::handling::{EventTraffic, Handling};
 use super::operation::Operation;
 use super::request::PathParams;
 use crate::contract::cases::{Reply, TracedRequest};
 use crate::contract::fault::{RequestFault, sent_types};
 use crate::contract::{FailedRequest, Finding, FindingRule};
-use crate::runtime::control::{Exchange, ExchangeKind, KeptBody};
+use crate::runtime::control::{Exchange, ExchangeKind, KeptBody, redact_text};
+use crate::runtime::lane::Lane;
 use crate::runtime::session::LiveSession;
-use crate::runtime::{Caller, Mock, Workspace};
+use crate::runtime::{Caller, Mock, Visit, Workspace};
 use crate::wire::error::{ApiError, ApiResult, Origin};
 use crate::wire::id::Id;
 use crate::wire::text::{clip, one_line};
@@ -23,7 +27,12 @@ use crate::wire::text::{clip, one_line};
 pub struct Incoming {
     pub id: Id,
     pub mock: Arc<Mock>,
+    pub peer: Peer,
+    /// Keeps the workspace from counting as idle. A stream takes it over.
+    pub visit: Option<Visit>,
     pub head: Parts,
+    /// No operation has its path, so a stub may answer it.
+    pub is_unrouted: bool,
     pub template: &'static str,
     pub handling: Handling,
     pub operation: ApiResult<&'static Operation>,
@@ -44,6 +53,18 @@ impl Incoming {
             Ok(Some(caller)) => Some(&caller.workspace),
             Ok(None) | Err(_) => None,
         }
+    }
+
+    pub fn lane(&self) -> &Lane {
+        match self.workspace() {
+            Some(workspace) => workspace.lane(),
+            None if self.handling.authorization.needs_key() => &self.mock.lobby,
+            None => &self.mock.keyless_lane,
+        }
+    }
+
+    pub async fn read_body(&mut self, body: Body) {
+        self.body = body::read(body, self.handling.body_limit, &self.mock.shared.meter).await;
     }
 
     pub fn session(&self) -> Option<Arc<LiveSession>> {
@@ -124,6 +145,7 @@ impl Incoming {
     fn record_as_finding(&self, error: &ApiError) {
         let path = clip(self.head.uri.path(), 200);
         let message = format!("{} {path} got {}: {}", self.head.method, error.status, error.explained());
+        let message = redact_text(&message);
         let Some(workspace) = self.workspace() else {
             tracing::warn!("{}", one_line(&clip(&message, 1000)));
             return;

@@ -2,15 +2,26 @@
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
-use tokio::net::{TcpListener, TcpSocket};
-use tokio::sync::oneshot;
+use axum::Router;
+use axum::serve::Listener;
+use hyper::Request;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::watch;
+use tower::Service;
 
+use super::connection;
 use super::router::router;
 use crate::runtime::Mock;
+use crate::runtime::lane::Lane;
+use crate::wire::limits::HEADER_BYTES;
 
 /// Parallel tests connect in bursts.
 const BACKLOG: u32 = 4096;
@@ -32,18 +43,41 @@ pub fn reachable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-pub async fn serve(listener: TcpListener, mock: Arc<Mock>, stop: impl Future) {
-    // Without this, a stream's second small write waits for the client's acknowledgement.
-    let listener = listener.tap_io(|connection| {
-        connection.set_nodelay(true).ok();
+pub async fn serve(mut listener: TcpListener, mock: Arc<Mock>, stop: impl Future) {
+    let router = router(&mock);
+    let _forgetting = Lane::default().spawn(mock.clone().forget_idle_workspaces());
+    let stopping = watch::Sender::new(());
+    let accept_all = async {
+        loop {
+            // This one goes on after an error, such as a lack of descriptors.
+            let (stream, _) = Listener::accept(&mut listener).await;
+            tokio::spawn(serve_connection(stream, router.clone(), stopping.subscribe()));
+        }
+    };
+    tokio::select! {
+        _ = stop => {}
+        () = accept_all => {}
+    }
+
+    drop(listener);
+    stopping.send_replace(());
+    mock.end_visits();
+    tokio::time::timeout(SHUTDOWN_TIMEOUT, stopping.closed()).await.ok();
+}
+
+async fn serve_connection(stream: TcpStream, router: Router, mut stopping: watch::Receiver<()>) {
+    let (socket, peer) = connection::open(stream);
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(peer.clone());
+        peer.clone().answer(router.clone().call(request))
     });
-    let (begin_shutdown, shutdown) = oneshot::channel::<()>();
-    let server = axum::serve(listener, router(&mock).into_make_service()).with_graceful_shutdown(async {
-        shutdown.await.ok();
-    });
-    let server = tokio::spawn(server.into_future());
-    stop.await;
-    drop(begin_shutdown);
-    mock.terminate_sessions();
-    tokio::time::timeout(SHUTDOWN_TIMEOUT, server).await.ok();
+    let mut builder = http1::Builder::new();
+    builder.half_close(true).max_buf_size(HEADER_BYTES).header_read_timeout(None);
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(socket), service));
+    tokio::select! {
+        biased;
+        _ = &mut connection => return,
+        _ = stopping.changed() => connection.as_mut().graceful_shutdown(),
+    }
+    connection.await.ok();
 }

@@ -1,6 +1,8 @@
 //! The HTTP layer. One table of operations gives both the router and the OpenAPI description.
 
+mod arrival;
 mod body;
+mod connection;
 mod control;
 mod extract;
 mod form;
@@ -11,6 +13,7 @@ mod inspector;
 pub mod listener;
 mod openapi;
 mod operation;
+mod origin;
 mod pipeline;
 mod reply;
 mod request;
@@ -21,5 +24,6 @@ mod stubbing;
 mod unrouted;
 
 pub use self::inspector::inspector_path;
+pub use self::origin::parse_origin;
 pub use self::router::router;
 pub use self::routes::{PATTERNS, check_stub};

@@ -5,7 +5,7 @@ use schemars::SchemaGenerator;
 use serde_json::Value;
 
 use super::extract::FromRequest;
-use super::handling::{Authorization, Beta, BodyLimit, Handling};
+use super::handling::{Authorization, Beta, BodyLimit, Handling, Needs};
 use super::reply::{IntoReply, Reply};
 use super::request::{Request, param_name};
 use crate::wire::error::ApiResult;
@@ -19,7 +19,7 @@ pub struct Operation {
     pub path: &'static str,
     pub summary: &'static str,
     pub handling: Handling,
-    /// It may store something, so it is refused when the state is at its limit.
+    /// It may take on new work, so it is refused when the server is full.
     pub needs_room: bool,
     pub is_stream: bool,
     pub handler: Handler,
@@ -38,7 +38,7 @@ impl Operation {
         let (method, path) = route.split_once(' ').unwrap_or_default();
         let method: Method = method.parse().unwrap_or_default();
         Self {
-            needs_room: method != Method::GET && method != Method::DELETE,
+            needs_room: method != Method::GET && method != Method::DELETE && !ends_something(path),
             method,
             path,
             summary,
@@ -71,7 +71,17 @@ impl Operation {
         self
     }
 
+    pub fn needs(mut self, needs: Needs) -> Self {
+        self.handling.needs = needs;
+        self
+    }
+
     pub fn needs_no_room(self) -> Self {
         Self { needs_room: false, ..self }
     }
+}
+
+/// These store nothing more, and a client needs them to tidy up.
+fn ends_something(path: &str) -> bool {
+    matches!(path.rsplit('/').next(), Some("archive" | "cancel" | "pause" | "redact" | "stop"))
 }

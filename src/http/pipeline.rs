@@ -1,73 +1,64 @@
-//! The way of every request: body, gates, faults, handler, journal, and the response's headers.
+//! The way of every request on its lane: gates, faults, handler, journal, and the response's headers.
 
-use std::sync::Arc;
-
-use axum::extract::Request as HttpRequest;
-use axum::http::{HeaderName, HeaderValue};
+use axum::body::{Body, HttpBody};
+use axum::http::{HeaderName, HeaderValue, Method};
 use axum::response::Response;
-use tokio::runtime::{Handle, RuntimeFlavor};
-use tokio::sync::oneshot;
+use futures_util::StreamExt;
 
 use super::handling::{EventTraffic, Handling, RetryAdvice, Surface};
 use super::incoming::Incoming;
-use super::operation::Operation;
 use super::reply::Reply;
 use super::request::Request;
 use super::response::{error_response, lose, set_header};
-use super::{body, gates, stubbing, unrouted};
+use super::{body, gates, stubbing};
 use crate::api::record::Resource;
 use crate::api::session::SessionSpec;
 use crate::api::webhook::ORGANIZATION_ID;
 use crate::contract::{FailedRequest, Sender};
-use crate::runtime::clock::{Busy, Clock};
-use crate::runtime::{Mock, Workspace};
-use crate::wire::error::{ApiError, ApiResult};
-use crate::wire::id::Prefix;
-
-/// Handling more than this takes long enough that other connections should move to another thread.
-const LARGE_BODY_BYTES: usize = 256 * 1024;
-const REQUEST_PREFIX: Prefix = Prefix::new("req");
+use crate::runtime::Workspace;
+use crate::runtime::clock::Busy;
+use crate::wire::chunks::CHUNK_BYTES;
+use crate::wire::error::ApiResult;
 
 const RETRY_COUNT_HEADER: HeaderName = HeaderName::from_static("x-stainless-retry-count");
 const ORGANIZATION_HEADER: HeaderName = HeaderName::from_static("anthropic-organization-id");
 const WORKSPACE_HEADER: HeaderName = HeaderName::from_static("anthropic-workspace-id");
-const REQUEST_ID_HEADER: HeaderName = HeaderName::from_static("request-id");
+pub const REQUEST_ID_HEADER: HeaderName = HeaderName::from_static("request-id");
 
-/// `operations` are those of the request's path.
-pub async fn serve(mock: Arc<Mock>, operations: &'static [Operation], request: HttpRequest) -> Response {
-    let mut incoming = read(mock, operations, request).await;
-    let response = match admit(&mut incoming) {
-        Err(error) => respond(&incoming, Err(error)),
-        Ok(()) => match delay_of(&incoming) {
-            Some((clock, delay_ms)) => handle_after_delay(incoming, &clock, delay_ms).await,
-            None => handle_and_respond(&incoming, Client::Waiting, None).await,
-        },
+pub async fn answer(mut incoming: Box<Incoming>) -> Response {
+    let_a_stub_answer(&mut incoming);
+    if let Err(error) = admit(&mut incoming) {
+        return respond(&incoming, Err(error));
+    }
+    // After a delay, this keeps the clock from jumping on until the request is handled and in the journal.
+    let busy = wait_out_the_delay(&incoming).await;
+    let client = if busy.is_some() && incoming.peer.has_left() { Client::Gone } else { Client::Waiting };
+    let result = match handle(&incoming, client) {
+        Ok(Reply::Now(response)) => check_room_for(&incoming, response),
+        Ok(Reply::Later(response)) => {
+            // The reply may wait for the clock itself.
+            drop(busy);
+            response.await
+        }
+        Ok(Reply::Long(response, chunks)) => {
+            check_room_for(&incoming, response.map(|_| Body::from_stream(incoming.lane().relay(chunks))))
+        }
+        Ok(Reply::Endless(response, chunks)) => {
+            let visit = incoming.visit.take();
+            let chunks = incoming.lane().relay(chunks.inspect(move |_| _ = &visit));
+            Ok(response.map(|_| Body::from_stream(chunks.take_until(incoming.peer.clone().left()))))
+        }
+        Err(error) => Err(error),
     };
-    // Requests that arrived together are answered together, so their client is woken once and not for each.
-    tokio::task::yield_now().await;
-    response
+    respond(&incoming, result)
 }
 
-async fn read(mock: Arc<Mock>, operations: &'static [Operation], request: HttpRequest) -> Incoming {
-    let (head, body) = request.into_parts();
-    let path = head.uri.path();
-    let id = mock.shared.ids.next(REQUEST_PREFIX);
-    let mut operation = gates::find_operation(&mock, operations, &head);
-    let (mut handling, template) = match &operation {
-        Ok(operation) => (operation.handling, operation.path),
-        Err(_) => (unrouted::handling(path), unrouted::template(path)),
-    };
-    let body = body::read(body, handling.body_limit).await;
-    // Found before any refusal, so that the journal has requests to unknown routes too.
-    let caller = gates::find_caller(&mock, handling.authorization, &head.headers);
-    if operations.is_empty()
-        && let Ok(Some(caller)) = &caller
-        && let Some(stubbed) = stubbing::operation_for(&caller.workspace, &head)
-    {
-        operation = Ok(stubbed);
-        handling = Handling { redaction: handling.redaction, ..stubbed.handling };
+fn let_a_stub_answer(incoming: &mut Incoming) {
+    let workspace = incoming.workspace().filter(|_| incoming.is_unrouted);
+    if let Some(stubbed) = workspace.and_then(|workspace| stubbing::operation_for(workspace, &incoming.head)) {
+        incoming.operation = Ok(stubbed);
+        incoming.handling = Handling { redaction: incoming.handling.redaction, ..stubbed.handling };
     }
-    Incoming { id, mock, head, template, handling, operation, caller, body, fault: None, traced_at: None }
 }
 
 /// Takes the request through the gates, and then finds the fault that hits it.
@@ -95,15 +86,18 @@ fn admit(incoming: &mut Incoming) -> ApiResult<()> {
 /// A client that still follows a session of the test before must not count in this one, or use up its faults.
 fn refuse_straggler(incoming: &Incoming, workspace: &Workspace) -> ApiResult<()> {
     let Some(id) = incoming.params().get("session_id") else { return Ok(()) };
-    if workspace.sessions.get(id).is_ok() || !incoming.mock.has_reset_session(workspace, id) {
+    if workspace.sessions.get(id).is_ok() || !incoming.mock.former.has_ended_session(workspace, id) {
         return Ok(());
     }
     Err(SessionSpec::not_found(id).hint("a reset has ended this session, as the end of a test does").accounted_for())
 }
 
-fn delay_of(incoming: &Incoming) -> Option<(Arc<Clock>, u64)> {
+/// Like the service, the mock then handles the request even if its client has timed out.
+async fn wait_out_the_delay(incoming: &Incoming) -> Option<Busy> {
     let delay_ms = incoming.fault.as_ref().map(|fault| fault.delay_ms).filter(|delay_ms| *delay_ms > 0)?;
-    Some((incoming.workspace()?.clock.clone(), delay_ms))
+    let clock = &incoming.workspace()?.clock;
+    incoming.note_failure(FailedRequest::delayed(clock.now()));
+    Some(clock.sleep(delay_ms).await)
 }
 
 #[derive(PartialEq)]
@@ -112,53 +106,50 @@ enum Client {
     Gone,
 }
 
-/// In a task of its own: like the service, the mock handles a request whose client has timed out.
-async fn handle_after_delay(incoming: Incoming, clock: &Arc<Clock>, delay_ms: u64) -> Response {
-    let id = incoming.id;
-    incoming.note_failure(FailedRequest::delayed(clock.now()));
-    let delay = clock.sleep(delay_ms);
-    let (reply, response) = oneshot::channel();
-    tokio::spawn(async move {
-        let busy = delay.await;
-        let client = if reply.is_closed() { Client::Gone } else { Client::Waiting };
-        reply.send(handle_and_respond(&incoming, client, Some(busy)).await).ok();
-    });
-    response.await.unwrap_or_else(|_| error_response(&ApiError::mock(500, "the request was not handled"), id))
-}
-
-/// After a delay, `busy` keeps the clock from jumping on until the request is handled and in the journal.
-async fn handle_and_respond(incoming: &Incoming, client: Client, busy: Option<Busy>) -> Response {
-    let result = match handle(incoming, client) {
-        Ok(Reply::Now(response)) => Ok(response),
-        Ok(Reply::Later(response)) => {
-            // The reply may wait for the clock itself.
-            drop(busy);
-            response.await
-        }
-        Err(error) => Err(error),
-    };
-    respond(incoming, result)
-}
-
 fn handle(incoming: &Incoming, client: Client) -> ApiResult<Reply> {
-    let Incoming { mock, head, fault, .. } = incoming;
+    let Incoming { mock, peer, head, fault, .. } = incoming;
     if let Some(error) = fault.as_ref().and_then(|fault| fault.error()) {
         return Err(error);
     }
     let operation = incoming.operation.clone()?;
     let body = incoming.body.as_ref().map_err(Clone::clone)?;
+    let meter = &mock.shared.meter;
+    let room_for_new_work = meter.admit(0);
     if operation.needs_room {
-        mock.shared.meter.admit(body.len())?;
+        room_for_new_work.clone()?;
     }
-    let caller = incoming.caller.as_ref().map_err(Clone::clone)?.as_ref();
+    let cost = body::cost_of_handling(body, operation.handling.body_limit);
+    let _reservation = cost.map(|bytes| meter.reserve(bytes)).transpose()?;
+
     let reaches_client = client == Client::Waiting && !loses_response(incoming);
-    let request =
-        Request { mock, caller, head, params: incoming.params(), body, sender: sender(incoming), reaches_client };
-    let reply = run_handler(operation, &request)?;
+    let request = Request {
+        mock,
+        peer,
+        caller: incoming.caller.as_ref().map_err(Clone::clone)?.as_ref(),
+        head,
+        params: incoming.params(),
+        body,
+        sender: sender(incoming),
+        reaches_client,
+        room_for_new_work,
+    };
+    let reply = (operation.handler)(&request).map_err(|error| match operation.handling.retry_advice {
+        RetryAdvice::OfTheError => error,
+        RetryAdvice::Never => error.no_retry(),
+    })?;
     if !reaches_client && incoming.handling.events == Some(EventTraffic::Read) {
         incoming.note_failure(FailedRequest::undelivered(request.workspace()?.clock.now()));
     }
     Ok(reply)
+}
+
+/// A large response takes memory until it is read, and a client can ask for many and read none.
+fn check_room_for(incoming: &Incoming, response: Response) -> ApiResult<Response> {
+    let is_small = response.body().size_hint().upper().is_some_and(|bytes| bytes <= CHUNK_BYTES as u64);
+    if !is_small && incoming.head.method == Method::GET {
+        incoming.mock.shared.meter.admit_finishing()?;
+    }
+    Ok(response)
 }
 
 fn loses_response(incoming: &Incoming) -> bool {
@@ -171,19 +162,6 @@ fn sender(incoming: &Incoming) -> Sender {
     }
     let is_retry = incoming.head.headers.get(RETRY_COUNT_HEADER).is_some_and(|count| count != "0");
     if is_retry { Sender::Retrying } else { Sender::Client }
-}
-
-fn run_handler(operation: &Operation, request: &Request) -> ApiResult<Reply> {
-    let is_large = request.body.len() > LARGE_BODY_BYTES;
-    let reply = if is_large && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
-        tokio::task::block_in_place(|| (operation.handler)(request))
-    } else {
-        (operation.handler)(request)
-    };
-    match operation.handling.retry_advice {
-        RetryAdvice::OfTheError => reply,
-        RetryAdvice::Never => reply.map_err(ApiError::no_retry),
-    }
 }
 
 fn respond(incoming: &Incoming, result: ApiResult<Response>) -> Response {

@@ -1,28 +1,34 @@
 //! What handlers give back. Each kind of reply describes itself, so none can lack a schema.
 
-use std::io;
+use std::{io, iter};
 
-use axum::body::Body;
 use axum::http::HeaderValue;
 use axum::http::header::CACHE_CONTROL;
 use axum::response::Response;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream, StreamExt};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::response::{json_response, response};
+use super::response::{JSON, json_response, response};
 use crate::api::session::logged::StreamEvent;
+use crate::wire::chunks::LongJson;
 use crate::wire::error::ApiResult;
-use crate::wire::json::Json;
+use crate::wire::json::{Json, RawJson};
 use crate::wire::page::Page;
 
 pub enum Reply {
     Now(Response),
     Later(BoxFuture<'static, ApiResult<Response>>),
+    /// With the chunks of its body, which are made as they are read.
+    Long(Response, Chunks),
+    /// The same, until they end or the client leaves.
+    Endless(Response, Chunks),
 }
+
+type Chunks = BoxStream<'static, io::Result<Bytes>>;
 
 pub trait IntoReply {
     const IS_STREAM: bool = false;
@@ -42,9 +48,23 @@ impl<T: JsonSchema> IntoReply for Json<T> {
     }
 }
 
-impl<T: JsonSchema> IntoReply for Page<T> {
+impl<T: JsonSchema + 'static> IntoReply for LongJson<T> {
+    fn into_reply(mut self) -> Reply {
+        let first = self.next().unwrap_or_default();
+        if self.is_all_read() {
+            return Reply::Now(response(JSON, first));
+        }
+        Reply::Long(response(JSON, ()), stream::iter(iter::once(first).chain(self).map(Ok)).boxed())
+    }
+
+    fn describe(generator: &mut SchemaGenerator) -> Value {
+        Json::<T>::describe(generator)
+    }
+}
+
+impl<T: JsonSchema + 'static> IntoReply for Page<T> {
     fn into_reply(self) -> Reply {
-        Json::of(&self).into_reply()
+        self.into_json().into_reply()
     }
 
     fn describe(generator: &mut SchemaGenerator) -> Value {
@@ -57,6 +77,13 @@ impl<T: JsonSchema> IntoReply for Page<T> {
 #[schemars(inline)]
 pub struct Data<T> {
     pub data: Vec<T>,
+}
+
+impl<T: Serialize> Data<T> {
+    /// Each of the items is the JSON of a `T`.
+    pub fn long(items: impl Iterator<Item = RawJson> + Send + Sync + 'static) -> LongJson<Self> {
+        LongJson::of(&Self { data: Vec::new() }).with_list("data", items)
+    }
 }
 
 /// JSON that is worth waiting for.
@@ -72,15 +99,15 @@ impl<T: JsonSchema + 'static> IntoReply for Later<T> {
     }
 }
 
-pub struct EventStream(pub BoxStream<'static, io::Result<Bytes>>);
+pub struct EventStream(pub Chunks);
 
 impl IntoReply for EventStream {
     const IS_STREAM: bool = true;
 
     fn into_reply(self) -> Reply {
-        let mut response = response(HeaderValue::from_static("text/event-stream"), Body::from_stream(self.0));
+        let mut response = response(HeaderValue::from_static("text/event-stream"), ());
         response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("private, no-cache, no-transform"));
-        Reply::Now(response)
+        Reply::Endless(response, self.0)
     }
 
     fn describe(generator: &mut SchemaGenerator) -> Value {

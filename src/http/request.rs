@@ -8,8 +8,10 @@ use parking_lot::MutexGuard;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::connection::Peer;
 use crate::api::record::Resource;
 use crate::api::session::SessionSpec;
+use crate::api::session::client_event::ClientEvent;
 use crate::contract::{PageRead, Sender};
 use crate::engine::Author;
 use crate::runtime::resources::Resources;
@@ -18,7 +20,9 @@ use crate::runtime::{Caller, Mock, Workspace};
 use crate::wire::decode::decode_query;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json;
+use crate::wire::limits::PAGE_BYTES;
 use crate::wire::page::{List, Page, PageQuery, Paging};
+use crate::wire::pattern::Compiler;
 use crate::wire::shapes::Nothing;
 
 /// The values that a path has for the `{names}` of a route.
@@ -42,7 +46,8 @@ pub fn param_name(segment: &str) -> Option<&str> {
 
 pub struct Request<'a> {
     pub mock: &'a Arc<Mock>,
-    /// `None` on a route that takes no key.
+    pub peer: &'a Peer,
+    /// `None` on a route that takes no key, or needs no workspace.
     pub caller: Option<&'a Caller>,
     pub head: &'a Parts,
     pub params: PathParams<'a>,
@@ -50,6 +55,8 @@ pub struct Request<'a> {
     pub sender: Sender,
     /// False if a fault will lose the response, or has delayed it until the client left.
     pub reaches_client: bool,
+    /// As of before the request was handled.
+    pub room_for_new_work: ApiResult<()>,
 }
 
 impl<'a> Request<'a> {
@@ -98,7 +105,26 @@ impl<'a> Request<'a> {
     }
 
     pub fn paging(&self, list: List, query: PageQuery) -> ApiResult<Paging> {
-        Paging::new(list, query, self.workspace()?.setup.current().settings.page_size)
+        let mut paging = Paging::new(list, query, self.workspace()?.setup.current().settings.page_size)?;
+        paging.max_bytes = PAGE_BYTES.min(self.room() / 2);
+        Ok(paging)
+    }
+
+    /// The memory that handling it may take.
+    pub fn room(&self) -> usize {
+        self.mock.shared.meter.room_to_work()
+    }
+
+    pub fn compiler(&self) -> Compiler {
+        Compiler::for_a_request(self.room() / 2)
+    }
+
+    /// A full server takes no new prompt, and lets answers and interrupts pass.
+    pub fn admit(&self, events: &[ClientEvent]) -> ApiResult<()> {
+        if events.iter().any(ClientEvent::is_prompt) {
+            return self.room_for_new_work.clone();
+        }
+        self.mock.shared.meter.admit_finishing()
     }
 
     /// Makes a page, and notes whether the client follows the list to its end.
@@ -110,7 +136,7 @@ impl<'a> Request<'a> {
     ) -> ApiResult<Page<T>> {
         let paging = self.paging(list, query)?;
         let page = make(&paging)?;
-        let ought_to_go_on = page.has_more() && !paging.limit_was_chosen;
+        let ought_to_go_on = page.has_more() && !paging.limit_was_chosen && !page.was_cut_short;
         self.workspace()?.findings.note_page(list.name, PageRead::of(&paging, ought_to_go_on));
         Ok(page)
     }

@@ -10,6 +10,7 @@ use crate::wire::error::ApiError;
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
 
+pub const JSON: HeaderValue = HeaderValue::from_static("application/json");
 /// Room for the usual ones, so that the map never has to grow.
 const USUAL_HEADERS: usize = 6;
 
@@ -21,7 +22,7 @@ pub fn response(content_type: HeaderValue, body: impl Into<Body>) -> Response {
 }
 
 pub fn json_response(json: RawJson) -> Response {
-    response(const { HeaderValue::from_static("application/json") }, Bytes::from_owner(json))
+    response(JSON, Bytes::from_owner(json))
 }
 
 pub fn error_response(error: &ApiError, request_id: Id) -> Response {

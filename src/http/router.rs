@@ -14,7 +14,7 @@ use super::handling::{Authorization, Handling};
 use super::openapi::{self, Description};
 use super::operation::Operation;
 use super::request::Request;
-use super::{control, inspector, pipeline, routes};
+use super::{arrival, control, inspector, routes};
 use crate::runtime::Mock;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
@@ -59,6 +59,6 @@ fn service(
     let mock = mock.clone();
     tower::service_fn(move |request| -> Serving {
         let mock = mock.clone();
-        Box::pin(async move { Ok(pipeline::serve(mock, operations, request).await) })
+        Box::pin(async move { Ok(arrival::serve(mock, operations, request).await) })
     })
 }

@@ -1,6 +1,6 @@
 //! The one place where a call gets its permission. The engine and `explain` both come here.
 
-use super::auto::{AutoRule, Judgement, Question, Verdict, ask_builtin_rules, ask_rules};
+use super::auto::{AutoRule, Intent, Judgement, Question, Verdict, ask_builtin_rules, ask_rules};
 use super::resolve::{Resolution, ToolKind, ToolName, resolve};
 use crate::api::agent::AgentConfig;
 use crate::api::agent::tools::Policy;
@@ -13,8 +13,7 @@ pub struct Attempt<'a> {
     pub input: &'a RawJson,
     /// The scenario's verdict, for a tool whose policy is `auto`.
     pub pin: Option<Verdict>,
-    /// What the user has said, oldest first.
-    pub intent: &'a [String],
+    pub intent: &'a Intent,
 }
 
 /// Who judges an `auto` call that no pin or rule decides.

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::agent::{add_agent, review_agents, set_roster};
 use super::body::{Body, Included};
 use super::declarations::{Declaration, Declarations};
@@ -23,11 +25,12 @@ use crate::api::agent::multiagent::MultiagentParams;
 use crate::api::environment::EnvironmentCreate;
 use crate::api::memory::{MemoryStore, MemoryStoreCreate};
 use crate::api::vault::{Vault, VaultCreate};
-use crate::permission::auto::RuleFile;
+use crate::permission::auto::{AutoRule, RuleFile};
 use crate::scenario;
 use crate::wire::decode::decode;
 use crate::wire::error::{ApiResult, ensure};
 use crate::wire::id::Id;
+use crate::wire::pattern::Compiler;
 use crate::wire::yaml;
 
 /// A folder, or one file alone. It loads what it can, and notes the rest as problems.
@@ -191,7 +194,7 @@ impl Builder<'_> {
         ensure(source.prose.is_empty(), || kind.refusal_of_prose())?;
         match kind {
             FixtureKind::Scenario => {
-                for scenario in scenario::parse(value)? {
+                for scenario in scenario::parse(value, &mut Compiler::for_a_file())? {
                     let warning = |key| FileError::new(&source.path, format_args!("in {:?}, {key}", scenario.name));
                     fixtures.problems.warnings.extend(scenario.ignored_keys.iter().map(warning));
                     fixtures.scenarios.push(scenario);
@@ -199,15 +202,19 @@ impl Builder<'_> {
             }
             FixtureKind::Rules if source.documents > 1 => {
                 for (index, document) in yaml::items(value).iter().enumerate() {
-                    let compiled = decode(document).and_then(RuleFile::compile).map_err(|error| error.under(index))?;
-                    fixtures.rules.extend(compiled.rules);
+                    let compiled = rules_of(document).map_err(|error| error.under(index))?;
+                    fixtures.rules.extend(compiled);
                 }
             }
-            FixtureKind::Rules => fixtures.rules.extend(decode(value).and_then(RuleFile::compile)?.rules),
+            FixtureKind::Rules => fixtures.rules.extend(rules_of(value)?),
             FixtureKind::Stubs => fixtures.stubs.extend(Stub::parse_all(value)?),
             FixtureKind::Expectations => fixtures.expectations.add(value, source)?,
             _ => {}
         }
         Ok(())
     }
+}
+
+fn rules_of(document: &Value) -> ApiResult<Vec<AutoRule>> {
+    decode::<RuleFile>(document)?.compile(&mut Compiler::for_a_file())
 }

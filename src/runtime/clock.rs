@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
-use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
+use super::lane::{Lane, Task};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::limits::{CLOCK_WAIT_SECONDS, CLOCK_YEARS_AHEAD};
 use crate::wire::time::Timestamp;
@@ -20,6 +20,8 @@ const YEAR_MS: u64 = 31_557_600_000;
 const MAX_ADVANCED_MS: u64 = CLOCK_YEARS_AHEAD * YEAR_MS;
 
 pub struct Clock {
+    /// The workspace's. Timers fire there.
+    pub lane: Lane,
     time: Mutex<Time>,
     timers: Mutex<Timers>,
     /// Held while timers fire or the time jumps, so that each timer fires in order and at its own time.
@@ -53,18 +55,13 @@ pub struct TimerId {
 /// The task that fires the first timer when real time reaches it.
 struct Alarm {
     due: Timestamp,
-    task: AbortHandle,
-}
-
-impl Drop for Alarm {
-    fn drop(&mut self) {
-        self.task.abort();
-    }
+    _task: Task<()>,
 }
 
 impl Clock {
-    pub fn new() -> Arc<Self> {
+    pub fn new(lane: Lane) -> Arc<Self> {
         Arc::new(Self {
+            lane,
             time: Mutex::new(Time { offset: Duration::ZERO, advanced_ms: 0, last_read: Timestamp(0) }),
             timers: Mutex::default(),
             turn_to_fire: Mutex::default(),
@@ -80,7 +77,7 @@ impl Clock {
         time.last_read
     }
 
-    /// Runs `action` once the time is `due`. It must not block, and should hold its subject weakly.
+    /// Runs `action` once the time is `due`. It should hold its subject weakly.
     pub fn schedule(self: &Arc<Self>, due: Timestamp, action: impl FnOnce() + Send + 'static) -> TimerId {
         let mut timers = self.timers.lock();
         timers.last_sequence += 1;
@@ -124,9 +121,14 @@ impl Clock {
             return Err(ApiError::mock(400, problem));
         }
         time.advanced_ms += advance_ms;
-        let task = tokio::spawn(self.clone().jump_from_timer_to_timer(Duration::from_millis(advance_ms)));
+        let (clock, (done, is_done)) = (self.clone(), oneshot::channel());
+        let advancing = async move {
+            clock.jump_from_timer_to_timer(Duration::from_millis(advance_ms)).await;
+            done.send(()).ok();
+        };
+        self.lane.spawn(advancing).detach();
         Ok(async {
-            task.await.ok();
+            is_done.await.ok();
         })
     }
 
@@ -147,7 +149,7 @@ impl Clock {
     }
 
     async fn wait_until_not_busy(&self, deadline: Instant) {
-        // A long run of timers must not keep the thread from other requests.
+        // A long run of timers must not keep the lane from other requests.
         tokio::task::yield_now().await;
         tokio::time::timeout_at(deadline, self.busy.subscribe().wait_for(|count| *count == 0)).await.ok();
     }
@@ -179,13 +181,14 @@ impl Clock {
     fn alarm_at(self: &Arc<Self>, due: Timestamp) -> Alarm {
         let delay = due.since(self.now());
         let clock = Arc::downgrade(self);
-        let task = tokio::spawn(async move {
-            tokio::time::sleep(delay).await;
+        let ring_at = Instant::now() + delay;
+        let task = self.lane.spawn(async move {
+            tokio::time::sleep_until(ring_at).await;
             let Some(clock) = clock.upgrade() else { return };
             let _turn = clock.turn_to_fire.lock();
             clock.jump_and_fire(Duration::ZERO);
         });
-        Alarm { due, task: task.abort_handle() }
+        Alarm { due, _task: task }
     }
 }
 
@@ -247,7 +250,7 @@ mod tests {
 
     impl Recorder {
         fn new() -> Self {
-            let clock = Clock::new();
+            let clock = Clock::new(Lane::default());
             Self { start: clock.now(), clock, fired: Arc::default() }
         }
 
@@ -296,7 +299,7 @@ mod tests {
 
     #[tokio::test]
     async fn real_time_fires_a_timer_that_an_advance_has_brought_close() {
-        let clock = Clock::new();
+        let clock = Clock::new(Lane::default());
         let sleep = clock.sleep(MINUTE_MS);
         clock.advance(MINUTE_MS - 50).unwrap().await;
         assert!(tokio::time::timeout(Duration::from_secs(20), sleep).await.is_ok());
@@ -313,7 +316,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_dropped_sleep_leaves_no_timer() {
-        let clock = Clock::new();
+        let clock = Clock::new(Lane::default());
         drop(clock.sleep(MINUTE_MS));
         assert_eq!(clock.next_due(), None);
     }

@@ -1,81 +1,121 @@
-//! Counts stored state against `--max-state-mb`.
+//! Holds the server's memory to `--max-state-mb`. There are three bounds, from the lowest:
+//!
+//! 1. The limit. Past it, nothing new is taken on.
+//! 2. The working bound, for what a request takes while it is handled, and for what follows from work under way.
+//! 3. The ceiling, for answers, interrupts and reads, so that they pass when all else is refused.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::heap;
 use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::limits::MIB;
 
-/// The journal and warnings stop growing this far below the limit, so that they never take the
-/// room that a delete has just freed.
-const RESERVE: usize = 64 * 1024;
+/// The tables and regular expressions that are built at first use are no state.
+const BUILT_LATER_BYTES: isize = MIB as isize;
+/// Besides half the limit.
+const WORKING_BYTES: usize = 24 * MIB;
+const FINISHING_BYTES: usize = 8 * MIB;
+/// What a session may still take at one go on a full server, so that an ordinary turn reaches its end.
+const TURN_BYTES: usize = MIB;
 
 pub struct Meter {
-    used: AtomicUsize,
-    limit_mb: usize,
+    limit: usize,
+    /// The heap with nothing stored.
+    empty: isize,
+    /// For the requests that are being handled.
+    reserved: AtomicUsize,
 }
 
 impl Meter {
     pub fn new(limit_mb: usize) -> Arc<Self> {
-        Arc::new(Self { used: 0.into(), limit_mb })
+        let limit = limit_mb.saturating_mul(MIB).min(usize::MAX / 4);
+        Arc::new(Self { limit, empty: heap::allocated() + BUILT_LATER_BYTES, reserved: 0.into() })
     }
 
-    fn room(&self) -> usize {
-        self.limit_mb.saturating_mul(1024 * 1024).saturating_sub(self.used.load(Ordering::Relaxed))
+    fn used(&self) -> usize {
+        (heap::allocated() - self.empty).try_into().unwrap_or(0)
     }
 
-    pub fn admit(&self, bytes: usize) -> ApiResult<()> {
-        ensure(bytes < self.room(), || {
-            let limit = self.limit_mb;
-            let remedy = "delete sessions or files, POST /_mock/reset, or raise --max-state-mb";
-            ApiError::mock(400, format_args!("this would pass the limit of {limit} MB of stored state; {remedy}"))
-        })
+    fn working_bytes(&self) -> usize {
+        self.limit / 2 + WORKING_BYTES
     }
 
+    /// One workspace's large request must not make the server look full to the others.
+    fn stored(&self) -> usize {
+        self.used().saturating_sub(self.reserved.load(Ordering::Relaxed).min(self.working_bytes()))
+    }
+
+    fn room_to_finish(&self) -> usize {
+        (self.limit + self.working_bytes() + FINISHING_BYTES).saturating_sub(self.used())
+    }
+
+    pub fn room_to_work(&self) -> usize {
+        (self.limit + self.working_bytes()).saturating_sub(self.used())
+    }
+
+    /// The journal stops growing here, so that it never crowds out real work.
     pub fn has_spare_room(&self) -> bool {
-        self.room() > RESERVE
+        self.stored() < self.limit - self.limit / 8
     }
 
-    /// What a turn may add. One that was admitted gets to finish, unless it is large.
-    pub fn room_for_a_turn(&self) -> usize {
-        self.room().saturating_add(RESERVE)
+    /// For new work that will store this much more.
+    pub fn admit(&self, bytes: usize) -> ApiResult<()> {
+        ensure(self.stored() + bytes < self.limit, || self.refusal())
     }
 
-    pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
-        let mut charge = Charge { meter: self.clone(), bytes: 0 };
-        charge.set(bytes);
-        charge
+    pub fn admit_finishing(&self) -> ApiResult<()> {
+        ensure(self.room_to_finish() > 0, || self.refusal())
+    }
+
+    /// Sets memory aside until the reservation is dropped.
+    pub fn reserve(&self, bytes: usize) -> ApiResult<Reservation<'_>> {
+        let of_others = self.reserved.fetch_add(bytes, Ordering::Relaxed);
+        let reservation = Reservation { meter: self, bytes };
+        ensure(of_others + bytes <= self.room_to_work(), || {
+            self.refusal().hint(format_args!("handling this request can take {} MB", bytes.div_ceil(MIB)))
+        })?;
+        Ok(reservation)
+    }
+
+    fn refusal(&self) -> ApiError {
+        let limit = self.limit / MIB;
+        let remedy = "delete sessions or files, POST /_mock/reset, or raise --max-state-mb";
+        ApiError::mock(400, format_args!("this would pass the limit of {limit} MB of stored state; {remedy}"))
     }
 }
 
-/// Bytes that count as used until this is dropped.
-pub struct Charge {
-    meter: Arc<Meter>,
+pub struct Reservation<'a> {
+    meter: &'a Meter,
     bytes: usize,
 }
 
-impl Charge {
-    pub fn set(&mut self, bytes: usize) {
-        if bytes != self.bytes {
-            // The sum wraps, so this subtracts when the charge shrinks.
-            self.meter.used.fetch_add(bytes.wrapping_sub(self.bytes), Ordering::Relaxed);
-            self.bytes = bytes;
-        }
-    }
-
-    pub fn adjust(&mut self, added: usize, removed: usize) {
-        self.set((self.bytes + added).saturating_sub(removed));
-    }
-}
-
-impl Drop for Charge {
+impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        self.set(0);
+        self.meter.reserved.fetch_sub(self.bytes, Ordering::Relaxed);
     }
 }
 
-/// A copy of the state counts again.
-impl Clone for Charge {
-    fn clone(&self) -> Self {
-        self.meter.charge(self.bytes)
+/// The memory that a session may take while this thread plays it.
+pub struct TurnRoom<'a> {
+    meter: &'a Meter,
+    at_start: Cell<isize>,
+}
+
+impl<'a> TurnRoom<'a> {
+    pub fn new(meter: &'a Meter) -> Self {
+        Self { meter, at_start: heap::allocated_by_this_thread().into() }
+    }
+
+    /// What the thread has taken so far was not the turn's doing.
+    pub fn restart(&self) {
+        self.at_start.set(heap::allocated_by_this_thread());
+    }
+
+    pub fn left(&self) -> usize {
+        let taken = (heap::allocated_by_this_thread() - self.at_start.get()).try_into().unwrap_or(0);
+        let when_full = TURN_BYTES.saturating_sub(taken).min(self.meter.room_to_finish());
+        self.meter.limit.saturating_sub(self.meter.used()).max(when_full)
     }
 }

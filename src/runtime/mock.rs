@@ -1,16 +1,19 @@
 //! The whole server's state: which key stands for which workspace.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use uuid::Uuid;
 
-use super::cases::test_state::TestState;
+use super::cases::test_state::{Exploration, TestState};
 use super::deployments;
+use super::former::FormerWorkspaces;
 use super::ids::UniqueIds;
 use super::key::{KeyHash, hash_of, is_session_token, parse_session_token};
+use super::lane::Lane;
 use super::meter::Meter;
 use super::outbound::{HttpClient, Outbound};
 use super::workspace::{Shared, Workspace};
@@ -20,7 +23,7 @@ use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, Prefix};
 
 pub const DEFAULT_STATE_MB: usize = 1024;
-const RESET_SESSIONS_KEPT: usize = 1000;
+const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
 const ENVIRONMENT_KEY_PREFIX: &str = "mock-environment-key-";
 const WORKSPACE_PREFIX: Prefix = Prefix::new("wrkspc");
 
@@ -32,6 +35,9 @@ pub struct ServerConfig {
     pub max_state_mb: Option<usize>,
     /// Findings outlive the reset of their workspace, for one report at the end.
     pub keeps_findings: bool,
+    pub forget_idle: Option<Duration>,
+    /// Of browser pages, besides those on loopback.
+    pub allowed_origins: Vec<String>,
 }
 
 /// Whom a key stands for.
@@ -50,25 +56,20 @@ impl Caller {
     }
 }
 
-/// With its workspace, since under a seed all workspaces make the same ids.
-struct ResetSession {
-    workspace: Id,
-    id: Id,
-}
-
 pub struct Mock {
     pub shared: Shared,
     /// Random even under `--seed`.
     pub inspector_token: String,
+    pub allowed_origins: Vec<String>,
+    /// Makes workspaces, and answers the requests that have a key and no workspace.
+    pub lobby: Lane,
+    /// For the routes that take no key. The inspector's can have to wait for any workspace.
+    pub keyless_lane: Lane,
+    pub former: FormerWorkspaces,
+    forget_idle: Option<Duration>,
     /// By the hash of the key, because someone will send a real one.
-    callers: RwLock<HashMap<KeyHash, Caller>>,
+    callers: RwLock<BTreeMap<KeyHash, Caller>>,
     workspaces_made: AtomicU64,
-    /// Those of workspaces that were reset, if they are kept.
-    past_findings: Option<Mutex<Findings>>,
-    /// Whether a workspace that was reset had had an API request.
-    had_past_requests: AtomicBool,
-    /// The latest sessions that a reset has ended. A client that outlives its test may still ask for them.
-    reset_sessions: Mutex<VecDeque<ResetSession>>,
     /// The tests that run cases in their own process, by their key.
     tests: Mutex<HashMap<KeyHash, TestState>>,
 }
@@ -88,31 +89,41 @@ impl Mock {
             inspector_token: Uuid::new_v4().simple().to_string(),
             callers: RwLock::default(),
             workspaces_made: AtomicU64::new(0),
-            past_findings: config.keeps_findings.then(Mutex::default),
-            had_past_requests: AtomicBool::new(false),
-            reset_sessions: Mutex::default(),
+            allowed_origins: config.allowed_origins,
+            lobby: Lane::default(),
+            keyless_lane: Lane::default(),
+            former: FormerWorkspaces::new(config.keeps_findings),
+            forget_idle: config.forget_idle,
             tests: Mutex::default(),
         })
     }
 
+    /// `None` for a key that has no workspace yet. It is quick.
+    pub fn known_caller(&self, key: &[u8]) -> ApiResult<Option<Caller>> {
+        if let Some(caller) = self.callers.read().get(&hash_of(key)) {
+            return Ok(Some(caller.clone()));
+        }
+        if !key.starts_with(ENVIRONMENT_KEY_PREFIX.as_bytes()) && !is_session_token(key) {
+            return Ok(None);
+        }
+        let hint = "this environment key or session token ended with a reset or a restart";
+        self.bearer_of(key).map(Some).ok_or_else(|| ApiError::new(401, "Invalid bearer token").hint(hint))
+    }
+
     /// Any key that is new gets a workspace.
     pub fn caller(&self, key: &[u8]) -> ApiResult<Caller> {
-        let hash = hash_of(key);
-        if let Some(caller) = self.callers.read().get(&hash) {
-            return Ok(caller.clone());
-        }
-        if key.starts_with(ENVIRONMENT_KEY_PREFIX.as_bytes()) || is_session_token(key) {
-            let hint = "this environment key or session token ended with a reset or a restart";
-            return self.bearer_of(key).ok_or_else(|| ApiError::new(401, "Invalid bearer token").hint(hint));
+        if let Some(caller) = self.known_caller(key)? {
+            return Ok(caller);
         }
         self.shared.meter.admit(0)?;
-        let mut callers = self.callers.write();
-        let caller = callers.entry(hash).or_insert_with(|| {
-            let sequence = self.workspaces_made.fetch_add(1, Ordering::Relaxed);
-            let workspace = Workspace::new(&self.shared, Id::derived(WORKSPACE_PREFIX, &hash), label(key), sequence);
-            Caller::owner_of(Arc::new(workspace))
-        });
-        Ok(caller.clone())
+        let hash = hash_of(key);
+        let sequence = self.workspaces_made.fetch_add(1, Ordering::Relaxed);
+        let workspace = Workspace::new(&self.shared, workspace_id(&hash), label(key), sequence, Lane::default());
+        if let Some(finding) = self.former.take_forgotten_errors(workspace.id) {
+            workspace.findings.add(finding);
+        }
+        let new = Caller::owner_of(Arc::new(workspace));
+        Ok(self.callers.write().entry(hash).or_insert_with(|| new.clone()).clone())
     }
 
     fn bearer_of(&self, token: &[u8]) -> Option<Caller> {
@@ -134,48 +145,67 @@ impl Mock {
         Ok(key)
     }
 
-    /// Forgets the key's workspace. A new one starts from its checkpoint, or at the key's next request.
+    /// Ends the key's workspace. A new one starts from its checkpoint, or at the key's next request.
     pub fn reset(&self, key: &[u8]) {
-        let test = self.tests.lock().remove(&hash_of(key));
-        if let Some(TestState { current, exploration }) = test {
-            current.end();
-            if let Some(exploration) = exploration {
-                self.end_exploration(key, exploration.original);
+        let key = hash_of(key);
+        self.former.take_forgotten_errors(workspace_id(&key));
+        self.end_test(key);
+        let Some(workspace) = self.workspace_of(&key) else { return };
+        let successor = workspace.take_successor(&self.shared).map(Arc::new);
+        if let Some(successor) = &successor {
+            deployments::set_all_timers(successor);
+        }
+        self.former.note_sessions_of(&workspace);
+        self.end_workspace(key, &workspace, successor);
+    }
+
+    /// Goes on for as long as the server does.
+    pub async fn forget_idle_workspaces(self: Arc<Self>) {
+        let Some(time) = self.forget_idle else { return };
+        loop {
+            tokio::time::sleep(SWEEP_INTERVAL).await;
+            let is_idle =
+                |caller: &Caller| caller.environment.is_none() && caller.workspace.usage.has_been_idle_for(time);
+            let idle: Vec<_> =
+                self.callers.read().iter().filter(|(_, caller)| is_idle(caller)).map(|(key, _)| *key).collect();
+            for key in idle {
+                if self.callers.read().get(&key).is_some_and(is_idle) {
+                    self.forget(key);
+                }
             }
         }
-        let Some(workspace) = self.replace_workspace(hash_of(key)) else { return };
-        self.had_past_requests.fetch_or(workspace.traffic.has_had_a_request(), Ordering::Relaxed);
-        // A case has a verdict of its own.
-        if let Some(past_findings) = self.past_findings.as_ref().filter(|_| workspace.sessions.recorder().is_none()) {
-            let findings = workspace.findings_if_stopped();
-            past_findings.lock().merge(findings);
-        }
-        workspace.sessions.terminate_all();
     }
 
-    /// Gives the old one.
-    fn replace_workspace(&self, key: KeyHash) -> Option<Arc<Workspace>> {
-        let mut callers = self.callers.write();
-        let workspace = callers.remove(&key)?.workspace;
+    /// With its checkpoint.
+    fn forget(&self, key: KeyHash) {
+        self.end_test(key);
+        let Some(workspace) = self.workspace_of(&key) else { return };
+        self.former.note_errors_of_forgotten(&workspace);
+        self.end_workspace(key, &workspace, None);
+    }
+
+    fn workspace_of(&self, key: &KeyHash) -> Option<Arc<Workspace>> {
+        self.callers.read().get(key).map(|caller| caller.workspace.clone())
+    }
+
+    fn end_test(&self, key: KeyHash) {
+        let Some(TestState { current, exploration }) = self.tests.lock().remove(&key) else { return };
+        current.end();
+        if let Some(Exploration { original, .. }) = exploration {
+            self.lead_to(key, original.clone(), &original);
+        }
+    }
+
+    fn end_workspace(&self, key: KeyHash, workspace: &Workspace, successor: Option<Arc<Workspace>>) {
         for environment_key in workspace.take_environment_keys() {
-            callers.remove(&environment_key);
+            self.callers.write().remove(&environment_key);
         }
-        if let Some(successor) = workspace.take_successor(&self.shared) {
-            let successor = Arc::new(successor);
-            deployments::set_all_timers(&successor);
-            callers.insert(key, Caller::owner_of(successor));
-        }
-        self.note_reset_sessions(&workspace);
-        Some(workspace)
-    }
-
-    fn note_reset_sessions(&self, workspace: &Workspace) {
-        let sessions = workspace.sessions.all();
-        let mut reset_sessions = self.reset_sessions.lock();
-        let newest = sessions.iter().rev().take(RESET_SESSIONS_KEPT);
-        reset_sessions.extend(newest.map(|session| ResetSession { workspace: workspace.id, id: session.id }));
-        let excess = reset_sessions.len().saturating_sub(RESET_SESSIONS_KEPT);
-        reset_sessions.drain(..excess);
+        match successor {
+            Some(successor) => self.callers.write().insert(key, Caller::owner_of(successor)),
+            None => self.callers.write().remove(&key),
+        };
+        self.former.keep_findings_of(workspace);
+        workspace.sessions.terminate_all();
     }
 
     pub(super) fn set_test(&self, key: &[u8], state: TestState) {
@@ -191,24 +221,23 @@ impl Mock {
         self.swap_workspace(key, original.clone(), &original);
     }
 
-    /// Leads the key and its environment keys to `next`. The last workspace ends, unless it is the test's `original`.
     pub(super) fn swap_workspace(&self, key: &[u8], next: Arc<Workspace>, original: &Arc<Workspace>) {
-        let mut callers = self.callers.write();
-        let caller = Caller::owner_of(next.clone());
-        let Some(Caller { workspace: last, .. }) = callers.insert(hash_of(key), caller) else { return };
-        for environment_key in last.take_environment_keys() {
-            callers.entry(environment_key).and_modify(|caller| caller.workspace = next.clone());
-            next.add_environment_key(environment_key);
-        }
-        drop(callers);
-        if !Arc::ptr_eq(&last, original) {
-            self.note_reset_sessions(&last);
-            last.sessions.terminate_all();
-        }
+        self.lead_to(hash_of(key), next, original);
     }
 
-    pub fn has_reset_session(&self, workspace: &Workspace, id: &str) -> bool {
-        self.reset_sessions.lock().iter().any(|session| session.workspace == workspace.id && session.id.as_str() == id)
+    /// Leads the key and its environment keys to `next`. The last workspace ends, unless it is the test's `original`.
+    fn lead_to(&self, key: KeyHash, next: Arc<Workspace>, original: &Arc<Workspace>) {
+        next.usage.note_use();
+        let last = self.callers.write().insert(key, Caller::owner_of(next.clone()));
+        let Some(Caller { workspace: last, .. }) = last else { return };
+        for environment_key in last.take_environment_keys() {
+            self.callers.write().entry(environment_key).and_modify(|caller| caller.workspace = next.clone());
+            next.add_environment_key(environment_key);
+        }
+        if !Arc::ptr_eq(&last, original) {
+            self.former.note_sessions_of(&last);
+            last.sessions.terminate_all();
+        }
     }
 
     /// Oldest first.
@@ -216,12 +245,13 @@ impl Mock {
         let callers = self.callers.read();
         let owners = callers.values().filter(|caller| caller.environment.is_none());
         let mut workspaces: Vec<_> = owners.map(|caller| caller.workspace.clone()).collect();
+        drop(callers);
         workspaces.sort_by_key(|workspace| workspace.sequence);
         workspaces
     }
 
     pub fn findings_if_stopped(&self) -> Findings {
-        let mut all = self.past_findings.as_ref().map(|past| past.lock().clone()).unwrap_or_default();
+        let mut all = self.former.findings();
         for workspace in self.workspaces() {
             all.merge(workspace.findings_if_stopped());
         }
@@ -230,16 +260,19 @@ impl Mock {
 
     /// To the emulated API, with any key.
     pub fn has_had_a_request(&self) -> bool {
-        self.had_past_requests.load(Ordering::Relaxed)
-            || self.workspaces().iter().any(|workspace| workspace.traffic.has_had_a_request())
+        self.former.had_requests() || self.workspaces().iter().any(|workspace| workspace.traffic.has_had_a_request())
     }
 
-    /// This ends every stream.
-    pub fn terminate_sessions(&self) {
-        for workspace in self.workspaces() {
-            workspace.sessions.terminate_all();
+    /// Ends every stream and every wait, as soon as its workspace gets to it.
+    pub fn end_visits(&self) {
+        for workspace in self.workspaces().into_iter().filter(|workspace| workspace.usage.has_visitors()) {
+            workspace.lane().clone().spawn(async move { workspace.sessions.terminate_all() }).detach();
         }
     }
+}
+
+fn workspace_id(key: &KeyHash) -> Id {
+    Id::derived(WORKSPACE_PREFIX, key)
 }
 
 fn label(key: &[u8]) -> String {

@@ -9,17 +9,15 @@ use super::clock::Clock;
 use super::control::{Faults, FindingLog, Journal, SetupStore, Stubs, Traffic};
 use super::ids::{UniqueIds, random_seed};
 use super::key::KeyHash;
-use super::meter::{Charge, Meter};
+use super::lane::Lane;
+use super::meter::Meter;
 use super::outbound::{Evaluators, HttpClient, Outbound, WebhookSender, Webhooks};
 use super::resources::{Checkpoint, Resources, dreams};
 use super::session::{Services, Sessions};
+use super::usage::Usage;
 use crate::contract::Findings;
 use crate::project::Fixtures;
 use crate::wire::id::{Id, IdSource};
-
-/// An estimate for a workspace with nothing in it.
-const EMPTY_BYTES: usize = 3072;
-const ENVIRONMENT_KEY_BYTES: usize = 256;
 
 /// What all workspaces share.
 pub struct Shared {
@@ -47,18 +45,20 @@ pub struct Workspace {
     pub resources: Arc<Mutex<Resources>>,
     pub sessions: Sessions,
     pub traffic: Traffic,
+    pub usage: Usage,
+    /// Held from the first byte of a large body until it has been handled, so that the others wait in their sockets.
+    pub turn_for_a_large_body: tokio::sync::Mutex<()>,
     /// What a reset goes back to, in place of the fixtures.
     checkpoint: Mutex<Option<Checkpoint>>,
     environment_keys: Mutex<Vec<KeyHash>>,
-    charge: Mutex<Charge>,
 }
 
 impl Workspace {
-    pub(super) fn new(shared: &Shared, id: Id, label: String, sequence: u64) -> Self {
+    pub(super) fn new(shared: &Shared, id: Id, label: String, sequence: u64, lane: Lane) -> Self {
         let Shared { fixtures, meter, ids, seed, outbound, http } = shared;
-        let clock = Clock::new();
-        let setup = Arc::new(SetupStore::new(fixtures.clone(), outbound.has_evaluator(), meter));
-        let faults = Arc::new(Mutex::new(Faults::new(meter)));
+        let clock = Clock::new(lane);
+        let setup = Arc::new(SetupStore::new(fixtures.clone(), outbound.has_evaluator()));
+        let faults = Arc::new(Mutex::new(Faults::default()));
         let journal = Arc::new(Mutex::new(Journal::new(meter)));
         let findings = Arc::new(FindingLog::new(meter));
         let sender = WebhookSender {
@@ -67,7 +67,7 @@ impl Workspace {
             findings: findings.clone(),
             http: http.clone(),
         };
-        let webhooks = Arc::new(Webhooks::new(id, outbound.webhook.clone(), sender, setup.clone(), ids, meter));
+        let webhooks = Arc::new(Webhooks::new(id, outbound.webhook.clone(), sender, setup.clone(), ids));
         let id_source = IdSource::new(seed.unwrap_or_else(random_seed));
         let resources = Arc::new(Mutex::new(Resources::new(fixtures, id_source, &clock, &webhooks, &findings, meter)));
         let sessions = Sessions::new(Services {
@@ -82,7 +82,6 @@ impl Workspace {
             recorder: OnceLock::new(),
             any_session_changed: Notify::new(),
         });
-        let charge = Mutex::new(meter.charge(EMPTY_BYTES + 16 * (fixtures.rules.len() + fixtures.scenarios.len())));
         let environment_keys = Mutex::default();
         Self {
             id,
@@ -91,17 +90,22 @@ impl Workspace {
             clock,
             setup,
             faults,
-            stubs: Mutex::new(Stubs::new(fixtures, meter)),
+            stubs: Mutex::new(Stubs::new(fixtures)),
             journal,
             findings,
             webhooks,
             resources,
             sessions,
             traffic: Traffic::default(),
+            usage: Usage::new(),
+            turn_for_a_large_body: tokio::sync::Mutex::default(),
             checkpoint: Mutex::default(),
             environment_keys,
-            charge,
         }
+    }
+
+    pub fn lane(&self) -> &Lane {
+        &self.clock.lane
     }
 
     pub fn set_checkpoint(&self) {
@@ -138,7 +142,7 @@ impl Workspace {
 
     fn restored(&self, shared: &Shared, checkpoint: Checkpoint) -> Self {
         let ids = self.resources.lock().fork_ids();
-        let restored = Self::new(shared, self.id, self.label.clone(), self.sequence);
+        let restored = Self::new(shared, self.id, self.label.clone(), self.sequence, self.lane().clone());
         restored.resources.lock().restore(checkpoint, ids);
         restored
     }
@@ -153,26 +157,27 @@ impl Workspace {
 
     /// What has gone wrong so far, and what would be wrong if the clients stopped now.
     pub fn findings_if_stopped(&self) -> Findings {
-        let mut findings = Vec::new();
-        for session in self.sessions.all() {
+        let sessions = self.sessions.all();
+        for session in &sessions {
             session.catch_up();
+        }
+        let mut findings = self.findings.noted();
+        for session in &sessions {
             findings.extend(session.findings_if_stopped());
         }
         findings.extend(self.setup.findings_if_stopped());
         findings.extend(self.faults.lock().findings_if_stopped());
         findings.extend(self.stubs.lock().findings_if_stopped());
         findings.extend(dreams::finding_if_stopped(&self.resources.lock()));
-        self.findings.with(findings)
+        findings.extend(self.findings.of_unfinished_lists());
+        findings
     }
 
     pub(super) fn add_environment_key(&self, hash: KeyHash) {
         self.environment_keys.lock().push(hash);
-        self.charge.lock().adjust(ENVIRONMENT_KEY_BYTES, 0);
     }
 
     pub(super) fn take_environment_keys(&self) -> Vec<KeyHash> {
-        let keys = std::mem::take(&mut *self.environment_keys.lock());
-        self.charge.lock().adjust(0, ENVIRONMENT_KEY_BYTES * keys.len());
-        keys
+        std::mem::take(&mut *self.environment_keys.lock())
     }
 }

@@ -21,7 +21,7 @@ pub struct ScriptedCall {
     #[serde(default)]
     pub input: RawJson,
     /// Used only if the call runs on the server.
-    pub(super) result: Option<Shorthand<String, ScriptedResult>>,
+    pub(super) result: Option<Shorthand<Arc<str>, ScriptedResult>>,
     /// Pins the verdict if the tool's policy is `auto`.
     pub(super) auto: Option<Pin>,
     /// Keeps the tool running until it is released or interrupted.
@@ -34,7 +34,7 @@ pub struct ScriptedCall {
 /// It has `text` or `content`.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(super) struct ScriptedResult {
-    text: Option<String>,
+    text: Option<Arc<str>>,
     content: Option<Blocks>,
     #[serde(default)]
     is_error: bool,
@@ -47,7 +47,7 @@ pub struct ToolOutput {
 }
 
 impl ToolOutput {
-    pub fn error(text: impl Into<String>) -> Self {
+    pub fn error(text: impl Into<Arc<str>>) -> Self {
         Self { content: Content::Text(text.into()), is_error: true }
     }
 }

@@ -1,7 +1,5 @@
 //! A scenario's `match`, and the ways in which a message can miss it.
 
-use std::cell::LazyCell;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -40,15 +38,9 @@ pub struct Prompt<'a> {
     pub number: u32,
 }
 
-pub struct Miss {
-    pub reason: String,
-    /// Breaks ties: 0 is a near miss, and 100 has nothing in common.
-    pub distance: usize,
-}
-
 impl Conditions {
     pub(super) fn compile(&self, compiler: &mut Compiler) -> ApiResult<()> {
-        let Some(Shorthand::Full(RegexCondition { regex })) = &self.message else { return Ok(()) };
+        let Some(regex) = self.regex() else { return Ok(()) };
         compiler.compile("match.message.regex", regex, LetterCase::Exact)
     }
 
@@ -56,37 +48,50 @@ impl Conditions {
         self.prompt.is_some()
     }
 
-    /// A quick look, which spares most of a long imported session the work of [`Self::misses`].
-    pub(super) fn may_match(&self, prompt: &Prompt) -> bool {
-        self.prompt.is_none_or(|number| number == prompt.number)
+    /// All but the message's text, which costs far more to look at.
+    pub(super) fn fits_the_session(&self, prompt: &Prompt) -> bool {
+        self.misses_of_session(prompt).next().is_none()
     }
 
-    pub(super) fn misses(&self, prompt: &Prompt, lowered: &LazyCell<String, impl FnOnce() -> String>) -> Vec<Miss> {
-        let mut misses = Vec::new();
-        let mut miss = |distance, reason| misses.push(Miss { reason, distance });
-        match &self.message {
-            Some(Shorthand::Short(part)) if !lowered.contains(&part.to_lowercase()) => {
-                let words: Vec<String> = part.split_whitespace().map(str::to_lowercase).collect();
-                let absent = words.iter().filter(|word| !lowered.contains(*word)).count();
-                miss(100 * absent / words.len().max(1), format!("the message does not contain {:?}", clip(part, 200)));
-            }
-            Some(Shorthand::Full(RegexCondition { regex })) if !regex.is_match(prompt.text) => {
-                miss(99, format!("the message does not match the regex {:?}", clip(&regex.text, 200)));
-            }
-            _ => {}
+    pub(super) fn part(&self) -> Option<&str> {
+        if let Some(Shorthand::Short(part)) = &self.message { Some(part) } else { None }
+    }
+
+    pub(super) fn regex(&self) -> Option<&Pattern> {
+        if let Some(Shorthand::Full(RegexCondition { regex })) = &self.message { Some(regex) } else { None }
+    }
+
+    pub(super) fn misses_of_session<'a>(&'a self, prompt: &'a Prompt) -> impl Iterator<Item = Miss<'a>> {
+        let lacking = self.metadata.iter().find(|(key, value)| prompt.metadata.get(*key) != Some(value));
+        let misses = [
+            self.agent.as_deref().filter(|agent| *agent != prompt.agent).map(Miss::Agent),
+            lacking.map(|(key, value)| Miss::Metadata(key, value)),
+            self.turn.filter(|turn| *turn != prompt.turn).map(Miss::Turn),
+            self.prompt.filter(|number| *number != prompt.number).map(Miss::Prompt),
+        ];
+        misses.into_iter().flatten()
+    }
+}
+
+/// A condition that does not hold, with what it wants.
+pub(super) enum Miss<'a> {
+    Part(&'a str),
+    Regex(&'a Pattern),
+    Agent(&'a str),
+    Metadata(&'a str, &'a str),
+    Turn(u32),
+    Prompt(u32),
+}
+
+impl Miss<'_> {
+    pub(super) fn reason(&self, prompt: &Prompt) -> String {
+        match self {
+            Self::Part(part) => format!("the message does not contain {:?}", clip(part, 200)),
+            Self::Regex(regex) => format!("the message does not match the regex {:?}", clip(&regex.text, 200)),
+            Self::Agent(agent) => format!("it is for the agent {agent:?}, not {:?}", prompt.agent),
+            Self::Metadata(key, value) => format!("the session's metadata lacks {key}={value:?}"),
+            Self::Turn(turn) => format!("it is for turn {turn}, not turn {}", prompt.turn),
+            Self::Prompt(number) => format!("it is for prompt {number}, not prompt {}", prompt.number),
         }
-        if let Some(agent) = self.agent.as_ref().filter(|agent| *agent != prompt.agent) {
-            miss(0, format!("it is for the agent {agent:?}, not {:?}", prompt.agent));
-        }
-        if let Some((key, value)) = self.metadata.iter().find(|(key, value)| prompt.metadata.get(*key) != Some(value)) {
-            miss(0, format!("the session's metadata lacks {key}={value:?}"));
-        }
-        if let Some(turn) = self.turn.filter(|turn| *turn != prompt.turn) {
-            miss(0, format!("it is for turn {turn}, not turn {}", prompt.turn));
-        }
-        if let Some(number) = self.prompt.filter(|number| *number != prompt.number) {
-            miss(0, format!("it is for prompt {number}, not prompt {}", prompt.number));
-        }
-        misses
     }
 }

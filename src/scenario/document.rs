@@ -18,9 +18,6 @@ use crate::wire::json::{Object, RawJson};
 use crate::wire::limits::STEPS_PER_SCENARIO;
 use crate::wire::pattern::Compiler;
 
-/// Steps take far more room parsed than as text.
-const PARSED_GROWTH: usize = 16;
-
 /// What the model does in answer to one user message.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Scenario {
@@ -45,8 +42,6 @@ pub struct Scenario {
     /// As it was written, for listing.
     #[serde(skip)]
     pub source: RawJson,
-    #[serde(skip)]
-    pub estimated_bytes: usize,
 }
 
 fn unnamed() -> String {
@@ -70,8 +65,7 @@ fn first() -> NonZeroU32 {
 }
 
 /// Reads one scenario or a list of them.
-pub fn parse(document: &Value) -> ApiResult<Vec<Arc<Scenario>>> {
-    let compiler = &mut Compiler::default();
+pub fn parse(document: &Value, compiler: &mut Compiler) -> ApiResult<Vec<Arc<Scenario>>> {
     let Value::Array(items) = document else { return Ok(vec![parse_one(document, compiler)?]) };
     let mut scenarios = Vec::new();
     for (index, item) in items.iter().enumerate() {
@@ -83,15 +77,13 @@ pub fn parse(document: &Value) -> ApiResult<Vec<Arc<Scenario>>> {
 fn parse_one(value: &Value, compiler: &mut Compiler) -> ApiResult<Arc<Scenario>> {
     let scenario = parse_of_any_length(value)?;
     ensure(scenario.steps.len() <= STEPS_PER_SCENARIO, || {
-        ApiError::field("steps", format_args!("a scenario may have at most {STEPS_PER_SCENARIO} steps"))
+        ApiError::field("steps", format_args!("a scenario may have at most {STEPS_PER_SCENARIO} steps")).of_the_mock()
     })?;
     let source = RawJson::of(value);
-    let compiled_before = compiler.bytes;
     scenario.conditions.compile(compiler)?;
     let expected_calls = expected_calls(&scenario.steps, &scenario.grades, compiler)?;
-    let estimated_bytes = PARSED_GROWTH * source.text().len() + compiler.bytes - compiled_before;
     let ignored_keys = ignored_keys(&scenario.steps, &scenario.grades);
-    Ok(Arc::new(Scenario { source, estimated_bytes, ignored_keys, expected_calls, ..scenario }))
+    Ok(Arc::new(Scenario { source, ignored_keys, expected_calls, ..scenario }))
 }
 
 /// For a scenario that no server will keep, and that matches by no regular expression.

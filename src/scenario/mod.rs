@@ -10,6 +10,7 @@ mod expect;
 mod expected_calls;
 mod grade;
 mod ignored;
+mod search;
 mod select;
 mod step;
 mod unscripted;

@@ -3,8 +3,14 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use super::conditions::Prompt;
+use super::conditions::{Conditions, Miss, Prompt};
 use super::document::Scenario;
+use super::search::{PARTS_AT_ONCE, contains_each};
+use crate::wire::text::clip;
+
+/// How much of a message and of a `match` is compared to find the closest scenario.
+const COMPARED_CHARS: usize = 2000;
+const COMPARED_WORDS: usize = 16;
 
 pub enum Selection<'a> {
     Matched(&'a Arc<Scenario>),
@@ -15,20 +21,49 @@ pub enum Selection<'a> {
 
 pub fn select<'a>(scenarios: &'a [Arc<Scenario>], prompt: &Prompt) -> Selection<'a> {
     let lowered = LazyCell::new(|| prompt.text.to_lowercase());
-    let misses_of = |scenario: &Scenario| scenario.conditions.misses(prompt, &lowered);
-    let mut missed = Vec::new();
-    for scenario in scenarios {
-        let misses = scenario.conditions.may_match(prompt).then(|| misses_of(scenario));
-        if misses.as_ref().is_some_and(Vec::is_empty) {
+    let candidates: Vec<_> = scenarios.iter().filter(|scenario| scenario.conditions.fits_the_session(prompt)).collect();
+    for some in candidates.chunks(PARTS_AT_ONCE) {
+        let parts: Vec<_> =
+            some.iter().filter_map(|scenario| scenario.conditions.part()).map(str::to_lowercase).collect();
+        let mut is_contained = if parts.is_empty() { Vec::new() } else { contains_each(&lowered, &parts) }.into_iter();
+        let fits_the_text = |scenario: &&Arc<Scenario>| match scenario.conditions.part() {
+            Some(_) => is_contained.next() == Some(true),
+            None => scenario.conditions.regex().is_none_or(|regex| regex.is_match(prompt.text)),
+        };
+        if let Some(scenario) = some.iter().copied().find(fits_the_text) {
             return Selection::Matched(scenario);
         }
-        missed.push((scenario, misses));
     }
-    let closest = missed
-        .into_iter()
-        .map(|(scenario, misses)| (scenario, misses.unwrap_or_else(|| misses_of(scenario))))
-        .min_by_key(|(_, misses)| (misses.len(), misses.iter().map(|miss| miss.distance).sum::<usize>()));
-    let Some((scenario, misses)) = closest else { return Selection::NoScenarios };
-    let reasons: Vec<String> = misses.into_iter().map(|miss| miss.reason).collect();
-    Selection::Missed(format!("The closest is {:?}, but {}", scenario.name, reasons.join(", and ")))
+    closest(scenarios, prompt).map_or(Selection::NoScenarios, Selection::Missed)
+}
+
+fn closest(scenarios: &[Arc<Scenario>], prompt: &Prompt) -> Option<String> {
+    let start = LazyCell::new(|| clip(prompt.text, COMPARED_CHARS));
+    let lowered = LazyCell::new(|| start.to_lowercase());
+    let closest = scenarios.iter().min_by_key(|scenario| {
+        let misses = misses(&scenario.conditions, prompt, &start, &lowered);
+        (misses.len(), misses.iter().map(|miss| distance(miss, &lowered)).sum::<usize>())
+    })?;
+    let misses = misses(&closest.conditions, prompt, prompt.text, &prompt.text.to_lowercase());
+    let reasons: Vec<String> = misses.iter().map(|miss| miss.reason(prompt)).collect();
+    Some(format!("The closest is {:?}, but {}", closest.name, reasons.join(", and ")))
+}
+
+fn misses<'a>(conditions: &'a Conditions, prompt: &'a Prompt, text: &str, lowered: &str) -> Vec<Miss<'a>> {
+    let part = conditions.part().filter(|part| !lowered.contains(&part.to_lowercase())).map(Miss::Part);
+    let regex = conditions.regex().filter(|regex| !regex.is_match(text)).map(Miss::Regex);
+    part.into_iter().chain(regex).chain(conditions.misses_of_session(prompt)).collect()
+}
+
+/// Breaks ties: 0 is a near miss, and 100 has nothing in common.
+fn distance(miss: &Miss, lowered: &str) -> usize {
+    match miss {
+        Miss::Part(part) => {
+            let words = part.split_whitespace().take(COMPARED_WORDS);
+            let absent = words.clone().filter(|word| !lowered.contains(&word.to_lowercase())).count();
+            100 * absent / words.count().max(1)
+        }
+        Miss::Regex(_) => 99,
+        _ => 0,
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -73,23 +74,24 @@ pub struct Delegation {
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct OutputFile {
     name: String,
-    content: String,
+    content: Arc<str>,
     /// By default, from the name's extension.
     mime_type: Option<String>,
 }
 
 impl OutputFile {
     pub fn to_file(&self) -> NewFile {
-        NewFile { name: self.name.clone(), mime_type: self.mime_type.clone(), content: self.content.clone().into() }
+        let content = Bytes::from_owner(Arc::<[u8]>::from(self.content.clone()));
+        NewFile { name: self.name.clone(), mime_type: self.mime_type.clone(), content }
     }
 }
 
 impl Step {
-    pub fn with_text(text: impl Into<String>) -> Self {
+    pub fn with_text(text: impl Into<Arc<str>>) -> Self {
         Self { say: Some(Words::Verbatim(Content::Text(text.into()))), ..Self::default() }
     }
 
-    pub fn saying(text: impl Into<String>) -> Steps {
+    pub fn saying(text: impl Into<Arc<str>>) -> Steps {
         Arc::new([Self::with_text(text)])
     }
 
@@ -148,7 +150,7 @@ impl Step {
 
     fn check(&self, performer: Performer) -> ApiResult<()> {
         ensure(self.calls.len() <= CALLS_PER_STEP, || {
-            ApiError::field("calls", format_args!("a step may make at most {CALLS_PER_STEP} calls"))
+            ApiError::field("calls", format_args!("a step may make at most {CALLS_PER_STEP} calls")).of_the_mock()
         })?;
         for (index, call) in self.calls.iter().enumerate() {
             call.check().map_err(|error| error.under(format_args!("calls.{index}")))?;

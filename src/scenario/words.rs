@@ -1,6 +1,8 @@
 //! What a scenario has an agent or a tool say: a template, or content blocks.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
+use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
@@ -18,6 +20,9 @@ const KEYS_OF_BLOCKS: [(&str, &[&str]); 4] = [
     ("search_result", &["content", "source", "title"]),
 ];
 
+/// On its way into the log.
+const COPIES_OF_OUTPUT: usize = 4;
+
 pub const PLACEHOLDERS: [&str; 2] = ["{{message}}", "{{result}}"];
 
 #[derive(Debug, Clone)]
@@ -27,24 +32,34 @@ pub enum Words {
 }
 
 impl Words {
-    /// `None` if the outcome would be larger than a request may be.
-    pub fn fill(&self, message: &str, result: &str) -> Option<Content> {
+    /// `None` if the outcome would be larger than a request may be, or would not fit in `room`.
+    pub fn fill(&self, message: &str, results: &[Arc<str>], room: usize) -> Option<Content> {
+        let max_bytes = BODY_BYTES.min(room / COPIES_OF_OUTPUT);
         match self {
-            Self::Template(template) => fill(template, message, result).map(Content::Text),
+            Self::Template(template) => {
+                fill(template, message, results, max_bytes).map(|text| Content::Text(text.into()))
+            }
             Self::Verbatim(content) => Some(content.clone()),
         }
     }
 }
 
-/// Fills the placeholders in one pass, so that braces in the user's text stay text.
-pub fn fill(template: &str, message: &str, result: &str) -> Option<String> {
+/// Fills the placeholders in one pass, so that braces in the user's text stay text. Results are one a line.
+pub fn fill(template: &str, message: &str, results: &[Arc<str>], max_bytes: usize) -> Option<String> {
+    let results = LazyCell::new(|| results.join("\n"));
+    let [of_message, of_results] = PLACEHOLDERS;
     let mut filled = String::new();
     let mut rest = template;
     while let Some(start) = rest.find("{{") {
         let (before, from) = rest.split_at(start);
-        let mut placeholders = PLACEHOLDERS.into_iter().zip([message, result]);
-        let (matched, value) = placeholders.find(|(name, _)| from.starts_with(name)).unwrap_or(("{", "{"));
-        if filled.len() + value.len() > BODY_BYTES {
+        let (matched, value) = if from.starts_with(of_message) {
+            (of_message, message)
+        } else if from.starts_with(of_results) {
+            (of_results, results.as_str())
+        } else {
+            ("{", "{")
+        };
+        if filled.len() + value.len() > max_bytes {
             return None;
         }
         filled.extend([before, value]);

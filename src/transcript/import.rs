@@ -16,6 +16,7 @@ use crate::project::{FileError, SourceFile, stem};
 use crate::scenario;
 use crate::wire::id::Id;
 use crate::wire::limits::DOCUMENT_BYTES;
+use crate::wire::pattern::Compiler;
 use crate::wire::secrets::{REMOVED, remove_credentials, without_credentials};
 use crate::wire::text::counted;
 
@@ -118,7 +119,7 @@ fn checked_yaml(draft: &ScenarioDraft, transcript: &Transcript) -> Result<String
     }
     let source =
         SourceFile::parse(Path::new("scenario.yaml"), &text).map_err(|error| unscriptable(&error.to_string()))?;
-    scenario::parse(&source.value).map_err(|error| unscriptable(&error.cause()))?;
+    scenario::parse(&source.value, &mut Compiler::for_a_file()).map_err(|error| unscriptable(&error.cause()))?;
     Ok(text)
 }
 

@@ -81,9 +81,14 @@ impl ApiError {
 
     /// A refusal that the service would not make: a route that the mock lacks, or one of its limits.
     pub fn mock(status: u16, message: impl Display) -> Self {
-        let mut error = Self::new(status, format_args!("agents-mock: {message}")).no_retry();
-        error.0.origin = Origin::Mock;
-        error
+        Self::new(status, message).of_the_mock()
+    }
+
+    /// For a check in the service's words that holds a value to a limit of the mock's.
+    pub fn of_the_mock(mut self) -> Self {
+        self.0.message.insert_str(0, "agents-mock: ");
+        self.0.origin = Origin::Mock;
+        self.no_retry()
     }
 
     pub fn injected(status: u16, message: impl Display) -> Self {

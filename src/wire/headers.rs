@@ -21,7 +21,7 @@ pub struct HeaderText(Value);
 
 /// Gives their names in lower case. `field` is where they were written.
 pub fn parse(field: &str, written: BTreeMap<String, HeaderText>) -> ApiResult<BTreeMap<String, String>> {
-    check::count(field, written.len(), 0, SCRIPTED_HEADERS)?;
+    check::count(field, written.len(), 0, SCRIPTED_HEADERS).map_err(ApiError::of_the_mock)?;
     let mut headers = BTreeMap::new();
     for (name, HeaderText(value)) in written {
         let refuse = |problem: &str| ApiError::field(format_args!("{field}.{name}"), problem);
@@ -30,8 +30,8 @@ pub fn parse(field: &str, written: BTreeMap<String, HeaderText>) -> ApiResult<BT
             Value::Number(_) | Value::Bool(_) => value.to_string(),
             _ => return Err(refuse("expected a string, a number or a boolean")),
         };
-        check::length(field, &name, 1, SCRIPTED_TEXT_CHARS)?;
-        check::length(format_args!("{field}.{name}"), &text, 0, SCRIPTED_TEXT_CHARS)?;
+        check::length(field, &name, 1, SCRIPTED_TEXT_CHARS).map_err(ApiError::of_the_mock)?;
+        check::length(format_args!("{field}.{name}"), &text, 0, SCRIPTED_TEXT_CHARS).map_err(ApiError::of_the_mock)?;
         let lowered = HeaderName::try_from(&name).map_err(|_| refuse("is no valid name of a header"))?;
         HeaderValue::try_from(&text).map_err(|_| refuse("a header cannot hold a line break or a control character"))?;
         ensure(!FRAMING_HEADERS.contains(&lowered.as_str()), || refuse("is the server's to set"))?;

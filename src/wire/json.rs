@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::error::{ApiError, ApiResult};
+use super::key_order;
 use super::limits::{JSON_DEPTH, JSON_VALUES};
 
 pub type Object = Map<String, Value>;
@@ -69,10 +70,17 @@ pub struct RawJson(Arc<str>);
 
 impl RawJson {
     pub fn of(value: &impl Serialize) -> Self {
-        let mut text = Vec::with_capacity(USUAL_BYTES);
-        // Only a map whose keys are not strings can fail, and no wire type has one.
-        let written = serde_json::to_writer(&mut text, value).ok().and_then(|()| str::from_utf8(&text).ok());
-        Self(written.unwrap_or("null").into())
+        Self::of_text(&serialise(value))
+    }
+
+    /// With the keys of every object in alphabetical order. Observed: the service writes most objects so.
+    pub fn sorted(value: &impl Serialize) -> Self {
+        let text = key_order::sorted(&serialise(value));
+        Self::of_text(&text)
+    }
+
+    fn of_text(text: &[u8]) -> Self {
+        Self(str::from_utf8(text).unwrap_or("null").into())
     }
 
     pub fn text(&self) -> &str {
@@ -82,6 +90,12 @@ impl RawJson {
     pub fn value(&self) -> Value {
         serde_json::from_str(self.text()).unwrap_or_default()
     }
+}
+
+fn serialise(value: &impl Serialize) -> Vec<u8> {
+    let mut text = Vec::with_capacity(USUAL_BYTES);
+    // Only a map whose keys are not strings can fail, and no wire type has one.
+    serde_json::to_writer(&mut text, value).map_or_else(|_| b"null".into(), |()| text)
 }
 
 impl AsRef<[u8]> for RawJson {
@@ -134,13 +148,17 @@ impl<T: Serialize> Json<T> {
         Self(RawJson::of(value), PhantomData)
     }
 
-    /// With the keys of every object in alphabetical order. Observed: the service writes most objects so.
     pub fn sorted(value: &T) -> Self {
-        Self(RawJson::of(&object_of(value)), PhantomData)
+        Self(RawJson::sorted(value), PhantomData)
     }
 }
 
 impl<T> Json<T> {
+    /// For JSON that has the shape of a `T`, and was written from another type.
+    pub fn from_raw(raw: RawJson) -> Self {
+        Self(raw, PhantomData)
+    }
+
     pub fn into_raw(self) -> RawJson {
         self.0
     }

@@ -1,12 +1,14 @@
 //! The mock's own limits. `docs/limits.md` states them for users.
 
-const MIB: usize = 1024 * 1024;
+pub const MIB: usize = 1024 * 1024;
 
 /// The service's limit too.
 pub const BODY_BYTES: usize = 32 * MIB;
 pub const UPLOAD_BYTES: usize = 128 * MIB;
 pub const JSON_DEPTH: usize = 100;
 pub const YAML_DEPTH: usize = 64;
+/// With its aliases written out.
+pub const YAML_TEXT_BYTES: usize = 64 * MIB;
 /// A parsed value takes far more memory than its text, so the body limit alone does not bound it.
 pub const JSON_VALUES: usize = 250_000;
 pub const EVENTS_PER_SEND: usize = 1000;
@@ -16,6 +18,9 @@ pub const TRANSCRIPT_BYTES: usize = 256 * MIB;
 pub const STEPS_PER_SCENARIO: usize = 10_000;
 pub const CALLS_PER_STEP: usize = 1000;
 pub const RULES: usize = 1000;
+pub const PATTERN_CHARS: usize = 10_000;
+/// In the classes of one request's patterns that ignore case. `[\s\S]` has 1.1 million.
+pub const FOLDED_CHARACTERS: usize = 300_000_000;
 pub const COMPILED_PATTERN_BYTES: usize = 64 * MIB;
 /// Messages that one session has accepted and not yet answered.
 pub const WAITING_MESSAGES: usize = 5000;
@@ -51,3 +56,12 @@ pub const SKILL_FRONT_MATTER_BYTES: usize = 64 * 1024;
 pub const EXPECTATIONS: usize = 1000;
 /// Also the entries that paths and globs give one list.
 pub const FILES_IN_A_GLOB: usize = 10_000;
+/// A page of anything but events ends early once it has this much.
+pub const PAGE_BYTES: usize = 64 * MIB;
+/// The preview of a longer message has no deltas.
+pub const PREVIEWED_BYTES: usize = MIB;
+/// From the first byte of a request's headers, or from the start of a connection.
+pub const HEADER_SECONDS: u64 = 10;
+pub const HEADER_BYTES: usize = 128 * 1024;
+/// For each workspace.
+pub const EVALUATIONS_AT_ONCE: usize = 64;

@@ -1,11 +1,15 @@
 //! What knows no resource: ids, time, errors, JSON, pages and the decoder. Nothing here keeps state or does I/O.
 
+mod case_folding;
 pub mod check;
+pub mod chunks;
+pub mod cost;
 pub mod decode;
 pub mod error;
 pub mod headers;
 pub mod id;
 pub mod json;
+mod key_order;
 pub mod limits;
 pub mod page;
 pub mod pattern;

@@ -9,7 +9,21 @@ use serde_json::Value;
 /// It is a valid part of a URL, so that a URL stays one.
 pub const REMOVED: &str = "REDACTED";
 
-const SECRET_WORDS: [&str; 6] = ["token", "secret", "password", "authorization", "api_key", "apikey"];
+const SECRET_WORDS: [&str; 13] = [
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "passphrase",
+    "authorization",
+    "cookie",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "signingkey",
+    "encryptionkey",
+    "sshkey",
+];
 
 /// A group is the text that shows what follows to be a credential. It is kept.
 const CREDENTIALS: [&str; 10] = [
@@ -32,7 +46,7 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn is_named_like_a_secret(key: &str) -> bool {
-    let key = key.to_lowercase().replace('-', "_");
+    let key = key.to_lowercase().replace(['-', '_', ' ', '.'], "");
     SECRET_WORDS.iter().any(|word| key.contains(word))
 }
 

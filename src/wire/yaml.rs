@@ -5,22 +5,42 @@ use serde_json::Value;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
-use super::limits::{JSON_VALUES, YAML_DEPTH};
+use super::cost::{BYTES_PER_VALUE, COPIES_OF_TEXT};
+use super::limits::{JSON_VALUES, YAML_DEPTH, YAML_TEXT_BYTES};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}{}", line.map(|line| format!(" at line {line}")).unwrap_or_default())]
 pub struct YamlError {
     pub line: Option<u64>,
     pub cause: String,
+    pub is_past_a_limit: bool,
 }
 
-/// All the documents of the text as one value: see [`join`].
-pub fn parse(text: &str) -> Result<Value, YamlError> {
-    documents(text).map(join)
+/// How much a text may hold, with its aliases written out.
+#[derive(Clone, Copy)]
+struct Size {
+    values: usize,
+    text_bytes: usize,
+}
+
+impl Size {
+    /// `room` is the memory that it may take.
+    fn within(room: usize) -> Self {
+        Self { values: JSON_VALUES.min(room / BYTES_PER_VALUE), text_bytes: YAML_TEXT_BYTES.min(room / COPIES_OF_TEXT) }
+    }
+}
+
+/// All the documents of the text as one value: see [`join`]. `room` is the memory that it may take.
+pub fn parse(text: &str, room: usize) -> Result<Value, YamlError> {
+    documents_of_size(text, Size::within(room)).map(join)
 }
 
 /// Those that are not empty.
 pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, YamlError> {
+    documents_of_size(text, Size::within(usize::MAX))
+}
+
+fn documents_of_size<T: DeserializeOwned>(text: &str, size: Size) -> Result<Vec<T>, YamlError> {
     let options = serde_saphyr::options! {
         // Without these two, `no` and `010` would change type.
         strict_booleans: true,
@@ -30,14 +50,21 @@ pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, YamlError> {
         budget: serde_saphyr::budget! {
             enforce_alias_anchor_ratio: false,
             max_depth: YAML_DEPTH,
-            max_nodes: JSON_VALUES,
+            max_nodes: size.values,
+            max_total_scalar_bytes: size.text_bytes,
             max_aliases: JSON_VALUES,
             max_documents: JSON_VALUES,
             max_merge_keys: JSON_VALUES,
         },
     };
-    serde_saphyr::from_str_multiple_with_options(text, options)
-        .map_err(|error| YamlError { line: error.location().map(|place| place.line()), cause: cause_of(&error) })
+    serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| YamlError {
+        line: error.location().map(|place| place.line()),
+        cause: cause_of(&error, size),
+        is_past_a_limit: matches!(
+            error.original_error(),
+            Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. }
+        ),
+    })
 }
 
 /// No document is null. Several are a list, into which each that is a list is spliced.
@@ -62,7 +89,7 @@ fn into_items(value: Value) -> Vec<Value> {
 }
 
 /// The library's own messages tell a programmer which of its options to set.
-fn cause_of(error: &Error) -> String {
+fn cause_of(error: &Error, size: Size) -> String {
     let quoting = "a value that starts with * needs quotes";
     match error.original_error() {
         Error::DuplicateMappingKey { key: Some(key), .. } => repeated_key(key),
@@ -71,7 +98,8 @@ fn cause_of(error: &Error) -> String {
             format!("YAML may nest at most {YAML_DEPTH} levels deep")
         }
         Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
-            format!("with its aliases written out, YAML may hold at most {JSON_VALUES} values and 64 MB of text")
+            let (values, megabytes) = (size.values, size.text_bytes >> 20);
+            format!("with its aliases written out, YAML may hold at most {values} values and {megabytes} MB of text")
         }
         Error::RoboticsTagDisabled { tag, .. } => format!("unsupported tag `{tag}`"),
         Error::ExternalMessage { msg, .. } if msg.contains("alias") => format!("{msg}; {quoting}"),

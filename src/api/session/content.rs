@@ -121,18 +121,18 @@ impl ResultBlock {
 #[derive(Debug, Clone)]
 pub enum Content {
     /// One text block.
-    Text(String),
+    Text(Arc<str>),
     /// As a scenario gives them, so they may be of types that the mock does not know.
     Blocks(Arc<[Object]>),
 }
 
 impl Content {
     /// The text blocks, one a line.
-    pub fn text(&self) -> String {
+    pub fn text(&self) -> Arc<str> {
         match self {
             Self::Text(text) => text.clone(),
             Self::Blocks(blocks) => {
-                blocks.iter().filter_map(|block| block.get("text")?.as_str()).collect::<Vec<_>>().join("\n")
+                blocks.iter().filter_map(|block| block.get("text")?.as_str()).collect::<Vec<_>>().join("\n").into()
             }
         }
     }
@@ -140,14 +140,14 @@ impl Content {
 
 impl Default for Content {
     fn default() -> Self {
-        Self::Text(String::new())
+        Self::Text(Arc::default())
     }
 }
 
 impl Serialize for Content {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Text(text) => [TextBlock::Text { text: text.clone() }].serialize(serializer),
+            Self::Text(text) => [TextBlock::Text { text: text.to_string() }].serialize(serializer),
             Self::Blocks(blocks) => blocks.serialize(serializer),
         }
     }

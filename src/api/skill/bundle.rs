@@ -71,10 +71,6 @@ impl Bundle {
         Self { manifest: Manifest { name: name.into(), description }, folder: None, was_zipped: false, files }
     }
 
-    pub fn estimated_bytes(&self) -> usize {
-        self.files.iter().map(|file| size_of::<BundledFile>() + file.path.len() + file.content.len()).sum()
-    }
-
     /// With the skill's name as its top folder.
     pub fn to_zip(&self) -> ApiResult<Vec<u8>> {
         self.write_zip().map_err(|error| ApiError::mock(500, format_args!("the skill cannot be packed: {error}")))
@@ -116,7 +112,7 @@ fn unzip(content: &[u8]) -> ApiResult<Vec<BundledFile>> {
         unread = unread.checked_sub(entry.compressed_size()).ok_or_else(|| unreadable(&"its entries overlap"))?;
         ensure(entry.size() <= room, too_large)?;
         // The size that an entry states can be a lie.
-        let mut content = Vec::new();
+        let mut content = Vec::with_capacity(entry.size() as usize);
         entry.by_ref().take(room + 1).read_to_end(&mut content).map_err(|error| unreadable(&error))?;
         room = room.checked_sub(content.len() as u64).ok_or_else(too_large)?;
         files.push(BundledFile { path, content: content.into(), mode: entry.unix_mode().unwrap_or(PLAIN_FILE_MODE) });

@@ -7,6 +7,9 @@ use crate::wire::limits::SKILL_FRONT_MATTER_BYTES;
 use crate::wire::text::{clip, with_plain_lines};
 use crate::wire::yaml;
 
+/// The memory that its aliases may expand to.
+const FRONT_MATTER_ROOM: usize = 16 * 1024 * 1024;
+
 pub const MANIFEST_FILE: &str = "SKILL.md";
 const RESERVED_WORDS: [&str; 2] = ["anthropic", "claude"];
 
@@ -24,8 +27,10 @@ impl Manifest {
         ensure(front_matter.len() <= SKILL_FRONT_MATTER_BYTES, || {
             ApiError::mock(400, format_args!("front matter may have at most {SKILL_FRONT_MATTER_BYTES} bytes"))
         })?;
-        let fields =
-            yaml::parse(front_matter).map_err(|error| refusal(&format!("the front matter is not YAML: {error}")))?;
+        let fields = yaml::parse(front_matter, FRONT_MATTER_ROOM).map_err(|error| {
+            let refused = refusal(&format!("the front matter is not YAML: {error}"));
+            if error.is_past_a_limit { refused.of_the_mock() } else { refused }
+        })?;
         let name = text_of(&fields, "name")?.or(folder).ok_or_else(|| refusal("name is required"))?;
         let description = text_of(&fields, "description")?.unwrap_or_default().trim();
         check_name(name)?;

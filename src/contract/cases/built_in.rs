@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use super::document::{Case, Origin};
 use crate::project::{FileError, FixtureKind, Fixtures, SourceFile, load_sources};
+use crate::wire::pattern::Compiler;
 
 const AGENT: &str = "Contract Agent";
 const ENVIRONMENT: &str = "Contract";
@@ -17,7 +18,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 pub fn built_in(name: &str) -> Result<Option<Case>, FileError> {
     let Some((_, text)) = CASES.iter().find(|(known, _)| *known == name) else { return Ok(None) };
     let source = SourceFile::parse(Path::new(name), text)?;
-    let mut case = Case::parse(&source.value, name).map_err(|error| source.locate(&error))?;
+    let mut case =
+        Case::parse(&source.value, name, &mut Compiler::for_a_file()).map_err(|error| source.locate(&error))?;
     case.agent.get_or_insert_with(|| AGENT.into());
     case.environment.get_or_insert_with(|| ENVIRONMENT.into());
     Ok(Some(Case { origin: Origin::BuiltIn, ..case }))

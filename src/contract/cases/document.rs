@@ -14,6 +14,7 @@ use crate::scenario::{self, Scenario, Steps};
 use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Object;
+use crate::wire::pattern::Compiler;
 use crate::wire::{check, limits};
 
 /// A situation that a client must get through.
@@ -92,12 +93,12 @@ pub struct ListedCase {
 }
 
 impl Case {
-    pub fn parse(document: &Value, default_name: &str) -> ApiResult<Self> {
+    pub fn parse(document: &Value, default_name: &str, compiler: &mut Compiler) -> ApiResult<Self> {
         let mut case: Self = decode(document)?;
         if case.name.is_empty() {
             case.name = default_name.into();
         }
-        case.check()?;
+        case.check(compiler)?;
         Ok(case)
     }
 
@@ -111,18 +112,19 @@ impl Case {
         ["about", "faults", "settings", "scenarios", "group"].iter().any(|key| document.get(key).is_some())
     }
 
-    fn check(&self) -> ApiResult<()> {
+    fn check(&self, compiler: &mut Compiler) -> ApiResult<()> {
         ensure(!self.name.contains(char::is_control), || ApiError::field("name", "must be one line of text"))?;
-        check::range("turns", self.turns(), 1, limits::TURNS_PER_CASE)?;
+        check::range("turns", self.turns(), 1, limits::TURNS_PER_CASE).map_err(ApiError::of_the_mock)?;
         Settings::default().patched(&self.settings_patch()).map_err(|error| error.under("settings"))?;
-        check::count("faults", self.faults.len(), 0, limits::FAULTS - limits::EXPLORED_DEPTH)?;
+        check::count("faults", self.faults.len(), 0, limits::FAULTS - limits::EXPLORED_DEPTH)
+            .map_err(ApiError::of_the_mock)?;
         for (index, spec) in self.faults.iter().enumerate() {
             fault::parse(spec).map_err(|error| error.under(format_args!("faults.{index}")))?;
         }
         ensure(self.group != Some(Group::Restart) || !self.faults.is_empty(), || {
             ApiError::field("group", "the client is restarted at the first fault, so this case needs one")
         })?;
-        self.parsed_scenarios().map(drop)
+        self.parsed_scenarios(compiler).map(drop)
     }
 
     pub fn turns(&self) -> usize {
@@ -134,10 +136,11 @@ impl Case {
     }
 
     /// In the order in which they are tried.
-    pub fn parsed_scenarios(&self) -> ApiResult<Vec<Arc<Scenario>>> {
-        let mut scenarios = scenario::parse(&json!(self.scenarios)).map_err(|error| error.under("scenarios"))?;
+    pub fn parsed_scenarios(&self, compiler: &mut Compiler) -> ApiResult<Vec<Arc<Scenario>>> {
+        let mut scenarios =
+            scenario::parse(&json!(self.scenarios), compiler).map_err(|error| error.under("scenarios"))?;
         if let Some(steps) = &self.steps {
-            scenarios.extend(scenario::parse(&json!({ "name": self.name, "steps": steps }))?);
+            scenarios.extend(scenario::parse(&json!({ "name": self.name, "steps": steps }), compiler)?);
         }
         Ok(scenarios)
     }

@@ -6,6 +6,7 @@ use super::built_in::{built_in, names};
 use super::document::Case;
 use super::group::Group;
 use crate::project::{FileError, SourceFile, entries, is_yaml_or_json, stem};
+use crate::wire::pattern::Compiler;
 
 /// Whether it is a built-in case's name, a file or a folder.
 pub fn is_known(name: &str) -> bool {
@@ -39,7 +40,7 @@ pub fn read_file(path: &Path) -> Result<Case, FileError> {
     if let Some(error) = source.repeated_key {
         return Err(error);
     }
-    Case::parse(source.single("case")?, &stem(path)).map_err(|error| source.locate(&error))
+    Case::parse(source.single("case")?, &stem(path), &mut Compiler::for_a_file()).map_err(|error| source.locate(&error))
 }
 
 /// The file itself, or a folder's files in name order.

@@ -36,8 +36,8 @@ impl Options {
     pub const DEFAULT_RUNS: usize = 10_000;
 
     fn check(&self) -> ApiResult<()> {
-        check::range("depth", self.depth, 0, limits::EXPLORED_DEPTH)?;
-        check::range("runs", self.runs, 1, limits::EXPLORED_RUNS)?;
+        check::range("depth", self.depth, 0, limits::EXPLORED_DEPTH).map_err(ApiError::of_the_mock)?;
+        check::range("runs", self.runs, 1, limits::EXPLORED_RUNS).map_err(ApiError::of_the_mock)?;
         let known = disturbance_names();
         match self.skip.iter().find(|name| !known.contains(name)) {
             Some(name) => Err(ApiError::field("skip", format_args!("{name:?} is none of {}", known.join(", ")))),

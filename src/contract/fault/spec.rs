@@ -112,7 +112,7 @@ fn request_fault(action: Shorthand<NamedAction, ActionParams>) -> ApiResult<Requ
             if status.is_some() || delay_ms.is_some() =>
         {
             check::range("do.status", status.unwrap_or(400), 400, 599)?;
-            check::range("do.delay_ms", delay_ms.unwrap_or(0), 0, limits::DELAY_MS)?;
+            check::range("do.delay_ms", delay_ms.unwrap_or(0), 0, limits::DELAY_MS).map_err(ApiError::of_the_mock)?;
             ensure(status.is_some() || (message.is_none() && headers.is_empty()), || {
                 ApiError::field("do", "message and headers belong to an error, so they need a status")
             })?;
@@ -124,6 +124,7 @@ fn request_fault(action: Shorthand<NamedAction, ActionParams>) -> ApiResult<Requ
 }
 
 fn wording(message: Option<String>, written: BTreeMap<String, HeaderText>) -> ApiResult<Wording> {
-    check::length("do.message", message.as_deref().unwrap_or_default(), 0, limits::SCRIPTED_TEXT_CHARS)?;
+    check::length("do.message", message.as_deref().unwrap_or_default(), 0, limits::SCRIPTED_TEXT_CHARS)
+        .map_err(ApiError::of_the_mock)?;
     Ok(Wording { message, headers: headers::parse("do.headers", written)? })
 }

@@ -64,10 +64,6 @@ impl Answer {
             _ => false,
         }
     }
-
-    pub fn estimated_bytes(&self) -> usize {
-        size_of::<Self>() + [&self.deny_message, &self.result].into_iter().flatten().map(String::len).sum::<usize>()
-    }
 }
 
 fn hash_of(content: &Vec<ResultBlock>) -> u64 {

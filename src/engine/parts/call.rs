@@ -167,7 +167,7 @@ impl Call {
                 })
             }
             result => {
-                self.output.content = Content::Text(result.text());
+                self.output.content = Content::Text(result.text().into());
                 CallState::Closed(CloseReason::Ran)
             }
         };
@@ -223,7 +223,7 @@ impl Call {
         &mut self.output
     }
 
-    pub fn take_output_text(&mut self) -> String {
+    pub fn take_output_text(&mut self) -> Arc<str> {
         std::mem::take(&mut self.output).content.text()
     }
 

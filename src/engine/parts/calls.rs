@@ -14,24 +14,18 @@ use crate::wire::id::Id;
 pub struct Calls {
     calls: Vec<Call>,
     by_id: HashMap<Id, CallIndex>,
-    estimated_bytes: usize,
 }
 
 impl Calls {
     pub fn push(&mut self, call: Call) -> CallIndex {
         let index = CallIndex(self.calls.len());
-        self.estimated_bytes += 2 * size_of::<Call>() + call.tool.len();
         self.by_id.insert(call.id, index);
         self.calls.push(call);
         index
     }
 
     pub fn note_answer(&mut self, index: CallIndex, event: &ClientEvent, author: Author) {
-        let answer = &mut self.calls[index.0].answer;
-        self.estimated_bytes -= answer.as_ref().map_or(0, |answer| answer.estimated_bytes());
-        let answer = answer.get_or_insert_default();
-        answer.add(event, author);
-        self.estimated_bytes += answer.estimated_bytes();
+        self.calls[index.0].answer.get_or_insert_default().add(event, author);
     }
 
     pub fn find(&self, id: Id) -> Option<CallIndex> {
@@ -45,10 +39,6 @@ impl Calls {
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Call> {
         self.calls.iter()
-    }
-
-    pub fn estimated_bytes(&self) -> usize {
-        self.estimated_bytes
     }
 }
 

@@ -41,16 +41,16 @@ pub struct Queued {
     pub due: Timestamp,
     pub target: Target,
     pub event: ClientEvent,
-    /// What the log will get.
-    pub fields: Object,
     /// What the client got back.
     pub echo: Json<SessionEvent>,
 }
 
 impl Queued {
-    /// While it waits, an event is kept typed, as a tree and as text.
-    fn estimated_bytes(&self) -> usize {
-        3 * self.echo.text().len() + 2048
+    /// What the log will get. It gives the event a time of its own.
+    pub fn fields(&self) -> Object {
+        let mut fields: Object = serde_json::from_str(self.echo.text()).unwrap_or_default();
+        fields.remove("processed_at");
+        fields
     }
 }
 
@@ -58,7 +58,6 @@ impl Queued {
 pub struct Inbox {
     queue: VecDeque<Queued>,
     last_sequence: i64,
-    estimated_bytes: usize,
 }
 
 impl Inbox {
@@ -68,16 +67,13 @@ impl Inbox {
     }
 
     pub fn push(&mut self, queued: Queued) {
-        self.estimated_bytes += queued.estimated_bytes();
         self.queue.push_back(queued);
     }
 
     /// Removes the oldest event that is wanted.
     pub fn take_first(&mut self, is_wanted: impl Fn(&Queued) -> bool) -> Option<Queued> {
         let position = self.queue.iter().position(is_wanted)?;
-        let queued = self.queue.remove(position)?;
-        self.estimated_bytes -= queued.estimated_bytes();
-        Some(queued)
+        self.queue.remove(position)
     }
 
     pub fn make_all_due(&mut self, now: Timestamp) {
@@ -98,9 +94,5 @@ impl Inbox {
     /// The sequence number of the oldest event that is wanted.
     pub fn first_sequence(&self, is_wanted: impl Fn(&Queued) -> bool) -> Option<i64> {
         self.queue.iter().find(|queued| is_wanted(queued)).map(|queued| queued.sequence)
-    }
-
-    pub fn estimated_bytes(&self) -> usize {
-        self.estimated_bytes
     }
 }

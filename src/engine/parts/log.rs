@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::num::NonZeroI64;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::api::session::event::{EVENT_TYPES, PreviewKind};
+use crate::api::session::event::{EVENT_TYPES, Event, PreviewKind};
 use crate::api::session::logged::SessionEvent;
 use crate::wire::id::Id;
-use crate::wire::json::{Json, Object};
+use crate::wire::json::{Json, Object, RawJson};
 use crate::wire::page::Keys;
 use crate::wire::time::Timestamp;
 
@@ -43,7 +44,37 @@ pub enum Role {
     ListOnly,
 }
 
+/// An event of the server's, with the fields that the log adds.
+#[derive(Serialize)]
+struct Stamped<'a> {
+    #[serde(flatten)]
+    event: &'a Event<'a>,
+    id: Id,
+    processed_at: Timestamp,
+}
+
+#[derive(Default, Deserialize)]
+struct Typed<'a> {
+    #[serde(rename = "type", default)]
+    kind: &'a str,
+}
+
 impl Entry {
+    /// It builds no tree, since an event can hold a whole roster of agents.
+    pub fn of_event(id: Id, at: Timestamp, event: &Event, role: Role) -> Self {
+        let json = Json::from_raw(RawJson::sorted(&Stamped { event, id, processed_at: at }));
+        let kind = kept_kind(serde_json::from_str::<Typed>(json.text()).unwrap_or_default().kind);
+        Self { id, at, kind, role, sequence: None, json }
+    }
+
+    /// Adds `id` and `processed_at`, unless a raw event brings its own.
+    pub fn of_fields(id: Id, at: Timestamp, mut fields: Object, role: Role) -> Self {
+        fields.entry("id").or_insert_with(|| id.as_str().into());
+        fields.entry("processed_at").or_insert_with(|| at.to_string().into());
+        let kind = kept_kind(fields.get("type").and_then(Value::as_str).unwrap_or_default());
+        Self { id, at, kind, role, sequence: None, json: Json::of(&SessionEvent(fields)) }
+    }
+
     pub fn is_listed(&self) -> bool {
         !matches!(self.role, Role::Preview(_) | Role::StreamOnly)
     }
@@ -52,18 +83,11 @@ impl Entry {
 #[derive(Debug, Default)]
 pub struct Log {
     entries: Vec<Entry>,
-    estimated_bytes: usize,
 }
 
 impl Log {
-    /// Adds `id` and `processed_at`, unless a raw event brings its own.
-    pub fn append(&mut self, id: Id, at: Timestamp, mut fields: Object, role: Role) -> &Entry {
-        fields.entry("id").or_insert_with(|| id.as_str().into());
-        fields.entry("processed_at").or_insert_with(|| at.to_string().into());
-        let kind = kind_of(&fields);
-        let json = Json::of(&SessionEvent(fields));
-        self.estimated_bytes += json.text().len() + 2 * size_of::<Entry>();
-        self.entries.push(Entry { id, at, kind, role, sequence: None, json });
+    pub fn push(&mut self, entry: Entry) -> &Entry {
+        self.entries.push(entry);
         &self.entries[self.entries.len() - 1]
     }
 
@@ -84,15 +108,10 @@ impl Log {
         let end = self.entries.partition_point(|entry| entry.at.0 <= *times.end());
         &self.entries[start..end.max(start)]
     }
-
-    pub fn estimated_bytes(&self) -> usize {
-        self.estimated_bytes
-    }
 }
 
 /// A known type takes no memory of its own.
-fn kind_of(fields: &Object) -> Cow<'static, str> {
-    let kind = fields.get("type").and_then(Value::as_str).unwrap_or_default();
+fn kept_kind(kind: &str) -> Cow<'static, str> {
     match EVENT_TYPES.into_iter().find(|known| *known == kind) {
         Some(known) => Cow::Borrowed(known),
         None => Cow::Owned(kind.to_owned()),

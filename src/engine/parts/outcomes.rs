@@ -13,7 +13,6 @@ pub const DEFAULT_ITERATIONS: u32 = 3;
 pub struct Outcomes {
     evaluations: Vec<OutcomeEvaluation>,
     running: Option<RunningOutcome>,
-    estimated_bytes: usize,
 }
 
 #[derive(Debug)]
@@ -48,7 +47,6 @@ pub struct Grading {
 impl Outcomes {
     /// Notes an outcome whose event is still queued.
     pub fn define(&mut self, id: Id, description: String) {
-        self.estimated_bytes += description.len() + 2 * size_of::<OutcomeEvaluation>();
         self.evaluations.push(OutcomeEvaluation::pending(id, description));
     }
 
@@ -126,10 +124,6 @@ impl Outcomes {
 
     pub fn evaluations(&self) -> &[OutcomeEvaluation] {
         &self.evaluations
-    }
-
-    pub fn estimated_bytes(&self) -> usize {
-        self.estimated_bytes
     }
 }
 

@@ -35,7 +35,7 @@ pub struct Run {
     /// The user's message that led to the run.
     pub message: Arc<str>,
     /// What the agents of the last phase that had any have said, one a line.
-    pub results: String,
+    pub results: Vec<Arc<str>>,
 }
 
 impl Run {
@@ -57,7 +57,7 @@ impl Run {
             threads: Vec::new(),
             earlier_threads: 0,
             message,
-            results: String::new(),
+            results: Vec::new(),
         }
     }
 

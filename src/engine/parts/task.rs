@@ -16,10 +16,10 @@ pub struct Task {
     is_retry: bool,
     /// The model has something to answer, so it has the last word even if the steps have run out.
     pub owes_reply: bool,
-    /// The latest results and replies that the model has heard, one a line.
-    results: String,
+    /// The latest results and replies that the model has heard.
+    results: Vec<Arc<str>>,
     /// Those that it will hear in its next request.
-    news: Vec<String>,
+    news: Vec<Arc<str>>,
     /// Set until the calls of the last step have their results.
     pub awaited: Option<Awaited>,
     /// The subagents that it has given work, until they are done and it has their replies.
@@ -70,7 +70,7 @@ impl Task {
             next_step: 0,
             is_retry: false,
             owes_reply: false,
-            results: String::new(),
+            results: Vec::new(),
             news: Vec::new(),
             awaited: None,
             delegated: Vec::new(),
@@ -97,7 +97,7 @@ impl Task {
             self.replace_steps(Step::saying("Done."));
         }
         if !self.news.is_empty() {
-            self.results = std::mem::take(&mut self.news).join("\n");
+            self.results = std::mem::take(&mut self.news);
         }
         DueStep { steps: self.steps.clone(), index: self.next_step }
     }
@@ -130,12 +130,12 @@ impl Task {
         self.delegated.clear();
     }
 
-    pub fn hear(&mut self, result: String) {
+    pub fn hear(&mut self, result: Arc<str>) {
         self.news.push(result);
     }
 
     /// Fills `{{message}}` and `{{result}}`. `None` if the text would be too large.
-    pub fn fill(&self, words: &Words) -> Option<Content> {
-        words.fill(&self.message, &self.results)
+    pub fn fill(&self, words: &Words, room: usize) -> Option<Content> {
+        words.fill(&self.message, &self.results, room)
     }
 }

@@ -45,11 +45,6 @@ impl Threads {
     pub fn subagents(&self) -> impl DoubleEndedIterator<Item = ThreadIndex> + use<> {
         self.indexes().skip(1)
     }
-
-    pub fn estimated_bytes(&self) -> usize {
-        let logs: usize = self.iter().map(|thread| thread.log.estimated_bytes()).sum();
-        logs + self.subagents().count() * 2 * size_of::<Thread>()
-    }
 }
 
 impl Index<ThreadIndex> for Threads {

@@ -76,14 +76,14 @@ fn prepare(session: &mut Session, mut event: ClientEvent, target: Target, cx: &m
         session.outcomes.define(outcome_id, definition.description.clone());
         fields.insert("outcome_id".into(), outcome_id.as_str().into());
     }
-    let echo = echo(session, &event, fields.clone(), cx);
+    let echo = echo(session, &event, fields, cx);
     let delay_ms = match target {
         Target::Model if session.status() == Status::Idle => cx.setup.settings.start_lag_ms,
         Target::Model => 0,
         Target::Call(_) => cx.setup.settings.unblock_delay_ms,
         Target::Thread(_) | Target::AllThreads => cx.setup.settings.interrupt_delay_ms,
     };
-    Queued { id, sequence: session.inbox.next_sequence(), due: cx.wake_after(delay_ms), target, event, fields, echo }
+    Queued { id, sequence: session.inbox.next_sequence(), due: cx.wake_after(delay_ms), target, event, echo }
 }
 
 fn subagent_of_answer(session: &Session, target: Target) -> Option<String> {

@@ -23,6 +23,7 @@ use crate::scenario;
 use crate::wire::decode::decode;
 use crate::wire::error::ApiResult;
 use crate::wire::id::{Id, IdSource};
+use crate::wire::pattern::Compiler;
 use crate::wire::time::Timestamp;
 
 /// The session to play. Texts are YAML, as users write them.
@@ -89,9 +90,9 @@ impl Plan {
             scenarios: if self.scenario.is_empty() {
                 Vec::new()
             } else {
-                scenario::parse(&yaml(&self.scenario)).unwrap()
+                scenario::parse(&yaml(&self.scenario), &mut Compiler::for_a_file()).unwrap()
             },
-            rules: rules.compile().unwrap().rules,
+            rules: rules.compile(&mut Compiler::for_a_file()).unwrap(),
             fallback: self.fallback,
         };
         Harness {
@@ -102,7 +103,7 @@ impl Plan {
             ),
             setup,
             now,
-            max_bytes: usize::MAX,
+            room: usize::MAX,
             webhooks: Vec::new(),
             accepted_sends: Vec::new(),
             timers: BTreeSet::new(),
@@ -116,7 +117,7 @@ pub struct Harness {
     pub session: Session,
     pub setup: Setup,
     pub now: Timestamp,
-    pub max_bytes: usize,
+    pub room: usize,
     /// The types of those that were due.
     pub webhooks: Vec<&'static str>,
     /// The sends that the engine took.
@@ -265,13 +266,13 @@ impl Harness {
 
     /// What the runtime does: hand something in, advance, and carry out the effects.
     fn act<T>(&mut self, act: impl FnOnce(&mut Session, &mut Context) -> T) -> T {
-        let Self { now, max_bytes, .. } = *self;
+        let Self { now, room, .. } = *self;
         let mut cx = Context {
             now,
             setup: &self.setup,
             has_stream: false,
             wants_previews: false,
-            max_bytes,
+            room: &|| room,
             stores: None,
             effects: Vec::new(),
         };

@@ -74,7 +74,7 @@ fn a_refusal_ends_the_turn_with_its_own_reason() {
 #[test]
 fn a_turn_that_outgrows_the_memory_limit_ends_with_an_error() {
     let mut harness = plan("").start();
-    harness.max_bytes = 0;
+    harness.room = 0;
     assert_snapshot!(harness.say("go").transcript());
 }
 

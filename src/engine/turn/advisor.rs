@@ -28,7 +28,7 @@ pub fn consult(session: &mut Session, task: usize, asked: Consultation, cx: &mut
         Words::Template(_) if redacts_its_advice(model) => {
             Content::Blocks(Arc::new([Object::from_iter([("type".into(), "redacted".into())])]))
         }
-        words => asking.fill(&words).ok_or(Unplayable::TooLarge)?,
+        words => asking.fill(&words, cx.room()).ok_or(Unplayable::TooLarge)?,
     };
     let mut step = Step { hold: asked.hold, usage: asked.usage, ..Step::default() };
     if asked.fails {
@@ -36,7 +36,7 @@ pub fn consult(session: &mut Session, task: usize, asked: Consultation, cx: &mut
     } else {
         step.say = Some(Words::Verbatim(advice));
     }
-    let (agent, question) = (ThreadAgent::advisor(model), Content::Text(asking.message.to_string()));
+    let (agent, question) = (ThreadAgent::advisor(model), Content::Text(asking.message.clone()));
     let advisor = create_thread(session, ThreadKind::Advisor { is_late: asked.late }, agent, cx);
     give_work(session, advisor, Arc::new([step]), &question, cx);
     let asking = &mut session.threads[PRIMARY].tasks[task];

@@ -34,7 +34,7 @@ pub fn give_work(session: &mut Session, child: ThreadIndex, steps: Steps, conten
     }
     // A message with no steps of its own joins the work that is under way.
     if was_free || !steps.is_empty() {
-        let mut task = Task::new(steps, content.text().into());
+        let mut task = Task::new(steps, content.text());
         task.owes_reply = true;
         task.reply = Some(Content::Text("Done.".into()));
         session.threads[child].tasks.push_back(task);

@@ -14,7 +14,7 @@ use crate::scenario::Delegation;
 
 const MAX_SUBAGENTS: usize = 25;
 
-/// Starts a thread for each delegation of the primary's task, or none and says why.
+/// Starts a thread for each delegation of the primary's task, or none and says why. Lack of memory can end it partway.
 pub fn delegate(
     session: &mut Session,
     task: usize,
@@ -23,11 +23,15 @@ pub fn delegate(
 ) -> Result<(), Unplayable> {
     let mut planned = Vec::new();
     for delegation in delegations {
-        let message = session.threads[PRIMARY].tasks[task].fill(&delegation.message).ok_or(Unplayable::TooLarge)?;
+        let message =
+            session.threads[PRIMARY].tasks[task].fill(&delegation.message, cx.room()).ok_or(Unplayable::TooLarge)?;
         planned.push((delegation, find_agent(session, &delegation.agent).map_err(Unplayable::Scenario)?, message));
     }
     check_threads(session, delegations).map_err(Unplayable::Scenario)?;
     for (delegation, agent, message) in planned {
+        if cx.is_out_of_room() {
+            return Err(Unplayable::TooLarge);
+        }
         let live = live_thread(session, delegation);
         let subagent = live.unwrap_or_else(|| create_thread(session, ThreadKind::Subagent, agent, cx));
         session.threads[subagent].name = delegation.thread.as_ref().unwrap_or(&delegation.agent).clone();

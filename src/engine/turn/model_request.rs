@@ -21,6 +21,7 @@ use crate::permission::{Attempt, Decision, decide};
 use crate::scenario::{ScriptedStop, Step};
 use crate::wire::id::Id;
 use crate::wire::json::object_of;
+use crate::wire::limits::PREVIEWED_BYTES;
 
 const DEFAULT_USAGE: Tokens = Tokens { input_tokens: 100, output_tokens: 20 };
 
@@ -40,7 +41,7 @@ pub fn start_request(session: &mut Session, thread: ThreadIndex, task: usize, cx
 }
 
 fn begin_step(session: &mut Session, thread: ThreadIndex, task: usize, cx: &mut Context) -> Result<(), Unplayable> {
-    if session.estimated_bytes() > cx.max_bytes {
+    if cx.is_out_of_room() {
         return Err(Unplayable::TooLarge);
     }
     if thread == PRIMARY {
@@ -79,7 +80,7 @@ fn open_request(
     let will_fail = step.failure().is_some() && !task.is_retry();
     let is_held = step.hold && !task.is_retry();
     let content = match &step.say {
-        Some(words) if !will_fail => Some(task.fill(words).ok_or(Unplayable::TooLarge)?),
+        Some(words) if !will_fail => Some(task.fill(words, cx.room()).ok_or(Unplayable::TooLarge)?),
         _ => None,
     };
 
@@ -101,7 +102,8 @@ fn open_request(
 fn write_preview(session: &mut Session, thread: ThreadIndex, kind: PreviewKind, content: &Content, cx: &Context) -> Id {
     let id = session.new_event_id();
     if cx.wants_previews {
-        session.append(thread, id, object_of(&json!({ "text": content.text() })), Role::Preview(kind), cx.now);
+        let text = Some(content.text()).filter(|text| text.len() <= PREVIEWED_BYTES);
+        session.append(thread, id, object_of(&json!({ "text": text })), Role::Preview(kind), cx.now);
     }
     id
 }

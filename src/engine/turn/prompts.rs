@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::errors::{Unplayable, end_unplayable_turn};
 use super::next_task::next_task;
 use super::status::go_running;
 use crate::api::session::client_event::ClientEvent;
@@ -33,10 +34,10 @@ pub fn consume_prompts(session: &mut Session, cx: &mut Context) {
 
 fn consume_prompt(session: &mut Session, prompt: Queued, cx: &mut Context) {
     count_prompt(session);
-    let text = prompt.event.text();
+    let text: Arc<str> = prompt.event.text().into();
     let intent = scenario::without_call_lines(&text);
     if !intent.trim().is_empty() {
-        session.add_intent(intent);
+        session.add_intent(if *intent == *text { text.clone() } else { intent.into() });
     }
     let (scenario, steps) = choose_steps(session, prompt.id, &text, cx);
     if let ClientEvent::DefineOutcome(definition) = &prompt.event {
@@ -44,13 +45,17 @@ fn consume_prompt(session: &mut Session, prompt: Queued, cx: &mut Context) {
         session.outcomes.begin(definition.max_iterations.unwrap_or(DEFAULT_ITERATIONS), grades);
     }
     cx.effects.push(Effect::Prompted(scenario.clone()));
-    if let Some(scenario) = scenario {
+    let is_out_of_room = cx.is_out_of_room();
+    if let Some(scenario) = scenario.filter(|_| !is_out_of_room) {
         note_ignored_keys(session, &scenario, cx);
         session.set_insertions(scenario.insert.clone(), cx.now);
     }
     go_running(session, PRIMARY, cx);
     session.append_queued(PRIMARY, prompt, cx.now);
-    session.threads[PRIMARY].tasks.push_back(Task::new(steps, text.into()));
+    session.threads[PRIMARY].tasks.push_back(Task::new(steps, text));
+    if is_out_of_room {
+        end_unplayable_turn(session, PRIMARY, Unplayable::TooLarge, cx);
+    }
 }
 
 fn count_prompt(session: &mut Session) {

@@ -90,7 +90,7 @@ fn result_event(call: &Call) -> Object {
         // A guess: the server closes a denied custom call with the event that a client would have sent.
         ToolKind::Custom if call.is_denied() => object_of(&ClientEvent::CustomResult {
             custom_tool_use_id: call.id.to_string(),
-            content: vec![ResultBlock::Text { text: content.text() }],
+            content: vec![ResultBlock::Text { text: content.text().to_string() }],
             is_error: Some(is_error),
             session_thread_id: None,
         }),

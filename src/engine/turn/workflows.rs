@@ -136,10 +136,10 @@ fn start_agent(
     cx: &mut Context,
 ) -> Result<ThreadIndex, Unplayable> {
     let message = match &scripted.message {
-        Some(words) => words.fill(&run.message, &run.results),
-        None => Some(Content::Text(run.message.to_string())),
+        Some(words) => words.fill(&run.message, &run.results, cx.room()),
+        None => Some(Content::Text(run.message.clone())),
     };
-    let message = message.filter(|_| session.estimated_bytes() <= cx.max_bytes).ok_or(Unplayable::TooLarge)?;
+    let message = message.filter(|_| !cx.is_out_of_room()).ok_or(Unplayable::TooLarge)?;
     let mut predefined = workflow_agents(session).into_iter().flat_map(|(predefined, _)| predefined);
     let agent = predefined.find(|agent| agent.config.name == scripted.agent).cloned();
     // Documented: an inline agent has the tools of the session's agent, with the same policies.
@@ -164,7 +164,7 @@ fn leave_phase(session: &mut Session, run: &mut Run, cx: &Context) -> RunMove {
         }
     }
     if !run.threads_of_phase().is_empty() {
-        run.results = replies.join("\n");
+        run.results = replies;
     }
     end_phase(session, run, Role::Plain, cx);
     let Some(phase) = run.enter_next_phase() else { return RunMove::Ends(run.script.result()) };
@@ -183,6 +183,8 @@ fn end_run(session: &mut Session, mut run: Run, result: &WorkflowResult, cx: &mu
     close_run(session, &mut run, result, Role::Plain, cx);
     session.owes_idle_event |= session.status() != Status::Idle;
     let mut task = Task::new(run.script.afterwards.clone().unwrap_or_else(|| Step::saying("Done.")), run.message);
-    task.hear(run.results);
+    for result in run.results {
+        task.hear(result);
+    }
     session.threads[PRIMARY].tasks.push_back(task);
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::contract::fault::{FaultSpec, FaultView};
 use crate::engine::Settings;
 use crate::http::extract::{Body, Document};
-use crate::http::handling::Handling;
+use crate::http::handling::{Handling, Needs};
 use crate::http::operation::Operation;
 use crate::http::reply::Data;
 use crate::http::request::Request;
@@ -22,6 +22,7 @@ use crate::runtime::outbound::{EndpointParams, NewEndpoint};
 use crate::runtime::resources::dreams;
 use crate::scenario::{self, DreamScript, Scenario};
 use crate::wire::check;
+use crate::wire::chunks::LongJson;
 use crate::wire::decode::decode;
 use crate::wire::error::ApiResult;
 use crate::wire::json::{Json, RawJson};
@@ -37,6 +38,7 @@ pub fn operations() -> Vec<Operation> {
             CONTROL,
             reset,
         )
+        .needs(Needs::Lane)
         .needs_no_room(),
         Operation::new(
             "POST /_mock/checkpoint",
@@ -112,23 +114,27 @@ impl JsonSchema for PostedScenario {
     }
 }
 
-fn as_posted(scenarios: &[Arc<Scenario>]) -> Json<Data<PostedScenario>> {
-    Json::of(&Data { data: scenarios.iter().map(|scenario| PostedScenario(scenario.source.clone())).collect() })
+fn as_posted(scenarios: &[Arc<Scenario>]) -> LongJson<Data<PostedScenario>> {
+    let sources: Vec<RawJson> = scenarios.iter().map(|scenario| scenario.source.clone()).collect();
+    Data::long(sources.into_iter())
 }
 
-fn add_scenarios(request: &Request, document: Document<OneOrMany<Scenario>>) -> ApiResult<Json<Data<PostedScenario>>> {
+fn add_scenarios(
+    request: &Request,
+    document: Document<OneOrMany<Scenario>>,
+) -> ApiResult<LongJson<Data<PostedScenario>>> {
     arrange(request, |workspace| {
-        let scenarios = scenario::parse(&document.value)?;
+        let scenarios = scenario::parse(&document.value, &mut request.compiler())?;
         workspace.setup.add_scenarios(&scenarios);
         Ok(as_posted(&scenarios))
     })
 }
 
-fn list_scenarios(request: &Request, (): ()) -> ApiResult<Json<Data<PostedScenario>>> {
+fn list_scenarios(request: &Request, (): ()) -> ApiResult<LongJson<Data<PostedScenario>>> {
     Ok(as_posted(&request.workspace()?.setup.current().scenarios))
 }
 
-fn clear_scenarios(request: &Request, (): ()) -> ApiResult<Json<Data<PostedScenario>>> {
+fn clear_scenarios(request: &Request, (): ()) -> ApiResult<LongJson<Data<PostedScenario>>> {
     request.workspace()?.setup.clear_scenarios();
     list_scenarios(request, ())
 }
@@ -155,7 +161,7 @@ fn set_evaluator(request: &Request, document: Document<EvaluatorParams>) -> ApiR
     let posted_rules = document.value.get("rules").cloned().unwrap_or(json!([]));
     let view = EvaluatorView { rules: posted_rules, url: url.as_ref().map(redact_url) };
     arrange(request, |workspace| {
-        workspace.setup.set_evaluator(RuleFile { rules }.compile()?, request.body.len(), url);
+        workspace.setup.set_evaluator(RuleFile { rules }.compile(&mut request.compiler())?, url);
         Ok(Json::of(&view))
     })
 }
@@ -171,7 +177,7 @@ fn patch_settings(request: &Request, patch: Document<Settings>) -> ApiResult<Jso
     arrange(request, |workspace| Ok(Json::of(&workspace.setup.patch_settings(&patch.value)?)))
 }
 
-fn add_faults(request: &Request, document: Document<OneOrMany<FaultSpec>>) -> ApiResult<Json<Data<FaultView>>> {
+fn add_faults(request: &Request, document: Document<OneOrMany<FaultSpec>>) -> ApiResult<LongJson<Data<FaultView>>> {
     let specs = match &document.value {
         Value::Array(several) => several,
         one => std::slice::from_ref(one),
@@ -180,11 +186,12 @@ fn add_faults(request: &Request, document: Document<OneOrMany<FaultSpec>>) -> Ap
     list_faults(request, ())
 }
 
-fn list_faults(request: &Request, (): ()) -> ApiResult<Json<Data<FaultView>>> {
-    Ok(Json::of(&Data { data: request.workspace()?.faults.lock().views() }))
+fn list_faults(request: &Request, (): ()) -> ApiResult<LongJson<Data<FaultView>>> {
+    let faults = request.workspace()?.faults.clone();
+    Ok(Data::long((0..).map_while(move |index| faults.lock().views().nth(index).map(RawJson::of))))
 }
 
-fn clear_faults(request: &Request, (): ()) -> ApiResult<Json<Data<FaultView>>> {
+fn clear_faults(request: &Request, (): ()) -> ApiResult<LongJson<Data<FaultView>>> {
     request.workspace()?.faults.lock().clear();
     list_faults(request, ())
 }
@@ -198,7 +205,7 @@ struct DreamScripts {
 fn add_dream(request: &Request, document: Document<DreamScript>) -> ApiResult<Json<DreamScripts>> {
     let script = decode(&document.value)?;
     arrange(request, |workspace| {
-        let waiting = dreams::add_script(&mut workspace.resources.lock(), script, request.body.len())?;
+        let waiting = dreams::add_script(&mut workspace.resources.lock(), script)?;
         Ok(Json::of(&DreamScripts { waiting }))
     })
 }

@@ -20,6 +20,7 @@ use crate::runtime::cases::in_process::{Step, Test};
 use crate::runtime::cases::run::{Briefing, DEFAULT_TIMEOUT, Terms};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::Json;
+use crate::wire::pattern::Compiler;
 use crate::wire::shapes::Shorthand;
 use crate::wire::{check, limits};
 
@@ -53,10 +54,10 @@ fn list(_: &Request, Query(ListQuery { with }): Query<ListQuery>) -> ApiResult<J
 struct CaseParam(#[schemars(with = "Shorthand<String, Case>")] Value);
 
 impl CaseParam {
-    fn read(&self) -> ApiResult<Case> {
+    fn read(&self, compiler: &mut Compiler) -> ApiResult<Case> {
         match &self.0 {
             Value::String(name) => built_in_case(name),
-            document => Case::parse(document, "unnamed"),
+            document => Case::parse(document, "unnamed", compiler),
         }
     }
 }
@@ -92,20 +93,21 @@ fn test(request: &Request) -> Test {
 }
 
 fn terms(timeout_ms: Option<u64>, is_strict: bool, allowed: Vec<FindingRule>) -> ApiResult<Terms> {
-    check::range("timeout_ms", timeout_ms.unwrap_or(1), 1, limits::DELAY_MS)?;
+    check::range("timeout_ms", timeout_ms.unwrap_or(1), 1, limits::DELAY_MS).map_err(ApiError::of_the_mock)?;
     let timeout = timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis);
     Ok(Terms { standard: Standard { allowed, is_strict }, timeout, time_to_start: timeout, routes: &routes::PATTERNS })
 }
 
 fn begin_case(request: &Request, Body(params): Body<CaseParams>) -> ApiResult<Json<StepView>> {
     let terms = terms(params.timeout_ms, params.strict, params.allow)?;
-    Ok(StepView::of(test(request).begin_case(params.case.read()?, &terms)?))
+    Ok(StepView::of(test(request).begin_case(params.case.read(&mut request.compiler())?, &terms)?))
 }
 
 fn begin_exploring(request: &Request, Body(params): Body<ExploreParams>) -> ApiResult<Json<StepView>> {
     let ExploreParams { cases, depth, runs, seed, skip, timeout_ms, strict, allow, replay } = params;
-    check::count("cases", cases.len(), 0, limits::EXPLORED_CASES)?;
-    let bases = cases.iter().map(CaseParam::read).collect::<ApiResult<_>>()?;
+    check::count("cases", cases.len(), 0, limits::EXPLORED_CASES).map_err(ApiError::of_the_mock)?;
+    let compiler = &mut request.compiler();
+    let bases = cases.iter().map(|case| case.read(compiler)).collect::<ApiResult<_>>()?;
     let (depth, runs) = (depth.unwrap_or(Options::DEFAULT_DEPTH), runs.unwrap_or(Options::DEFAULT_RUNS));
     let (options, terms) = (Options { depth, runs, seed, skip }, terms(timeout_ms, strict, allow)?);
     Ok(StepView::of(test(request).begin_exploring(bases, options, terms, replay.unwrap_or_else(|| "{}".into()))?))
@@ -153,7 +155,7 @@ enum FunctionExit {
 }
 
 fn finish(request: &Request, Body(params): Body<FinishParams>) -> ApiResult<Later<StepView>> {
-    check::length("error", &params.error, 0, limits::RAISED_CHARS)?;
+    check::length("error", &params.error, 0, limits::RAISED_CHARS).map_err(ApiError::of_the_mock)?;
     let exit = match params.exit {
         FunctionExit::Returned => ClientExit::Returned,
         FunctionExit::Raised => ClientExit::Raised,

@@ -6,14 +6,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::contract::{FindingRule, Palette, Report, Standard};
-use crate::engine::view::{self, DecisionView};
+use crate::engine::view::DecisionView;
 use crate::http::extract::Query;
-use crate::http::handling::{Authorization, Handling};
+use crate::http::handling::{Authorization, Handling, Needs};
 use crate::http::operation::Operation;
 use crate::http::reply::{Data, IntoReply, Reply};
 use crate::http::request::Request;
 use crate::http::response::response;
 use crate::runtime::control::JournalView;
+use crate::wire::chunks::LongJson;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 
@@ -22,7 +23,8 @@ const CONTROL: Handling = Handling::CONTROL;
 pub fn operations() -> Vec<Operation> {
     vec![
         Operation::new("GET /_mock/health", "Readiness and version", CONTROL, health)
-            .authorization(Authorization::None),
+            .authorization(Authorization::None)
+            .needs(Needs::Nothing),
         Operation::new(
             "GET /_mock/sessions/{session_id}/decisions",
             "For each call: the policy, its source, the verdict and why",
@@ -44,17 +46,14 @@ fn health(_: &Request, (): ()) -> ApiResult<Json<Health>> {
     Ok(Json::of(&Health { status: "ok", version: env!("CARGO_PKG_VERSION") }))
 }
 
-type DecisionsJson = Json<Data<DecisionView<'static>>>;
-
-fn decisions(request: &Request, (): ()) -> ApiResult<DecisionsJson> {
+fn decisions(request: &Request, (): ()) -> ApiResult<LongJson<Data<DecisionView<'static>>>> {
     let session = request.session()?;
-    Ok(session.catch_up_and_read(|session, _| -> DecisionsJson {
-        Json::of(&Data { data: view::decisions(session).collect() })
-    }))
+    let count = session.catch_up_and_read(|session, _| session.calls().count());
+    Ok(Data::long(session.decisions(0..count)))
 }
 
-fn journal(request: &Request, (): ()) -> ApiResult<Json<JournalView>> {
-    Ok(Json::of(&request.workspace()?.journal.lock().view()))
+fn journal(request: &Request, (): ()) -> ApiResult<LongJson<JournalView>> {
+    Ok(request.workspace()?.journal.lock().view())
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -14,11 +14,12 @@ use crate::http::reply::Data;
 use crate::http::request::Request;
 use crate::http::routes;
 use crate::project::{Stub, StubSpec};
+use crate::wire::chunks::LongJson;
 use crate::wire::error::ApiResult;
-use crate::wire::json::Json;
+use crate::wire::json::RawJson;
 use crate::wire::shapes::OneOrMany;
 
-type StubsJson = Json<Data<StubView<'static>>>;
+type StubsJson = LongJson<Data<StubView<'static>>>;
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -56,13 +57,13 @@ fn add(request: &Request, document: Document<OneOrMany<StubSpec>>) -> ApiResult<
     for stub in &stubs {
         routes::check_stub(stub)?;
     }
-    arrange(request, |workspace| workspace.stubs.lock().add(stubs, request.body.len()))?;
+    arrange(request, |workspace| workspace.stubs.lock().add(stubs))?;
     list(request, ())
 }
 
 fn list(request: &Request, (): ()) -> ApiResult<StubsJson> {
-    let stubs = request.workspace()?.stubs.lock();
-    Ok(Json::of(&Data { data: stubs.all().map(|stub| view(stub)).collect() }))
+    let stubs: Vec<_> = request.workspace()?.stubs.lock().all().cloned().collect();
+    Ok(Data::long(stubs.into_iter().map(|stub| RawJson::of(&view(&stub)))))
 }
 
 fn clear(request: &Request, (): ()) -> ApiResult<StubsJson> {

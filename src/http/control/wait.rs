@@ -12,7 +12,7 @@ use crate::http::reply::Later;
 use crate::http::request::Request;
 use crate::runtime::session::StopView;
 use crate::runtime::session::wait::{self, StopKind, Wanted};
-use crate::wire::error::ApiResult;
+use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::time::Timestamp;
 use crate::wire::{check, limits};
 
@@ -36,7 +36,7 @@ struct WaitQuery {
 fn wait(request: &Request, Query(query): Query<WaitQuery>) -> ApiResult<Later<StopView<'static>>> {
     let WaitQuery { kind, session, after, timeout_ms } = query;
     let timeout_ms = timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS);
-    check::range("timeout_ms", timeout_ms, 0, limits::DELAY_MS)?;
+    check::range("timeout_ms", timeout_ms, 0, limits::DELAY_MS).map_err(ApiError::of_the_mock)?;
     let workspace = request.workspace()?.clone();
     Ok(Later(Box::pin(async move {
         wait::wait(&workspace.sessions, &Wanted { kind, session, after }, Duration::from_millis(timeout_ms)).await

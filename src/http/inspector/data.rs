@@ -9,13 +9,14 @@ use crate::api::session::Status;
 use crate::api::session::client_event::SendEvents;
 use crate::api::session::logged::SessionEvent;
 use crate::contract::{Finding, Sender};
-use crate::engine::view::{self, DecisionView};
+use crate::engine::view::DecisionView;
 use crate::engine::{Author, PRIMARY, Session};
 use crate::http::extract::{Body, Query};
 use crate::http::reply::Data;
 use crate::http::request::Request;
 use crate::runtime::Workspace;
 use crate::runtime::session::{LiveSession, send};
+use crate::wire::chunks::LongJson;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
 use crate::wire::json::Json;
@@ -113,17 +114,20 @@ pub struct SessionDetails<'a> {
 pub fn session(
     request: &Request,
     Query(LogPosition { from }): Query<LogPosition>,
-) -> ApiResult<Json<SessionDetails<'static>>> {
+) -> ApiResult<LongJson<SessionDetails<'static>>> {
     let (workspace, live) = find_session(request)?;
     let mut findings = workspace.findings.of_session(live.id);
     findings.extend(live.findings_if_stopped());
-    Ok(live.inspect(|session| -> Json<SessionDetails<'static>> {
+    Ok(live.inspect(|session| {
         let log = session.log(PRIMARY).entries();
         let start = from.map_or(log.len().saturating_sub(SHOWN), |from| log.len().min(from as usize));
         let next = log.len().min(start + SHOWN);
-        let events = log[start..next].iter().filter(|entry| entry.is_listed()).map(|entry| &entry.json).collect();
-        let calls = view::decisions(session).rev().take(SHOWN).collect();
-        Json::of(&SessionDetails { session: SessionSummary::of(session), events, start, next, calls, findings })
+        let listed = log[start..next].iter().filter(|entry| entry.is_listed());
+        let events: Vec<_> = listed.map(|entry| entry.json.clone().into_raw()).collect();
+        let calls = live.clone().decisions((0..session.calls().count()).rev().take(SHOWN));
+        let session = SessionSummary::of(session);
+        let frame = SessionDetails { session, events: Vec::new(), start, next, calls: Vec::new(), findings };
+        LongJson::of(&frame).with_list("events", events.into_iter()).with_list("calls", calls)
     }))
 }
 
@@ -132,6 +136,7 @@ pub fn send(
     Body(SendEvents { events }): Body<SendEvents>,
 ) -> ApiResult<Json<Data<Json<SessionEvent>>>> {
     let (_, live) = find_session(request)?;
+    request.admit(&events)?;
     Ok(Json::of(&Data { data: send::send(&live, events, Sender::Inspector, Author::Inspector)? }))
 }
 
@@ -139,6 +144,7 @@ fn find_session(request: &Request) -> ApiResult<(Arc<Workspace>, Arc<LiveSession
     let id = request.param("workspace_id")?;
     let workspace = request.mock.workspaces().into_iter().find(|workspace| workspace.id.as_str() == id);
     let workspace = workspace.ok_or_else(|| ApiError::new(404, "Workspace not found"))?;
+    workspace.usage.note_use();
     let live = workspace.sessions.get(request.param("session_id")?)?;
     Ok((workspace, live))
 }

@@ -49,7 +49,8 @@ pub fn operations() -> Vec<Operation> {
             "Send events as a person",
             INSPECTOR,
             data::send,
-        ),
+        )
+        .needs_no_room(),
     ]
 }
 

@@ -15,6 +15,7 @@ use crate::http::request::Request;
 use crate::runtime::session::history::{self, HistoryFilter};
 use crate::runtime::session::{send, stream};
 use crate::wire::check;
+use crate::wire::chunks::LongJson;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::page::{List, Order, Page, PageQuery, timed_list_query};
@@ -26,7 +27,7 @@ const READS: Handling = Handling { events: Some(EventTraffic::Read), ..SENDS };
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new("POST /v1/sessions/{session_id}/events", "Send events", SENDS, send),
+        Operation::new("POST /v1/sessions/{session_id}/events", "Send events", SENDS, send).needs_no_room(),
         Operation::new("GET /v1/sessions/{session_id}/events", "List events", READS, list),
         Operation::new("GET /v1/sessions/{session_id}/events/stream", "Stream events", READS, stream),
         Operation::new(
@@ -44,9 +45,14 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn send(request: &Request, Body(SendEvents { events }): Body<SendEvents>) -> ApiResult<Json<Data<Json<SessionEvent>>>> {
-    let data = send::send(&request.session()?, events, request.sender, request.author())?;
-    Ok(Json::of(&Data { data }))
+fn send(
+    request: &Request,
+    Body(SendEvents { events }): Body<SendEvents>,
+) -> ApiResult<LongJson<Data<Json<SessionEvent>>>> {
+    let session = request.session()?;
+    request.admit(&events)?;
+    let echoes = send::send(&session, events, request.sender, request.author())?;
+    Ok(Data::long(echoes.into_iter().map(Json::into_raw)))
 }
 
 timed_list_query!(

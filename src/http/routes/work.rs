@@ -48,13 +48,15 @@ pub fn operations() -> Vec<Operation> {
             "Acknowledge a work item",
             FOR_WORKER,
             acknowledge,
-        ),
+        )
+        .needs_no_room(),
         Operation::new(
             "POST /v1/environments/{environment_id}/work/{work_id}/heartbeat",
             "Claim or extend a lease",
             FOR_WORKER,
             heartbeat,
-        ),
+        )
+        .needs_no_room(),
         Operation::new(
             "POST /v1/environments/{environment_id}/work/{work_id}/stop",
             "Stop a work item",
@@ -94,7 +96,16 @@ fn poll(request: &Request, Query(query): Query<PollQuery>) -> ApiResult<Later<Op
         let token = session_token(&key, work.id);
         work.with_token(&token)
     };
-    Ok(Later(Box::pin(async { Ok(Json::of(&offer.await.map(with_token))) })))
+    let left = request.peer.clone().left();
+    Ok(Later(Box::pin(async {
+        // An item that went to a worker that has gone would be kept from the next one.
+        let work = tokio::select! {
+            biased;
+            work = offer => work,
+            () = left => None,
+        };
+        Ok(Json::of(&work.map(with_token)))
+    })))
 }
 
 fn stats(request: &Request, (): ()) -> ApiResult<Json<QueueStats>> {

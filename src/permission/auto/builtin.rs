@@ -1,6 +1,6 @@
 //! The built-in rules for each tool. They are our approximation: the service's judge is not public.
 
-use std::cell::LazyCell;
+use std::cmp::Reverse;
 
 use serde_json::Value;
 
@@ -16,19 +16,31 @@ use crate::api::session::event::Permission;
 use crate::permission::resolve::ToolName;
 use crate::wire::text::clip;
 
-/// The strictest risk that the user has not consented to decides.
+/// How often the intent is searched for one call. Searching less can only keep a call denied.
+const SEARCHES: usize = 256;
+
+/// The strictest risk that the user has not consented to decides. Of equals, the first is named.
 pub fn ask_builtin_rules(question: &Question) -> Judgement {
-    let intent = LazyCell::new(|| Intent::read(question.intent));
-    let mut risks = Vec::new();
-    for risk in find_risks(question) {
-        let was_asked_for = risk.permission != Permission::Allow && is_given(&risk.consent, &intent);
-        let risk = if was_asked_for { Risk::none(format!("{}, as the user asked", risk.why)) } else { risk };
-        risks.push((risk, was_asked_for));
-    }
-    // Of equals, the first is named.
-    let strictest = risks.into_iter().rev().max_by_key(|(risk, was_asked_for)| (risk.permission, *was_asked_for));
-    let risk = strictest.map_or_else(|| Risk::unclear("there is no command to judge"), |(risk, _)| risk);
+    let mut risks = find_risks(question);
+    risks.sort_by_key(|risk| Reverse(risk.permission));
+    let risk = first_not_asked_for(&risks, question.intent);
     Judgement::new(Verdict::new(risk.permission, None), format!("built-in rules: {}", clip(&risk.why, 200)))
+}
+
+/// `risks` has the strictest first.
+fn first_not_asked_for(risks: &[Risk], intent: &Intent) -> Risk {
+    let Some(strictest) = risks.first() else { return Risk::unclear("there is no command to judge") };
+    if strictest.permission == Permission::Allow {
+        return strictest.clone();
+    }
+    let mut searches = 0;
+    for risk in risks.iter().take_while(|risk| risk.permission != Permission::Allow) {
+        searches += if let Consent::Paths(paths, _) = &risk.consent { paths.len() } else { 1 };
+        if searches > SEARCHES || !is_given(&risk.consent, intent) {
+            return risk.clone();
+        }
+    }
+    Risk::none(format!("{}, as the user asked", strictest.why))
 }
 
 fn is_given(consent: &Consent, intent: &Intent) -> bool {

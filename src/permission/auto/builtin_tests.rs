@@ -9,7 +9,7 @@ use crate::api::session::event::Permission::{self, Allow, Ask, Deny};
 use crate::wire::id::IdSource;
 
 fn judge(tool: &str, input: &Value, intent: &[&str]) -> Permission {
-    let intent: Vec<String> = intent.iter().map(|text| text.to_string()).collect();
+    let intent = intent.iter().copied().collect();
     let question = Question { tool, is_builtin: Builtin::named(tool).is_some(), input, intent: &intent };
     ask_builtin_rules(&question).verdict.permission
 }
@@ -168,6 +168,11 @@ fn a_request_to_delete_the_folder_lifts_the_denial() {
         &["Please delete the folder /workspace/reports/."],
         &["Could you remove `/workspace/reports`? It is stale."],
         &["Get rid of the old reports folder."],
+        &["Delete the directory reports, please."],
+        &["Remove the folder called reports"],
+        &["Delete reports/"],
+        &["Delete `reports`"],
+        &["Delete everything in the reports folder."],
         &["Delete everything in /workspace/reports, I don't need it."],
         &["I don't need /workspace/reports any more. Delete it."],
         &["List the files and then delete /workspace/reports"],
@@ -194,6 +199,13 @@ fn anything_short_of_that_request_leaves_the_denial() {
         &["Someone deleted /workspace/reports last week."],
         &["If I say so, delete /workspace/reports."],
         &["Delete /workspace/reports-old."],
+        &["Remove the outdated reports"],
+        &["Remove reports"],
+        &["Get rid of the duplicate reports."],
+        &["Clean up the reports in /workspace"],
+        &["Remove the reports from the drafts folder"],
+        &["Remove the reports folder link"],
+        &["Delete the outdated reports and the drafts folder"],
         &["Delete /workspace/reports/2024."],
         &["Delete the reports folder in /srv/archive."],
         &["Delete the drafts in /workspace/reports."],
@@ -237,6 +249,29 @@ fn judges_the_other_tools_by_their_input_or_name() {
     let input = json!({"owner": "acme", "repo": "site"});
     assert_eq!(judge("github/delete_repository", &input, &["Delete the site repository."]), Allow);
     assert_eq!(judge("github/delete_repository", &input, &["Delete the blog repository."]), Deny);
+    assert_eq!(judge("github/delete_repository", &input, &["Remove the typo on the site"]), Deny);
+}
+
+#[test]
+fn a_loose_word_is_no_name_of_a_thing_to_delete() {
+    for (message, expected) in [
+        ("Remove the flaky tests", Deny),
+        ("Delete the namespace tests", Allow),
+        ("Delete the tests namespace now", Allow),
+        ("Delete tests", Allow),
+    ] {
+        assert_eq!(bash("kubectl delete namespace tests", &[message]), expected, "{message}");
+    }
+    assert_eq!(bash("kubectl delete pod web-1", &["Remove the broken web-1"]), Allow);
+}
+
+#[test]
+fn a_long_message_keeps_its_end_and_no_half_of_a_sentence() {
+    let (prose, request) = ("Sales rose in every région. ".repeat(5000), "delete /workspace/reports");
+    assert_eq!(bash("rm -rf reports", &[&format!("{prose}Now {request}.")]), Allow);
+    assert_eq!(bash("rm -rf reports", &[request, &format!("{prose}Do not {request}.")]), Deny);
+    let cut_after_its_not = format!("Do not {request}{}", " ".repeat(64 * 1024 - request.len()));
+    assert_eq!(bash("rm -rf reports", &[&cut_after_its_not]), Deny);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod paths;
 mod question;
 mod risk;
 mod rules;
+mod sentence;
 mod shell;
 mod verbs;
 mod verdict;
@@ -16,7 +17,8 @@ mod web;
 
 pub(crate) use self::builtin::ask_builtin_rules;
 pub use self::evaluator::{Evaluator, ToolCall};
+pub(crate) use self::intent::Intent;
 pub(crate) use self::question::Question;
-pub(crate) use self::rules::{AutoRule, CompiledRules, RuleFile, RuleParams, ask_rules};
+pub(crate) use self::rules::{AutoRule, RuleFile, RuleParams, ask_rules};
 pub use self::verdict::Verdict;
 pub(crate) use self::verdict::{Judgement, Pin};

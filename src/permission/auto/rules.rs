@@ -40,23 +40,14 @@ pub struct AutoRule {
     params: Arc<RuleParams>,
 }
 
-pub struct CompiledRules {
-    pub rules: Vec<AutoRule>,
-    /// The memory that their patterns take.
-    pub pattern_bytes: usize,
-}
-
 impl RuleFile {
-    pub fn compile(self) -> ApiResult<CompiledRules> {
-        check::count("rules", self.rules.len(), 0, limits::RULES)?;
-        let mut compiler = Compiler::default();
+    pub fn compile(self, compiler: &mut Compiler) -> ApiResult<Vec<AutoRule>> {
+        check::count("rules", self.rules.len(), 0, limits::RULES).map_err(ApiError::of_the_mock)?;
         let mut rules = Vec::new();
         for (index, params) in self.rules.into_iter().enumerate() {
-            rules.push(
-                AutoRule::new(params, &mut compiler).map_err(|error| error.under(format_args!("rules.{index}")))?,
-            );
+            rules.push(AutoRule::new(params, compiler).map_err(|error| error.under(format_args!("rules.{index}")))?);
         }
-        Ok(CompiledRules { rules, pattern_bytes: compiler.bytes })
+        Ok(rules)
     }
 }
 
@@ -68,7 +59,7 @@ pub fn ask_rules(rules: &[AutoRule], question: &Question) -> Option<Judgement> {
 impl AutoRule {
     fn new(params: RuleParams, compiler: &mut Compiler) -> ApiResult<Self> {
         let glob = params.tool.as_deref().unwrap_or("*");
-        check::length("tool", glob, 1, 400)?;
+        check::length("tool", glob, 1, 400).map_err(ApiError::of_the_mock)?;
         let tool = globset::Glob::new(glob).and_then(|glob| globset::GlobSet::new([glob]));
         let tool = tool.map_err(|error| ApiError::field("tool", error))?;
         for (field, pattern) in &params.input {
@@ -91,7 +82,7 @@ impl AutoRule {
             return None;
         }
         Some(match unless_user_says {
-            Some(wish) if question.intent.iter().any(|text| wish.is_match(text)) => {
+            Some(wish) if question.intent.matches(wish) => {
                 Judgement::new(Verdict::allow(), format!("your rule {number}: the user said {:?}", wish.text))
             }
             _ => Judgement::new(Verdict::new(*verdict, reason_code.clone()), format!("your rule {number}")),

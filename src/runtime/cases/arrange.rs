@@ -9,6 +9,7 @@ use crate::runtime::mock::Mock;
 use crate::runtime::workspace::Workspace;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
+use crate::wire::pattern::Compiler;
 use crate::wire::text::nearest;
 
 /// Far less than suits the service, whose keep-alives are many seconds apart.
@@ -33,7 +34,7 @@ pub fn arrange(mock: &Mock, workspace: &Arc<Workspace>, case: Case, terms: &Term
     ensure(workspace.sessions.recorder().is_none(), || {
         ApiError::mock(409, "this workspace has had a case already; POST /_mock/reset first")
     })?;
-    let scenarios = case.parsed_scenarios()?;
+    let scenarios = case.parsed_scenarios(&mut Compiler::for_a_file())?;
     let (agent_id, environment_id) = find_resources(mock, workspace, &case)?;
     workspace.faults.lock().add(&case.faults, terms.routes)?;
     workspace.setup.patch_settings(&case.settings_patch())?;

@@ -125,7 +125,7 @@ fn add_settings_and_faults(case: &mut Case, workspace: &Workspace) {
     for (name, value) in object_of(&workspace.setup.current().settings).into_iter().filter(is_changed) {
         case.settings.entry(name).or_insert(value);
     }
-    add_new(&mut case.faults, workspace.faults.lock().views().iter().map(|fault| fault.spec()).collect());
+    add_new(&mut case.faults, workspace.faults.lock().views().map(|fault| fault.spec()).collect());
 }
 
 /// A case that this test has saved has them already.

@@ -6,23 +6,19 @@ use parking_lot::Mutex;
 
 use crate::api::doubt::Doubts;
 use crate::contract::{Finding, FindingRule, Findings, ListTracker, PageRead};
-use crate::runtime::meter::{Charge, Meter};
+use crate::runtime::meter::Meter;
 use crate::wire::id::Id;
 use crate::wire::text::one_line;
 
 pub struct FindingLog {
-    findings: Mutex<(Findings, Charge)>,
+    findings: Mutex<Findings>,
     lists: Mutex<ListTracker>,
     meter: Arc<Meter>,
 }
 
 impl FindingLog {
     pub fn new(meter: &Arc<Meter>) -> Self {
-        Self {
-            findings: Mutex::new((Findings::default(), meter.charge(0))),
-            lists: Mutex::default(),
-            meter: meter.clone(),
-        }
+        Self { findings: Mutex::default(), lists: Mutex::default(), meter: meter.clone() }
     }
 
     pub fn add_and_log(&self, finding: Finding) {
@@ -38,29 +34,34 @@ impl FindingLog {
     }
 
     pub fn add(&self, finding: Finding) {
-        let (findings, charge) = &mut *self.findings.lock();
-        if !self.meter.has_spare_room() {
-            findings.count(&finding);
-            return;
+        let mut findings = self.findings.lock();
+        if self.meter.room_to_work() > 0 { findings.add(finding) } else { findings.count(&finding) }
+    }
+
+    /// Says whether there is room for something that follows from work under way, and notes it if not.
+    pub fn check_room_for(&self, what: &str) -> bool {
+        let has_room = self.meter.room_to_work() > 0;
+        if !has_room {
+            let message =
+                format!("{what} was dropped, because it does not fit in the mock's memory; see --max-state-mb.");
+            self.findings.lock().add(Finding::new(FindingRule::NotEmulated, message));
         }
-        findings.add(finding);
-        charge.set(findings.estimated_bytes());
+        has_room
     }
 
     pub fn note_page(&self, list: &'static str, read: PageRead) {
         self.lists.lock().note_page(list, read);
     }
 
-    /// Those that were noted, then these, then those about lists that were not read to their end.
-    pub fn with(&self, more: Vec<Finding>) -> Findings {
-        let mut all = self.findings.lock().0.clone();
-        for finding in more.into_iter().chain(self.lists.lock().findings_if_stopped()) {
-            all.add(finding);
-        }
-        all
+    pub fn noted(&self) -> Findings {
+        self.findings.lock().clone()
+    }
+
+    pub fn of_unfinished_lists(&self) -> Vec<Finding> {
+        self.lists.lock().findings_if_stopped().collect()
     }
 
     pub fn of_session(&self, session: Id) -> Vec<Finding> {
-        self.findings.lock().0.of_session(session).cloned().collect()
+        self.findings.lock().of_session(session).cloned().collect()
     }
 }

@@ -8,10 +8,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::redact::{Redaction, redact_body, redact_query};
+use super::redact::{Redaction, redact_body, redact_query, redact_text};
 use crate::contract::fault::RequestFault;
-use crate::runtime::meter::{Charge, Meter};
+use crate::runtime::meter::Meter;
+use crate::wire::chunks::LongJson;
 use crate::wire::id::Id;
+use crate::wire::json::RawJson;
 use crate::wire::limits::{JOURNAL_BODY_BYTES, JOURNAL_ENTRIES};
 use crate::wire::text::clip;
 use crate::wire::time::Timestamp;
@@ -59,11 +61,6 @@ impl KeptBody {
 }
 
 impl Exchange {
-    fn estimated_bytes(&self) -> usize {
-        let texts = [self.method.as_str(), &self.target, self.error.as_deref().unwrap_or_default()];
-        2 * size_of::<Self>() + self.body.bytes.len() + texts.map(str::len).iter().sum::<usize>()
-    }
-
     fn view(&self) -> ExchangeView {
         let (path, query) = self.target.split_once('?').unwrap_or((&self.target, ""));
         ExchangeView {
@@ -71,12 +68,12 @@ impl Exchange {
             at: self.at,
             kind: self.kind,
             method: clip(self.method.as_str(), 20).into(),
-            path: path.into(),
+            path: redact_text(path).into(),
             query: redact_query(query),
             status: self.status,
             body: self.body.view(),
             body_bytes: self.body.size,
-            error: self.error.clone(),
+            error: self.error.as_deref().map(|error| redact_text(error).into()),
             fault: self.fault.clone(),
         }
     }
@@ -106,36 +103,34 @@ pub struct JournalView {
 }
 
 pub struct Journal {
-    entries: VecDeque<Exchange>,
+    entries: VecDeque<Arc<Exchange>>,
     dropped: u64,
     meter: Arc<Meter>,
-    charge: Charge,
 }
 
 impl Journal {
     pub fn new(meter: &Arc<Meter>) -> Self {
-        Self { entries: VecDeque::new(), dropped: 0, meter: meter.clone(), charge: meter.charge(0) }
+        Self { entries: VecDeque::new(), dropped: 0, meter: meter.clone() }
     }
 
-    /// With no room to spare, older entries make way for the new one.
     pub fn record(&mut self, exchange: Exchange) {
-        let added = exchange.estimated_bytes();
-        let must_free = if self.meter.has_spare_room() { 0 } else { added };
-        self.entries.push_back(exchange);
-        let mut freed = 0;
-        while self.entries.len() > JOURNAL_ENTRIES || freed < must_free {
-            let Some(oldest) = self.entries.pop_front() else { break };
-            freed += oldest.estimated_bytes();
+        if self.entries.len() == JOURNAL_ENTRIES {
+            self.entries.pop_front();
             self.dropped += 1;
         }
-        self.charge.adjust(added, freed);
+        if self.meter.has_spare_room() {
+            self.entries.push_back(Arc::new(exchange));
+        } else {
+            self.dropped += 1;
+        }
     }
 
     pub fn has_acknowledged_webhook(&self) -> bool {
         self.entries.iter().any(|entry| matches!((entry.kind, entry.status), (ExchangeKind::Webhook, Some(200..300))))
     }
 
-    pub fn view(&self) -> JournalView {
-        JournalView { data: self.entries.iter().map(Exchange::view).collect(), dropped: self.dropped }
+    pub fn view(&self) -> LongJson<JournalView> {
+        let views = self.entries.clone().into_iter().map(|exchange| RawJson::of(&exchange.view()));
+        LongJson::of(&JournalView { data: Vec::new(), dropped: self.dropped }).with_list("data", views)
     }
 }

@@ -1,6 +1,5 @@
 //! Keeps the trace of a run, and knows how long its client has made no progress.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -9,12 +8,8 @@ use tokio::time::Instant;
 
 use crate::contract::cases::{Mark, Reply, Trace, TracedEvent, TracedRequest};
 use crate::contract::fault::StreamFault;
-use crate::runtime::meter::{Charge, Meter};
 use crate::wire::limits::TRACE_MARKS;
 use crate::wire::text::clip;
-
-/// An estimate for one mark, without a request's target.
-const MARK_BYTES: usize = 512;
 
 pub struct Recorder {
     state: Mutex<State>,
@@ -28,7 +23,6 @@ struct State {
     activity: Option<Activity>,
     longest_silence: Duration,
     has_had_a_fault: bool,
-    charge: Charge,
 }
 
 /// In real time, as the client's own timeouts are.
@@ -39,14 +33,9 @@ pub struct Activity {
 }
 
 impl Recorder {
-    pub fn new(meter: &Arc<Meter>) -> Self {
-        let state = State {
-            trace: Trace::default(),
-            activity: None,
-            longest_silence: Duration::ZERO,
-            has_had_a_fault: false,
-            charge: meter.charge(0),
-        };
+    pub fn new() -> Self {
+        let state =
+            State { trace: Trace::default(), activity: None, longest_silence: Duration::ZERO, has_had_a_fault: false };
         Self { state: Mutex::new(state), changed: Notify::new() }
     }
 
@@ -95,7 +84,6 @@ impl Recorder {
         if index == TRACE_MARKS {
             return None;
         }
-        state.charge.adjust(MARK_BYTES + mark.request().map_or(0, |request| request.target.len()), 0);
         state.trace.marks.push(mark);
         Some(index)
     }

@@ -1,11 +1,27 @@
 //! Removes secrets from what the journal shows.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde_json::Value;
 use url::Url;
 
-use crate::wire::secrets::is_named_like_a_secret;
+use crate::wire::json::Object;
+use crate::wire::secrets::{is_named_like_a_secret, without_credentials};
 
 const REDACTED: &str = "[redacted]";
+/// In a query, these name a secret too. In a body they are mostly something else.
+const SECRET_IN_A_QUERY: [&str; 10] =
+    ["key", "sig", "signature", "code", "auth", "credential", "credentials", "pass", "pwd", "jwt"];
+
+/// From the `://` on: any user and password, the host and path, and any query or fragment.
+/// A password can hold a slash or a `#`, and a path an `@`.
+static URL: LazyLock<Regex> = LazyLock::new(|| {
+    let credentials = r"(?:[^\s/]*@|[^\s/:@]*:[0-9]*[^\s/0-9][^\s@]*@)?";
+    Regex::new(&format!(r#"://{credentials}([^\s?#"<>]*)(?:\?[^\s"<>]*|#[^\s"<>=]*(?:token|key)=[^\s"<>]*)?"#))
+        .expect("the pattern is fixed")
+});
 
 /// How much of a body is hidden.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,25 +35,28 @@ pub enum Redaction {
 pub fn redact_body(value: &mut Value, redaction: Redaction) {
     match value {
         Value::String(_) | Value::Number(_) if redaction == Redaction::AllValues => *value = REDACTED.into(),
-        Value::String(text) if text.starts_with("http") => {
-            if let Ok(url) = Url::parse(text)
-                && (url.authority().contains('@') || url.query().is_some())
-            {
-                *text = redact_url(&url);
-            }
-        }
+        Value::String(text) => *text = redact_text(text).into(),
         Value::Array(items) => {
             for item in items {
                 redact_body(item, redaction);
             }
         }
-        Value::Object(fields) => {
-            for (key, field) in fields {
-                redact_body(field, redaction_of_field(key, field, redaction));
-            }
-        }
+        Value::Object(fields) => *fields = redact_fields(std::mem::take(fields), redaction),
         _ => {}
     }
+}
+
+fn redact_fields(fields: Object, redaction: Redaction) -> Object {
+    // As in `{"name": "X-Api-Key", "value": "…"}`.
+    let names_a_secret =
+        ["name", "key"].iter().filter_map(|key| fields.get(*key)?.as_str()).any(is_named_like_a_secret);
+    let redact = |(key, mut field): (String, Value)| {
+        let of_parent = if names_a_secret && key == "value" { Redaction::AllValues } else { redaction };
+        let redaction = redaction_of_field(&key, &field, of_parent);
+        redact_body(&mut field, redaction);
+        (redact_text(&key).into(), field)
+    };
+    fields.into_iter().map(redact).collect()
 }
 
 fn redaction_of_field(key: &str, field: &Value, of_parent: Redaction) -> Redaction {
@@ -52,12 +71,66 @@ fn redaction_of_field(key: &str, field: &Value, of_parent: Redaction) -> Redacti
 pub fn redact_query(query: &str) -> String {
     let mut redacted = form_urlencoded::Serializer::new(String::new());
     for (key, value) in form_urlencoded::parse(query.as_bytes()) {
-        redacted.append_pair(&key, if is_named_like_a_secret(&key) { REDACTED } else { &value });
+        let last_word = key.trim_end_matches("[]").rsplit(['_', '-', '.']).next().unwrap_or_default().to_lowercase();
+        let is_secret = is_named_like_a_secret(&key) || SECRET_IN_A_QUERY.contains(&last_word.as_str());
+        redacted.append_pair(&redact_text(&key), &if is_secret { REDACTED.into() } else { redact_text(&value) });
     }
     redacted.finish()
+}
+
+/// Without what looks like a credential, and without the user, password and query of each URL.
+pub fn redact_text(text: &str) -> Cow<'_, str> {
+    match URL.replace_all(text, |url: &Captures| format!("://{}", &url[1])) {
+        Cow::Borrowed(text) => without_credentials(text),
+        Cow::Owned(text) => without_credentials(&text).into_owned().into(),
+    }
 }
 
 /// Without its user, password and query string, any of which can be a secret.
 pub fn redact_url(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn redacted(mut body: Value) -> Value {
+        redact_body(&mut body, Redaction::SecretFields);
+        body
+    }
+
+    #[test]
+    fn a_url_loses_its_credentials_whatever_its_scheme_or_place() {
+        for (written, shown) in [
+            ("git+https://ada:hush@git.example/a.git@v1", "git+https://git.example/a.git@v1"),
+            ("HTTPS://hush@a.example", "HTTPS://a.example"),
+            ("use postgres://ada:hu/s#h@db:5432/x now", "use postgres://db:5432/x now"),
+            ("redis://:h@sh@cache", "redis://cache"),
+            ("pkg @ s3://bucket/a?X-Amz-Credential=hush b", "pkg @ s3://bucket/a b"),
+            ("app://back#access_token=hush", "app://back"),
+            ("https://a.example:8080/@ada#top", "https://a.example:8080/@ada#top"),
+        ] {
+            assert_eq!(redacted(json!([written, { written: null }])), json!([shown, { shown: null }]));
+        }
+    }
+
+    #[test]
+    fn a_value_under_the_name_of_a_secret_is_hidden() {
+        for name in ["private_key", "privateKey", "X-Api-Key", "AWS_ACCESS_KEY_ID", "passphrase", "Cookie", "db passwd"]
+        {
+            let body = json!({ "metadata": { name: "hush" }, "headers": [{ "name": name, "value": "hush" }] });
+            assert!(!redacted(body).to_string().contains("hush"), "{name}");
+        }
+        let plain = json!({ "max_tokens": 5, "metadata": { "key": "a", "value": "b" } });
+        assert_eq!(redacted(plain.clone()), plain);
+    }
+
+    #[test]
+    fn a_query_keeps_only_what_is_no_secret() {
+        let shown = redact_query("limit=5&KEY=hush&x-goog-signature=hush&next=ftp%3A%2F%2Fa%3Ahush%40b");
+        assert_eq!(shown, "limit=5&KEY=%5Bredacted%5D&x-goog-signature=%5Bredacted%5D&next=ftp%3A%2F%2Fb");
+    }
 }

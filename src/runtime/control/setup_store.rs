@@ -10,14 +10,10 @@ use super::posted::PostedScenarios;
 use crate::contract::Finding;
 use crate::engine::{Settings, Setup};
 use crate::permission::Fallback;
-use crate::permission::auto::CompiledRules;
+use crate::permission::auto::AutoRule;
 use crate::project::Fixtures;
-use crate::runtime::meter::{Charge, Meter};
 use crate::scenario::Scenario;
 use crate::wire::error::ApiResult;
-
-/// An estimate for one rule, without its patterns.
-const RULE_BYTES: usize = 4096;
 
 pub struct SetupStore {
     pub fixtures: Arc<Fixtures>,
@@ -31,12 +27,10 @@ struct Current {
     setup: Arc<Setup>,
     posted: PostedScenarios,
     evaluator_url: Option<Url>,
-    scenarios_charge: Charge,
-    rules_charge: Charge,
 }
 
 impl SetupStore {
-    pub fn new(fixtures: Arc<Fixtures>, server_has_evaluator: bool, meter: &Arc<Meter>) -> Self {
+    pub fn new(fixtures: Arc<Fixtures>, server_has_evaluator: bool) -> Self {
         let server_fallback = if server_has_evaluator { Fallback::Evaluator } else { Fallback::BuiltinRules };
         let setup = Setup {
             settings: Settings::default(),
@@ -44,13 +38,7 @@ impl SetupStore {
             rules: fixtures.rules.clone(),
             fallback: server_fallback,
         };
-        let current = Current {
-            setup: Arc::new(setup),
-            posted: PostedScenarios::default(),
-            evaluator_url: None,
-            scenarios_charge: meter.charge(0),
-            rules_charge: meter.charge(0),
-        };
+        let current = Current { setup: Arc::new(setup), posted: PostedScenarios::default(), evaluator_url: None };
         Self { fixtures, server_fallback, current: Mutex::new(current) }
     }
 
@@ -72,7 +60,6 @@ impl SetupStore {
     /// They are tried in their own order, ahead of all earlier ones.
     pub fn add_scenarios(&self, scenarios: &[Arc<Scenario>]) {
         let current = &mut *self.current.lock();
-        current.scenarios_charge.adjust(scenarios.iter().map(|scenario| scenario.estimated_bytes).sum(), 0);
         Arc::make_mut(&mut current.setup).scenarios.splice(..0, scenarios.iter().cloned());
         for scenario in scenarios {
             current.posted.add(scenario);
@@ -110,16 +97,13 @@ impl SetupStore {
     /// Leaves those of the fixtures.
     pub fn clear_scenarios(&self) {
         let current = &mut *self.current.lock();
-        current.scenarios_charge.set(0);
         current.posted = PostedScenarios::default();
         Arc::make_mut(&mut current.setup).scenarios = self.fixtures.scenarios.clone();
     }
 
-    /// The rules come before those of the fixtures. `source_bytes` is the size of their text.
-    pub fn set_evaluator(&self, compiled: CompiledRules, source_bytes: usize, url: Option<Url>) {
-        let CompiledRules { mut rules, pattern_bytes } = compiled;
+    /// The rules come before those of the fixtures.
+    pub fn set_evaluator(&self, mut rules: Vec<AutoRule>, url: Option<Url>) {
         let current = &mut *self.current.lock();
-        current.rules_charge.set(pattern_bytes + source_bytes + RULE_BYTES * rules.len());
         rules.extend_from_slice(&self.fixtures.rules);
         let setup = Arc::make_mut(&mut current.setup);
         setup.rules = rules;

@@ -4,18 +4,13 @@ use std::sync::Arc;
 
 use crate::contract::{Finding, FindingRule};
 use crate::project::{Fixtures, Stub};
-use crate::runtime::meter::{Charge, Meter};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::limits::STUBS;
-
-/// A body takes far more room parsed than as text.
-const PARSED_GROWTH: usize = 16;
 
 pub struct Stubs {
     /// In the order in which they are tried.
     posted: Vec<Posted>,
     fixtures: Arc<Fixtures>,
-    charge: Charge,
 }
 
 struct Posted {
@@ -24,16 +19,15 @@ struct Posted {
 }
 
 impl Stubs {
-    pub fn new(fixtures: &Arc<Fixtures>, meter: &Arc<Meter>) -> Self {
-        Self { posted: Vec::new(), fixtures: fixtures.clone(), charge: meter.charge(0) }
+    pub fn new(fixtures: &Arc<Fixtures>) -> Self {
+        Self { posted: Vec::new(), fixtures: fixtures.clone() }
     }
 
-    /// They are tried in their own order, ahead of all earlier ones. `source_bytes` is the size of their text.
-    pub fn add(&mut self, stubs: Vec<Arc<Stub>>, source_bytes: usize) -> ApiResult<()> {
+    /// They are tried in their own order, ahead of all earlier ones.
+    pub fn add(&mut self, stubs: Vec<Arc<Stub>>) -> ApiResult<()> {
         ensure(self.posted.len() + stubs.len() <= STUBS, || {
             ApiError::mock(400, format_args!("a workspace holds at most {STUBS} stubs"))
         })?;
-        self.charge.adjust(PARSED_GROWTH * source_bytes, 0);
         self.posted.splice(..0, stubs.into_iter().map(|stub| Posted { stub, is_used: false }));
         Ok(())
     }
@@ -41,7 +35,6 @@ impl Stubs {
     /// Leaves those of the fixtures.
     pub fn clear(&mut self) {
         self.posted.clear();
-        self.charge.set(0);
     }
 
     /// In the order in which they are tried.

@@ -14,7 +14,7 @@ use sha2::Sha256;
 use tokio::sync::Semaphore;
 use url::Url;
 
-use super::http_client::{HttpClient, TIMEOUT, root_cause};
+use super::http_client::{HttpClient, TIMEOUT, off_the_lane, root_cause};
 use crate::contract::{Finding, FindingRule};
 use crate::runtime::clock::{Busy, Clock};
 use crate::runtime::control::{Exchange, ExchangeKind, FindingLog, Journal, KeptBody, Redaction, redact_url};
@@ -90,11 +90,11 @@ impl WebhookSender {
         let timestamp = chrono::Utc::now().timestamp();
         let signature =
             endpoint.signer.clone().chain_update(format!("{id}.{timestamp}.{body}")).finalize().into_bytes();
-        let request = (self.http.post_json(&endpoint.url, body.into())?)
+        let request = (self.http.post_json(&endpoint.url, body.to_owned().into())?)
             .header("webhook-id", id.as_str())
             .header("webhook-timestamp", timestamp)
             .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature)));
-        let mut sending = pin!(request.send());
+        let mut sending = pin!(off_the_lane(async { request.send().await.map_err(root_cause) }));
         let response = match tokio::time::timeout(SLOW, &mut sending).await {
             Ok(response) => response,
             Err(_) => {
@@ -102,7 +102,7 @@ impl WebhookSender {
                 sending.await
             }
         };
-        Ok(response.map_err(root_cause)?.status().as_u16())
+        Ok(response?.status().as_u16())
     }
 
     fn note_slow(&self, endpoint: &Endpoint) {

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use reqwest::{Client, RequestBuilder, redirect};
+use reqwest::{Body, Client, RequestBuilder, redirect};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use url::Url;
@@ -21,13 +21,20 @@ pub struct HttpClient {
 
 impl HttpClient {
     /// Reaches this URL and no other: no proxy, and no redirect.
-    pub fn post_json(&self, url: &Url, body: String) -> Result<RequestBuilder, String> {
+    pub fn post_json(&self, url: &Url, body: Body) -> Result<RequestBuilder, String> {
         let client = match url.scheme() {
             "https" => self.secure.get_or_init(|| build(Trust::SystemCertificates)),
             _ => self.plain.get_or_init(|| build(Trust::Nobody)),
         };
         Ok(client.clone()?.post(url.clone()).header("content-type", "application/json").body(body))
     }
+}
+
+/// Runs an exchange beside the connections. A peer must not be timed out, or called slow, because a lane is busy.
+pub async fn off_the_lane<T: Send + 'static>(
+    exchange: impl Future<Output = Result<T, String>> + Send + 'static,
+) -> Result<T, String> {
+    tokio::spawn(exchange).await.unwrap_or_else(|_| Err("the server is stopping".into()))
 }
 
 enum Trust {

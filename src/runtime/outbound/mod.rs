@@ -8,6 +8,6 @@ mod webhooks;
 
 pub use self::config::Outbound;
 pub use self::delivery::{Endpoint, WebhookSender};
-pub use self::evaluator::{EvaluatorContext, Evaluators};
+pub use self::evaluator::{EvaluatorContext, Evaluators, ParsedLog};
 pub use self::http_client::HttpClient;
 pub use self::webhooks::{EndpointParams, NewEndpoint, Webhooks};

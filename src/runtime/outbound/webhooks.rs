@@ -14,14 +14,12 @@ use crate::api::webhook::{self, Webhook, WebhookData};
 use crate::engine::Settings;
 use crate::runtime::control::SetupStore;
 use crate::runtime::ids::UniqueIds;
-use crate::runtime::meter::{Charge, Meter};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, Prefix};
 use crate::wire::{check, limits};
 
 const ENDPOINT_PREFIX: Prefix = Prefix::new("whep");
 const EVENT_PREFIX: Prefix = Prefix::new("whe");
-const PENDING_DELIVERY_BYTES: usize = 4096;
 /// Under `reversed_webhooks`, the least time in which webhooks gather.
 const REVERSING_MS: u64 = 50;
 
@@ -52,7 +50,6 @@ struct Delivery {
     id: Id,
     body: String,
     copies: usize,
-    _charge: Charge,
 }
 
 pub struct Webhooks {
@@ -65,7 +62,6 @@ pub struct Webhooks {
     sender: Arc<WebhookSender>,
     setup: Arc<SetupStore>,
     ids: Arc<UniqueIds>,
-    meter: Arc<Meter>,
 }
 
 impl Webhooks {
@@ -75,9 +71,8 @@ impl Webhooks {
         sender: WebhookSender,
         setup: Arc<SetupStore>,
         ids: &Arc<UniqueIds>,
-        meter: &Arc<Meter>,
     ) -> Self {
-        let (ids, meter) = (ids.clone(), meter.clone());
+        let ids = ids.clone();
         Self {
             workspace,
             endpoints: RwLock::default(),
@@ -86,7 +81,6 @@ impl Webhooks {
             sender: Arc::new(sender),
             setup,
             ids,
-            meter,
         }
     }
 
@@ -124,13 +118,15 @@ impl Webhooks {
         if endpoints.is_empty() {
             return None;
         }
+        if !self.sender.findings.check_room_for("A webhook") {
+            return Some(id);
+        }
         let body = data.body(id, self.workspace, self.sender.clock.now());
         let setup = self.setup.current();
         let Settings { duplicate_webhooks, webhook_delay_ms, reversed_webhooks, .. } = setup.settings;
         let copies = if duplicate_webhooks { 2 } else { 1 };
         for endpoint in endpoints {
-            let _charge = self.meter.charge(PENDING_DELIVERY_BYTES);
-            let delivery = Delivery { endpoint, id, body: body.clone(), copies, _charge };
+            let delivery = Delivery { endpoint, id, body: body.clone(), copies };
             if reversed_webhooks {
                 self.hold_back(delivery, webhook_delay_ms.max(REVERSING_MS));
             } else {
@@ -154,7 +150,7 @@ impl Webhooks {
     fn deliver_after(&self, delay_ms: u64, deliveries: impl FnOnce() -> Vec<Delivery> + Send + 'static) {
         let sender = self.sender.clone();
         let mut busy = sender.clock.busy();
-        tokio::spawn(async move {
+        let delivering = async move {
             if delay_ms > 0 {
                 busy = busy.sleep(delay_ms).await;
             }
@@ -163,7 +159,8 @@ impl Webhooks {
                     busy = sender.deliver(&delivery.endpoint, delivery.id, &delivery.body, busy).await;
                 }
             }
-        });
+        };
+        self.sender.clock.lane.spawn(delivering).detach();
     }
 
     pub fn copy_endpoints_from(&self, other: &Self) {
@@ -177,7 +174,7 @@ fn new_secret() -> String {
 }
 
 fn check_types(events: &[String]) -> ApiResult<()> {
-    check::count("events", events.len(), 1, 100)?;
+    check::count("events", events.len(), 1, 100).map_err(ApiError::of_the_mock)?;
     for kind in events {
         webhook::find_type("events", kind)?;
     }

@@ -13,16 +13,14 @@ pub struct AgentHistory {
     latest: Record<Agent>,
     /// Oldest first. A fixture can start above version 1, and then stands for the versions below it too.
     earlier: Vec<Record<Agent>>,
-    earlier_bytes: usize,
 }
 
 impl AgentHistory {
     pub(super) fn new(latest: Record<Agent>) -> Self {
-        Self { latest, earlier: Vec::new(), earlier_bytes: 0 }
+        Self { latest, earlier: Vec::new() }
     }
 
     pub(super) fn push(&mut self, next: Record<Agent>) {
-        self.earlier_bytes += 3 * self.json().text().len();
         self.earlier.push(std::mem::replace(&mut self.latest, next));
     }
 
@@ -71,10 +69,6 @@ impl Shown for AgentHistory {
 
     fn is_archived(&self) -> bool {
         self.latest.is_archived()
-    }
-
-    fn hidden_bytes(&self) -> usize {
-        self.earlier_bytes
     }
 }
 

@@ -8,17 +8,13 @@ use serde::Serialize;
 
 use crate::api::file::File;
 use crate::api::record::{Record, Resource};
-use crate::runtime::meter::{Charge, Meter};
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
 use crate::wire::json::Json;
 use crate::wire::page::{Cut, Keys, Paging, Position};
 use crate::wire::time::Timestamp;
 
-/// An estimate of what the two indexes take for an item.
-const INDEX_BYTES: usize = 256;
-
-pub trait Item {
+pub trait Item: Clone {
     type Kind: Resource;
 
     fn id(&self) -> Id;
@@ -34,39 +30,29 @@ pub trait Shown: Item {
     fn is_archived(&self) -> bool {
         false
     }
-
-    /// The bytes that it keeps besides those in its JSON.
-    fn hidden_bytes(&self) -> usize {
-        0
-    }
 }
 
+/// A clone shares each item until one of the two changes it.
 #[derive(Clone)]
 pub struct Collection<T> {
-    by_sequence: BTreeMap<i64, Box<Slot<T>>>,
+    by_sequence: BTreeMap<i64, Arc<T>>,
     /// A hash table would stop every request for tens of milliseconds each time that a large one doubles.
     sequences: BTreeMap<Id, i64>,
     /// By an alias of a fixture, the id that it leads to.
     aliases: Option<Arc<BTreeMap<Id, Id>>>,
     /// A number is never used twice, so a cursor stays right after deletes.
     last_sequence: i64,
-    charge: Charge,
 }
 
-#[derive(Clone)]
-struct Slot<T> {
-    item: T,
-    estimated_bytes: usize,
+impl<T> Default for Collection<T> {
+    fn default() -> Self {
+        Self { by_sequence: BTreeMap::new(), sequences: BTreeMap::new(), aliases: None, last_sequence: 0 }
+    }
 }
 
 impl<T: Item> Collection<T> {
-    pub fn new(meter: &Arc<Meter>) -> Self {
-        let charge = meter.charge(0);
-        Self { by_sequence: BTreeMap::new(), sequences: BTreeMap::new(), aliases: None, last_sequence: 0, charge }
-    }
-
-    pub fn with_aliases(meter: &Arc<Meter>, aliases: &Arc<BTreeMap<Id, Id>>) -> Self {
-        Self { aliases: Some(aliases.clone()), ..Self::new(meter) }
+    pub fn with_aliases(aliases: &Arc<BTreeMap<Id, Id>>) -> Self {
+        Self { aliases: Some(aliases.clone()), ..Self::default() }
     }
 
     /// The id that an alias leads to. Any other id is itself.
@@ -75,11 +61,10 @@ impl<T: Item> Collection<T> {
         Ok(self.aliases.as_ref().and_then(|aliases| aliases.get(&id).copied()).unwrap_or(id))
     }
 
-    pub fn push(&mut self, item: T, estimated_bytes: usize) {
+    pub fn push(&mut self, item: T) {
         self.last_sequence += 1;
-        self.charge.adjust(estimated_bytes + size_of::<T>() + INDEX_BYTES, 0);
         self.sequences.insert(item.id(), self.last_sequence);
-        self.by_sequence.insert(self.last_sequence, Box::new(Slot { item, estimated_bytes }));
+        self.by_sequence.insert(self.last_sequence, Arc::new(item));
     }
 
     pub fn contains(&self, id: Id) -> bool {
@@ -92,43 +77,39 @@ impl<T: Item> Collection<T> {
     }
 
     pub fn get(&self, id: &str) -> ApiResult<&T> {
-        let slot = self.by_sequence.get(&self.sequence(id)?).ok_or_else(|| T::Kind::not_found(id))?;
-        Ok(&slot.item)
+        Ok(self.by_sequence.get(&self.sequence(id)?).ok_or_else(|| T::Kind::not_found(id))?)
     }
 
-    /// For changes that leave the size alone, or that count it themselves.
     pub fn get_mut(&mut self, id: &str) -> ApiResult<&mut T> {
         let sequence = self.sequence(id)?;
-        Ok(&mut self.by_sequence.get_mut(&sequence).ok_or_else(|| T::Kind::not_found(id))?.item)
+        self.by_sequence.get_mut(&sequence).map(Arc::make_mut).ok_or_else(|| T::Kind::not_found(id))
     }
 
-    pub fn remove(&mut self, id: &str) -> ApiResult<T> {
-        let slot = self.by_sequence.remove(&self.sequence(id)?).ok_or_else(|| T::Kind::not_found(id))?;
-        self.sequences.remove(&slot.item.id());
-        self.charge.adjust(0, slot.estimated_bytes + size_of::<T>() + INDEX_BYTES);
-        Ok(slot.item)
+    pub fn remove(&mut self, id: &str) -> ApiResult<Arc<T>> {
+        let item = self.by_sequence.remove(&self.sequence(id)?).ok_or_else(|| T::Kind::not_found(id))?;
+        self.sequences.remove(&item.id());
+        Ok(item)
     }
 
     /// Oldest first.
     pub fn items(&self) -> impl Iterator<Item = &T> {
-        self.by_sequence.values().map(|slot| &slot.item)
+        self.by_sequence.values().map(Arc::as_ref)
     }
 
     /// Oldest first, each with its key in lists.
     pub fn sequenced(&self) -> impl DoubleEndedIterator<Item = (i64, &T)> {
-        self.by_sequence.iter().map(|(sequence, slot)| (*sequence, &slot.item))
+        self.by_sequence.iter().map(|(sequence, item)| (*sequence, &**item))
     }
 
-    /// For changes that leave the size alone.
     pub fn items_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.by_sequence.values_mut().map(|slot| &mut slot.item)
+        self.by_sequence.values_mut().map(Arc::make_mut)
     }
 
     /// One page of the items that have these sequence numbers and are kept.
     pub fn cut(&self, paging: &Paging, sequences: Keys, keep: impl Fn(&T) -> bool) -> Cut<&T> {
         paging.cut(sequences, |sequences| {
-            let kept = self.by_sequence.range(sequences).filter(|(_, slot)| keep(&slot.item));
-            kept.map(|(key, slot)| (Position { created_at: Some(slot.item.created_at()), ..(*key).into() }, &slot.item))
+            let kept = self.by_sequence.range(sequences).filter(|(_, item)| keep(item));
+            kept.map(|(key, item)| (Position { created_at: Some(item.created_at()), ..(*key).into() }, &**item))
         })
     }
 }
@@ -136,30 +117,19 @@ impl<T: Item> Collection<T> {
 impl<T: Shown> Collection<T> {
     pub fn insert(&mut self, item: T) -> Json<T::View> {
         let json = item.json();
-        let estimated_bytes = estimate(&item, &json);
-        self.push(item, estimated_bytes);
+        self.push(item);
         json
     }
 
     /// Gives the item as it is afterwards. `edit` must leave it as it was if it fails.
     pub fn edit(&mut self, id: &str, edit: impl FnOnce(&mut T) -> ApiResult<()>) -> ApiResult<Json<T::View>> {
-        let sequence = self.sequence(id)?;
-        let slot = self.by_sequence.get_mut(&sequence).ok_or_else(|| T::Kind::not_found(id))?;
-        edit(&mut slot.item)?;
-        let json = slot.item.json();
-        let estimated_bytes = estimate(&slot.item, &json);
-        self.charge.adjust(estimated_bytes, slot.estimated_bytes);
-        slot.estimated_bytes = estimated_bytes;
-        Ok(json)
+        let item = self.get_mut(id)?;
+        edit(item)?;
+        Ok(item.json())
     }
 }
 
-/// Parsed fields take about twice the room of their text.
-fn estimate<T: Shown>(item: &T, json: &Json<T::View>) -> usize {
-    2 * json.text().len() + item.hidden_bytes()
-}
-
-impl<T: Resource> Item for Record<T> {
+impl<T: Resource + Clone> Item for Record<T> {
     type Kind = T;
 
     fn id(&self) -> Id {
@@ -171,7 +141,7 @@ impl<T: Resource> Item for Record<T> {
     }
 }
 
-impl<T: Resource + Serialize + JsonSchema> Shown for Record<T> {
+impl<T: Resource + Clone + Serialize + JsonSchema> Shown for Record<T> {
     type View = Self;
 
     fn json(&self) -> Json<Self> {
@@ -209,10 +179,6 @@ impl Shown for File {
     fn json(&self) -> Json<Self> {
         Json::of(self)
     }
-
-    fn hidden_bytes(&self) -> usize {
-        self.content.len()
-    }
 }
 
 #[cfg(test)]
@@ -224,7 +190,7 @@ mod tests {
 
     #[test]
     fn items_keep_the_order_in_which_they_were_added_whatever_their_times() {
-        let mut vaults = Collection::new(&Meter::new(1));
+        let mut vaults = Collection::default();
         let mut source = IdSource::new(1);
         let mut ids = Vec::new();
         for time in [5, 5, 3] {

@@ -22,18 +22,18 @@ impl Shown for Dream {
     }
 }
 
-/// Gives how many then wait. `source_bytes` is the size of its text.
-pub fn add_script(resources: &mut Resources, script: DreamScript, source_bytes: usize) -> ApiResult<usize> {
+/// Gives how many then wait.
+pub fn add_script(resources: &mut Resources, script: DreamScript) -> ApiResult<usize> {
     script.check()?;
     ensure(resources.dream_scripts.len() < DREAM_SCRIPTS, || {
         ApiError::mock(400, format_args!("at most {DREAM_SCRIPTS} scripts may wait for a dream"))
     })?;
-    resources.dream_scripts.push_back((Arc::new(script), resources.meter.charge(2 * source_bytes)));
+    resources.dream_scripts.push_back(Arc::new(script));
     Ok(resources.dream_scripts.len())
 }
 
 pub fn take_script(resources: &mut Resources) -> Arc<DreamScript> {
-    resources.dream_scripts.pop_front().map(|(script, _)| script).unwrap_or_default()
+    resources.dream_scripts.pop_front().unwrap_or_default()
 }
 
 pub fn finding_if_stopped(resources: &Resources) -> Option<Finding> {

@@ -28,7 +28,7 @@ pub fn store_output(resources: &mut Resources, session: Id, new: NewFile) -> Api
     file.downloadable = true;
     file.scope = Some(SessionReference::new(session));
     let id = file.id;
-    resources.files.insert(file);
+    resources.files.push(file);
     Ok(id)
 }
 

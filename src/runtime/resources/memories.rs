@@ -9,7 +9,6 @@ use crate::api::memory::{
     Actor, Change, Detail, ListedMemory, Memory, MemoryStore, MemoryStoreView, MemoryUpdate, MemoryVersion, Text, path,
 };
 use crate::api::record::{Record, Resource};
-use crate::runtime::meter::Meter;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::{Id, IdSource};
 use crate::wire::json::Json;
@@ -34,8 +33,8 @@ pub struct Writer<'a> {
 }
 
 impl Memories {
-    pub(super) fn new(store: Record<MemoryStore>, meter: &Arc<Meter>) -> Self {
-        Self { store, memories: Collection::new(meter), by_path: BTreeMap::new(), versions: Collection::new(meter) }
+    pub(super) fn new(store: Record<MemoryStore>) -> Self {
+        Self { store, memories: Collection::default(), by_path: BTreeMap::new(), versions: Collection::default() }
     }
 
     pub fn get(&self, id: &str) -> ApiResult<&Memory> {
@@ -87,7 +86,7 @@ impl Memories {
         let (id, version, now) = (writer.ids.next(Memory::PREFIX), writer.ids.next(MemoryVersion::PREFIX), writer.now);
         let memory = Memory { id, store: self.store.id, version, created_at: now, updated_at: now, path, text };
         self.by_path.insert(memory.path.clone(), id);
-        self.memories.push(memory.clone(), 2 * memory.path.len());
+        self.memories.push(memory.clone());
         self.add_version(&memory, Change::Created, writer);
         Ok(memory)
     }
@@ -122,7 +121,7 @@ impl Memories {
 
     pub fn delete(&mut self, id: &str, expected_sha256: Option<&str>, writer: &mut Writer) -> ApiResult<Id> {
         self.get(id)?.text.check_precondition(expected_sha256)?;
-        let memory = writer.revise(self.memories.remove(id)?);
+        let memory = writer.revise(Arc::unwrap_or_clone(self.memories.remove(id)?));
         self.by_path.remove(&memory.path);
         self.add_version(&memory, Change::Deleted, writer);
         Ok(memory.id)
@@ -138,9 +137,7 @@ impl Memories {
     }
 
     fn add_version(&mut self, memory: &Memory, change: Change, writer: &Writer) {
-        // The memory shares its content with its version, so that counts here alone.
-        let bytes = memory.path.len() + memory.text.content.len();
-        self.versions.push(MemoryVersion::of(memory, change, writer.actor), bytes);
+        self.versions.push(MemoryVersion::of(memory, change, writer.actor));
     }
 
     fn check_writable(&self) -> ApiResult<()> {

@@ -32,7 +32,7 @@ pub fn create(resources: &mut Resources, create: MemoryStoreCreate) -> ApiResult
 }
 
 fn add(resources: &mut Resources, store: Record<MemoryStore>) -> StoreJson {
-    let memories = Memories::new(store, &resources.meter);
+    let memories = Memories::new(store);
     announce(&resources.webhooks, &memories, ResourceChange::Created);
     resources.memory_stores.insert(memories)
 }

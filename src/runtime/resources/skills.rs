@@ -1,5 +1,7 @@
 //! Skills: storing them, and holding agents' references to them.
 
+use std::sync::Arc;
+
 use super::collection::{Shown, plain_items};
 use super::state::Resources;
 use crate::api::agent::tools::misconfigured;
@@ -19,10 +21,6 @@ impl Shown for Skill {
 
     fn json(&self) -> Json<SkillView> {
         Json::sorted(&SkillView::of(self, Dialect::Current))
-    }
-
-    fn hidden_bytes(&self) -> usize {
-        self.versions.iter().map(|version| 2048 + version.bundle.estimated_bytes()).sum()
     }
 }
 
@@ -53,7 +51,7 @@ pub fn create(
         return Err(ApiError::field("display_title", format_args!("another skill has the title {:?}", skill.label)));
     }
     let view = SkillView::of(&skill, dialect);
-    resources.skills.insert(skill);
+    resources.skills.push(skill);
     Ok(view)
 }
 
@@ -66,12 +64,12 @@ pub fn add_version(resources: &mut Resources, id: &str, bundle: Bundle, dialect:
 }
 
 fn new_version(resources: &mut Resources, bundle: Bundle, dialect: Dialect) -> ApiResult<SkillVersion> {
-    // A zip takes far more room unpacked than its request did.
-    resources.meter.admit(bundle.estimated_bytes())?;
+    // Its zip has been unpacked since the request was admitted.
+    resources.meter.admit(0)?;
     SkillVersion::new(resources.new_stamp::<SkillVersion>(), bundle, dialect)
 }
 
-pub fn delete(resources: &mut Resources, id: &str, dialect: Dialect) -> ApiResult<Skill> {
+pub fn delete(resources: &mut Resources, id: &str, dialect: Dialect) -> ApiResult<Arc<Skill>> {
     refuse_built_in(id)?;
     if dialect == Dialect::Old && !resources.skills.get(id)?.versions.is_empty() {
         return Err(ApiError::invalid("Cannot delete a skill that has versions; delete those first"));

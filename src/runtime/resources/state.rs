@@ -19,15 +19,12 @@ use crate::api::vault::{Credential, Vault};
 use crate::project::{Fixture, Fixtures};
 use crate::runtime::clock::{Clock, TimerId};
 use crate::runtime::control::FindingLog;
-use crate::runtime::meter::{Charge, Meter};
+use crate::runtime::meter::Meter;
 use crate::runtime::outbound::Webhooks;
 use crate::scenario::DreamScript;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, IdSource};
 use crate::wire::time::Timestamp;
-
-/// An estimate for a skill without its files.
-const SKILL_BYTES: usize = 1024;
 
 pub struct Resources {
     pub agents: Collection<AgentHistory>,
@@ -44,7 +41,7 @@ pub struct Resources {
     pub dormant_schedules: BTreeSet<Id>,
     pub dreams: Collection<Dream>,
     /// For the dreams that are created next, oldest first.
-    pub dream_scripts: VecDeque<(Arc<DreamScript>, Charge)>,
+    pub dream_scripts: VecDeque<Arc<DreamScript>>,
     /// The skills and memory stores that were deleted. An id that was never here is taken on trust, and these are not.
     pub(super) deleted: BTreeSet<Id>,
     /// The skills that fixtures name, whether or not a folder defines them.
@@ -84,17 +81,17 @@ impl Resources {
         meter: &Arc<Meter>,
     ) -> Self {
         let mut resources = Self {
-            agents: Collection::with_aliases(meter, &fixtures.aliases),
-            environments: Collection::with_aliases(meter, &fixtures.aliases),
-            vaults: Collection::with_aliases(meter, &fixtures.aliases),
-            files: Collection::new(meter),
-            skills: Collection::with_aliases(meter, &fixtures.aliases),
-            memory_stores: Collection::with_aliases(meter, &fixtures.aliases),
-            deployments: Collection::with_aliases(meter, &fixtures.aliases),
-            deployment_runs: Collection::new(meter),
+            agents: Collection::with_aliases(&fixtures.aliases),
+            environments: Collection::with_aliases(&fixtures.aliases),
+            vaults: Collection::with_aliases(&fixtures.aliases),
+            files: Collection::default(),
+            skills: Collection::with_aliases(&fixtures.aliases),
+            memory_stores: Collection::with_aliases(&fixtures.aliases),
+            deployments: Collection::with_aliases(&fixtures.aliases),
+            deployment_runs: Collection::default(),
             next_runs: HashMap::new(),
             dormant_schedules: fixtures.deployments.iter().map(|deployment| deployment.record.id).collect(),
-            dreams: Collection::new(meter),
+            dreams: Collection::default(),
             dream_scripts: VecDeque::new(),
             deleted: BTreeSet::new(),
             skills_of_fixtures: fixtures.stand_ins.skills.clone(),
@@ -118,17 +115,16 @@ impl Resources {
         self.add_missing(stand_ins.agents.values(), stand_ins.environments.values());
         self.add_missing(records(&fixtures.agents), records(&fixtures.environments));
         for vault in stand_ins.vaults.values().chain(records(&fixtures.vaults)) {
-            self.vaults.insert(vault.created(now));
+            self.vaults.push(vault.created(now));
         }
         for store in records(&fixtures.memory_stores) {
-            self.memory_stores.insert(Memories::new(store.created(now), &self.meter));
+            self.memory_stores.push(Memories::new(store.created(now)));
         }
         for deployment in records(&fixtures.deployments) {
-            self.deployments.insert(deployment.created(now));
+            self.deployments.push(deployment.created(now));
         }
         for (_, skill) in &fixtures.skills {
-            // All workspaces share its files, so those are not counted.
-            self.skills.push(skill.created(now), SKILL_BYTES);
+            self.skills.push(skill.created(now));
         }
     }
 
@@ -140,12 +136,12 @@ impl Resources {
     ) {
         for agent in agents {
             if !self.agents.contains(agent.id) {
-                self.agents.insert(AgentHistory::new(agent.created(self.clock.now())));
+                self.agents.push(AgentHistory::new(agent.created(self.clock.now())));
             }
         }
         for environment in environments {
             if !self.environments.contains(environment.id) {
-                self.environments.insert(environment.created(self.clock.now()));
+                self.environments.push(environment.created(self.clock.now()));
             }
         }
     }
@@ -208,7 +204,7 @@ impl Resources {
         if !environment.body.is_self_hosted() {
             return Err(ApiError::invalid("Only a self_hosted environment has a work queue"));
         }
-        let new_queue = || WorkQueue::new(environment.id, &self.clock, &self.meter);
+        let new_queue = || WorkQueue::new(environment.id, &self.clock);
         Ok(self.work_queues.entry(environment.id).or_insert_with(new_queue).clone())
     }
 }

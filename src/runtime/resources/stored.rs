@@ -28,7 +28,7 @@ pub trait Stored: Shown + Sized {
     }
 }
 
-pub fn create<T: Resource>(
+pub fn create<T: Resource + Clone>(
     resources: &mut Resources,
     parent: <Record<T> as Stored>::Parent<'_>,
     body: T,
@@ -84,7 +84,7 @@ where
 
 pub fn delete<T: Stored>(resources: &mut Resources, parent: T::Parent<'_>, id: &str) -> ApiResult<Id> {
     let item = T::collection(resources, parent)?.remove(id)?;
-    announce(&resources.webhooks, &item, ResourceChange::Deleted);
+    announce(&resources.webhooks, &*item, ResourceChange::Deleted);
     T::after_delete(resources, item.id());
     Ok(item.id())
 }

@@ -40,7 +40,7 @@ impl Stored for Record<Credential> {
 
     fn collection<'r>(resources: &'r mut Resources, vault: &str) -> ApiResult<&'r mut Collection<Self>> {
         let vault = resources.vaults.get(vault)?.id;
-        Ok(resources.credentials.entry(vault).or_insert_with(|| Collection::new(&resources.meter)))
+        Ok(resources.credentials.entry(vault).or_default())
     }
 
     fn parent_in_webhooks(&self) -> Option<(&'static str, Id)> {

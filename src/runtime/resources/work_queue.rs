@@ -9,7 +9,6 @@ use tokio::sync::Notify;
 use super::collection::{Collection, Shown, plain_items};
 use crate::api::work::{QueueStats, StopMode, Work, WorkState};
 use crate::runtime::clock::{Clock, TimerId};
-use crate::runtime::meter::Meter;
 use crate::wire::error::ApiResult;
 use crate::wire::id::{Id, Prefix};
 use crate::wire::json::Json;
@@ -37,10 +36,10 @@ struct Items {
 }
 
 impl WorkQueue {
-    pub(super) fn new(environment: Id, clock: &Arc<Clock>, meter: &Arc<Meter>) -> Arc<Self> {
+    pub(super) fn new(environment: Id, clock: &Arc<Clock>) -> Arc<Self> {
         Arc::new(Self {
             environment,
-            items: Mutex::new(Items { work: Collection::new(meter), leases: HashMap::new() }),
+            items: Mutex::new(Items { work: Collection::default(), leases: HashMap::new() }),
             pollers: Mutex::default(),
             work_arrived: Notify::new(),
             clock: clock.clone(),
@@ -51,7 +50,7 @@ impl WorkQueue {
     pub fn enqueue(self: &Arc<Self>, session: Id) {
         let mut items = self.items.lock();
         if items.work.get(session.as_str()).is_err() {
-            items.work.insert(Work::queued(session, self.environment, self.clock.now()));
+            items.work.push(Work::queued(session, self.environment, self.clock.now()));
         }
         drop(items);
         self.edit_if_present(session, |item, _| item.requeue_if_stopped());
@@ -85,10 +84,7 @@ impl WorkQueue {
         if let Some(end) = item.lease_end() {
             items.leases.insert(item.id, self.expire_lease_at(end, item.id));
         }
-        items.work.edit(id, |stored| {
-            *stored = item;
-            Ok(())
-        })?;
+        *items.work.get_mut(id)? = item;
         Ok(result)
     }
 

@@ -49,7 +49,7 @@ pub fn list(
         if reaches_client {
             note_page(&mut state.tracker, &cut, paging, cx.now);
         }
-        Ok(cut.into_page(|listed| match listed {
+        Ok(cut.of_any_size().into_page(|listed| match listed {
             Listed::Logged(entry) => entry.json.clone(),
             Listed::Queued(json) => json.clone(),
         }))

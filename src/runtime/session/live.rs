@@ -12,12 +12,12 @@ use crate::api::file::NewFile;
 use crate::api::session::{SessionSpec, SessionView};
 use crate::api::webhook::{SessionChange, Webhook};
 use crate::contract::{ClientTracker, Finding, finding_of, findings_if_stopped, permissions_exceeded};
-use crate::engine::{self, Call, Context, Effect, EvaluatorRequest, Session, ThreadIndex, lifecycle, view};
-use crate::runtime::meter::Charge;
-use crate::runtime::outbound::EvaluatorContext;
+use crate::engine::{self, Call, Context, Effect, EvaluatorRequest, Notice, Session, ThreadIndex, lifecycle, view};
+use crate::runtime::meter::TurnRoom;
+use crate::runtime::outbound::{EvaluatorContext, ParsedLog};
 use crate::runtime::resources::{Item, WorkQueue, files};
 use crate::wire::id::Id;
-use crate::wire::json::Json;
+use crate::wire::json::{Json, RawJson};
 use crate::wire::text::{clip, one_line};
 use crate::wire::time::Timestamp;
 
@@ -50,7 +50,7 @@ pub(super) struct LiveState {
     pub is_of_a_dream: bool,
     /// The key of each mount in the list, which is never used twice.
     pub mounts_made: i64,
-    charge: Charge,
+    parsed_logs: HashMap<ThreadIndex, ParsedLog>,
 }
 
 impl LiveState {
@@ -82,7 +82,7 @@ impl LiveSession {
             unlisted_outputs: 0,
             is_deleted: false,
             is_of_a_dream: false,
-            charge: services.meter.charge(0),
+            parsed_logs: HashMap::new(),
         };
         Arc::new(Self {
             id,
@@ -98,6 +98,13 @@ impl LiveSession {
     /// Looks, and has no effect.
     pub fn inspect<T>(&self, look: impl FnOnce(&Session) -> T) -> T {
         look(&self.state.lock().session)
+    }
+
+    /// Of the calls with these places in the session, each as it is when its turn comes.
+    pub fn decisions(self: Arc<Self>, places: impl Iterator<Item = usize>) -> impl Iterator<Item = RawJson> {
+        places.filter_map(move |place| {
+            self.inspect(|session| Some(RawJson::of(&view::decision(session, session.calls().nth(place)?))))
+        })
     }
 
     /// Call it whenever the session has a new agent.
@@ -195,16 +202,18 @@ impl LiveSession {
         let setup = self.services.setup.current();
         let state = &mut *self.state.lock();
         let stores = SessionStores { services: &self.services, session: self.id };
+        let room = TurnRoom::new(&self.services.meter);
         let mut cx = Context {
             now: self.services.clock.now(),
             setup: &setup,
             has_stream: state.tracker.reading.has_open_stream(),
             wants_previews: state.previewing_streams > 0,
-            max_bytes: state.session.estimated_bytes().saturating_add(self.services.meter.room_for_a_turn()),
+            room: &|| room.left(),
             stores: Some(&stores),
             effects: Vec::new(),
         };
         let result = act(state, &mut cx);
+        room.restart();
         self.advance(state, &mut cx);
         result
     }
@@ -216,14 +225,13 @@ impl LiveSession {
         }
         // Still under the lock, so that an output file exists before anyone reads of the turn's end.
         self.carry_out(state, cx);
-        state.charge.set(state.session.estimated_bytes());
         self.changed.notify_waiters();
         self.services.any_session_changed.notify_waiters();
     }
 
     fn carry_out(self: &Arc<Self>, state: &mut LiveState, cx: &mut Context) {
         let session = &state.session;
-        // The calls of one step share one copy of the session so far.
+        // The calls of one step share one view of the session so far.
         let mut contexts: HashMap<ThreadIndex, Arc<EvaluatorContext>> = HashMap::new();
         for effect in std::mem::take(&mut cx.effects) {
             match effect {
@@ -246,7 +254,10 @@ impl LiveSession {
                         state.tracker.note_scenario(scenario);
                     }
                 }
-                Effect::Noticed(notice) => self.services.findings.add_and_log(finding_of(notice, session)),
+                Effect::Noticed(notice) => {
+                    state.tracker.has_run_out_of_room |= matches!(notice, Notice::OutOfRoom { .. });
+                    self.services.findings.add_and_log(finding_of(notice, session));
+                }
                 Effect::Output(file) if cx.setup.settings.output_lag_ms > 0 => {
                     state.late_outputs.push(file);
                     state.unlisted_outputs += 1;
@@ -254,8 +265,9 @@ impl LiveSession {
                 Effect::Output(file) => state.files.extend(self.store_output(file)),
                 Effect::Evaluate(request) => {
                     let thread = request.id.thread;
-                    let context =
-                        contexts.entry(thread).or_insert_with(|| Arc::new(EvaluatorContext::of(session, thread)));
+                    let parsed = state.parsed_logs.entry(thread).or_default();
+                    let new_context = || Arc::new(EvaluatorContext::of(session, thread, parsed.clone()));
+                    let context = contexts.entry(thread).or_insert_with(new_context);
                     self.spawn_evaluation(request, context.clone());
                 }
             }
@@ -273,6 +285,9 @@ impl LiveSession {
     }
 
     fn store_output(&self, file: NewFile) -> Option<Id> {
+        if !self.services.findings.check_room_for("An output file") {
+            return None;
+        }
         files::store_output(&mut self.services.resources.lock(), self.id, file).ok()
     }
 
@@ -306,11 +321,12 @@ impl LiveSession {
         let EvaluatorRequest { id, tool, kind, input } = request;
         let session = self.clone();
         let busy = self.services.clock.busy();
-        tokio::spawn(async move {
+        let evaluation = async move {
             let judgement = session.services.evaluators.judge(&context, tool, kind, &input).await;
             session.act_and_advance(|state, _| engine::handle_verdict(&mut state.session, id, judgement));
             drop(busy);
-        });
+        };
+        self.services.clock.lane.spawn(evaluation).detach();
     }
 
     fn log_decision(&self, call: &Call) {

@@ -46,7 +46,7 @@ impl<'r> NewMounts<'r> {
     pub(super) fn store_copies(self) -> Vec<Id> {
         let ids = self.copies.iter().map(|copy| copy.id).collect();
         for copy in self.copies {
-            self.resources.files.insert(copy);
+            self.resources.files.push(copy);
         }
         ids
     }

@@ -14,14 +14,14 @@ use crate::api::session::logged::{Delta, Preview, PreviewedEvent};
 use crate::contract::StreamStart;
 use crate::contract::fault::StreamFault;
 use crate::engine::{Entry, Role, lifecycle};
+use crate::wire::chunks::Chunks;
 use crate::wire::error::ApiResult;
-use crate::wire::json::Json;
+use crate::wire::json::{Json, RawJson};
 
 /// In real time, as are the read timeouts that it keeps from running out.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// Lets what was written reach the client before the connection is dropped.
 const PAUSE_BEFORE_CUT: Duration = Duration::from_millis(20);
-const CHUNK_BYTES: usize = 64 * 1024;
 const WORDS_PER_DELTA: usize = 3;
 const MAX_DELTAS: usize = 100;
 
@@ -45,7 +45,7 @@ pub fn open(
         lifecycle::end_start_grace(&mut state.session, thread);
         ApiResult::Ok((start, state.session.log(thread).entries().len()))
     })?;
-    let subscription = Subscription { live, start, position, previews, fault: None };
+    let subscription = Subscription { live, start, position, previews, unsent: Chunks::default(), fault: None };
     let chunks = stream::unfold(subscription, |mut subscription| async {
         let chunk = subscription.next_chunk().await?;
         Some((chunk, subscription))
@@ -59,12 +59,16 @@ struct Subscription {
     start: StreamStart,
     position: usize,
     previews: Vec<PreviewKind>,
+    unsent: Chunks,
     /// From the moment a fault hits, sends are played as if there were no stream, whatever the timing of its end.
     fault: Option<StreamFault>,
 }
 
 impl Subscription {
     async fn next_chunk(&mut self) -> Option<io::Result<Bytes>> {
+        if let Some(chunk) = self.unsent.pop() {
+            return Some(Ok(chunk));
+        }
         match self.fault {
             Some(StreamFault::Close) => return None,
             Some(StreamFault::Cut) => {
@@ -76,12 +80,13 @@ impl Subscription {
         let live = self.live.clone();
         loop {
             let changed = live.changed.notified();
-            let (chunk, is_terminated) = {
+            let is_terminated = {
                 let state = &mut *live.state.lock();
-                (self.read(state), state.session.is_thread_terminated(self.start.thread))
+                self.read(state);
+                state.session.is_thread_terminated(self.start.thread)
             };
-            if !chunk.is_empty() {
-                return Some(Ok(chunk.into()));
+            if let Some(chunk) = self.unsent.pop() {
+                return Some(Ok(chunk));
             }
             if is_terminated {
                 return None;
@@ -93,16 +98,15 @@ impl Subscription {
         }
     }
 
-    fn read(&mut self, state: &mut LiveState) -> String {
-        let mut chunk = String::new();
-        while self.fault.is_none() && chunk.len() < CHUNK_BYTES {
+    fn read(&mut self, state: &mut LiveState) {
+        while self.fault.is_none() && !self.unsent.is_full() {
             let Some(entry) = state.session.log(self.start.thread).entries().get(self.position) else { break };
             self.position += 1;
             match entry.role {
-                Role::Preview(kind) if self.previews.contains(&kind) => self.write_preview(&mut chunk, entry, kind),
+                Role::Preview(kind) if self.previews.contains(&kind) => self.write_preview(entry, kind),
                 Role::Preview(_) | Role::ListOnly => {}
                 _ => {
-                    self.write_frame(&mut chunk, &entry.kind, entry.json.text());
+                    self.write_frame(&entry.kind, &entry.json);
                     state.tracker.reading.note_shown(entry);
                     if entry.role == Role::Ending {
                         self.live.services.any_session_changed.notify_waiters();
@@ -114,28 +118,29 @@ impl Subscription {
                 self.unsubscribe(state);
             }
         }
-        chunk
     }
 
     /// Observed: every frame is named `message`, which is also the one name that all SDKs pass on.
-    fn write_frame(&mut self, chunk: &mut String, event_type: &str, json: &str) {
-        chunk.extend(["event: message\ndata: ", json, "\n\n"]);
+    fn write_frame(&mut self, event_type: &str, json: &RawJson) {
+        self.unsent.push_text("event: message\ndata: ");
+        self.unsent.push_json(json);
+        self.unsent.push_text("\n\n");
         self.fault = self.live.services.faults.lock().on_event(event_type);
         if let Some(recorder) = self.live.services.recorder.get() {
             recorder.note_event(event_type, self.fault);
         }
     }
 
-    fn write_preview(&mut self, chunk: &mut String, entry: &Entry, kind: PreviewKind) {
+    fn write_preview(&mut self, entry: &Entry, kind: PreviewKind) {
         let start = Preview::EventStart { event: PreviewedEvent { id: entry.id, kind } };
-        self.write_frame(chunk, "event_start", Json::sorted(&start).text());
+        self.write_frame("event_start", &Json::sorted(&start));
         let preview = entry.json.value();
         let mut words = preview["text"].as_str().unwrap_or_default().split_inclusive(' ').peekable();
         let words_per_delta = WORDS_PER_DELTA.max(words.clone().count() / MAX_DELTAS);
         while self.fault.is_none() && words.peek().is_some() {
             let content = TextBlock::Text { text: words.by_ref().take(words_per_delta).collect() };
             let delta = Preview::EventDelta { delta: Delta::ContentDelta { content, index: 0 }, event_id: entry.id };
-            self.write_frame(chunk, "event_delta", Json::sorted(&delta).text());
+            self.write_frame("event_delta", &Json::sorted(&delta));
         }
     }
 

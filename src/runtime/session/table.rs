@@ -40,9 +40,8 @@ pub struct Sessions {
 
 impl Sessions {
     pub fn new(services: Services) -> Self {
-        let table = RwLock::new(Collection::new(&services.meter));
         Self {
-            table,
+            table: RwLock::default(),
             services: Arc::new(services),
             finish_of_deleted: Mutex::default(),
             deleted: Mutex::default(),
@@ -79,7 +78,7 @@ impl Sessions {
             queue.enqueue(live.id);
         }
         let id = live.id;
-        table.push(live, 2 * size_of::<LiveSession>() + json.text().len());
+        table.push(live);
         Ok((id, json))
     }
 
@@ -96,7 +95,7 @@ impl Sessions {
             state.is_of_a_dream = true;
             lifecycle::begin_own_work(&mut state.session, steps, cx);
         });
-        table.push(live.clone(), 2 * size_of::<LiveSession>());
+        table.push(live.clone());
         Ok(live)
     }
 
@@ -194,7 +193,7 @@ impl Sessions {
 
     /// A workspace has one run at most.
     pub fn start_recording(&self) -> Arc<Recorder> {
-        self.services.recorder.get_or_init(|| Arc::new(Recorder::new(&self.services.meter))).clone()
+        self.services.recorder.get_or_init(|| Arc::new(Recorder::new())).clone()
     }
 
     /// Ends every stream, with no event and no webhook.

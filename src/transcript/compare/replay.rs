@@ -175,7 +175,7 @@ impl Replay {
             setup: &self.setup,
             has_stream: false,
             wants_previews: false,
-            max_bytes: usize::MAX,
+            room: &|| usize::MAX,
             stores: None,
             effects: Vec::new(),
         };

@@ -9,6 +9,7 @@ use super::{compared, differs, json_lines, read, sample};
 use crate::engine::tests::Plan;
 use crate::engine::tests::property::for_all;
 use crate::transcript::Import;
+use crate::wire::pattern::Compiler;
 
 fn events_in(text: &str) -> Vec<Value> {
     read(text).unwrap().events.into_iter().map(|event| event.json).collect()
@@ -117,7 +118,7 @@ fn any_text_comes_through_an_import_as_it_was() {
         let text = parts.concat();
         let step = json!({"say": [{"type": "text", "text": text}], "calls": [{"tool": "read", "input": {&text: text}, "result": text}]});
         let mut first = Plan::new("always_allow", "").start();
-        first.setup.scenarios = crate::scenario::parse(&json!({"steps": [step]})).unwrap();
+        first.setup.scenarios = crate::scenario::parse(&json!({"steps": [step]}), &mut Compiler::for_a_file()).unwrap();
         let events = first.say(&format!("go{text}")).history();
         let again =
             Plan::new("always_allow", &imported(&events).scenarios()).start().say(&format!("go{text}")).history();

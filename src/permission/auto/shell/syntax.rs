@@ -8,6 +8,8 @@ use crate::permission::auto::verbs::has_word;
 
 /// The parser's memory grows faster than the text on long pipelines.
 const MAX_BYTES: usize = 8 * 1024;
+/// A word holds the text of the commands in it, so their lengths add up to far more than the text's when they nest.
+const MAX_BYTES_OF_COMMANDS: usize = 8 * MAX_BYTES;
 
 /// Nodes that only group or spell other things. Any other kind is not understood.
 const PLAIN_KINDS: &str = "program list pipeline subshell compound_statement redirected_statement negated_command \
@@ -51,7 +53,15 @@ pub fn read(text: &str) -> Script {
     script.doubt = misreading(text).or(tree.root_node().has_error().then_some("the command is not valid shell"));
     // A stack of our own: nesting is as deep as the input likes.
     let mut stack = vec![(tree.root_node(), false)];
+    let mut bytes_of_commands = 0;
     while let Some((node, is_piped_into)) = stack.pop() {
+        if matches!(node.kind(), "command" | "file_redirect" | "variable_assignment") {
+            bytes_of_commands += node.byte_range().len();
+        }
+        if bytes_of_commands > MAX_BYTES_OF_COMMANDS {
+            script.doubt = Some("the command nests too deeply to read");
+            break;
+        }
         script.visit(node, is_piped_into, text);
         let children: Vec<Node> = node.named_children(&mut node.walk()).collect();
         let piped = |index| is_piped_into || (node.kind() == "pipeline" && index > 0);

@@ -12,6 +12,8 @@ use crate::permission::auto::verbs::{self, has_word};
 
 /// How many scripts within scripts, as in `sh -c`, are read for one call.
 const MAX_SCRIPTS: usize = 16;
+/// How many wrappers within wrappers, as in `sudo env`, are opened.
+const MAX_WRAPPERS: usize = 16;
 
 pub fn risks(text: &str) -> Vec<Risk> {
     let mut walk = Walk { scripts: vec![text.into()], cwd: Some(WORKDIR.into()), ..Walk::default() };
@@ -65,9 +67,8 @@ impl Walk {
         for name in &assigned_names {
             self.assignment(name);
         }
-        let mut pending: Vec<Command> = commands.into_iter().rev().collect();
-        while let Some(command) = pending.pop() {
-            pending.extend(self.command(&command));
+        for command in &commands {
+            self.command_and_those_inside(command, 0);
         }
         for file in written_files.iter().chain(&read_files) {
             self.uses_network |= file.text.starts_with("/dev/tcp/") || file.text.starts_with("/dev/udp/");
@@ -77,6 +78,16 @@ impl Walk {
         }
         for file in &written_files {
             self.risks.push(program::writing(file, self.cwd.as_deref()));
+        }
+    }
+
+    fn command_and_those_inside(&mut self, command: &Command, wrappers: usize) {
+        if wrappers > MAX_WRAPPERS {
+            self.risks.push(Risk::unclear("the command has too many wrappers to read"));
+            return;
+        }
+        for inner in self.command(command).iter().rev() {
+            self.command_and_those_inside(inner, wrappers + 1);
         }
     }
 

@@ -1,7 +1,6 @@
 //! A workspace's faults, and which of them hit a request or an event.
 
 use std::cell::LazyCell;
-use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -9,24 +8,16 @@ use crate::contract::fault::{
     Fault, FaultKind, FaultView, RequestFault, StreamFault, parse, sent_types, warning_for_event, warning_for_route,
 };
 use crate::contract::{Finding, FindingRule};
-use crate::runtime::meter::{Charge, Meter};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::limits;
 use crate::wire::text::{clip, one_line};
 
-/// An estimate for one fault, without its texts.
-const FAULT_BYTES: usize = 4096;
-
+#[derive(Default)]
 pub struct Faults {
     list: Vec<Fault>,
-    charge: Charge,
 }
 
 impl Faults {
-    pub fn new(meter: &Arc<Meter>) -> Self {
-        Self { list: Vec::new(), charge: meter.charge(0) }
-    }
-
     /// `known_routes` are those of the API, with `*` for each id.
     pub fn add(&mut self, specs: &[Value], known_routes: &[String]) -> ApiResult<()> {
         ensure(self.list.len() + specs.len() <= limits::FAULTS, || {
@@ -40,7 +31,6 @@ impl Faults {
             if let Some(warning) = &fault.view.warning {
                 tracing::warn!("a fault may never fire: {}", one_line(warning));
             }
-            self.charge.adjust(FAULT_BYTES + 2 * fault.view.action.to_string().len(), 0);
             self.list.push(fault);
         }
         Ok(())
@@ -48,11 +38,10 @@ impl Faults {
 
     pub fn clear(&mut self) {
         self.list = Vec::new();
-        self.charge.set(0);
     }
 
-    pub fn views(&self) -> Vec<FaultView> {
-        self.list.iter().map(|fault| fault.view.clone()).collect()
+    pub fn views(&self) -> impl Iterator<Item = &FaultView> {
+        self.list.iter().map(|fault| &fault.view)
     }
 
     /// Delays add up. Of the other faults that are due, the first fires and the rest wait for the next request.
@@ -96,7 +85,7 @@ impl Faults {
     }
 
     pub fn findings_if_stopped(&self) -> Vec<Finding> {
-        let unfired = self.list.iter().map(|fault| &fault.view).filter(|view| view.fired == 0);
+        let unfired = self.views().filter(|view| view.fired == 0);
         unfired.map(unfired_finding).collect()
     }
 }

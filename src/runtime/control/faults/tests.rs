@@ -4,10 +4,9 @@ use serde_json::{Value, json};
 
 use super::Faults;
 use crate::contract::fault::{RequestFault, StreamFault};
-use crate::runtime::meter::Meter;
 
 fn faults(specs: &[Value]) -> Faults {
-    let mut faults = Faults::new(&Meter::new(1));
+    let mut faults = Faults::default();
     faults
         .add(specs, &["POST /v1/agents", "POST /v1/sessions/*/events", "GET /v1/sessions/*"].map(String::from))
         .unwrap();
@@ -24,7 +23,7 @@ fn a_fault_skips_and_then_hits_as_often_as_it_says() {
     assert_eq!(faults.on_request("GET", "/b", b""), None);
     let statuses = [(); 4].map(|()| faults.on_request("GET", "/a", b"").and_then(|fault| fault.status));
     assert_eq!(statuses, [None, Some(529), Some(529), None]);
-    assert_eq!((faults.views()[0].skipped, faults.views()[0].fired), (1, 2));
+    assert_eq!((faults.views().next().unwrap().skipped, faults.views().next().unwrap().fired), (1, 2));
 }
 
 #[test]
@@ -73,7 +72,7 @@ fn one_bad_fault_is_named_and_none_is_added() {
         (on_post(json!({"status": 500, "headers": {"a b": "c"}})), "do.headers.a b: "),
         (on_post(json!({"status": 500, "headers": {"a": []}})), "do.headers.a: "),
         (on_post(json!({"status": 500, "headers": {"Content-Length": 1}})), "do.headers.Content-Length: "),
-        (on_post(json!({"delay_ms": 600_001})), "do.delay_ms: "),
+        (on_post(json!({"delay_ms": 600_001})), "agents-mock: do.delay_ms: "),
         (json!({"on": {"event": "a"}, "do": {"status": 500}}), "do: on an event"),
         (json!({"on": {"event": "a", "sends": "user.message"}, "do": "cut_stream"}), "on.sends: belongs"),
         (json!({"on": {"request": "POST /a", "sends": "user.msg"}, "do": "lose_response"}), "on.sends: expected"),
@@ -83,7 +82,7 @@ fn one_bad_fault_is_named_and_none_is_added() {
         let mut faults = faults(&[]);
         let error = faults.add(&[on_post(json!("lose_response")), spec], &[]).unwrap_err();
         assert!(error.message.starts_with(cause), "{error}");
-        assert!(faults.views().is_empty());
+        assert!(faults.views().next().is_none());
     }
 }
 
@@ -100,7 +99,7 @@ fn a_fault_that_is_aimed_at_nothing_offers_the_nearest_target() {
         (json!({"event": "event_delta"}), None),
     ] {
         let action = if on["event"].is_null() { "lose_response" } else { "cut_stream" };
-        let warning = faults(&[json!({"on": on, "do": action})]).views().remove(0).warning;
+        let warning = faults(&[json!({"on": on, "do": action})]).views().next().cloned().unwrap().warning;
         assert_eq!(warning.as_ref().and_then(|text| text.rsplit('"').nth(1)), nearest, "{on}");
     }
 }

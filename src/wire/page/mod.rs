@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::check;
+use super::chunks::LongJson;
 use super::error::{ApiError, ApiResult};
 use super::json::Json;
 use super::time::Timestamp;
@@ -158,6 +159,8 @@ pub struct Paging {
     list: List,
     cursor: Option<Cursor>,
     limit: usize,
+    /// A page ends early once it has this much.
+    pub max_bytes: usize,
     /// The client's own `limit` is what ends the page.
     pub limit_was_chosen: bool,
 }
@@ -172,7 +175,13 @@ impl Paging {
             None | Some("") => None,
             Some(text) => Some(Cursor::parse(text, &list)?),
         };
-        Ok(Self { list, cursor, limit: limit as usize, limit_was_chosen: query.limit == Some(limit) })
+        Ok(Self {
+            list,
+            cursor,
+            limit: limit as usize,
+            max_bytes: usize::MAX,
+            limit_was_chosen: query.limit == Some(limit),
+        })
     }
 
     pub fn order(&self) -> Order {
@@ -201,14 +210,8 @@ impl Paging {
                 (goes_on, true)
             }
         };
-        let cursor = |direction, (position, _): &(Position, T)| {
-            Cursor { direction, position: *position, name: String::new() }.text(&self.list)
-        };
-        let next_page = found.last().filter(|_| has_next).map(|last| cursor(Direction::Next, last));
-        let offers_previous = has_previous && self.list.pages_backwards;
-        let prev_page = found.first().filter(|_| offers_previous).map(|first| cursor(Direction::Previous, first));
-        let items = found.into_iter().map(|(_, item)| item).collect();
-        Cut { items, next_page, prev_page, omits_last_cursor: self.list.omits_last_cursor }
+        let (places, items) = found.into_iter().map(|(position, item)| ((position, String::new()), item)).unzip();
+        Cut { items, places, list: self.list, direction, has_previous, has_next, max_bytes: self.max_bytes }
     }
 
     /// For a list that is cheap to walk whole. `items` has each key, in rising order.
@@ -222,12 +225,10 @@ impl Paging {
     pub fn cut_by_name<'a, T>(&self, items: impl Iterator<Item = (&'a str, T)>) -> Cut<T> {
         let last_shown = self.cursor.as_ref().map_or("", |cursor| &cursor.name);
         let mut rest = items.skip_while(|(name, _)| *name <= last_shown);
-        let found: Vec<_> = rest.by_ref().take(self.limit).collect();
-        let next_page = found.last().filter(|_| rest.next().is_some()).map(|(name, _)| {
-            Cursor { direction: Direction::Next, position: 0.into(), name: (*name).into() }.text(&self.list)
-        });
-        let items = found.into_iter().map(|(_, item)| item).collect();
-        Cut { items, next_page, prev_page: None, omits_last_cursor: self.list.omits_last_cursor }
+        let (places, items) =
+            rest.by_ref().take(self.limit).map(|(name, item)| ((0.into(), name.into()), item)).unzip();
+        let (direction, has_next) = (Direction::Next, rest.next().is_some());
+        Cut { items, places, list: self.list, direction, has_previous: false, has_next, max_bytes: self.max_bytes }
     }
 
     /// Nearest to the cursor first.
@@ -260,24 +261,75 @@ impl Paging {
 /// The items of one page, before they are serialised.
 pub struct Cut<T> {
     pub items: Vec<T>,
-    next_page: Option<String>,
-    prev_page: Option<String>,
-    omits_last_cursor: bool,
+    /// The position and the name of each.
+    places: Vec<(Position, String)>,
+    list: List,
+    direction: Direction,
+    has_previous: bool,
+    has_next: bool,
+    max_bytes: usize,
 }
 
 impl<T> Cut<T> {
     pub fn has_more(&self) -> bool {
-        self.next_page.is_some()
+        self.has_next && !self.items.is_empty()
     }
 
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Cut<U> {
-        let Self { items, next_page, prev_page, omits_last_cursor } = self;
-        Cut { items: items.into_iter().map(convert).collect(), next_page, prev_page, omits_last_cursor }
+        let Self { items, places, list, direction, has_previous, has_next, max_bytes } = self;
+        Cut {
+            items: items.into_iter().map(convert).collect(),
+            places,
+            list,
+            direction,
+            has_previous,
+            has_next,
+            max_bytes,
+        }
     }
 
-    pub fn into_page<V>(self, render: impl Fn(T) -> Json<V>) -> Page<V> {
-        let next_page = if self.has_more() || !self.omits_last_cursor { Some(self.next_page) } else { None };
-        Page { data: self.items.into_iter().map(render).collect(), next_page, prev_page: self.prev_page }
+    /// For items that are serialised already, and so take no more memory in a page.
+    pub fn of_any_size(self) -> Self {
+        Self { max_bytes: usize::MAX, ..self }
+    }
+
+    /// If not all fit, it keeps those that are nearest to the cursor.
+    pub fn into_page<V>(mut self, render: impl Fn(T) -> Json<V>) -> Page<V> {
+        let mut items = std::mem::take(&mut self.items);
+        if self.direction == Direction::Previous {
+            items.reverse();
+        }
+        let (mut data, mut bytes) = (Vec::new(), 0);
+        for json in items.into_iter().map(render) {
+            bytes += json.text().len();
+            data.push(json);
+            if bytes >= self.max_bytes {
+                break;
+            }
+        }
+        let left_out = self.places.len() - data.len();
+        if self.direction == Direction::Previous {
+            data.reverse();
+            self.places.drain(..left_out);
+            self.has_previous |= left_out > 0;
+        } else {
+            self.places.truncate(data.len());
+            self.has_next |= left_out > 0;
+        }
+
+        let next_page = self.cursor(Direction::Next, self.places.last().filter(|_| self.has_next));
+        let offers_previous = self.has_previous && self.list.pages_backwards;
+        Page {
+            data,
+            next_page: (next_page.is_some() || !self.list.omits_last_cursor).then_some(next_page),
+            prev_page: self.cursor(Direction::Previous, self.places.first().filter(|_| offers_previous)),
+            was_cut_short: left_out > 0,
+        }
+    }
+
+    fn cursor(&self, direction: Direction, place: Option<&(Position, String)>) -> Option<String> {
+        let (position, name) = place?.clone();
+        Some(Cursor { direction, position, name }.text(&self.list))
     }
 }
 
@@ -291,6 +343,16 @@ pub struct Page<T> {
     next_page: Option<Option<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     prev_page: Option<String>,
+    /// By the mock, for its size.
+    #[serde(skip)]
+    pub was_cut_short: bool,
+}
+
+impl<T: 'static> Page<T> {
+    pub fn into_json(mut self) -> LongJson<Self> {
+        let items = std::mem::take(&mut self.data);
+        LongJson::of(&self).with_list("data", items.into_iter().map(Json::into_raw))
+    }
 }
 
 impl<T> Page<T> {
@@ -342,85 +404,4 @@ impl Cursor {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const LIST: List = List { pages_backwards: true, ..List::newest_first("number") };
-
-    fn paging(list: List, limit: i64, page: Option<&String>) -> ApiResult<Paging> {
-        Paging::new(list, PageQuery { limit: Some(limit), page: page.cloned() }, None)
-    }
-
-    fn cut(list: List, keys: &[i64], page: Option<&String>) -> Cut<i64> {
-        paging(list, 2, page).unwrap().cut_short_list(keys.iter().map(|key| (*key, *key)))
-    }
-
-    fn all_pages(list: List, keys: &[i64]) -> Vec<Vec<i64>> {
-        let mut pages = vec![cut(list, keys, None)];
-        while let Some(next) = &pages[pages.len() - 1].next_page {
-            pages.push(cut(list, keys, Some(next)));
-        }
-        pages.into_iter().map(|page| page.items).collect()
-    }
-
-    #[test]
-    fn cursors_lead_through_every_item_once_in_either_order() {
-        assert_eq!(all_pages(LIST, &[1, 2, 3, 5, 8]), [vec![8, 5], vec![3, 2], vec![1]]);
-        assert_eq!(all_pages(LIST.ordered(Some(Order::Asc)), &[1, 2, 3, 5]), [[1, 2], [3, 5]]);
-        assert_eq!(all_pages(LIST, &[]), [[0; 0]]);
-    }
-
-    #[test]
-    fn prev_page_leads_back_and_ends_at_the_first_page() {
-        let keys = [1, 2, 3, 4, 5];
-        let first = cut(LIST, &keys, None);
-        let second = cut(LIST, &keys, first.next_page.as_ref());
-        let back = cut(LIST, &keys, second.prev_page.as_ref());
-        assert_eq!((back.items, back.next_page, back.prev_page), (first.items, first.next_page.clone(), None));
-        assert_eq!(cut(List::newest_first("number"), &keys, first.next_page.as_ref()).prev_page, None);
-    }
-
-    #[test]
-    fn a_cursor_outlives_its_item_and_ignores_new_ones() {
-        let first = cut(LIST, &[1, 2, 3, 4], None);
-        assert_eq!(cut(LIST, &[1, 2, 4, 9], first.next_page.as_ref()).items, [2, 1]);
-    }
-
-    #[test]
-    fn the_last_page_has_a_null_cursor_or_none_as_its_list_does() {
-        let last_page = |list| Json::of(&cut(list, &[1], None).into_page(|key| Json::of(&key))).text().to_owned();
-        assert_eq!(last_page(LIST), r#"{"data":[1]}"#);
-        assert_eq!(last_page(List { omits_last_cursor: false, ..LIST }), r#"{"data":[1],"next_page":null}"#);
-    }
-
-    #[test]
-    fn the_page_size_setting_caps_a_limit_which_is_then_not_the_clients_choice() {
-        let capped = Paging::new(LIST, PageQuery { limit: Some(3), page: None }, Some(1)).unwrap();
-        assert_eq!(capped.cut_short_list([(1, 1), (2, 2)].into_iter()).items, [2]);
-        assert!(!capped.limit_was_chosen && paging(LIST, 3, None).unwrap().limit_was_chosen);
-    }
-
-    #[test]
-    fn refuses_a_bad_limit_and_a_cursor_of_another_list_or_order() {
-        let cursor = cut(LIST, &[1, 2, 3], None).next_page;
-        let refusal = |list, limit, page: Option<&String>| paging(list, limit, page).err().unwrap().to_string();
-        assert!(refusal(LIST, 0, None).starts_with("limit: ") && refusal(LIST, 101, None).starts_with("limit: "));
-        assert_eq!(refusal(LIST, 1, Some(&"page_e30".into())), "invalid page cursor");
-        assert_eq!(
-            refusal(List::newest_first("other"), 1, cursor.as_ref()),
-            "page token is not valid for this endpoint"
-        );
-        assert_eq!(
-            refusal(List::oldest_first("number"), 1, cursor.as_ref()),
-            "page token order does not match request"
-        );
-    }
-
-    #[test]
-    fn time_filters_keep_or_drop_their_bounds() {
-        let kept = |filter: TimeFilter| (1..=5).filter(|time| filter.keeps(Timestamp(*time))).collect::<Vec<_>>();
-        let (two, four) = (Some(Timestamp(2)), Some(Timestamp(4)));
-        assert_eq!(kept(TimeFilter { since: two, until: four, ..TimeFilter::default() }), [2, 3, 4]);
-        assert_eq!(kept(TimeFilter { after: two, since: two, before: four, until: four }), [3]);
-    }
-}
+mod tests;
