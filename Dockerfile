@@ -15,7 +15,7 @@ RUN set -eu; \
 
 # Dependencies get a layer of their own, which a change to the source leaves cached.
 COPY Cargo.toml Cargo.lock ./
-RUN mkdir src bench && touch src/lib.rs bench/load.rs && echo 'fn main() {}' > src/main.rs \
+RUN mkdir src bench && touch src/lib.rs bench/load.rs bench/floor.rs && echo 'fn main() {}' > src/main.rs \
     && cargo build --release --locked && rm -r src
 
 COPY src src

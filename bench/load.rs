@@ -1,5 +1,8 @@
 //! What only agents-mock can be asked: whole approval flows, growth with state, and memory. `bench/run.py` runs it.
+//!
+//! Name parts to run only those: `flows`, `keys`, `growth` and `neighbours`. `BASELINE` names another build for the flows.
 
+mod neighbours;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
@@ -17,26 +20,75 @@ const SAMPLES: usize = 2000;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    flows().await;
-    paused_memory().await;
-    println!("\n| Growth from 1,000 | Send | Get | Page |\n|---|---|---|---|");
-    for (state, count) in
-        [(State::Sessions, 10_000), (State::Workspaces, 10_000), (State::Events, 10_000), (State::Events, 100_000)]
-    {
-        growth(state, count).await;
+    let parts: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let is_wanted = |name: &str| parts.is_empty() || parts.iter().any(|part| part == name);
+    if is_wanted("flows") {
+        flows().await;
+        paused_memory().await;
+    }
+    if is_wanted("keys") {
+        flows_with_new_keys().await;
+    }
+    if is_wanted("growth") {
+        println!("\n| Growth from 1,000 | Send | Get | Page |\n|---|---|---|---|");
+        for (state, count) in
+            [(State::Sessions, 10_000), (State::Workspaces, 10_000), (State::Events, 10_000), (State::Events, 100_000)]
+        {
+            growth(state, count).await;
+        }
+    }
+    if is_wanted("neighbours") {
+        neighbours::measure().await;
     }
 }
 
+/// The builds take turns, so that noise hits both alike.
 async fn flows() {
-    let server = Process::start(&[]);
-    let client = Client::new(&server.url, "always_ask").await;
-    let (mut memory, start) = (Vec::new(), Instant::now());
-    for _ in 0..FLOW_ROUNDS {
-        stream::iter(0..FLOWS_PER_ROUND).for_each_concurrent(CONNECTIONS, |_| client.approval_flow()).await;
-        memory.push(format!("{:.1}", server.resident_kib() / 1024.0));
+    let mut servers = vec![("agents-mock", Process::start(&[]))];
+    servers.extend(std::env::var("BASELINE").map(|binary| ("baseline", Process::of_binary(&binary, &[]))));
+    let mut subjects = Vec::new();
+    for (name, server) in servers {
+        subjects.push((name, Client::new(&server.url, "always_ask").await, server, Rounds::default()));
     }
-    println!("Approval flows a second: {:.0}", (FLOW_ROUNDS * FLOWS_PER_ROUND) as f64 / start.elapsed().as_secs_f64());
-    println!("Memory after each {FLOWS_PER_ROUND} flows, MiB: {}", memory.join(", "));
+    for _ in 0..FLOW_ROUNDS {
+        for (_, client, server, rounds) in &mut subjects {
+            rounds.add(server, async |_| client.approval_flow().await).await;
+        }
+    }
+    for (name, .., rounds) in subjects {
+        rounds.print(name);
+    }
+}
+
+async fn flows_with_new_keys() {
+    let server = Process::start(&["--forget-idle", "2"]);
+    let (client, mut rounds) = (Client::new(&server.url, "always_ask").await, Rounds::default());
+    for round in 0..FLOW_ROUNDS {
+        let flow =
+            async |number| client.in_workspace(&format!("{round}-{number}"), "always_ask").await.approval_flow().await;
+        rounds.add(&server, flow).await;
+    }
+    rounds.print("A new key for each");
+}
+
+#[derive(Default)]
+struct Rounds {
+    seconds: f64,
+    memory: Vec<String>,
+}
+
+impl Rounds {
+    async fn add(&mut self, server: &Process, flow: impl AsyncFn(usize)) {
+        let start = Instant::now();
+        stream::iter(0..FLOWS_PER_ROUND).for_each_concurrent(CONNECTIONS, |number| flow(number)).await;
+        self.seconds += start.elapsed().as_secs_f64();
+        self.memory.push(format!("{:.1}", server.resident_kib() / 1024.0));
+    }
+
+    fn print(&self, name: &str) {
+        println!("{name}: {:.0} flows a second", (FLOW_ROUNDS * FLOWS_PER_ROUND) as f64 / self.seconds);
+        println!("  memory after each {FLOWS_PER_ROUND}, MiB: {}", self.memory.join(", "));
+    }
 }
 
 async fn paused_memory() {

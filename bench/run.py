@@ -1,4 +1,4 @@
-"""Measures agents-mock beside other mocks and nginx, on loopback, in one run. See docs/performance.md."""
+"""Measures agents-mock beside other mocks, bare axum and nginx, on loopback, in one run. See docs/performance.md."""
 
 import argparse
 import json
@@ -124,10 +124,17 @@ def agents_mock(name: str, binary: Path) -> Subject:
     return Subject(name, lambda port: f"{binary} --port {port} --max-state-mb 8192")
 
 
+def build_floor() -> str:
+    command = ["cargo", "bench", "--locked", "--no-run", "--bench", "floor", "--message-format", "json"]
+    artifacts = map(json.loads, subprocess.check_output(command, cwd=ROOT, text=True).splitlines())
+    return next(str(each["executable"]) for each in artifacts if each.get("target", {}).get("name") == "floor")
+
+
 def prepare() -> list[Subject]:
     if missing := [tool for tool in ("wrk", "nginx", "java", "npm") if not shutil.which(tool)]:
         sys.exit(f"install {', '.join(missing)} first")
     (WORK / "mappings").mkdir(parents=True, exist_ok=True)
+    floor = build_floor()
     subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", WORK, *PEERS], check=True)
     ours = agents_mock("agents-mock", BINARY)
@@ -157,6 +164,7 @@ def prepare() -> list[Subject]:
         Subject("aimock", lambda port: f"{aimock} -p {port}", "/v1/messages", json.dumps(MESSAGE)),
         Subject("Steady", lambda port: f"{steady} --host 127.0.0.1 -p {port} -q spec.json"),
         Subject("WireMock", lambda port: f"{wiremock} --port {port}"),
+        Subject("bare axum", lambda port: f"{floor} {port}"),
         Subject("nginx", nginx),
     ]
 
@@ -165,7 +173,7 @@ def report(subjects: list[Subject]) -> None:
     print("| Server | To first 200, ms | Idle memory, MiB | POSTs a second | p99, ms |\n|---|---|---|---|---|")
     for each in subjects:
         print(f"| {each.name} | {each['start']:.1f} | {each['memory']:.1f} | {each['rate']:,.0f} | {each['p99']:.2f} |")
-    *builds, aimock, steady, wiremock, ceiling = subjects
+    *builds, aimock, steady, wiremock, floor, ceiling = subjects
     mocks = [aimock, steady, wiremock]
     print(f"\n| Ratio | {' | '.join(build.name for build in builds)} |\n|---{'|---' * len(builds)}|")
     for name, measure, divisor in [
@@ -173,6 +181,7 @@ def report(subjects: list[Subject]) -> None:
         ("Start, to Steady's", "start", steady["start"]),
         ("Idle memory, to the leanest mock's", "memory", min(mock["memory"] for mock in mocks)),
         ("POSTs, to the fastest mock's", "rate", max(mock["rate"] for mock in mocks)),
+        ("POSTs, to bare axum's", "rate", floor["rate"]),
         ("POSTs, to nginx's", "rate", ceiling["rate"]),
         ("p99, to the best mock's", "p99", min(mock["p99"] for mock in mocks)),
     ]:
@@ -217,7 +226,8 @@ def main() -> None:
             for measure, value in sample(subject).items():
                 subject.samples.setdefault(measure, []).append(value)
     report(subjects)
-    subprocess.run(["cargo", "bench", "--quiet", "--locked", "--bench", "load"], cwd=ROOT, check=True)
+    env = os.environ | ({"BASELINE": str(baseline.resolve())} if baseline else {})
+    subprocess.run(["cargo", "bench", "--quiet", "--locked", "--bench", "load"], cwd=ROOT, env=env, check=True)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,66 @@
 
 use std::path::Path;
 
+use crate::contract::cases::Case;
 use crate::permission::auto::{Question, ask_builtin_rules};
-use crate::project::{FixtureKind, SourceFile, load_sources};
+use crate::permission::gate;
+use crate::project::{FixtureKind, SourceFile, load, load_sources};
+use crate::transcript::{Import, Transcript, compare};
 use crate::wire::page::{ALL_KEYS, List, PageQuery, Paging};
+use crate::wire::pattern::Compiler;
+
+const PROJECT_FILES: [&str; 11] = [
+    "agents/lead.md",
+    "agents/helper.yaml",
+    "tools/count.json",
+    "skills/notes/SKILL.md",
+    "environments/box.yaml",
+    "deployments/nightly.yaml",
+    "vaults/keys.yaml",
+    "memory_stores/notes.yaml",
+    "claude-lock.json",
+    "expectations.yaml",
+    "other.yaml",
+];
+
+pub fn transcript(text: &str) {
+    let Ok(transcript) = Transcript::parse(Path::new("session.json"), text) else { return };
+    compare(&transcript, None).ok();
+    if let Ok(import) = Import::of(transcript, None) {
+        import.files().ok();
+    }
+}
+
+/// Form feeds set the texts of [`PROJECT_FILES`] apart.
+pub fn project(text: &str) {
+    // A path in a file must not lead out of the folder. An escape or a brace could spell one.
+    let is_absolute = |(at, _)| !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || "./:*".contains(c));
+    if text.match_indices('/').any(is_absolute) || text.contains('\\') || text.matches("..").count() > 8 {
+        return;
+    }
+    let root = std::env::temp_dir().join(format!("agents-mock-fuzz-{}", std::process::id())).join("a/".repeat(9));
+    let mut texts = text.split('\u{c}');
+    for path in PROJECT_FILES.map(|name| root.join(name)) {
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        match texts.next().filter(|text| !text.is_empty()) {
+            Some(text) => std::fs::write(path, text).unwrap(),
+            None => drop(std::fs::remove_file(path)),
+        }
+    }
+    let fixtures = load(&root);
+    let project = fixtures.project();
+    gate::hold(&project, &fixtures.expectations);
+    gate::audit(&project, &[]);
+    assert!(gate::diff(&project, &project, None).is_empty());
+}
+
+pub fn case(text: &str) {
+    let Ok(source) = SourceFile::parse(Path::new("case.yaml"), text) else { return };
+    match Case::parse(&source.value, "case", &mut Compiler::for_a_request(usize::MAX)) {
+        Ok(case) => drop(case.listed()),
+        Err(error) => drop(source.locate(&error)),
+    }
+}
 
 pub fn front_matter(text: &str) {
     use FixtureKind::*;

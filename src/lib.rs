@@ -31,7 +31,7 @@ mod project;
 mod runtime;
 mod scenario;
 mod server;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", fuzzing))]
 mod transcript;
 mod wire;
 

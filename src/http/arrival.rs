@@ -7,7 +7,7 @@ use axum::response::Response;
 use futures_util::FutureExt;
 
 use super::connection::Peer;
-use super::handling::Needs;
+use super::handling::Effort;
 use super::incoming::Incoming;
 use super::operation::Operation;
 use super::origin::check_origin;
@@ -15,10 +15,12 @@ use super::pipeline::{self, REQUEST_ID_HEADER};
 use super::response::{error_response, set_header};
 use super::{body, gates, unrouted};
 use crate::runtime::Mock;
+use crate::runtime::lane::Lane;
 use crate::wire::id::Prefix;
 use crate::wire::limits::MIB;
 
 const REQUEST_PREFIX: Prefix = Prefix::new("req");
+const TINY_BODY_BYTES: usize = 1024;
 /// A workspace receives one body of more than this at a time.
 const LARGE_BODY_BYTES: usize = MIB;
 
@@ -59,11 +61,27 @@ pub async fn serve(mock: Arc<Mock>, operations: &'static [Operation], request: H
     if !body::is_known_to_fit(&body, body::SMALL_BYTES) {
         return lane.spawn(receive_and_answer(incoming, body).boxed()).await;
     }
+    let is_tiny = body::is_known_to_fit(&body, TINY_BODY_BYTES);
     incoming.read_body(body).await;
-    if handling.needs == Needs::Nothing {
-        return pipeline::answer(incoming).boxed().await;
+    match handling.effort {
+        Effort::None => pipeline::answer(incoming).boxed().await,
+        Effort::AsItsBody if is_tiny => answer_here_if_idle(incoming, &lane).await,
+        Effort::AsItsBody | Effort::Unbounded => lane.spawn(pipeline::answer(incoming)).await,
     }
-    lane.spawn(pipeline::answer(incoming)).await
+}
+
+async fn answer_here_if_idle(incoming: Box<Incoming>, lane: &Lane) -> Response {
+    let workspace = incoming.workspace().cloned();
+    let mut answering = pipeline::answer(incoming).boxed();
+    let answered = lane.borrow_if_idle(|| (&mut answering).now_or_never()).flatten();
+    // A reset can have left this the last holder, and freeing a workspace takes as long as it is large.
+    if let Some(ended) = workspace.and_then(Arc::into_inner).map(Box::new) {
+        lane.spawn(async { drop(ended) }).detach();
+    }
+    let Some(response) = answered else { return lane.spawn(answering).await };
+    // Requests that arrived together are answered together, so their client is woken once and not for each.
+    tokio::task::yield_now().await;
+    response
 }
 
 async fn receive_and_answer(mut incoming: Box<Incoming>, body: axum::body::Body) -> Response {

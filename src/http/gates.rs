@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, HeaderName, header};
 use chrono::NaiveDate;
 use sha2::{Digest, Sha256};
 
-use super::handling::{Authorization, Beta, Handling, MANAGED_AGENTS_BETA, Needs};
+use super::handling::{Authorization, Beta, Handling, MANAGED_AGENTS_BETA};
 use super::operation::Operation;
 use super::request::PathParams;
 use super::unrouted;
@@ -42,7 +42,7 @@ fn lacks_inspector_token(mock: &Mock, operation: &Operation, path: &str) -> bool
     Sha256::digest(token) != Sha256::digest(&mock.inspector_token)
 }
 
-/// `None` on a route that takes no key, and for a new key on a route that needs no workspace.
+/// `None` on a route that takes no key, and for a new key on a route that makes no workspace.
 pub async fn find_caller(mock: &Arc<Mock>, handling: Handling, headers: &HeaderMap) -> ApiResult<Option<Caller>> {
     if !handling.authorization.needs_key() {
         return Ok(None);
@@ -52,7 +52,7 @@ pub async fn find_caller(mock: &Arc<Mock>, handling: Handling, headers: &HeaderM
         return Err(ApiError::new(401, "Authentication failed").no_retry().hint(hint));
     };
     let known = mock.known_caller(key)?;
-    if known.is_some() || handling.needs != Needs::Workspace {
+    if known.is_some() || !handling.makes_workspace {
         return Ok(known);
     }
     let (shared, key) = (mock.clone(), key.to_vec());

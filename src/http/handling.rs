@@ -18,7 +18,9 @@ pub struct Handling {
     pub events: Option<EventTraffic>,
     /// Whether a stub may answer in its place.
     pub takes_stubs: bool,
-    pub needs: Needs,
+    /// Whether a new key gets a workspace. If not, the route works on a server that has no room for another.
+    pub makes_workspace: bool,
+    pub effort: Effort,
 }
 
 impl Handling {
@@ -31,7 +33,8 @@ impl Handling {
         redaction: Redaction::SecretFields,
         events: None,
         takes_stubs: false,
-        needs: Needs::Workspace,
+        makes_workspace: true,
+        effort: Effort::Unbounded,
     };
 
     pub const CONTROL: Self =
@@ -67,15 +70,15 @@ impl Authorization {
     }
 }
 
-/// What its handler cannot do without.
+/// How long its handler can take, and so where it runs.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Needs {
-    /// If it takes a key, a new key gets one.
-    Workspace,
-    /// It runs on a workspace's lane if the key has one, and so works on a server that has no room for another.
-    Lane,
-    /// It takes no lock and no time, and is answered beside the connections however busy the lanes are.
-    Nothing,
+pub enum Effort {
+    /// It runs on a lane.
+    Unbounded,
+    /// It reads nothing stored that can be large. With a tiny body and an idle lane, it is not worth a change of thread.
+    AsItsBody,
+    /// It takes no lock, and is answered however busy the lanes are.
+    None,
 }
 
 /// What a route makes of the `anthropic-beta` header.

@@ -15,7 +15,7 @@ use super::request::PathParams;
 use crate::contract::cases::{Reply, TracedRequest};
 use crate::contract::fault::{RequestFault, sent_types};
 use crate::contract::{FailedRequest, Finding, FindingRule};
-use crate::runtime::control::{Exchange, ExchangeKind, KeptBody, redact_text};
+use crate::runtime::control::{Exchange, ExchangeKind, KeptBody, redact_urls_in};
 use crate::runtime::lane::Lane;
 use crate::runtime::session::LiveSession;
 use crate::runtime::{Caller, Mock, Visit, Workspace};
@@ -145,7 +145,7 @@ impl Incoming {
     fn record_as_finding(&self, error: &ApiError) {
         let path = clip(self.head.uri.path(), 200);
         let message = format!("{} {path} got {}: {}", self.head.method, error.status, error.explained());
-        let message = redact_text(&message);
+        let message = redact_urls_in(&message);
         let Some(workspace) = self.workspace() else {
             tracing::warn!("{}", one_line(&clip(&message, 1000)));
             return;

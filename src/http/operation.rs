@@ -5,7 +5,7 @@ use schemars::SchemaGenerator;
 use serde_json::Value;
 
 use super::extract::FromRequest;
-use super::handling::{Authorization, Beta, BodyLimit, Handling, Needs};
+use super::handling::{Authorization, Beta, BodyLimit, Effort, Handling};
 use super::reply::{IntoReply, Reply};
 use super::request::{Request, param_name};
 use crate::wire::error::ApiResult;
@@ -71,8 +71,8 @@ impl Operation {
         self
     }
 
-    pub fn needs(mut self, needs: Needs) -> Self {
-        self.handling.needs = needs;
+    pub fn effort(mut self, effort: Effort) -> Self {
+        self.handling.effort = effort;
         self
     }
 

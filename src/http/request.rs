@@ -47,7 +47,7 @@ pub fn param_name(segment: &str) -> Option<&str> {
 pub struct Request<'a> {
     pub mock: &'a Arc<Mock>,
     pub peer: &'a Peer,
-    /// `None` on a route that takes no key, or needs no workspace.
+    /// `None` on a route that takes no key, or makes no workspace.
     pub caller: Option<&'a Caller>,
     pub head: &'a Parts,
     pub params: PathParams<'a>,

@@ -61,13 +61,28 @@ impl Lane {
         })
     }
 
+    /// Does a moment's work on this thread, as if it were the lane's. `None` if the lane has a thread.
+    pub fn borrow_if_idle<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        if std::mem::replace(&mut self.0.queue.lock().has_thread, true) {
+            return None;
+        }
+        let _loan = Loan(self);
+        Some(work())
+    }
+
     fn push(&self, task: Runnable) {
         let mut queue = self.0.queue.lock();
         queue.tasks.push_back(task);
         let had_thread = std::mem::replace(&mut queue.has_thread, true);
         drop(queue);
-        if !had_thread && let Some(runtime) = self.0.runtime.get() {
-            let shift = Shift { lane: self.clone(), is_over: false };
+        if !had_thread {
+            self.start_shift();
+        }
+    }
+
+    fn start_shift(&self) {
+        let shift = Shift { lane: self.clone(), is_over: false };
+        if let Some(runtime) = self.0.runtime.get() {
             runtime.spawn_blocking(move || shift.work());
         }
     }
@@ -78,6 +93,21 @@ impl Lane {
         let task = queue.tasks.pop_front();
         queue.has_thread = task.is_some();
         task
+    }
+}
+
+/// Gives a borrowed lane back, also after a panic.
+struct Loan<'a>(&'a Lane);
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        let mut queue = self.0.0.queue.lock();
+        let has_tasks = !queue.tasks.is_empty();
+        queue.has_thread = has_tasks;
+        drop(queue);
+        if has_tasks {
+            self.0.start_shift();
+        }
     }
 }
 
@@ -120,7 +150,9 @@ mod tests {
         };
         let (second, third) = (stuck.spawn(note("second")), stuck.spawn(note("third")));
 
-        Lane::default().spawn(note("other")).await;
+        let other = Lane::default();
+        other.borrow_if_idle(|| other.spawn(note("other"))).unwrap().await;
+        assert_eq!(stuck.borrow_if_idle(|| ()), None);
         release.send(()).unwrap();
         tokio::join!(third, second);
 

@@ -19,6 +19,8 @@ const WORKING_BYTES: usize = 24 * MIB;
 const FINISHING_BYTES: usize = 8 * MIB;
 /// What a session may still take at one go on a full server, so that an ordinary turn reaches its end.
 const TURN_BYTES: usize = MIB;
+/// As it was accepted, in the log, and as the text that the model hears.
+const COPIES_OF_INPUT: usize = 3;
 
 pub struct Meter {
     limit: usize,
@@ -100,22 +102,27 @@ impl Drop for Reservation<'_> {
 /// The memory that a session may take while this thread plays it.
 pub struct TurnRoom<'a> {
     meter: &'a Meter,
-    at_start: Cell<isize>,
+    at_start: isize,
+    /// What it may take on a full server.
+    allowance: Cell<usize>,
 }
 
 impl<'a> TurnRoom<'a> {
     pub fn new(meter: &'a Meter) -> Self {
-        Self { meter, at_start: heap::allocated_by_this_thread().into() }
+        Self { meter, at_start: heap::allocated_by_this_thread(), allowance: TURN_BYTES.into() }
     }
 
-    /// What the thread has taken so far was not the turn's doing.
-    pub fn restart(&self) {
-        self.at_start.set(heap::allocated_by_this_thread());
+    /// What the thread has taken so far is events that were admitted, and the turn must be able to log them.
+    pub fn allow_for_input(&self) {
+        self.allowance.set(TURN_BYTES + COPIES_OF_INPUT * self.taken());
     }
 
     pub fn left(&self) -> usize {
-        let taken = (heap::allocated_by_this_thread() - self.at_start.get()).try_into().unwrap_or(0);
-        let when_full = TURN_BYTES.saturating_sub(taken).min(self.meter.room_to_finish());
+        let when_full = self.allowance.get().saturating_sub(self.taken()).min(self.meter.room_to_finish());
         self.meter.limit.saturating_sub(self.meter.used()).max(when_full)
+    }
+
+    fn taken(&self) -> usize {
+        (heap::allocated_by_this_thread() - self.at_start).try_into().unwrap_or(0)
     }
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::api::dream::DreamError;
 use crate::api::memory::{Text, path};
 use crate::wire::check;
-use crate::wire::error::ApiResult;
+use crate::wire::error::{ApiError, ApiResult};
 
 const DAY_MS: u64 = 86_400_000;
 
@@ -32,8 +32,8 @@ impl Default for DreamScript {
 
 impl DreamScript {
     pub fn check(&self) -> ApiResult<()> {
-        check::range("pending_ms", self.pending_ms, 0, DAY_MS)?;
-        check::range("running_ms", self.running_ms, 0, DAY_MS)?;
+        check::range("pending_ms", self.pending_ms, 0, DAY_MS).map_err(ApiError::of_the_mock)?;
+        check::range("running_ms", self.running_ms, 0, DAY_MS).map_err(ApiError::of_the_mock)?;
         for (memory, content) in &self.memories {
             let checked = path::check(memory).and_then(|()| Text::new(content.as_deref().unwrap_or_default()));
             checked.map_err(|error| error.under(format_args!("memories.{memory}")))?;

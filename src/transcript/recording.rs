@@ -36,7 +36,7 @@ impl Transcript {
         Self::parse(path, &read_text(path, "a transcript", TRANSCRIPT_BYTES)?)
     }
 
-    pub(super) fn parse(path: &Path, text: &str) -> Result<Self, FileError> {
+    pub fn parse(path: &Path, text: &str) -> Result<Self, FileError> {
         let Contents { mut events, session } =
             read(&with_plain_lines(text)).map_err(|bad| FileError::new(path, bad.cause).at_line(bad.line))?;
         if events.is_empty() {

@@ -129,6 +129,17 @@ def eventually(probe, seconds=20):
     return result
 
 
+def is_gone(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+def peak_mb(server):
+    return int(Path(f"/proc/{server.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
 def cli(*args, **options):
     return subprocess.run([BINARY, *map(str, args)], capture_output=True, text=True, timeout=170, **options)
 

@@ -5,12 +5,11 @@ import pty
 import signal
 import subprocess
 import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from support import BINARY, ROOT, cli
+from support import BINARY, ROOT, cli, is_gone
 
 POLLING = ROOT / "examples/polling_client.py"
 # The polling client without its loop: it leaves a call unanswered.
@@ -22,11 +21,6 @@ first = {"type": "user.message", "content": [{"type": "text", "text": "@call bas
 api("sessions", {"agent": agent["id"], "environment_id": api("environments", {"name": "e"})["id"], "initial_events": [first]})
 """
 )
-
-
-def is_gone(pid):
-    stat = Path(f"/proc/{pid}/stat")
-    return not stat.exists() or stat.read_text().split()[2] == "Z"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

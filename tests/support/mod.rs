@@ -5,10 +5,19 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use reqwest::{Method, Response};
+use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
 
 pub const TIMEOUT: Duration = Duration::from_secs(120);
+
+pub fn message(text: &str) -> Value {
+    json!({"type": "user.message", "content": [{"type": "text", "text": text}]})
+}
+
+/// Reads the body, and keeps none of it.
+pub async fn drain(mut response: Response) {
+    while response.chunk().await.unwrap().is_some() {}
+}
 
 /// The server as a process of its own, so that its memory can be read.
 pub struct Process {
@@ -18,7 +27,11 @@ pub struct Process {
 
 impl Process {
     pub fn start(flags: &[&str]) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_agents-mock"));
+        Self::of_binary(env!("CARGO_BIN_EXE_agents-mock"), flags)
+    }
+
+    pub fn of_binary(binary: &str, flags: &[&str]) -> Self {
+        let mut command = Command::new(binary);
         let mut child = command.args(["--port", "0", "--quiet"]).args(flags).stdout(Stdio::piped()).spawn().unwrap();
         let ready = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self { child, url: ready.strip_prefix("listening on ").unwrap().into() }
@@ -76,12 +89,27 @@ impl Client {
         Self { session_params: json!({"agent": agent["id"], "environment_id": environment["id"]}), ..client }
     }
 
-    pub async fn request(&self, method: Method, path: &str, body: Option<&Value>) -> Response {
-        let request = (self.http.request(method, format!("{}{path}", self.url)))
+    pub fn session_params(&self) -> Value {
+        self.session_params.clone()
+    }
+
+    pub fn prepare(&self, method: Method, path: &str) -> RequestBuilder {
+        (self.http.request(method, format!("{}{path}", self.url)))
             .header("x-api-key", &self.key)
             .header("anthropic-version", "2023-06-01")
-            .header("anthropic-beta", "managed-agents-2026-04-01");
+            .header("anthropic-beta", "managed-agents-2026-04-01")
+    }
+
+    pub async fn request(&self, method: Method, path: &str, body: Option<&Value>) -> Response {
+        let request = self.prepare(method, path);
         if let Some(body) = body { request.json(body) } else { request }.send().await.unwrap()
+    }
+
+    /// A form of one file.
+    pub fn upload(&self, path: &str, field: &str, name: &str, content: &[u8]) -> RequestBuilder {
+        let head = format!("--edge\r\nContent-Disposition: form-data; name=\"{field}\"; filename=\"{name}\"\r\n\r\n");
+        let form = [head.as_bytes(), content, b"\r\n--edge--\r\n"].concat();
+        self.prepare(Method::POST, path).header("content-type", "multipart/form-data; boundary=edge").body(form)
     }
 
     pub async fn ok(&self, method: Method, path: &str, body: Option<&Value>) -> Value {
@@ -105,8 +133,7 @@ impl Client {
     }
 
     pub async fn say(&self, session: &str, text: &str) {
-        let message = json!({"type": "user.message", "content": [{"type": "text", "text": text}]});
-        self.post(&format!("{session}/events"), &json!({ "events": [message] })).await;
+        self.post(&format!("{session}/events"), &json!({ "events": [message(text)] })).await;
     }
 
     pub async fn stream(&self, session: &str) -> Stream {

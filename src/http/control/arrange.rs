@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::contract::fault::{FaultSpec, FaultView};
 use crate::engine::Settings;
 use crate::http::extract::{Body, Document};
-use crate::http::handling::{Handling, Needs};
+use crate::http::handling::Handling;
 use crate::http::operation::Operation;
 use crate::http::reply::Data;
 use crate::http::request::Request;
@@ -35,10 +35,9 @@ pub fn operations() -> Vec<Operation> {
         Operation::new(
             "POST /_mock/reset",
             "Go back to the fixtures or the checkpoint, and end all streams",
-            CONTROL,
+            Handling { makes_workspace: false, ..CONTROL },
             reset,
         )
-        .needs(Needs::Lane)
         .needs_no_room(),
         Operation::new(
             "POST /_mock/checkpoint",

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::contract::{FindingRule, Palette, Report, Standard};
 use crate::engine::view::DecisionView;
 use crate::http::extract::Query;
-use crate::http::handling::{Authorization, Handling, Needs};
+use crate::http::handling::{Authorization, Effort, Handling};
 use crate::http::operation::Operation;
 use crate::http::reply::{Data, IntoReply, Reply};
 use crate::http::request::Request;
@@ -24,7 +24,7 @@ pub fn operations() -> Vec<Operation> {
     vec![
         Operation::new("GET /_mock/health", "Readiness and version", CONTROL, health)
             .authorization(Authorization::None)
-            .needs(Needs::Nothing),
+            .effort(Effort::None),
         Operation::new(
             "GET /_mock/sessions/{session_id}/decisions",
             "For each call: the policy, its source, the verdict and why",

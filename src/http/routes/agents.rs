@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::common::{self, Routed};
 use crate::api::agent::{AgentCreate, AgentUpdate, AgentView};
 use crate::http::extract::{Body, FromRequest, Query};
-use crate::http::handling::{Beta, Handling};
+use crate::http::handling::{Beta, Effort, Handling};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
 use crate::runtime::resources::{AgentHistory, Item, Shown, agents};
@@ -24,7 +24,9 @@ pub fn operations() -> Vec<Operation> {
     // Observed: without the beta this route exists, and takes another body.
     let refusal = || ApiError::invalid("Failed to parse request body: unknown field \"model\"");
     vec![
-        Operation::new("POST /v1/agents", "Create an agent", API, create).beta(Beta::managed_agents_or(refusal)),
+        Operation::new("POST /v1/agents", "Create an agent", API, create)
+            .beta(Beta::managed_agents_or(refusal))
+            .effort(Effort::AsItsBody),
         Operation::new("GET /v1/agents", "List agents", API, list),
         Operation::new("GET /v1/agents/{agent_id}", "Get an agent", API, retrieve),
         Operation::new("POST /v1/agents/{agent_id}", "Update an agent", API, update),

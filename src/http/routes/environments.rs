@@ -8,7 +8,7 @@ use crate::api::deleted::Deleted;
 use crate::api::environment::{Environment, EnvironmentCreate, EnvironmentUpdate};
 use crate::api::record::Record;
 use crate::http::extract::{Body, Query};
-use crate::http::handling::{Beta, Handling, RetryAdvice};
+use crate::http::handling::{Beta, Effort, Handling, RetryAdvice};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
 use crate::runtime::resources::{environments, stored};
@@ -24,7 +24,8 @@ type EnvironmentRecord = Record<Environment>;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new("POST /v1/environments", "Create an environment", ENVIRONMENTS, create),
+        Operation::new("POST /v1/environments", "Create an environment", ENVIRONMENTS, create)
+            .effort(Effort::AsItsBody),
         Operation::new("GET /v1/environments", "List environments", ENVIRONMENTS, list::<EnvironmentRecord>),
         Operation::new(
             "GET /v1/environments/{environment_id}",

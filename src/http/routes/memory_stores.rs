@@ -7,7 +7,7 @@ use super::common::{Routed, archive, delete, retrieve};
 use crate::api::memory::{MemoryStore, MemoryStoreCreate, MemoryStoreUpdate, MemoryStoreView};
 use crate::api::record::Resource;
 use crate::http::extract::{Body, Query};
-use crate::http::handling::{Beta, Handling};
+use crate::http::handling::{Beta, Effort, Handling};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
 use crate::runtime::resources::memory_stores::{self, StoreJson};
@@ -21,7 +21,7 @@ pub const STORES: Handling =
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new("POST /v1/memory_stores", "Create a memory store", STORES, create),
+        Operation::new("POST /v1/memory_stores", "Create a memory store", STORES, create).effort(Effort::AsItsBody),
         Operation::new("GET /v1/memory_stores", "List memory stores", STORES, list),
         Operation::new("GET /v1/memory_stores/{memory_store_id}", "Get a memory store", STORES, retrieve::<Memories>),
         Operation::new("POST /v1/memory_stores/{memory_store_id}", "Update a memory store", STORES, update),

@@ -4,7 +4,7 @@ use super::common::{Routed, archive, delete, list, retrieve};
 use crate::api::record::Record;
 use crate::api::vault::{Credential, CredentialCreate, CredentialUpdate, Validation, Vault, VaultCreate, VaultUpdate};
 use crate::http::extract::Body;
-use crate::http::handling::Handling;
+use crate::http::handling::{Effort, Handling};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
 use crate::runtime::control::Redaction;
@@ -20,7 +20,7 @@ type CredentialRecord = Record<Credential>;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new("POST /v1/vaults", "Create a vault", API, create_vault),
+        Operation::new("POST /v1/vaults", "Create a vault", API, create_vault).effort(Effort::AsItsBody),
         Operation::new("GET /v1/vaults", "List vaults", API, list::<VaultRecord>),
         Operation::new("GET /v1/vaults/{vault_id}", "Get a vault", API, retrieve::<VaultRecord>),
         Operation::new("POST /v1/vaults/{vault_id}", "Update a vault", API, update_vault),

@@ -68,12 +68,12 @@ impl Exchange {
             at: self.at,
             kind: self.kind,
             method: clip(self.method.as_str(), 20).into(),
-            path: redact_text(path).into(),
+            path: redact_text(path),
             query: redact_query(query),
             status: self.status,
             body: self.body.view(),
             body_bytes: self.body.size,
-            error: self.error.as_deref().map(|error| redact_text(error).into()),
+            error: self.error.as_deref().map(redact_text),
             fault: self.fault.clone(),
         }
     }

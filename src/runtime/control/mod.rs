@@ -14,7 +14,7 @@ pub use self::faults::Faults;
 pub use self::finding_log::FindingLog;
 pub use self::journal::{Exchange, ExchangeKind, Journal, JournalView, KeptBody};
 pub use self::recorder::Recorder;
-pub use self::redact::{Redaction, redact_text, redact_url};
+pub use self::redact::{Redaction, redact_url, redact_urls_in};
 pub use self::setup_store::SetupStore;
 pub use self::stubs::Stubs;
 pub use self::traffic::Traffic;

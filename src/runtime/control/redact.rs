@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
@@ -35,7 +35,7 @@ pub enum Redaction {
 pub fn redact_body(value: &mut Value, redaction: Redaction) {
     match value {
         Value::String(_) | Value::Number(_) if redaction == Redaction::AllValues => *value = REDACTED.into(),
-        Value::String(text) => *text = redact_text(text).into(),
+        Value::String(text) => *text = redact_text(text),
         Value::Array(items) => {
             for item in items {
                 redact_body(item, redaction);
@@ -54,7 +54,7 @@ fn redact_fields(fields: Object, redaction: Redaction) -> Object {
         let of_parent = if names_a_secret && key == "value" { Redaction::AllValues } else { redaction };
         let redaction = redaction_of_field(&key, &field, of_parent);
         redact_body(&mut field, redaction);
-        (redact_text(&key).into(), field)
+        (redact_text(&key), field)
     };
     fields.into_iter().map(redact).collect()
 }
@@ -78,12 +78,17 @@ pub fn redact_query(query: &str) -> String {
     redacted.finish()
 }
 
-/// Without what looks like a credential, and without the user, password and query of each URL.
-pub fn redact_text(text: &str) -> Cow<'_, str> {
-    match URL.replace_all(text, |url: &Captures| format!("://{}", &url[1])) {
-        Cow::Borrowed(text) => without_credentials(text),
-        Cow::Owned(text) => without_credentials(&text).into_owned().into(),
+/// Also without anything else that looks like a credential.
+pub fn redact_text(text: &str) -> String {
+    without_credentials(&redact_urls_in(text)).into_owned()
+}
+
+/// Without the user, password and query of each URL.
+pub fn redact_urls_in(text: &str) -> Cow<'_, str> {
+    if !text.contains("://") {
+        return text.into();
     }
+    URL.replace_all(text, "://$1")
 }
 
 /// Without its user, password and query string, any of which can be a secret.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::id_index::IdIndex;
 use crate::api::file::File;
 use crate::api::record::{Record, Resource};
 use crate::wire::error::ApiResult;
@@ -36,8 +37,7 @@ pub trait Shown: Item {
 #[derive(Clone)]
 pub struct Collection<T> {
     by_sequence: BTreeMap<i64, Arc<T>>,
-    /// A hash table would stop every request for tens of milliseconds each time that a large one doubles.
-    sequences: BTreeMap<Id, i64>,
+    sequences: IdIndex,
     /// By an alias of a fixture, the id that it leads to.
     aliases: Option<Arc<BTreeMap<Id, Id>>>,
     /// A number is never used twice, so a cursor stays right after deletes.
@@ -46,7 +46,7 @@ pub struct Collection<T> {
 
 impl<T> Default for Collection<T> {
     fn default() -> Self {
-        Self { by_sequence: BTreeMap::new(), sequences: BTreeMap::new(), aliases: None, last_sequence: 0 }
+        Self { by_sequence: BTreeMap::new(), sequences: IdIndex::default(), aliases: None, last_sequence: 0 }
     }
 }
 
@@ -68,12 +68,12 @@ impl<T: Item> Collection<T> {
     }
 
     pub fn contains(&self, id: Id) -> bool {
-        self.sequences.contains_key(&id)
+        self.sequences.get(id).is_some()
     }
 
     /// The item's key in lists.
     pub fn sequence(&self, id: &str) -> ApiResult<i64> {
-        self.sequences.get(&self.current_id(id)?).copied().ok_or_else(|| T::Kind::not_found(id))
+        self.sequences.get(self.current_id(id)?).ok_or_else(|| T::Kind::not_found(id))
     }
 
     pub fn get(&self, id: &str) -> ApiResult<&T> {
@@ -87,7 +87,7 @@ impl<T: Item> Collection<T> {
 
     pub fn remove(&mut self, id: &str) -> ApiResult<Arc<T>> {
         let item = self.by_sequence.remove(&self.sequence(id)?).ok_or_else(|| T::Kind::not_found(id))?;
-        self.sequences.remove(&item.id());
+        self.sequences.remove(item.id());
         Ok(item)
     }
 

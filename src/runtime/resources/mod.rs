@@ -7,6 +7,7 @@ pub mod deployments;
 pub mod dreams;
 pub mod environments;
 pub mod files;
+mod id_index;
 mod memories;
 pub mod memory_stores;
 pub mod skills;

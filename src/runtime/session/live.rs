@@ -213,7 +213,7 @@ impl LiveSession {
             effects: Vec::new(),
         };
         let result = act(state, &mut cx);
-        room.restart();
+        room.allow_for_input();
         self.advance(state, &mut cx);
         result
     }
