@@ -10,6 +10,7 @@ from agents_mock import Server, Workspace
 CORPUS = Path(__file__).parent / "corpus"
 HEADERS = {"anthropic-version": "2023-06-01", "anthropic-beta": "managed-agents-2026-04-01"}
 ID_FIELDS = {"user.tool_confirmation": "tool_use_id", "user.custom_tool_result": "custom_tool_use_id"}
+LOCKED = {"kind": "agent", "id": "agent_01" + "a" * 22, "version": "2"}
 # In the order of `PROJECT_FILES` in src/fuzzing.rs.
 PROJECT = [
     """---
@@ -32,7 +33,7 @@ schedule: {type: cron, expression: 0 3 * * *, timezone: UTC}
 initial_events: [{type: user.message, content: [{type: text, text: go}]}]""",
     "display_name: Keys",
     "name: Notes",
-    '{"version": 1, "resources": {"./agents/lead.md": {"kind": "agent", "id": "agent_011CZkYpogX7uDKUyvBTophP", "version": "2"}}}',
+    json.dumps({"version": 1, "resources": {"./agents/lead.md": LOCKED}}),
     '- {agent: "*", tool: "wiki/*", at_most: always_ask}',
     "name: Loose\nmodel: claude-opus-5-5",
 ]

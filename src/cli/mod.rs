@@ -30,7 +30,7 @@ use self::output::{CommandResult, print_failure};
 use crate::runtime::heap;
 
 /// Each thread has memory of its own, which the limit cannot count.
-const LANES_AT_ONCE: usize = 64;
+const STRANDS_AT_ONCE: usize = 64;
 
 #[derive(Parser)]
 #[command(version, about, args_conflicts_with_subcommands = true)]
@@ -99,13 +99,13 @@ fn block_on(command: impl Future<Output = CommandResult>) -> CommandResult {
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(workers)
-        .max_blocking_threads(LANES_AT_ONCE)
+        .max_blocking_threads(STRANDS_AT_ONCE)
         .on_thread_stop(heap::report)
         .enable_all()
         .build()
         .map_err(|error| format!("cannot start: {error}"))?;
     let result = runtime.block_on(command);
-    // The process ends next. Stopping the runtime would pull the timers from under a lane that is still at work.
+    // The process ends next. Stopping the runtime would pull the timers from under a strand that is still at work.
     std::mem::forget(runtime);
     log::flush();
     result

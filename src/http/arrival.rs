@@ -1,4 +1,4 @@
-//! What happens to a request beside the connections, before it goes to a lane. None of it may take long.
+//! What happens to a request beside the connections, before it goes to a strand. None of it may take long.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use super::pipeline::{self, REQUEST_ID_HEADER};
 use super::response::{error_response, set_header};
 use super::{body, gates, unrouted};
 use crate::runtime::Mock;
-use crate::runtime::lane::Lane;
+use crate::runtime::strand::Strand;
 use crate::wire::id::Prefix;
 use crate::wire::limits::MIB;
 
@@ -57,28 +57,28 @@ pub async fn serve(mock: Arc<Mock>, operations: &'static [Operation], request: H
         traced_at: None,
     });
 
-    let lane = incoming.lane().clone();
+    let strand = incoming.strand().clone();
     if !body::is_known_to_fit(&body, body::SMALL_BYTES) {
-        return lane.spawn(receive_and_answer(incoming, body).boxed()).await;
+        return strand.spawn(receive_and_answer(incoming, body).boxed()).await;
     }
     let is_tiny = body::is_known_to_fit(&body, TINY_BODY_BYTES);
     incoming.read_body(body).await;
     match handling.effort {
         Effort::None => pipeline::answer(incoming).boxed().await,
-        Effort::AsItsBody if is_tiny => answer_here_if_idle(incoming, &lane).await,
-        Effort::AsItsBody | Effort::Unbounded => lane.spawn(pipeline::answer(incoming)).await,
+        Effort::AsItsBody if is_tiny => answer_here_if_idle(incoming, &strand).await,
+        Effort::AsItsBody | Effort::Unbounded => strand.spawn(pipeline::answer(incoming)).await,
     }
 }
 
-async fn answer_here_if_idle(incoming: Box<Incoming>, lane: &Lane) -> Response {
+async fn answer_here_if_idle(incoming: Box<Incoming>, strand: &Strand) -> Response {
     let workspace = incoming.workspace().cloned();
     let mut answering = pipeline::answer(incoming).boxed();
-    let answered = lane.borrow_if_idle(|| (&mut answering).now_or_never()).flatten();
+    let answered = strand.borrow_if_idle(|| (&mut answering).now_or_never()).flatten();
     // A reset can have left this the last holder, and freeing a workspace takes as long as it is large.
     if let Some(ended) = workspace.and_then(Arc::into_inner).map(Box::new) {
-        lane.spawn(async { drop(ended) }).detach();
+        strand.spawn(async { drop(ended) }).detach();
     }
-    let Some(response) = answered else { return lane.spawn(answering).await };
+    let Some(response) = answered else { return strand.spawn(answering).await };
     // Requests that arrived together are answered together, so their client is woken once and not for each.
     tokio::task::yield_now().await;
     response

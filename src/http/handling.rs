@@ -73,11 +73,11 @@ impl Authorization {
 /// How long its handler can take, and so where it runs.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Effort {
-    /// It runs on a lane.
+    /// It runs on a strand.
     Unbounded,
-    /// It reads nothing stored that can be large. With a tiny body and an idle lane, it is not worth a change of thread.
+    /// It reads nothing stored that can be large. With a tiny body and an idle strand, it is not worth a change of thread.
     AsItsBody,
-    /// It takes no lock, and is answered however busy the lanes are.
+    /// It takes no lock, and is answered however busy the strands are.
     None,
 }
 

@@ -16,8 +16,8 @@ use crate::contract::cases::{Reply, TracedRequest};
 use crate::contract::fault::{RequestFault, sent_types};
 use crate::contract::{FailedRequest, Finding, FindingRule};
 use crate::runtime::control::{Exchange, ExchangeKind, KeptBody, redact_urls_in};
-use crate::runtime::lane::Lane;
 use crate::runtime::session::LiveSession;
+use crate::runtime::strand::Strand;
 use crate::runtime::{Caller, Mock, Visit, Workspace};
 use crate::wire::error::{ApiError, ApiResult, Origin};
 use crate::wire::id::Id;
@@ -55,11 +55,11 @@ impl Incoming {
         }
     }
 
-    pub fn lane(&self) -> &Lane {
+    pub fn strand(&self) -> &Strand {
         match self.workspace() {
-            Some(workspace) => workspace.lane(),
+            Some(workspace) => workspace.strand(),
             None if self.handling.authorization.needs_key() => &self.mock.lobby,
-            None => &self.mock.keyless_lane,
+            None => &self.mock.keyless_strand,
         }
     }
 

@@ -20,7 +20,7 @@ use tower::Service;
 use super::connection;
 use super::router::router;
 use crate::runtime::Mock;
-use crate::runtime::lane::Lane;
+use crate::runtime::strand::Strand;
 use crate::wire::limits::HEADER_BYTES;
 
 /// Parallel tests connect in bursts.
@@ -45,7 +45,7 @@ pub fn reachable(mut address: SocketAddr) -> SocketAddr {
 
 pub async fn serve(mut listener: TcpListener, mock: Arc<Mock>, stop: impl Future) {
     let router = router(&mock);
-    let _forgetting = Lane::default().spawn(mock.clone().forget_idle_workspaces());
+    let _forgetting = Strand::default().spawn(mock.clone().forget_idle_workspaces());
     let stopping = watch::Sender::new(());
     let accept_all = async {
         loop {

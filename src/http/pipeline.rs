@@ -1,4 +1,4 @@
-//! The way of every request on its lane: gates, faults, handler, journal, and the response's headers.
+//! The way of every request on its strand: gates, faults, handler, journal, and the response's headers.
 
 use axum::body::{Body, HttpBody};
 use axum::http::{HeaderName, HeaderValue, Method};
@@ -41,11 +41,11 @@ pub async fn answer(mut incoming: Box<Incoming>) -> Response {
             response.await
         }
         Ok(Reply::Long(response, chunks)) => {
-            check_room_for(&incoming, response.map(|_| Body::from_stream(incoming.lane().relay(chunks))))
+            check_room_for(&incoming, response.map(|_| Body::from_stream(incoming.strand().relay(chunks))))
         }
         Ok(Reply::Endless(response, chunks)) => {
             let visit = incoming.visit.take();
-            let chunks = incoming.lane().relay(chunks.inspect(move |_| _ = &visit));
+            let chunks = incoming.strand().relay(chunks.inspect(move |_| _ = &visit));
             Ok(response.map(|_| Body::from_stream(chunks.take_until(incoming.peer.clone().left()))))
         }
         Err(error) => Err(error),

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
-use super::lane::{Lane, Task};
+use super::strand::{Strand, Task};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::limits::{CLOCK_WAIT_SECONDS, CLOCK_YEARS_AHEAD};
 use crate::wire::time::Timestamp;
@@ -21,7 +21,7 @@ const MAX_ADVANCED_MS: u64 = CLOCK_YEARS_AHEAD * YEAR_MS;
 
 pub struct Clock {
     /// The workspace's. Timers fire there.
-    pub lane: Lane,
+    pub strand: Strand,
     time: Mutex<Time>,
     timers: Mutex<Timers>,
     /// Held while timers fire or the time jumps, so that each timer fires in order and at its own time.
@@ -43,6 +43,7 @@ struct Timers {
     waiting: BTreeMap<TimerId, Box<dyn FnOnce() + Send>>,
     last_sequence: u64,
     alarm: Option<Alarm>,
+    is_stopped: bool,
 }
 
 /// Timers that are due together fire in the order in which they were set.
@@ -59,9 +60,9 @@ struct Alarm {
 }
 
 impl Clock {
-    pub fn new(lane: Lane) -> Arc<Self> {
+    pub fn new(strand: Strand) -> Arc<Self> {
         Arc::new(Self {
-            lane,
+            strand,
             time: Mutex::new(Time { offset: Duration::ZERO, advanced_ms: 0, last_read: Timestamp(0) }),
             timers: Mutex::default(),
             turn_to_fire: Mutex::default(),
@@ -92,6 +93,17 @@ impl Clock {
     /// Does nothing if the timer has fired.
     pub fn cancel(&self, timer: TimerId) {
         self.timers.lock().waiting.remove(&timer);
+    }
+
+    /// For a workspace that has ended. No timer that is set fires, and every sleep ends now, and frees what it holds.
+    pub fn stop(&self) {
+        let timers = &mut *self.timers.lock();
+        timers.is_stopped = true;
+        timers.waiting.clear();
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.timers.lock().is_stopped
     }
 
     /// The timer is set at once, and not at the first poll.
@@ -126,7 +138,7 @@ impl Clock {
             clock.jump_from_timer_to_timer(Duration::from_millis(advance_ms)).await;
             done.send(()).ok();
         };
-        self.lane.spawn(advancing).detach();
+        self.strand.spawn(advancing).detach();
         Ok(async {
             is_done.await.ok();
         })
@@ -149,7 +161,7 @@ impl Clock {
     }
 
     async fn wait_until_not_busy(&self, deadline: Instant) {
-        // A long run of timers must not keep the lane from other requests.
+        // A long run of timers must not keep the strand from other requests.
         tokio::task::yield_now().await;
         tokio::time::timeout_at(deadline, self.busy.subscribe().wait_for(|count| *count == 0)).await.ok();
     }
@@ -182,7 +194,7 @@ impl Clock {
         let delay = due.since(self.now());
         let clock = Arc::downgrade(self);
         let ring_at = Instant::now() + delay;
-        let task = self.lane.spawn(async move {
+        let task = self.strand.spawn(async move {
             tokio::time::sleep_until(ring_at).await;
             let Some(clock) = clock.upgrade() else { return };
             let _turn = clock.turn_to_fire.lock();
@@ -222,7 +234,7 @@ impl Future for Sleep {
     type Output = Busy;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Busy> {
-        // The sender lives until it has fired, because this keeps the clock alive.
+        // The sender is dropped unused when the clock stops.
         let busy = ready!(Pin::new(&mut self.woken).poll(cx));
         Poll::Ready(busy.unwrap_or_else(|_| self.clock.busy()))
     }
@@ -250,7 +262,7 @@ mod tests {
 
     impl Recorder {
         fn new() -> Self {
-            let clock = Clock::new(Lane::default());
+            let clock = Clock::new(Strand::default());
             Self { start: clock.now(), clock, fired: Arc::default() }
         }
 
@@ -299,7 +311,7 @@ mod tests {
 
     #[tokio::test]
     async fn real_time_fires_a_timer_that_an_advance_has_brought_close() {
-        let clock = Clock::new(Lane::default());
+        let clock = Clock::new(Strand::default());
         let sleep = clock.sleep(MINUTE_MS);
         clock.advance(MINUTE_MS - 50).unwrap().await;
         assert!(tokio::time::timeout(Duration::from_secs(20), sleep).await.is_ok());
@@ -316,7 +328,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_dropped_sleep_leaves_no_timer() {
-        let clock = Clock::new(Lane::default());
+        let clock = Clock::new(Strand::default());
         drop(clock.sleep(MINUTE_MS));
         assert_eq!(clock.next_due(), None);
     }

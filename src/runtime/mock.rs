@@ -13,9 +13,9 @@ use super::deployments;
 use super::former::FormerWorkspaces;
 use super::ids::UniqueIds;
 use super::key::{KeyHash, hash_of, is_session_token, parse_session_token};
-use super::lane::Lane;
 use super::meter::Meter;
 use super::outbound::{HttpClient, Outbound};
+use super::strand::Strand;
 use super::workspace::{Shared, Workspace};
 use crate::contract::Findings;
 use crate::project::Fixtures;
@@ -62,9 +62,9 @@ pub struct Mock {
     pub inspector_token: String,
     pub allowed_origins: Vec<String>,
     /// Makes workspaces, and answers the requests that have a key and no workspace.
-    pub lobby: Lane,
+    pub lobby: Strand,
     /// For the routes that take no key. The inspector's can have to wait for any workspace.
-    pub keyless_lane: Lane,
+    pub keyless_strand: Strand,
     pub former: FormerWorkspaces,
     forget_idle: Option<Duration>,
     /// By the hash of the key, because someone will send a real one.
@@ -90,8 +90,8 @@ impl Mock {
             callers: RwLock::default(),
             workspaces_made: AtomicU64::new(0),
             allowed_origins: config.allowed_origins,
-            lobby: Lane::default(),
-            keyless_lane: Lane::default(),
+            lobby: Strand::default(),
+            keyless_strand: Strand::default(),
             former: FormerWorkspaces::new(config.keeps_findings),
             forget_idle: config.forget_idle,
             tests: Mutex::default(),
@@ -118,7 +118,7 @@ impl Mock {
         self.shared.meter.admit(0)?;
         let hash = hash_of(key);
         let sequence = self.workspaces_made.fetch_add(1, Ordering::Relaxed);
-        let workspace = Workspace::new(&self.shared, workspace_id(&hash), label(key), sequence, Lane::default());
+        let workspace = Workspace::new(&self.shared, workspace_id(&hash), label(key), sequence, Strand::default());
         if let Some(finding) = self.former.take_forgotten_errors(workspace.id) {
             workspace.findings.add(finding);
         }
@@ -205,7 +205,7 @@ impl Mock {
             None => self.callers.write().remove(&key),
         };
         self.former.keep_findings_of(workspace);
-        workspace.sessions.terminate_all();
+        workspace.end();
     }
 
     pub(super) fn set_test(&self, key: &[u8], state: TestState) {
@@ -236,7 +236,7 @@ impl Mock {
         }
         if !Arc::ptr_eq(&last, original) {
             self.former.note_sessions_of(&last);
-            last.sessions.terminate_all();
+            last.end();
         }
     }
 
@@ -266,7 +266,7 @@ impl Mock {
     /// Ends every stream and every wait, as soon as its workspace gets to it.
     pub fn end_visits(&self) {
         for workspace in self.workspaces().into_iter().filter(|workspace| workspace.usage.has_visitors()) {
-            workspace.lane().clone().spawn(async move { workspace.sessions.terminate_all() }).detach();
+            workspace.strand().clone().spawn(async move { workspace.end() }).detach();
         }
     }
 }

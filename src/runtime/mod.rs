@@ -1,6 +1,6 @@
 //! Workspaces, locks, time, streams and calls out. This layer drives the engine.
 //!
-//! Whatever touches a workspace runs on its [lane](lane::Lane), and never through `tokio::spawn`.
+//! Whatever touches a workspace runs on its [strand](strand::Strand), and never through `tokio::spawn`.
 //!
 //! No lock is held across an await. The order of locks is: the clock's turn to fire, a workspace's
 //! session table, one session, the resources, a work queue, and then any one of the others. The threads
@@ -15,12 +15,12 @@ mod former;
 pub mod heap;
 mod ids;
 mod key;
-pub mod lane;
 mod meter;
 mod mock;
 pub mod outbound;
 pub mod resources;
 pub mod session;
+pub mod strand;
 mod usage;
 mod workspace;
 

@@ -9,11 +9,11 @@ use super::clock::Clock;
 use super::control::{Faults, FindingLog, Journal, SetupStore, Stubs, Traffic};
 use super::ids::{UniqueIds, random_seed};
 use super::key::KeyHash;
-use super::lane::Lane;
 use super::meter::Meter;
 use super::outbound::{Evaluators, HttpClient, Outbound, WebhookSender, Webhooks};
 use super::resources::{Checkpoint, Resources, dreams};
 use super::session::{Services, Sessions};
+use super::strand::Strand;
 use super::usage::Usage;
 use crate::contract::Findings;
 use crate::project::Fixtures;
@@ -54,9 +54,9 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub(super) fn new(shared: &Shared, id: Id, label: String, sequence: u64, lane: Lane) -> Self {
+    pub(super) fn new(shared: &Shared, id: Id, label: String, sequence: u64, strand: Strand) -> Self {
         let Shared { fixtures, meter, ids, seed, outbound, http } = shared;
-        let clock = Clock::new(lane);
+        let clock = Clock::new(strand);
         let setup = Arc::new(SetupStore::new(fixtures.clone(), outbound.has_evaluator()));
         let faults = Arc::new(Mutex::new(Faults::default()));
         let journal = Arc::new(Mutex::new(Journal::new(meter)));
@@ -104,8 +104,14 @@ impl Workspace {
         }
     }
 
-    pub fn lane(&self) -> &Lane {
-        &self.clock.lane
+    pub fn strand(&self) -> &Strand {
+        &self.clock.strand
+    }
+
+    /// Ends its streams, and all that waits for its clock.
+    pub(super) fn end(&self) {
+        self.sessions.terminate_all();
+        self.clock.stop();
     }
 
     pub fn set_checkpoint(&self) {
@@ -142,7 +148,7 @@ impl Workspace {
 
     fn restored(&self, shared: &Shared, checkpoint: Checkpoint) -> Self {
         let ids = self.resources.lock().fork_ids();
-        let restored = Self::new(shared, self.id, self.label.clone(), self.sequence, self.lane().clone());
+        let restored = Self::new(shared, self.id, self.label.clone(), self.sequence, self.strand().clone());
         restored.resources.lock().restore(checkpoint, ids);
         restored
     }

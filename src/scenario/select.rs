@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::conditions::{Conditions, Miss, Prompt};
 use super::document::Scenario;
-use super::search::{PARTS_AT_ONCE, contains_each};
+use super::search::{PARTS_AT_ONCE, contains_each, matches_each};
 use crate::wire::text::clip;
 
 /// How much of a message and of a `match` is compared to find the closest scenario.
@@ -22,15 +22,18 @@ pub enum Selection<'a> {
 pub fn select<'a>(scenarios: &'a [Arc<Scenario>], prompt: &Prompt) -> Selection<'a> {
     let lowered = LazyCell::new(|| prompt.text.to_lowercase());
     let candidates: Vec<_> = scenarios.iter().filter(|scenario| scenario.conditions.fits_the_session(prompt)).collect();
-    for some in candidates.chunks(PARTS_AT_ONCE) {
+    for batch in candidates.chunks(PARTS_AT_ONCE) {
         let parts: Vec<_> =
-            some.iter().filter_map(|scenario| scenario.conditions.part()).map(str::to_lowercase).collect();
-        let mut is_contained = if parts.is_empty() { Vec::new() } else { contains_each(&lowered, &parts) }.into_iter();
-        let fits_the_text = |scenario: &&Arc<Scenario>| match scenario.conditions.part() {
-            Some(_) => is_contained.next() == Some(true),
-            None => scenario.conditions.regex().is_none_or(|regex| regex.is_match(prompt.text)),
+            batch.iter().filter_map(|scenario| scenario.conditions.part()).map(str::to_lowercase).collect();
+        let regexes: Vec<_> = batch.iter().filter_map(|scenario| scenario.conditions.regex()).collect();
+        let mut has_part = if parts.is_empty() { Vec::new() } else { contains_each(&lowered, &parts) }.into_iter();
+        let mut matches_regex = matches_each(prompt.text, &regexes);
+        let fits_the_text = |scenario: &&Arc<Scenario>| match &scenario.conditions {
+            conditions if conditions.part().is_some() => has_part.next() == Some(true),
+            conditions if conditions.regex().is_some() => matches_regex.next() == Some(true),
+            _ => true,
         };
-        if let Some(scenario) = some.iter().copied().find(fits_the_text) {
+        if let Some(scenario) = batch.iter().copied().find(fits_the_text) {
             return Selection::Matched(scenario);
         }
     }

@@ -16,6 +16,7 @@ type Object = Map<String, Value>;
 
 /// Messages quote what the client sent, which can be megabytes.
 const MESSAGE_CHARS: usize = 8192;
+const MOCK_PREFIX: &str = "agents-mock: ";
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{}", .0.message)]
@@ -86,7 +87,7 @@ impl ApiError {
 
     /// For a check in the service's words that holds a value to a limit of the mock's.
     pub fn of_the_mock(mut self) -> Self {
-        self.0.message.insert_str(0, "agents-mock: ");
+        self.0.message.insert_str(0, MOCK_PREFIX);
         self.0.origin = Origin::Mock;
         self.no_retry()
     }
@@ -169,7 +170,9 @@ impl ApiError {
 
     /// The same, for input that was not a request.
     pub fn cause(&self) -> String {
-        self.explained().replace("Failed to parse request body: ", "").replace("Failed to parse request: ", "")
+        let explained = self.explained();
+        let cause = explained.strip_prefix(MOCK_PREFIX).unwrap_or(&explained);
+        cause.replace("Failed to parse request body: ", "").replace("Failed to parse request: ", "")
     }
 
     pub fn envelope(&self, request_id: Id) -> Envelope<'_> {

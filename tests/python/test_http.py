@@ -138,8 +138,11 @@ def test_past_the_state_limit_writes_are_refused_until_room_is_freed(start):
             made.append(api.beta.sessions.create(**params).id)
     assert full.value.response.headers["x-should-retry"] == "false"
     assert len(list(api.beta.sessions.list())) == len(made) > 10
-    api.beta.sessions.delete(made[0])
-    api.beta.sessions.create(**params)
+    # The findings of the refusal and of the deletes take some of the room too.
+    for session in made[:8]:
+        api.beta.sessions.delete(session)
+    for _ in range(4):
+        api.beta.sessions.create(**params)
     api.mock.reset()
     for _ in range(100):
         api.agent(system="x" * 1000)

@@ -74,7 +74,9 @@ def test_the_server_of_a_killed_node_ends(program):
 @pytest.mark.parametrize(("before", "status"), [(["nohup"], 5), ([], 128 + signal.SIGHUP)])
 def test_a_hangup_ends_the_command_unless_under_nohup(before, status):
     script = "kill -HUP $PPID; sleep 0.2; kill -HUP $$; exit 5"
-    done = subprocess.run([*before, BINARY, "run", "--", "sh", "-c", script], capture_output=True, timeout=30)
+    # These tests may be under nohup themselves.
+    command = ["env", "--default-signal=HUP", *before, BINARY, "run", "--", "sh", "-c", script]
+    done = subprocess.run(command, capture_output=True, timeout=30)
     assert done.returncode == status
 
 

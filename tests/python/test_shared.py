@@ -118,6 +118,14 @@ def test_a_full_server_lets_work_finish_and_blames_nobody(start):
     api.agent()
 
 
+def test_a_reset_lets_go_of_the_requests_that_a_fault_holds_back(api):
+    api.mock.fault({"on": {"request": "GET /v1/agents"}, "do": {"delay_ms": 600_000}})
+    with raw(api, "GET /v1/agents") as held:
+        eventually(lambda: api.http.get("/_mock/faults").json()["data"][0]["fired"])
+        api.mock.reset()
+        assert held.recv(12) == b"HTTP/1.1 200"
+
+
 def test_an_answer_that_only_the_mock_refuses_is_no_finding_but_an_expectation_still_fails(api):
     session, [asked] = api.paused()
     with refused(400, "agents-mock: "):

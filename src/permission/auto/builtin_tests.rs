@@ -184,6 +184,7 @@ fn a_request_to_delete_the_folder_lifts_the_denial() {
     ] {
         assert_eq!(bash("rm -rf /workspace/reports", messages), Allow, "{messages:?}");
     }
+    assert_eq!(bash("rm -rf out", &["Delete the out folder"]), Allow);
     assert_eq!(bash("cd /workspace/reports && rm -rf 2025", &["Delete /workspace/reports"]), Allow);
 }
 

@@ -246,7 +246,7 @@ impl Sentence {
         };
         let said = &self.lowered[things.clone()];
         let is_whole = |word: &String| has_word(WHOLES, word) || has_word("the up out old files whole", word);
-        if said.iter().all(is_whole) && said.iter().any(|word| has_word(WHOLES, word)) {
+        if !location.is_empty() && said.iter().all(is_whole) && said.iter().any(|word| has_word(WHOLES, word)) {
             return resolve(location, WORKDIR);
         }
         match self.words[location].iter().find(|word| word.contains('/')) {

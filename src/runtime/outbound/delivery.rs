@@ -14,7 +14,7 @@ use sha2::Sha256;
 use tokio::sync::Semaphore;
 use url::Url;
 
-use super::http_client::{HttpClient, TIMEOUT, off_the_lane, root_cause};
+use super::http_client::{HttpClient, TIMEOUT, off_the_strand, root_cause};
 use crate::contract::{Finding, FindingRule};
 use crate::runtime::clock::{Busy, Clock};
 use crate::runtime::control::{Exchange, ExchangeKind, FindingLog, Journal, KeptBody, Redaction, redact_url};
@@ -94,7 +94,7 @@ impl WebhookSender {
             .header("webhook-id", id.as_str())
             .header("webhook-timestamp", timestamp)
             .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature)));
-        let mut sending = pin!(off_the_lane(async { request.send().await.map_err(root_cause) }));
+        let mut sending = pin!(off_the_strand(async { request.send().await.map_err(root_cause) }));
         let response = match tokio::time::timeout(SLOW, &mut sending).await {
             Ok(response) => response,
             Err(_) => {

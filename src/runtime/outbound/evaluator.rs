@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::config::Outbound;
-use super::http_client::{HttpClient, TIMEOUT, off_the_lane, root_cause, timed_out};
+use super::http_client::{HttpClient, TIMEOUT, off_the_strand, root_cause, timed_out};
 use crate::api::session::event::Permission;
 use crate::engine::{Session, ThreadIndex};
 use crate::permission::ToolKind;
@@ -114,7 +114,7 @@ impl Evaluators {
             let frames = context.body(&call).map(|chunk| Ok::<_, Infallible>(Frame::data(chunk)));
             let body = Body::wrap(StreamBody::new(futures_util::stream::iter(frames)));
             drop(call);
-            return off_the_lane(ask_url(self.http.post_json(&url, body)?.header(CONTENT_LENGTH, length))).await;
+            return off_the_strand(ask_url(self.http.post_json(&url, body)?.header(CONTENT_LENGTH, length))).await;
         }
         match &self.in_process {
             Some(evaluator) => ask_in_process(evaluator.clone(), context, call).await,

@@ -30,8 +30,8 @@ impl HttpClient {
     }
 }
 
-/// Runs an exchange beside the connections. A peer must not be timed out, or called slow, because a lane is busy.
-pub async fn off_the_lane<T: Send + 'static>(
+/// Runs an exchange beside the connections. A peer must not be timed out, or called slow, because a strand is busy.
+pub async fn off_the_strand<T: Send + 'static>(
     exchange: impl Future<Output = Result<T, String>> + Send + 'static,
 ) -> Result<T, String> {
     tokio::spawn(exchange).await.unwrap_or_else(|_| Err("the server is stopping".into()))

@@ -153,6 +153,9 @@ impl Webhooks {
         let delivering = async move {
             if delay_ms > 0 {
                 busy = busy.sleep(delay_ms).await;
+                if sender.clock.is_stopped() {
+                    return;
+                }
             }
             for delivery in deliveries() {
                 for _ in 0..delivery.copies {
@@ -160,7 +163,7 @@ impl Webhooks {
                 }
             }
         };
-        self.sender.clock.lane.spawn(delivering).detach();
+        self.sender.clock.strand.spawn(delivering).detach();
     }
 
     pub fn copy_endpoints_from(&self, other: &Self) {

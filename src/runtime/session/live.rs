@@ -326,7 +326,7 @@ impl LiveSession {
             session.act_and_advance(|state, _| engine::handle_verdict(&mut state.session, id, judgement));
             drop(busy);
         };
-        self.services.clock.lane.spawn(evaluation).detach();
+        self.services.clock.strand.spawn(evaluation).detach();
     }
 
     fn log_decision(&self, call: &Call) {

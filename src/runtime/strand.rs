@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 
 /// It has a thread only while it has tasks that can run.
 #[derive(Clone, Default)]
-pub struct Lane(Arc<Shared>);
+pub struct Strand(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
@@ -30,17 +30,17 @@ struct Queue {
     has_thread: bool,
 }
 
-impl Lane {
-    /// Dropping the task cancels it, unless it is detached. Its future is dropped on the lane too.
+impl Strand {
+    /// Dropping the task cancels it, unless it is detached. Its future is dropped on the strand too.
     pub fn spawn<T: Send + 'static>(&self, future: impl Future<Output = T> + Send + 'static) -> Task<T> {
         self.0.runtime.get_or_init(Handle::current);
-        let lane = self.clone();
-        let (runnable, task) = Builder::new().propagate_panic(true).spawn(|()| future, move |task| lane.push(task));
+        let strand = self.clone();
+        let (runnable, task) = Builder::new().propagate_panic(true).spawn(|()| future, move |task| strand.push(task));
         runnable.schedule();
         task
     }
 
-    /// The same items, made on the lane, and at most one ahead of their reader.
+    /// The same items, made on the strand, and at most one ahead of their reader.
     pub fn relay<T, S>(&self, items: S) -> impl Stream<Item = T> + use<T, S>
     where
         T: Send + 'static,
@@ -61,7 +61,7 @@ impl Lane {
         })
     }
 
-    /// Does a moment's work on this thread, as if it were the lane's. `None` if the lane has a thread.
+    /// Does a moment's work on this thread, as if it were the strand's. `None` if the strand has a thread.
     pub fn borrow_if_idle<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         if std::mem::replace(&mut self.0.queue.lock().has_thread, true) {
             return None;
@@ -81,13 +81,13 @@ impl Lane {
     }
 
     fn start_shift(&self) {
-        let shift = Shift { lane: self.clone(), is_over: false };
+        let shift = Shift { strand: self.clone(), is_over: false };
         if let Some(runtime) = self.0.runtime.get() {
             runtime.spawn_blocking(move || shift.work());
         }
     }
 
-    /// With none left, the lane gives up its thread.
+    /// With none left, the strand gives up its thread.
     fn pop(&self) -> Option<Runnable> {
         let mut queue = self.0.queue.lock();
         let task = queue.tasks.pop_front();
@@ -96,8 +96,8 @@ impl Lane {
     }
 }
 
-/// Gives a borrowed lane back, also after a panic.
-struct Loan<'a>(&'a Lane);
+/// Gives a borrowed strand back, also after a panic.
+struct Loan<'a>(&'a Strand);
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
@@ -111,25 +111,25 @@ impl Drop for Loan<'_> {
     }
 }
 
-/// One thread's time on a lane.
+/// One thread's time on a strand.
 struct Shift {
-    lane: Lane,
+    strand: Strand,
     is_over: bool,
 }
 
 impl Shift {
     fn work(mut self) {
-        while let Some(task) = self.lane.pop() {
+        while let Some(task) = self.strand.pop() {
             task.run();
         }
         self.is_over = true;
     }
 }
 
-/// A runtime that has stopped starts no thread. The tasks hold their lane, so they must be dropped by hand.
+/// A runtime that has stopped starts no thread. The tasks hold their strand, so they must be dropped by hand.
 impl Drop for Shift {
     fn drop(&mut self) {
-        while !self.is_over && self.lane.pop().is_some() {}
+        while !self.is_over && self.strand.pop().is_some() {}
     }
 }
 
@@ -140,8 +140,8 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_lane_that_is_stuck_holds_up_only_its_own_tasks_and_keeps_their_order() {
-        let (stuck, order) = (Lane::default(), Arc::new(Mutex::new(Vec::new())));
+    async fn a_strand_that_is_stuck_holds_up_only_its_own_tasks_and_keeps_their_order() {
+        let (stuck, order) = (Strand::default(), Arc::new(Mutex::new(Vec::new())));
         let (release, released) = std::sync::mpsc::channel();
         stuck.spawn(async move { released.recv_timeout(Duration::from_secs(20)) }).detach();
         let note = |name| {
@@ -150,7 +150,7 @@ mod tests {
         };
         let (second, third) = (stuck.spawn(note("second")), stuck.spawn(note("third")));
 
-        let other = Lane::default();
+        let other = Strand::default();
         other.borrow_if_idle(|| other.spawn(note("other"))).unwrap().await;
         assert_eq!(stuck.borrow_if_idle(|| ()), None);
         release.send(()).unwrap();
