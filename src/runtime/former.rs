@@ -73,10 +73,9 @@ impl FormerWorkspaces {
         self.sessions.lock().iter().any(|session| session.workspace == workspace.id && session.id.as_str() == id)
     }
 
-    /// Unless its findings are kept anyway.
-    pub fn note_errors_of_forgotten(&self, workspace: &Workspace) {
-        let errors = if self.findings.is_some() { 0 } else { workspace.findings_if_stopped().errors() };
-        let failure = (errors > 0).then_some(ForgottenFailure { workspace: workspace.id, errors });
+    pub fn note_forgotten(&self, workspace: Id, errors: usize) {
+        let would_be_lost = errors > 0 && self.findings.is_none();
+        let failure = would_be_lost.then_some(ForgottenFailure { workspace, errors });
         keep_latest(&mut self.failures.lock(), failure, FAILURES_KEPT);
     }
 

@@ -54,6 +54,10 @@ impl Caller {
     fn owner_of(workspace: Arc<Workspace>) -> Self {
         Self { workspace, environment: None, session: None }
     }
+
+    fn is_idle_owner(&self, time: Duration) -> bool {
+        self.environment.is_none() && self.workspace.usage.has_been_idle_for(time)
+    }
 }
 
 pub struct Mock {
@@ -150,13 +154,17 @@ impl Mock {
         let key = hash_of(key);
         self.former.take_forgotten_errors(workspace_id(&key));
         self.end_test(key);
-        let Some(workspace) = self.workspace_of(&key) else { return };
+        let Some(workspace) = self.callers.read().get(&key).map(|caller| caller.workspace.clone()) else { return };
         let successor = workspace.take_successor(&self.shared).map(Arc::new);
         if let Some(successor) = &successor {
             deployments::set_all_timers(successor);
         }
         self.former.note_sessions_of(&workspace);
-        self.end_workspace(key, &workspace, successor);
+        match successor {
+            Some(successor) => self.callers.write().insert(key, Caller::owner_of(successor)),
+            None => self.callers.write().remove(&key),
+        };
+        self.wind_up(&workspace);
     }
 
     /// Goes on for as long as the server does.
@@ -164,28 +172,34 @@ impl Mock {
         let Some(time) = self.forget_idle else { return };
         loop {
             tokio::time::sleep(SWEEP_INTERVAL).await;
-            let is_idle =
-                |caller: &Caller| caller.environment.is_none() && caller.workspace.usage.has_been_idle_for(time);
-            let idle: Vec<_> =
-                self.callers.read().iter().filter(|(_, caller)| is_idle(caller)).map(|(key, _)| *key).collect();
-            for key in idle {
-                if self.callers.read().get(&key).is_some_and(is_idle) {
-                    self.forget(key);
-                }
+            for (key, workspace) in self.idle_workspaces(time) {
+                self.forget_if_still_idle(key, &workspace, time);
             }
         }
     }
 
-    /// With its checkpoint.
-    fn forget(&self, key: KeyHash) {
-        self.end_test(key);
-        let Some(workspace) = self.workspace_of(&key) else { return };
-        self.former.note_errors_of_forgotten(&workspace);
-        self.end_workspace(key, &workspace, None);
+    fn idle_workspaces(&self, time: Duration) -> Vec<(KeyHash, Arc<Workspace>)> {
+        let callers = self.callers.read();
+        let idle = callers.iter().filter(|(_, caller)| caller.is_idle_owner(time));
+        idle.map(|(key, caller)| (*key, caller.workspace.clone())).collect()
     }
 
-    fn workspace_of(&self, key: &KeyHash) -> Option<Arc<Workspace>> {
-        self.callers.read().get(key).map(|caller| caller.workspace.clone())
+    /// With its checkpoint.
+    fn forget_if_still_idle(&self, key: KeyHash, workspace: &Workspace, time: Duration) {
+        let errors = workspace.findings_if_stopped().errors();
+        let mut callers = self.callers.write();
+        if !callers.get(&key).is_some_and(|caller| caller.is_idle_owner(time)) {
+            return;
+        }
+        // At one go, so that a request finds either the workspace or its errors.
+        callers.remove(&key);
+        self.former.note_forgotten(workspace.id, errors);
+        drop(callers);
+        let test = self.tests.lock().remove(&key);
+        if let Some(TestState { exploration: Some(exploration), .. }) = test {
+            self.wind_up(&exploration.original);
+        }
+        self.wind_up(workspace);
     }
 
     fn end_test(&self, key: KeyHash) {
@@ -196,14 +210,11 @@ impl Mock {
         }
     }
 
-    fn end_workspace(&self, key: KeyHash, workspace: &Workspace, successor: Option<Arc<Workspace>>) {
+    /// For a workspace that its key no longer leads to.
+    fn wind_up(&self, workspace: &Workspace) {
         for environment_key in workspace.take_environment_keys() {
             self.callers.write().remove(&environment_key);
         }
-        match successor {
-            Some(successor) => self.callers.write().insert(key, Caller::owner_of(successor)),
-            None => self.callers.write().remove(&key),
-        };
         self.former.keep_findings_of(workspace);
         workspace.end();
     }
