@@ -15,7 +15,7 @@ use crate::wire::limits::MIB;
 /// The tables and regular expressions that are built at first use are no state.
 const BUILT_LATER_BYTES: isize = MIB as isize;
 /// Besides half the limit.
-const WORKING_BYTES: usize = 24 * MIB;
+const WORKING_BYTES: usize = 16 * MIB;
 const FINISHING_BYTES: usize = 8 * MIB;
 /// What a session may still take at one go on a full server, so that an ordinary turn reaches its end.
 const TURN_BYTES: usize = MIB;
