@@ -38,7 +38,7 @@ impl Operation {
         let (method, path) = route.split_once(' ').unwrap_or_default();
         let method: Method = method.parse().unwrap_or_default();
         Self {
-            needs_room: method != Method::GET && method != Method::DELETE && !ends_something(path),
+            needs_room: method != Method::GET && method != Method::DELETE,
             method,
             path,
             summary,
@@ -79,9 +79,4 @@ impl Operation {
     pub fn needs_no_room(self) -> Self {
         Self { needs_room: false, ..self }
     }
-}
-
-/// These store nothing more, and a client needs them to tidy up.
-fn ends_something(path: &str) -> bool {
-    matches!(path.rsplit('/').next(), Some("archive" | "cancel" | "pause" | "redact" | "stop"))
 }

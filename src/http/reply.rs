@@ -23,12 +23,12 @@ pub enum Reply {
     Now(Response),
     Later(BoxFuture<'static, ApiResult<Response>>),
     /// With the chunks of its body, which are made as they are read.
-    Long(Response, Chunks),
+    Long(Response, ChunkStream),
     /// The same, until they end or the client leaves.
-    Endless(Response, Chunks),
+    Endless(Response, ChunkStream),
 }
 
-type Chunks = BoxStream<'static, io::Result<Bytes>>;
+type ChunkStream = BoxStream<'static, io::Result<Bytes>>;
 
 pub trait IntoReply {
     const IS_STREAM: bool = false;
@@ -99,7 +99,7 @@ impl<T: JsonSchema + 'static> IntoReply for Later<T> {
     }
 }
 
-pub struct EventStream(pub Chunks);
+pub struct EventStream(pub ChunkStream);
 
 impl IntoReply for EventStream {
     const IS_STREAM: bool = true;

@@ -20,6 +20,9 @@ pub enum Selection<'a> {
 }
 
 pub fn select<'a>(scenarios: &'a [Arc<Scenario>], prompt: &Prompt) -> Selection<'a> {
+    if scenarios.is_empty() {
+        return Selection::NoScenarios;
+    }
     let lowered = LazyCell::new(|| prompt.text.to_lowercase());
     let candidates: Vec<_> = scenarios.iter().filter(|scenario| scenario.conditions.fits_the_session(prompt)).collect();
     for batch in candidates.chunks(PARTS_AT_ONCE) {
@@ -41,8 +44,8 @@ pub fn select<'a>(scenarios: &'a [Arc<Scenario>], prompt: &Prompt) -> Selection<
 }
 
 fn closest(scenarios: &[Arc<Scenario>], prompt: &Prompt) -> Option<String> {
-    let start = LazyCell::new(|| clip(prompt.text, COMPARED_CHARS));
-    let lowered = LazyCell::new(|| start.to_lowercase());
+    let start = clip(prompt.text, COMPARED_CHARS);
+    let lowered = start.to_lowercase();
     let closest = scenarios.iter().min_by_key(|scenario| {
         let misses = misses(&scenario.conditions, prompt, &start, &lowered);
         (misses.len(), misses.iter().map(|miss| distance(miss, &lowered)).sum::<usize>())

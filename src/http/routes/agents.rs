@@ -30,7 +30,8 @@ pub fn operations() -> Vec<Operation> {
         Operation::new("GET /v1/agents", "List agents", API, list),
         Operation::new("GET /v1/agents/{agent_id}", "Get an agent", API, retrieve),
         Operation::new("POST /v1/agents/{agent_id}", "Update an agent", API, update),
-        Operation::new("POST /v1/agents/{agent_id}/archive", "Archive an agent", API, common::archive::<AgentHistory>),
+        Operation::new("POST /v1/agents/{agent_id}/archive", "Archive an agent", API, common::archive::<AgentHistory>)
+            .needs_no_room(),
         Operation::new("GET /v1/agents/{agent_id}/versions", "List an agent's versions", API, versions),
     ]
 }

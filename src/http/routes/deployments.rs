@@ -29,8 +29,9 @@ pub fn operations() -> Vec<Operation> {
         Operation::new("GET /v1/deployments", "List deployments", API, list),
         Operation::new("GET /v1/deployments/{deployment_id}", "Get a deployment", API, retrieve),
         Operation::new("POST /v1/deployments/{deployment_id}", "Update a deployment", API, update),
-        Operation::new("POST /v1/deployments/{deployment_id}/archive", "Archive a deployment", API, archive),
-        Operation::new("POST /v1/deployments/{deployment_id}/pause", "Pause its schedule", API, pause),
+        Operation::new("POST /v1/deployments/{deployment_id}/archive", "Archive a deployment", API, archive)
+            .needs_no_room(),
+        Operation::new("POST /v1/deployments/{deployment_id}/pause", "Pause its schedule", API, pause).needs_no_room(),
         Operation::new("POST /v1/deployments/{deployment_id}/unpause", "Resume its schedule", API, unpause),
         Operation::new("POST /v1/deployments/{deployment_id}/run", "Run a deployment now", API, run),
     ]

@@ -24,8 +24,9 @@ pub fn operations() -> Vec<Operation> {
         Operation::new("POST /v1/dreams", "Create a dream", DREAMS, create),
         Operation::new("GET /v1/dreams", "List dreams", DREAMS, list),
         Operation::new("GET /v1/dreams/{dream_id}", "Get a dream", DREAMS, retrieve),
-        Operation::new("POST /v1/dreams/{dream_id}/archive", "Archive a dream that has ended", DREAMS, archive),
-        Operation::new("POST /v1/dreams/{dream_id}/cancel", "Cancel a dream", DREAMS, cancel),
+        Operation::new("POST /v1/dreams/{dream_id}/archive", "Archive a dream that has ended", DREAMS, archive)
+            .needs_no_room(),
+        Operation::new("POST /v1/dreams/{dream_id}/cancel", "Cancel a dream", DREAMS, cancel).needs_no_room(),
     ]
 }
 

@@ -40,7 +40,8 @@ pub fn operations() -> Vec<Operation> {
             "Archive an environment",
             ENVIRONMENTS,
             archive::<EnvironmentRecord>,
-        ),
+        )
+        .needs_no_room(),
     ]
 }
 

@@ -36,7 +36,8 @@ pub fn operations() -> Vec<Operation> {
             "Archive a memory store",
             STORES,
             archive::<Memories>,
-        ),
+        )
+        .needs_no_room(),
     ]
 }
 

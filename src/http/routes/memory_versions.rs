@@ -31,7 +31,8 @@ pub fn operations() -> Vec<Operation> {
             "Redact a memory version",
             STORES,
             redact,
-        ),
+        )
+        .needs_no_room(),
     ]
 }
 

@@ -24,7 +24,7 @@ pub fn operations() -> Vec<Operation> {
             .authorization(Authorization::AnyKey),
         Operation::new("POST /v1/sessions/{session_id}", "Update a session", API, update),
         Operation::new("DELETE /v1/sessions/{session_id}", "Delete a session", API, delete),
-        Operation::new("POST /v1/sessions/{session_id}/archive", "Archive a session", API, archive),
+        Operation::new("POST /v1/sessions/{session_id}/archive", "Archive a session", API, archive).needs_no_room(),
     ]
 }
 

@@ -24,7 +24,8 @@ pub fn operations() -> Vec<Operation> {
             "Archive a thread",
             Handling::API,
             archive,
-        ),
+        )
+        .needs_no_room(),
     ]
 }
 

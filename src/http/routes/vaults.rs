@@ -35,7 +35,8 @@ pub fn operations() -> Vec<Operation> {
             "Archive a vault and its credentials",
             API,
             archive::<VaultRecord>,
-        ),
+        )
+        .needs_no_room(),
         Operation::new("POST /v1/vaults/{vault_id}/credentials", "Create a credential", CREDENTIALS, create_credential),
         Operation::new(
             "GET /v1/vaults/{vault_id}/credentials",
@@ -66,7 +67,8 @@ pub fn operations() -> Vec<Operation> {
             "Archive a credential",
             CREDENTIALS,
             archive::<CredentialRecord>,
-        ),
+        )
+        .needs_no_room(),
         Operation::new(
             "POST /v1/vaults/{vault_id}/credentials/{credential_id}/mcp_oauth_validate",
             "Validate an OAuth credential",

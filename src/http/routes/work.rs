@@ -62,7 +62,8 @@ pub fn operations() -> Vec<Operation> {
             "Stop a work item",
             FOR_BOTH,
             stop,
-        ),
+        )
+        .needs_no_room(),
     ]
 }
 

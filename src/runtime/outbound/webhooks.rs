@@ -72,7 +72,6 @@ impl Webhooks {
         setup: Arc<SetupStore>,
         ids: &Arc<UniqueIds>,
     ) -> Self {
-        let ids = ids.clone();
         Self {
             workspace,
             endpoints: RwLock::default(),
@@ -80,7 +79,7 @@ impl Webhooks {
             held_back: Arc::default(),
             sender: Arc::new(sender),
             setup,
-            ids,
+            ids: ids.clone(),
         }
     }
 
