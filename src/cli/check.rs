@@ -7,6 +7,7 @@ use clap::Args;
 use super::output::{CommandResult, exit_code, say};
 use super::remarks::{Format, Outcome, Output, of_file_errors, of_problems, print_remarks};
 use crate::contract::cases::{self, Case};
+use crate::engine::Settings;
 use crate::http;
 use crate::permission::gate::{self, AuditRule, Remark, RemarkKind, Sentence};
 use crate::project::{self, FileError, Fixtures, SourceFile};
@@ -111,6 +112,7 @@ fn contents(fixtures: &Fixtures) -> String {
         (fixtures.scenarios.len(), "scenario"),
         (fixtures.rules.len(), "rule"),
         (fixtures.stubs.len(), "stub"),
+        (fixtures.settings.changes_from(&Settings::default()).len(), "setting"),
         (fixtures.expectations.all.len(), "expectation"),
         (fixtures.expectations.waivers.len(), "waiver"),
     ];

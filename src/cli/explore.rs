@@ -67,7 +67,7 @@ pub async fn run(args: ExploreArgs) -> CommandResult {
 
 fn bases(args: &ExploreArgs, launcher: &Launcher) -> Result<Vec<Case>, Failure> {
     if args.client.cases.is_empty() {
-        let has_scenarios = !launcher.mock.shared.fixtures.scenarios.is_empty();
+        let has_scenarios = !launcher.mock.shared.fixtures.latest().scenarios.is_empty();
         return Ok(vec![default_case(has_scenarios).map_err(|error| error.cause())?]);
     }
     cases::select(&args.client.cases, &[]).map_err(|error| error.to_string())

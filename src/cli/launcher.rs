@@ -114,7 +114,7 @@ impl<'a> Launcher<'a> {
     pub fn check(&self, cases: &[Case]) -> Result<(), Failure> {
         let workspace = self.mock.caller(b"agents-mock-check").map_err(|error| error.cause())?.workspace;
         for case in cases {
-            find_resources(&self.mock, &workspace, case).map_err(|error| error.cause())?;
+            find_resources(&workspace, case).map_err(|error| error.cause())?;
         }
         Ok(())
     }

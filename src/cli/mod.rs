@@ -7,6 +7,7 @@ mod contract;
 mod diff;
 mod explain;
 mod explore;
+mod fixtures;
 #[cfg(unix)]
 mod job_control;
 mod launcher;

@@ -70,7 +70,7 @@ pub async fn run(args: RunArgs) -> CommandResult {
         let finding = Finding::new(FindingRule::NoRequests, "No request of the command reached the mock's API.");
         findings.add(finding.with_fix("Have the client read ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY."));
     }
-    for finding in unused_expectations(&mock.shared.fixtures) {
+    for finding in unused_expectations(&mock.shared.fixtures.latest()) {
         findings.add(finding);
     }
     let report = Report::new(findings, args.reporting.standard());

@@ -7,6 +7,7 @@ use schemars::generate::SchemaSettings;
 
 use super::output::say;
 use crate::contract::cases::Case;
+use crate::engine::Settings;
 use crate::permission::auto::RuleFile;
 use crate::permission::gate::EntrySpec;
 use crate::project::StubSpec;
@@ -24,6 +25,7 @@ enum FileKind {
     Evaluator,
     Case,
     Stubs,
+    Settings,
     Expectations,
 }
 
@@ -34,6 +36,7 @@ pub fn schema(args: &SchemaArgs) -> ExitCode {
         FileKind::Evaluator => ("agents-mock evaluator rules", generator.into_root_schema_for::<RuleFile>()),
         FileKind::Case => ("agents-mock case", generator.into_root_schema_for::<Case>()),
         FileKind::Stubs => ("agents-mock stubs", generator.into_root_schema_for::<OneOrMany<StubSpec>>()),
+        FileKind::Settings => ("agents-mock settings", generator.into_root_schema_for::<Settings>()),
         FileKind::Expectations => {
             ("agents-mock expectations", generator.into_root_schema_for::<OneOrMany<EntrySpec>>())
         }

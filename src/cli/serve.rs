@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,17 +12,15 @@ use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use tokio::net::TcpListener;
 use url::Url;
 
+use super::fixtures::{log_fixtures, watch};
 use super::log;
 use super::output::{CommandResult, Failure, say};
 use super::signals::{Purpose, Signals};
-use crate::api::record::Resource;
 use crate::http::{inspector_path, listener, parse_origin};
-use crate::project::{Fixture, Fixtures, load_folders};
+use crate::project::load_folders;
 use crate::runtime::outbound::{Endpoint, Outbound};
 use crate::runtime::{DEFAULT_STATE_MB, Mock, ServerConfig};
 use crate::wire::check;
-use crate::wire::id::Id;
-use crate::wire::text::one_line;
 
 const DEFAULT_PORT: u16 = 4747;
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(2);
@@ -52,6 +50,9 @@ pub struct ServeArgs {
     /// A project as `ant apply` reads it, with any scenarios/ and expectations.yaml (repeatable)
     #[arg(long, value_name = "DIR", env = "AGENTS_MOCK_FIXTURES", value_delimiter = ',')]
     fixtures: Vec<PathBuf>,
+    /// Loads the fixtures again when their files change. Sessions go on
+    #[arg(long, env = "AGENTS_MOCK_WATCH", value_parser = FalseyValueParser::new())]
+    watch: bool,
     /// Makes ids repeatable
     #[arg(long, value_name = "N", env = "AGENTS_MOCK_SEED")]
     seed: Option<u64>,
@@ -104,6 +105,9 @@ pub struct Bound {
 impl ServeArgs {
     /// Loads the fixtures, and checks the other flags.
     pub fn config(&self) -> Result<ServerConfig, Failure> {
+        if self.watch && self.fixtures.is_empty() {
+            return Err("--watch: there is nothing to watch without --fixtures".into());
+        }
         let fixtures = load_folders(&self.fixtures)?;
         let mut outbound = Outbound::default();
         if let Some(url) = &self.evaluator_url {
@@ -130,7 +134,10 @@ impl ServeArgs {
         if !self.quiet {
             log::start();
         }
-        log_fixtures(&bound.mock.shared.fixtures);
+        log_fixtures(&bound.mock.shared.fixtures.latest());
+        if self.watch {
+            watch(self.fixtures.clone(), bound.mock.clone());
+        }
         tracing::info!("inspector: {}{}", bound.url(), inspector_path(&bound.mock));
         log::flush();
         Ok(bound)
@@ -144,35 +151,6 @@ pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 
 fn parse_url(flag: &str, text: &str) -> Result<Url, Failure> {
     check::web_url(flag, text).map_err(|error| error.to_string())
-}
-
-fn log_fixtures(fixtures: &Fixtures) {
-    log_resources(&fixtures.agents, |agent| &agent.config.name);
-    log_resources(&fixtures.environments, |environment| &environment.name);
-    log_resources(&fixtures.memory_stores, |store| &store.name);
-    log_resources(&fixtures.vaults, |vault| &vault.display_name);
-    log_resources(&fixtures.deployments, |deployment| &deployment.name);
-    for (folder, skill) in &fixtures.skills {
-        log_resource("skill", skill.id, &skill.name, folder);
-    }
-    for (kind, count) in [("scenarios", fixtures.scenarios.len()), ("expectations", fixtures.expectations.all.len())] {
-        if count > 0 {
-            tracing::info!("{kind}: {count}");
-        }
-    }
-    for note in fixtures.problems.notes() {
-        tracing::warn!("{note}");
-    }
-}
-
-fn log_resources<T: Resource>(fixtures: &[Fixture<T>], name: fn(&T) -> &String) {
-    for fixture in fixtures {
-        log_resource(T::TYPE, fixture.record.id, name(&fixture.record.body), fixture.path());
-    }
-}
-
-fn log_resource(kind: &str, id: Id, name: &str, path: &Path) {
-    tracing::info!("{kind} {id} {name:?} from {}", one_line(&path.to_string_lossy()));
 }
 
 impl Bound {

@@ -33,6 +33,8 @@ pub struct Settings {
     pub start_lag_ms: u64,
     /// The time that each model request takes.
     pub step_delay_ms: u64,
+    /// The time before each delta of a preview. The model request lasts that much longer.
+    pub delta_delay_ms: u64,
     /// The time before an answer takes effect. Until then, a message is refused.
     pub unblock_delay_ms: u64,
     /// The time before an interrupt takes effect.
@@ -69,6 +71,7 @@ impl Default for Settings {
             start_grace_ms: 250,
             start_lag_ms: 0,
             step_delay_ms: 0,
+            delta_delay_ms: 0,
             unblock_delay_ms: 0,
             interrupt_delay_ms: 0,
             status_lag_ms: 0,
@@ -88,6 +91,13 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The fields in which it differs from `other`.
+    pub fn changes_from(&self, other: &Self) -> Object {
+        let (mut own, other) = (object_of(self), object_of(other));
+        own.retain(|name, value| other.get(name) != Some(value));
+        own
+    }
+
     /// A copy with the patch's fields replaced. Null goes back to the default.
     pub fn patched(&self, patch: &Value) -> ApiResult<Self> {
         let mut fields = object_of(self);
@@ -104,6 +114,7 @@ impl Settings {
             ("start_lag_ms", self.start_lag_ms),
             ("output_lag_ms", self.output_lag_ms),
             ("step_delay_ms", self.step_delay_ms),
+            ("delta_delay_ms", self.delta_delay_ms),
             ("unblock_delay_ms", self.unblock_delay_ms),
             ("interrupt_delay_ms", self.interrupt_delay_ms),
             ("status_lag_ms", self.status_lag_ms),

@@ -1,16 +1,18 @@
 //! What happens to a request beside the connections, before it goes to a strand. None of it may take long.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::extract::Request as HttpRequest;
 use axum::response::Response;
 use futures_util::FutureExt;
+use tower::{Layer, ServiceExt, service_fn};
 
 use super::connection::Peer;
 use super::handling::Effort;
 use super::incoming::Incoming;
 use super::operation::Operation;
-use super::origin::check_origin;
+use super::origin::{check_origin, cors, is_from_a_page};
 use super::pipeline::{self, REQUEST_ID_HEADER};
 use super::response::{error_response, set_header};
 use super::{body, gates, unrouted};
@@ -26,6 +28,28 @@ const LARGE_BODY_BYTES: usize = MIB;
 
 /// `operations` are those of the request's path.
 pub async fn serve(mock: Arc<Mock>, operations: &'static [Operation], request: HttpRequest) -> Response {
+    if is_from_a_page(request.headers()) {
+        return serve_a_page(mock, operations, request).boxed().await;
+    }
+    serve_a_client(mock, operations, request).await
+}
+
+/// A preflight ends here, so it meets no fault and is in no journal.
+async fn serve_a_page(mock: Arc<Mock>, operations: &'static [Operation], request: HttpRequest) -> Response {
+    let authorization = operations.first().map(|operation| operation.handling.authorization);
+    if let Err(error) = check_origin(&mock.allowed_origins, authorization, request.headers()) {
+        tracing::warn!("{error}");
+        let id = mock.shared.ids.next(REQUEST_PREFIX);
+        let mut response = error_response(&error, id);
+        set_header(&mut response, REQUEST_ID_HEADER, id.as_str());
+        return response;
+    }
+    let service = service_fn(move |request| serve_a_client(mock.clone(), operations, request).map(Ok::<_, Infallible>));
+    let Ok(response) = cors().layer(service).oneshot(request).await;
+    response
+}
+
+async fn serve_a_client(mock: Arc<Mock>, operations: &'static [Operation], request: HttpRequest) -> Response {
     let (mut head, body) = request.into_parts();
     let id = mock.shared.ids.next(REQUEST_PREFIX);
     let operation = gates::find_operation(&mock, operations, &head);
@@ -33,12 +57,6 @@ pub async fn serve(mock: Arc<Mock>, operations: &'static [Operation], request: H
         Ok(operation) => (operation.handling, operation.path),
         Err(_) => (unrouted::handling(head.uri.path()), unrouted::template(head.uri.path())),
     };
-    if let Err(error) = check_origin(&mock.allowed_origins, handling.authorization, &head.headers) {
-        tracing::warn!("{error}");
-        let mut response = error_response(&error, id);
-        set_header(&mut response, REQUEST_ID_HEADER, id.as_str());
-        return response;
-    }
     // Found before any refusal, so that the journal has requests to unknown routes too.
     let caller = gates::find_caller(&mock, handling, &head.headers).await;
     let mut incoming = Box::new(Incoming {

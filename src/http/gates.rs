@@ -70,7 +70,7 @@ pub fn key(headers: &HeaderMap) -> Option<&[u8]> {
 }
 
 pub fn check_key_kind(authorization: Authorization, caller: &Caller, params: PathParams) -> ApiResult<()> {
-    let is_own = |named: &str, own: Id| caller.workspace.setup.fixtures.current_text(named) == own.as_str();
+    let is_own = |named: &str, own: Id| caller.workspace.setup.fixtures().current_text(named) == own.as_str();
     match (authorization, caller.environment) {
         (Authorization::EnvironmentKey, None) => Err(ApiError::new(401, "Invalid bearer token")
             .hint("this route takes an environment key, from POST /_mock/environments/{id}/key")),

@@ -10,7 +10,7 @@ use super::incoming::Incoming;
 use super::reply::Reply;
 use super::request::Request;
 use super::response::{error_response, lose, set_header};
-use super::{body, gates, stubbing};
+use super::{body, gates, origin, stubbing};
 use crate::api::record::Resource;
 use crate::api::session::SessionSpec;
 use crate::api::webhook::ORGANIZATION_ID;
@@ -26,6 +26,9 @@ const WORKSPACE_HEADER: HeaderName = HeaderName::from_static("anthropic-workspac
 pub const REQUEST_ID_HEADER: HeaderName = HeaderName::from_static("request-id");
 
 pub async fn answer(mut incoming: Box<Incoming>) -> Response {
+    if let Some(workspace) = incoming.workspace() {
+        incoming.mock.take_up_latest_fixtures(workspace);
+    }
     let_a_stub_answer(&mut incoming);
     if let Err(error) = admit(&mut incoming) {
         return respond(&incoming, Err(error));
@@ -77,6 +80,7 @@ fn admit(incoming: &mut Incoming) -> ApiResult<()> {
         let head = &incoming.head;
         gates::check_beta(incoming.handling.beta, &head.headers)?;
         gates::check_version(&head.headers)?;
+        caller.workspace.findings.add_doubts(origin::doubts_about_a_page(&head.headers));
         incoming.fault = caller.workspace.faults.lock().on_request(head.method.as_str(), head.uri.path(), body);
         incoming.trace();
     }

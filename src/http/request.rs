@@ -62,7 +62,7 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// Turns a fixture's alias in a filter into the id that it leads to.
     pub fn use_current_id(&self, filter: &mut Option<String>) -> ApiResult<()> {
-        let fixtures = &self.workspace()?.setup.fixtures;
+        let fixtures = self.workspace()?.setup.fixtures();
         *filter = filter.as_deref().map(|id| fixtures.current_text(id).into());
         Ok(())
     }

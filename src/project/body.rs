@@ -70,6 +70,10 @@ pub struct Included {
 }
 
 impl Included {
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.files.keys().cloned()
+    }
+
     fn read(&mut self, path: &Path) -> Result<Arc<SourceFile>, FileError> {
         if let Some(source) = self.files.get(path) {
             return Ok(source.clone());

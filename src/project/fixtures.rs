@@ -16,6 +16,7 @@ use crate::api::memory::MemoryStore;
 use crate::api::record::{Record, Resource};
 use crate::api::skill::Skill;
 use crate::api::vault::Vault;
+use crate::engine::Settings;
 use crate::permission::auto::AutoRule;
 use crate::permission::gate::Expectations;
 use crate::scenario::Scenario;
@@ -33,12 +34,16 @@ pub struct Fixtures {
     pub scenarios: Vec<Arc<Scenario>>,
     pub rules: Vec<AutoRule>,
     pub stubs: Vec<Arc<Stub>>,
+    /// What each workspace starts with.
+    pub settings: Settings,
     pub expectations: Expectations,
     pub stand_ins: StandIns,
     /// By an alias, the id that it leads to.
     pub aliases: Arc<BTreeMap<Id, Id>>,
     pub named: Option<Named>,
     pub problems: Problems,
+    /// The files and skill folders that were read.
+    pub sources: Vec<PathBuf>,
     pub(super) agent_indexes: HashMap<Id, usize>,
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::paths::{file_name, folder_name, stem};
+use super::paths::{file_name, folder_name, is_yaml_or_json, stem};
 use crate::api::agent::Agent;
 use crate::api::deployment::Deployment;
 use crate::api::environment::Environment;
@@ -27,6 +27,7 @@ pub enum FixtureKind {
     Scenario,
     Rules,
     Stubs,
+    Settings,
     Expectations,
 }
 
@@ -48,6 +49,7 @@ impl FixtureKind {
             Self::Scenario => "scenario",
             Self::Rules => "evaluator",
             Self::Stubs => "stubs",
+            Self::Settings => "settings",
             Self::Expectations => "expectations",
         }
     }
@@ -64,6 +66,7 @@ impl FixtureKind {
             Self::Scenario => "a scenario",
             Self::Rules => "a list of rules",
             Self::Stubs => "a list of stubs",
+            Self::Settings => "a set of settings",
             Self::Expectations => "a list of expectations",
         }
     }
@@ -77,7 +80,7 @@ impl FixtureKind {
             Self::Vault => Some(Vault::PREFIX),
             Self::Agent => Some(Agent::PREFIX),
             Self::Deployment => Some(Deployment::PREFIX),
-            Self::Scenario | Self::Rules | Self::Stubs | Self::Expectations => None,
+            Self::Scenario | Self::Rules | Self::Stubs | Self::Settings | Self::Expectations => None,
         }
     }
 
@@ -101,6 +104,11 @@ impl FixtureKind {
     pub(super) fn by_folder(file: &Path) -> Option<Self> {
         let folder = folder_name(file).to_lowercase();
         Self::IN_A_FILE.into_iter().find(|kind| kind.folder() == folder)
+    }
+
+    /// For the kinds that are one file with the kind's name.
+    pub(super) fn by_whole_name(file: &Path) -> Option<Self> {
+        [Self::Stubs, Self::Settings].into_iter().find(|kind| stem(file) == kind.name() && is_yaml_or_json(file))
     }
 
     pub(super) fn by_name(file: &Path) -> Option<Self> {

@@ -45,6 +45,14 @@ pub fn load_folders(folders: &[PathBuf]) -> Result<Fixtures, String> {
     build(Declarations::of_paths(folders)).without_errors()
 }
 
+/// A flaw that `old` does not have is an error here: the server is running, and has fixtures that are whole.
+pub fn reload_folders(folders: &[PathBuf], old: &Fixtures) -> Result<Fixtures, String> {
+    let mut new = load_folders(folders)?;
+    let is_new = |flaw: &mut FileError| old.problems.flaws.iter().all(|known| known.place.path != flaw.place.path);
+    new.problems.errors = new.problems.flaws.extract_if(.., is_new).collect();
+    new.without_errors()
+}
+
 /// With what the file names. The folders may define more of its roster.
 pub fn load_agent_file(path: &Path, folders: &[PathBuf]) -> Result<Fixtures, String> {
     let mut declarations = Declarations::of_paths(folders);
@@ -95,6 +103,7 @@ fn build(mut declarations: Declarations) -> Fixtures {
     builder.finish_agents();
     builder.add_all(others, &links);
     let Builder { mut fixtures, mut included, .. } = builder;
+    fixtures.sources = all.iter().map(|found| found.source.path.clone()).chain(included.paths()).collect();
     fixtures.problems.flaws.append(&mut included.flaws);
     fixtures.problems.drop_repeats();
     fixtures
@@ -208,6 +217,11 @@ impl Builder<'_> {
             }
             FixtureKind::Rules => fixtures.rules.extend(rules_of(value)?),
             FixtureKind::Stubs => fixtures.stubs.extend(Stub::parse_all(value)?),
+            FixtureKind::Settings => {
+                for document in yaml::items(value) {
+                    fixtures.settings = fixtures.settings.patched(document)?;
+                }
+            }
             FixtureKind::Expectations => fixtures.expectations.add(value, source)?,
             _ => {}
         }

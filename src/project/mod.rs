@@ -1,10 +1,11 @@
-//! Users' files: a project as `ant apply` reads it, with the scenarios, rules, stubs and expectations beside it.
+//! Users' files: a project as `ant apply` reads it, with the scenarios, rules, stubs, settings and expectations beside it.
 //!
 //! Loading has four steps. `declarations` finds the files, `links` follows their references, `identity` gives each
 //! resource its id, and `load` builds the fixtures.
 
 mod agent;
 mod body;
+mod changes;
 mod declarations;
 mod deployment;
 mod draft;
@@ -29,10 +30,11 @@ mod stub;
 mod tests;
 mod walk;
 
+pub use self::changes::FileTimes;
 pub use self::file_error::FileError;
 pub use self::fixtures::{Fixture, Fixtures};
 pub use self::kind::FixtureKind;
-pub use self::load::{load, load_agent_file, load_folders, load_sources};
+pub use self::load::{load, load_agent_file, load_folders, load_sources, reload_folders};
 pub use self::paths::{entries, is_yaml_or_json, stem, tidy};
 pub use self::problems::Problems;
 pub use self::recognize::is_expectations_file;

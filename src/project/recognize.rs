@@ -54,10 +54,8 @@ fn kind_by_path(FoundFile { path, depth, .. }: &FoundFile) -> Option<FixtureKind
     if is_expectations_file(path) {
         return Some(FixtureKind::Expectations);
     }
-    if *depth == 0 && stem(path) == FixtureKind::Stubs.name() && is_yaml_or_json(path) {
-        return Some(FixtureKind::Stubs);
-    }
-    FixtureKind::by_folder(path).or_else(|| FixtureKind::by_name(path))
+    let at_the_top = FixtureKind::by_whole_name(path).filter(|_| *depth == 0);
+    at_the_top.or_else(|| FixtureKind::by_folder(path)).or_else(|| FixtureKind::by_name(path))
 }
 
 fn skipped(path: &Path, why: impl std::fmt::Display) -> Recognition {
@@ -70,6 +68,7 @@ fn unreadable(file: &FoundFile, by_path: Option<FixtureKind>, error: FileError) 
     match by_path.or(file.home) {
         None => Recognition::Unrelated,
         Some(_) if is_notes(&file.path) => Recognition::Unrelated,
+        Some(FixtureKind::Settings) => skipped(&file.path, error.cause),
         Some(_) if may_be_prose && file.home.is_none() => skipped(&file.path, error.cause),
         Some(_) => Recognition::Broken(error),
     }
@@ -97,6 +96,8 @@ fn unparsable(file: &FoundFile, by_path: Option<FixtureKind>, text: &str, error:
     match type_in_text(text).or(by_path).or(file.home) {
         Some(kind) if kind.prefix().is_some() && shape::reads_like_another_tools(text) => Recognition::Unrelated,
         Some(kind) if shape::reads_like(kind, text) => Recognition::Broken(error),
+        // Many tools have a file of this name.
+        Some(FixtureKind::Settings) => Recognition::Unrelated,
         Some(_) if by_path.is_some() => skipped(&file.path, error.cause),
         _ => Recognition::Unrelated,
     }
@@ -161,7 +162,7 @@ fn misplaced(file: &FoundFile, value: &Value) -> Recognition {
         }
         FixtureKind::Expectations => return Recognition::Unrelated,
         FixtureKind::Scenario => "only scenarios/ at the top of a folder is read for those".into(),
-        FixtureKind::Rules | FixtureKind::Stubs => {
+        FixtureKind::Rules | FixtureKind::Stubs | FixtureKind::Settings => {
             format!("only {}.yaml at the top of a folder is read for those", kind.name())
         }
         _ => format!("add `type: {}`, or move it into {}/", kind.name(), kind.folder()),
@@ -178,6 +179,7 @@ pub fn kind_of_named(source: &SourceFile) -> Result<FixtureKind, FileError> {
     let by_keys = [
         (FixtureKind::Stubs, Stub::is_meant_by(value)),
         (FixtureKind::Expectations, shape::guess(value) == Some(FixtureKind::Expectations)),
+        (FixtureKind::Settings, shape::guess(value) == Some(FixtureKind::Settings)),
         (FixtureKind::Scenario, has("steps") || value.is_array()),
         (FixtureKind::Rules, has("rules")),
         (FixtureKind::Environment, has("config")),
@@ -189,7 +191,7 @@ pub fn kind_of_named(source: &SourceFile) -> Result<FixtureKind, FileError> {
         .or_else(|| by_keys.into_iter().find(|(_, fits)| *fits).map(|(kind, _)| kind))
         .or_else(|| FixtureKind::by_name(path))
         .or_else(|| of_format_1(&|kind| stem(path).starts_with(kind.name())))
-        .or((stem(path) == FixtureKind::Stubs.name()).then_some(FixtureKind::Stubs))
+        .or_else(|| FixtureKind::by_whole_name(path))
         .or(is_markdown(path).then_some(FixtureKind::Agent))
         .ok_or_else(|| {
             let remedy = "give it a `type`, or put it in a folder such as agents/, environments/ or scenarios/";

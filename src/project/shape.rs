@@ -4,13 +4,18 @@ use serde_json::Value;
 
 use super::kind::FixtureKind;
 use super::stub::Stub;
+use crate::engine::Settings;
 use crate::permission::gate::Expectations;
 use crate::scenario;
+use crate::wire::json::object_of;
 use crate::wire::text::is_near;
 use crate::wire::yaml::items;
 
 /// Of Kubernetes, conda, npm and Ansible.
 const KEYS_OF_OTHER_TOOLS: [&str; 4] = ["apiVersion", "dependencies", "devDependencies", "$ANSIBLE_VAULT"];
+
+/// The one setting of the mock that other programs have too.
+const COMMON_SETTING: &str = "page_size";
 
 fn keys_of(kind: FixtureKind) -> &'static str {
     match kind {
@@ -42,7 +47,23 @@ fn telltales(kind: FixtureKind) -> &'static [&'static str] {
 
 /// For a text that cannot be parsed.
 pub fn reads_like(kind: FixtureKind, text: &str) -> bool {
+    if kind == FixtureKind::Settings {
+        return names_of_settings().any(|name| name != COMMON_SETTING && text.contains(&name));
+    }
     telltales(kind).iter().any(|word| text.contains(word))
+}
+
+fn names_of_settings() -> impl Iterator<Item = String> {
+    object_of(&Settings::default()).into_iter().map(|(name, _)| name)
+}
+
+/// Whether it names a setting that only the mock has, or nothing but settings.
+fn holds_settings(value: &Value) -> bool {
+    let keys: Vec<&String> =
+        items(value).iter().filter_map(Value::as_object).flat_map(|fields| fields.keys()).collect();
+    let is_setting = |key: &&String| names_of_settings().any(|name| is_near(key, &name));
+    let is_only_ours = |key: &&String| is_setting(key) && !is_near(key, COMMON_SETTING);
+    keys.iter().any(is_only_ours) || (!keys.is_empty() && keys.iter().all(is_setting))
 }
 
 /// Only a key at the top counts, since a prompt can use any word.
@@ -62,6 +83,7 @@ pub fn is_another_tools(value: &Value) -> bool {
 pub fn is_shaped_like(kind: FixtureKind, value: &Value) -> bool {
     match kind {
         FixtureKind::Stubs => items(value).is_empty() || Stub::is_meant_by(value),
+        FixtureKind::Settings => value.is_null() || holds_settings(value),
         FixtureKind::Expectations => items(value).is_empty() || Expectations::are_meant_by(value),
         _ => !is_another_tools(value) && items(value).iter().any(|item| is_resource_like(kind, item)),
     }
@@ -82,6 +104,9 @@ fn is_resource_like(kind: FixtureKind, value: &Value) -> bool {
 
 /// For a file whose path gives it a kind that its keys do not bear out. With none of that kind's keys, it is data.
 pub fn may_be_meant_as(kind: FixtureKind, value: &Value) -> bool {
+    if kind == FixtureKind::Settings {
+        return reads_like(kind, &value.to_string());
+    }
     let has_a_key = |item: &Value| keys_of(kind).split(' ').any(|key| item.get(key).is_some());
     kind.prefix().is_none() || value.is_null() || value.is_string() || items(value).iter().any(has_a_key)
 }
@@ -115,6 +140,7 @@ pub fn guess(value: &Value) -> Option<FixtureKind> {
         (FixtureKind::Scenario, has("steps") && scenario::parse_of_any_length(first).is_ok()),
         (FixtureKind::Rules, first["rules"][0].get("verdict").is_some()),
         (FixtureKind::Stubs, has("on") && has("reply")),
+        (FixtureKind::Settings, !has(COMMON_SETTING) && holds_settings(value)),
     ];
     guesses.into_iter().find(|(_, fits)| *fits).map(|(kind, _)| kind)
 }

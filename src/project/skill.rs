@@ -39,7 +39,7 @@ fn read_files(skill: &Path) -> Result<Vec<BundledFile>, FileError> {
     Ok(files)
 }
 
-fn list_files(skill: &Path) -> Result<Vec<PathBuf>, FileError> {
+pub fn list_files(skill: &Path) -> Result<Vec<PathBuf>, FileError> {
     let (mut files, mut folders) = (Vec::new(), vec![skill.to_owned()]);
     while let Some(folder) = folders.pop() {
         let entries = entries(&folder).map_err(|error| FileError::new(&folder, error))?;

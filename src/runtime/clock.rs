@@ -108,9 +108,13 @@ impl Clock {
 
     /// The timer is set at once, and not at the first poll.
     pub fn sleep(self: &Arc<Self>, delay_ms: u64) -> Sleep {
+        self.sleep_until(self.now().plus_ms(delay_ms))
+    }
+
+    pub fn sleep_until(self: &Arc<Self>, due: Timestamp) -> Sleep {
         let (wake, woken) = oneshot::channel();
         let clock = Arc::downgrade(self);
-        let timer = self.schedule(self.now().plus_ms(delay_ms), move || {
+        let timer = self.schedule(due, move || {
             if let Some(clock) = clock.upgrade() {
                 wake.send(clock.busy()).ok();
             }

@@ -15,6 +15,7 @@ use super::ids::UniqueIds;
 use super::key::{KeyHash, hash_of, is_session_token, parse_session_token};
 use super::meter::Meter;
 use super::outbound::{HttpClient, Outbound};
+use super::reloadable::ReloadableFixtures;
 use super::strand::Strand;
 use super::workspace::{Shared, Workspace};
 use crate::contract::Findings;
@@ -81,7 +82,7 @@ pub struct Mock {
 impl Mock {
     pub fn new(config: ServerConfig) -> Arc<Self> {
         let shared = Shared {
-            fixtures: Arc::new(config.fixtures),
+            fixtures: ReloadableFixtures::new(config.fixtures),
             seed: config.seed,
             meter: Meter::new(config.max_state_mb.unwrap_or(DEFAULT_STATE_MB)),
             ids: Arc::new(UniqueIds::new(config.seed)),
@@ -165,6 +166,15 @@ impl Mock {
             None => self.callers.write().remove(&key),
         };
         self.wind_up(&workspace);
+    }
+
+    /// Call it ahead of a request, on the workspace's strand.
+    pub fn take_up_latest_fixtures(&self, workspace: &Arc<Workspace>) {
+        let latest = self.shared.fixtures.latest();
+        if !Arc::ptr_eq(&latest, &workspace.setup.fixtures()) {
+            workspace.replace_fixtures(&latest);
+            deployments::set_all_timers(workspace);
+        }
     }
 
     /// Goes on for as long as the server does.

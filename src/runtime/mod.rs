@@ -18,6 +18,7 @@ mod key;
 mod meter;
 mod mock;
 pub mod outbound;
+mod reloadable;
 pub mod resources;
 pub mod session;
 pub mod strand;

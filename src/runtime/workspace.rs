@@ -11,6 +11,7 @@ use super::ids::{UniqueIds, random_seed};
 use super::key::KeyHash;
 use super::meter::Meter;
 use super::outbound::{Evaluators, HttpClient, Outbound, WebhookSender, Webhooks};
+use super::reloadable::ReloadableFixtures;
 use super::resources::{Checkpoint, Resources, dreams};
 use super::session::{Services, Sessions};
 use super::strand::Strand;
@@ -21,7 +22,7 @@ use crate::wire::id::{Id, IdSource};
 
 /// What all workspaces share.
 pub struct Shared {
-    pub fixtures: Arc<Fixtures>,
+    pub fixtures: ReloadableFixtures,
     pub meter: Arc<Meter>,
     pub ids: Arc<UniqueIds>,
     pub(super) seed: Option<u64>,
@@ -56,6 +57,7 @@ pub struct Workspace {
 impl Workspace {
     pub(super) fn new(shared: &Shared, id: Id, label: String, sequence: u64, strand: Strand) -> Self {
         let Shared { fixtures, meter, ids, seed, outbound, http } = shared;
+        let fixtures = &fixtures.latest();
         let clock = Clock::new(strand);
         let setup = Arc::new(SetupStore::new(fixtures.clone(), outbound.has_evaluator()));
         let faults = Arc::new(Mutex::new(Faults::default()));
@@ -106,6 +108,13 @@ impl Workspace {
 
     pub fn strand(&self) -> &Strand {
         &self.clock.strand
+    }
+
+    /// Its sessions go on, each with the agent that it started with.
+    pub(super) fn replace_fixtures(&self, fixtures: &Arc<Fixtures>) {
+        self.setup.replace_fixtures(fixtures);
+        self.stubs.lock().replace_fixtures(fixtures);
+        self.resources.lock().replace_fixtures(fixtures);
     }
 
     /// Ends its streams, and all that waits for its clock.

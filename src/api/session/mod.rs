@@ -2,6 +2,7 @@
 
 pub mod client_event;
 pub mod content;
+pub mod deltas;
 pub mod event;
 pub mod fit;
 pub mod logged;

@@ -17,7 +17,7 @@ use crate::wire::text::clip;
 pub const MAX_BUNDLE_BYTES: usize = 30 * 1024 * 1024;
 const PLAIN_FILE_MODE: u32 = 0o644;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct BundledFile {
     path: String,
     content: Bytes,
@@ -35,7 +35,7 @@ impl BundledFile {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Bundle {
     pub manifest: Manifest,
     /// The single top folder of the upload, if it had one.

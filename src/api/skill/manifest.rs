@@ -13,7 +13,7 @@ const FRONT_MATTER_ROOM: usize = 16 * 1024 * 1024;
 pub const MANIFEST_FILE: &str = "SKILL.md";
 const RESERVED_WORDS: [&str; 2] = ["anthropic", "claude"];
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Manifest {
     pub name: String,
     pub description: String,

@@ -35,7 +35,7 @@ pub enum SkillSource {
     Anthropic,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Skill {
     pub id: Id,
     pub created_at: Timestamp,
@@ -48,7 +48,7 @@ pub struct Skill {
     pub versions: Vec<SkillVersion>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct SkillVersion {
     id: Id,
     pub created_at: Timestamp,

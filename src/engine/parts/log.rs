@@ -36,7 +36,7 @@ pub enum Role {
     Ending,
     /// An error that the server retries by itself.
     Retrying,
-    /// Not an event, but the start of the one with this id. Its JSON holds the `text`.
+    /// Not an event, but the start of the one with this id. Its JSON holds the `text`, and its `delta_delay_ms`.
     Preview(PreviewKind),
     /// Never listed.
     StreamOnly,

@@ -1,5 +1,7 @@
 //! One model request: a step of a task, from its start span to its end span.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use super::advisor::consult;
@@ -11,6 +13,7 @@ use super::stop::end_turn_early;
 use super::tool_use::make_call;
 use super::workflows::start_run;
 use crate::api::session::content::Content;
+use crate::api::session::deltas::deltas;
 use crate::api::session::event::{Event, PreviewKind, StopReason};
 use crate::api::session::usage::Tokens;
 use crate::engine::context::{Context, Effect, EvaluationId, EvaluatorRequest};
@@ -94,7 +97,8 @@ fn open_request(
         let id = write_preview(session, thread, PreviewKind::Message, &content, cx);
         message = Some(PendingMessage { id, content });
     }
-    let due = cx.wake_after(cx.setup.settings.step_delay_ms);
+    let time_for_deltas = message.as_ref().map_or(0, |message| time_for_deltas(&message.content, cx));
+    let due = cx.wake_after(cx.setup.settings.step_delay_ms + time_for_deltas);
     Ok(ModelRequest { id, task: task_index, step, will_fail, due, is_held, message, decisions: None })
 }
 
@@ -102,10 +106,23 @@ fn open_request(
 fn write_preview(session: &mut Session, thread: ThreadIndex, kind: PreviewKind, content: &Content, cx: &Context) -> Id {
     let id = session.new_event_id();
     if cx.wants_previews {
-        let text = Some(content.text()).filter(|text| text.len() <= PREVIEWED_BYTES);
-        session.append(thread, id, object_of(&json!({ "text": text })), Role::Preview(kind), cx.now);
+        let preview = json!({ "text": previewed_text(content), "delta_delay_ms": cx.setup.settings.delta_delay_ms });
+        session.append(thread, id, object_of(&preview), Role::Preview(kind), cx.now);
     }
     id
+}
+
+fn previewed_text(content: &Content) -> Option<Arc<str>> {
+    Some(content.text()).filter(|text| text.len() <= PREVIEWED_BYTES)
+}
+
+/// The model is still at work while its words arrive, so an interrupt can cut them short.
+fn time_for_deltas(content: &Content, cx: &Context) -> u64 {
+    let delay_ms = cx.setup.settings.delta_delay_ms;
+    if !cx.wants_previews || delay_ms == 0 {
+        return 0;
+    }
+    previewed_text(content).map_or(0, |text| deltas(&text).count() as u64 * delay_ms)
 }
 
 pub fn finish_request(session: &mut Session, thread: ThreadIndex, cx: &mut Context) -> Progress {

@@ -35,7 +35,7 @@ pub fn arrange(mock: &Mock, workspace: &Arc<Workspace>, case: Case, terms: &Term
         ApiError::mock(409, "this workspace has had a case already; POST /_mock/reset first")
     })?;
     let scenarios = case.parsed_scenarios(&mut Compiler::for_a_file())?;
-    let (agent_id, environment_id) = find_resources(mock, workspace, &case)?;
+    let (agent_id, environment_id) = find_resources(workspace, &case)?;
     workspace.faults.lock().add(&case.faults, terms.routes)?;
     workspace.setup.patch_settings(&case.settings_patch())?;
     workspace.setup.add_scenarios(&scenarios);
@@ -59,8 +59,8 @@ pub fn arrange(mock: &Mock, workspace: &Arc<Workspace>, case: Case, terms: &Term
 }
 
 /// The case's agent and environment.
-pub fn find_resources(mock: &Mock, workspace: &Workspace, case: &Case) -> ApiResult<(Id, Id)> {
-    let fixtures = &mock.shared.fixtures;
+pub fn find_resources(workspace: &Workspace, case: &Case) -> ApiResult<(Id, Id)> {
+    let fixtures = workspace.setup.fixtures();
     let resources = workspace.resources.lock();
     let built_in = BUILT_IN.agents.iter().map(|agent| &agent.record);
     let agents = built_in.chain(resources.agents.items().map(|history| history.latest()));

@@ -10,12 +10,10 @@ use super::test_state::{Exploration, TestState, TimedRun};
 use crate::contract::FindingRule;
 use crate::contract::cases::{Case, ClientExit, Group, RunResult};
 use crate::contract::explore::{Explorer, Options, Run, Summary};
-use crate::engine::Settings;
 use crate::runtime::deployments;
 use crate::runtime::mock::Mock;
 use crate::runtime::workspace::Workspace;
 use crate::wire::error::{ApiError, ApiResult, ensure};
-use crate::wire::json::object_of;
 
 /// The test that a key stands for.
 pub struct Test {
@@ -50,11 +48,11 @@ impl Test {
         })?;
         let posted = original.setup.posted_scenarios();
         if bases.is_empty() {
-            bases.push(default_case(!posted.is_empty() || !self.mock.shared.fixtures.scenarios.is_empty())?);
+            bases.push(default_case(!posted.is_empty() || !original.setup.fixtures().scenarios.is_empty())?);
         }
         for base in &mut bases {
             refuse_restart(base)?;
-            find_resources(&self.mock, &original, base)?;
+            find_resources(&original, base)?;
             add_new(&mut base.scenarios, posted.clone());
             add_settings_and_faults(base, &original);
         }
@@ -120,9 +118,7 @@ fn refuse_restart(case: &Case) -> ApiResult<()> {
 }
 
 fn add_settings_and_faults(case: &mut Case, workspace: &Workspace) {
-    let defaults = object_of(&Settings::default());
-    let is_changed = |(name, value): &(String, Value)| defaults.get(name) != Some(value);
-    for (name, value) in object_of(&workspace.setup.current().settings).into_iter().filter(is_changed) {
+    for (name, value) in workspace.setup.current().settings.changes_from(&workspace.setup.fixtures().settings) {
         case.settings.entry(name).or_insert(value);
     }
     add_new(&mut case.faults, workspace.faults.lock().views().map(|fault| fault.spec()).collect());

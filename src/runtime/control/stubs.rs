@@ -23,6 +23,10 @@ impl Stubs {
         Self { posted: Vec::new(), fixtures: fixtures.clone() }
     }
 
+    pub fn replace_fixtures(&mut self, fixtures: &Arc<Fixtures>) {
+        self.fixtures = fixtures.clone();
+    }
+
     /// They are tried in their own order, ahead of all earlier ones.
     pub fn add(&mut self, stubs: Vec<Arc<Stub>>) -> ApiResult<()> {
         ensure(self.posted.len() + stubs.len() <= STUBS, || {

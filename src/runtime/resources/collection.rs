@@ -51,8 +51,8 @@ impl<T> Default for Collection<T> {
 }
 
 impl<T: Item> Collection<T> {
-    pub fn with_aliases(aliases: &Arc<BTreeMap<Id, Id>>) -> Self {
-        Self { aliases: Some(aliases.clone()), ..Self::default() }
+    pub fn set_aliases(&mut self, aliases: &Arc<BTreeMap<Id, Id>>) {
+        self.aliases = Some(aliases.clone());
     }
 
     /// The id that an alias leads to. Any other id is itself.
@@ -65,6 +65,14 @@ impl<T: Item> Collection<T> {
         self.last_sequence += 1;
         self.sequences.insert(item.id(), self.last_sequence);
         self.by_sequence.insert(self.last_sequence, Arc::new(item));
+    }
+
+    /// Takes the place of any item with the same id.
+    pub fn put(&mut self, item: T) {
+        match self.sequences.get(item.id()) {
+            Some(sequence) => drop(self.by_sequence.insert(sequence, Arc::new(item))),
+            None => self.push(item),
+        }
     }
 
     pub fn contains(&self, id: Id) -> bool {

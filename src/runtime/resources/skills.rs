@@ -107,14 +107,14 @@ pub fn check_references<'a>(
         match resources.skills.get(id) {
             Ok(skill) if skill.has_version(version) => {}
             // Its folder shows one version, and the service may have more.
-            Ok(skill) if resources.skills_of_fixtures.contains(&skill.id) && skill.versions.len() == 1 => {
+            Ok(skill) if resources.fixtures.stand_ins.skills.contains(&skill.id) && skill.versions.len() == 1 => {
                 doubts.push(format!("The folder of the skill {id} does not show its version {version:?}."));
             }
             Ok(_) => return Err(misconfigured(format_args!("skill {id} has no version {version:?}"))),
             Err(_) if parsed.is_some_and(|id| resources.deleted.contains(&id)) => {
                 return Err(misconfigured(format_args!("skill {id} not found")).hint("it has been deleted"));
             }
-            Err(_) if parsed.is_some_and(|id| resources.skills_of_fixtures.contains(&id)) => {}
+            Err(_) if parsed.is_some_and(|id| resources.fixtures.stand_ins.skills.contains(&id)) => {}
             // The agent's review doubts any other id.
             Err(_) if id.starts_with("skill_") => doubts.push(format!("No skill of this workspace has the id {id:?}.")),
             Err(_) => {}

@@ -1,7 +1,7 @@
 //! The collections of a workspace, behind one lock.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::sync::{Arc, LazyLock};
 
 use super::agent_history::AgentHistory;
 use super::collection::Collection;
@@ -16,7 +16,7 @@ use crate::api::memory::Actor;
 use crate::api::record::{Record, Resource, Stamp};
 use crate::api::skill::Skill;
 use crate::api::vault::{Credential, Vault};
-use crate::project::{Fixture, Fixtures};
+use crate::project::Fixtures;
 use crate::runtime::clock::{Clock, TimerId};
 use crate::runtime::control::FindingLog;
 use crate::runtime::meter::Meter;
@@ -25,6 +25,8 @@ use crate::scenario::DreamScript;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, IdSource};
 use crate::wire::time::Timestamp;
+
+static NO_FIXTURES: LazyLock<Arc<Fixtures>> = LazyLock::new(Arc::default);
 
 pub struct Resources {
     pub agents: Collection<AgentHistory>,
@@ -44,8 +46,8 @@ pub struct Resources {
     pub dream_scripts: VecDeque<Arc<DreamScript>>,
     /// The skills and memory stores that were deleted. An id that was never here is taken on trust, and these are not.
     pub(super) deleted: BTreeSet<Id>,
-    /// The skills that fixtures name, whether or not a folder defines them.
-    pub(super) skills_of_fixtures: BTreeSet<Id>,
+    /// Those that it has taken up last.
+    pub(super) fixtures: Arc<Fixtures>,
     /// By vault.
     pub(super) credentials: HashMap<Id, Collection<Record<Credential>>>,
     /// By environment.
@@ -69,11 +71,12 @@ pub struct Checkpoint {
     deployments: Collection<Record<Deployment>>,
     deleted: BTreeSet<Id>,
     credentials: HashMap<Id, Collection<Record<Credential>>>,
+    fixtures: Arc<Fixtures>,
 }
 
 impl Resources {
     pub fn new(
-        fixtures: &Fixtures,
+        fixtures: &Arc<Fixtures>,
         ids: IdSource,
         clock: &Arc<Clock>,
         webhooks: &Arc<Webhooks>,
@@ -81,20 +84,20 @@ impl Resources {
         meter: &Arc<Meter>,
     ) -> Self {
         let mut resources = Self {
-            agents: Collection::with_aliases(&fixtures.aliases),
-            environments: Collection::with_aliases(&fixtures.aliases),
-            vaults: Collection::with_aliases(&fixtures.aliases),
+            agents: Collection::default(),
+            environments: Collection::default(),
+            vaults: Collection::default(),
             files: Collection::default(),
-            skills: Collection::with_aliases(&fixtures.aliases),
-            memory_stores: Collection::with_aliases(&fixtures.aliases),
-            deployments: Collection::with_aliases(&fixtures.aliases),
+            skills: Collection::default(),
+            memory_stores: Collection::default(),
+            deployments: Collection::default(),
             deployment_runs: Collection::default(),
             next_runs: HashMap::new(),
-            dormant_schedules: fixtures.deployments.iter().map(|deployment| deployment.record.id).collect(),
+            dormant_schedules: BTreeSet::new(),
             dreams: Collection::default(),
             dream_scripts: VecDeque::new(),
             deleted: BTreeSet::new(),
-            skills_of_fixtures: fixtures.stand_ins.skills.clone(),
+            fixtures: NO_FIXTURES.clone(),
             credentials: HashMap::new(),
             work_queues: HashMap::new(),
             clock: clock.clone(),
@@ -103,29 +106,61 @@ impl Resources {
             meter: meter.clone(),
             ids,
         };
-        resources.add_fixtures(fixtures);
+        resources.replace_fixtures(fixtures);
         resources
     }
 
-    fn add_fixtures(&mut self, fixtures: &Fixtures) {
-        fn records<T>(fixtures: &[Fixture<T>]) -> impl Iterator<Item = &Record<T>> {
-            fixtures.iter().map(|fixture| &fixture.record)
+    /// Adds what is new in these fixtures, and replaces what they have changed. Nothing is removed.
+    pub fn replace_fixtures(&mut self, new: &Arc<Fixtures>) {
+        let old = std::mem::replace(&mut self.fixtures, new.clone());
+        if Arc::ptr_eq(&old, new) {
+            return;
         }
-        let (now, stand_ins) = (self.clock.now(), &fixtures.stand_ins);
-        self.add_missing(stand_ins.agents.values(), stand_ins.environments.values());
-        self.add_missing(records(&fixtures.agents), records(&fixtures.environments));
-        for vault in stand_ins.vaults.values().chain(records(&fixtures.vaults)) {
-            self.vaults.push(vault.created(now));
+        let (now, changes) = (self.clock.now(), new.changes_since(&old));
+        self.set_aliases(&new.aliases);
+        self.add_missing(new.stand_ins.agents.values(), new.stand_ins.environments.values());
+        for agent in changes.agents {
+            // Rosters and clients may have pinned any version so far.
+            let mut record = agent.created(now);
+            let version_so_far = self.agents.get(agent.id.as_str()).map_or(1, |known| known.latest().body.version);
+            record.body.version = record.body.version.max(version_so_far);
+            self.agents.put(AgentHistory::new(record));
         }
-        for store in records(&fixtures.memory_stores) {
-            self.memory_stores.push(Memories::new(store.created(now)));
+        for environment in changes.environments {
+            self.environments.put(environment.created(now));
         }
-        for deployment in records(&fixtures.deployments) {
-            self.deployments.push(deployment.created(now));
+        for stand_in in new.stand_ins.vaults.values() {
+            if !self.vaults.contains(stand_in.id) {
+                self.vaults.push(stand_in.created(now));
+            }
         }
-        for (_, skill) in &fixtures.skills {
-            self.skills.push(skill.created(now));
+        for vault in changes.vaults {
+            self.vaults.put(vault.created(now));
         }
+        for store in changes.memory_stores {
+            match self.memory_stores.get_mut(store.id.as_str()) {
+                Ok(memories) => memories.store = store.created(now),
+                Err(_) => self.memory_stores.push(Memories::new(store.created(now))),
+            }
+        }
+        for deployment in changes.deployments {
+            if !self.deployments.contains(deployment.id) {
+                self.dormant_schedules.insert(deployment.id);
+            }
+            self.deployments.put(deployment.created(now));
+        }
+        for skill in changes.skills {
+            self.skills.put(skill.created(now));
+        }
+    }
+
+    fn set_aliases(&mut self, aliases: &Arc<BTreeMap<Id, Id>>) {
+        self.agents.set_aliases(aliases);
+        self.environments.set_aliases(aliases);
+        self.vaults.set_aliases(aliases);
+        self.skills.set_aliases(aliases);
+        self.memory_stores.set_aliases(aliases);
+        self.deployments.set_aliases(aliases);
     }
 
     /// Leaves out those that it has.
@@ -166,11 +201,13 @@ impl Resources {
             deployments: self.deployments.clone(),
             deleted: self.deleted.clone(),
             credentials: self.credentials.clone(),
+            fixtures: self.fixtures.clone(),
         }
     }
 
     /// `ids` must not be those that made the checkpoint's resources, as a seed would give again.
     pub fn restore(&mut self, checkpoint: Checkpoint, ids: IdSource) {
+        let latest = self.fixtures.clone();
         Checkpoint {
             agents: self.agents,
             environments: self.environments,
@@ -181,7 +218,9 @@ impl Resources {
             deployments: self.deployments,
             deleted: self.deleted,
             credentials: self.credentials,
+            fixtures: self.fixtures,
         } = checkpoint;
+        self.replace_fixtures(&latest);
         self.ids = ids;
     }
 

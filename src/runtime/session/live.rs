@@ -109,8 +109,8 @@ impl LiveSession {
 
     /// Call it whenever the session has a new agent.
     pub fn hold_to_expectations(&self) {
-        for finding in self.inspect(|session| permissions_exceeded(session, &self.services.setup.fixtures.expectations))
-        {
+        let fixtures = self.services.setup.fixtures();
+        for finding in self.inspect(|session| permissions_exceeded(session, &fixtures.expectations)) {
             self.services.findings.add_and_log(finding);
         }
     }

@@ -4,6 +4,7 @@ mod create;
 pub mod history;
 mod live;
 pub mod mounts;
+mod preview;
 pub mod send;
 mod services;
 mod stop;

@@ -8,11 +8,11 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 
 use super::live::{LiveSession, LiveState};
-use crate::api::session::content::TextBlock;
+use super::preview::PendingDeltas;
 use crate::api::session::event::PreviewKind;
-use crate::api::session::logged::{Delta, Preview, PreviewedEvent};
-use crate::contract::StreamStart;
+use crate::api::session::logged::{Preview, PreviewedEvent};
 use crate::contract::fault::StreamFault;
+use crate::contract::{ClientTracker, StreamStart};
 use crate::engine::{Entry, Role, lifecycle};
 use crate::wire::chunks::Chunks;
 use crate::wire::error::ApiResult;
@@ -22,8 +22,6 @@ use crate::wire::json::{Json, RawJson};
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// Lets what was written reach the client before the connection is dropped.
 const PAUSE_BEFORE_CUT: Duration = Duration::from_millis(20);
-const WORDS_PER_DELTA: usize = 3;
-const MAX_DELTAS: usize = 100;
 
 /// Subscribes at once, so that nothing sent after the response's headers is missed. There is no replay.
 pub fn open(
@@ -45,7 +43,8 @@ pub fn open(
         lifecycle::end_start_grace(&mut state.session, thread);
         ApiResult::Ok((start, state.session.log(thread).entries().len()))
     })?;
-    let subscription = Subscription { live, start, position, previews, unsent: Chunks::default(), fault: None };
+    let subscription =
+        Subscription { live, start, position, previews, deltas: None, unsent: Chunks::default(), fault: None };
     let chunks = stream::unfold(subscription, |mut subscription| async {
         let chunk = subscription.next_chunk().await?;
         Some((chunk, subscription))
@@ -59,6 +58,7 @@ struct Subscription {
     start: StreamStart,
     position: usize,
     previews: Vec<PreviewKind>,
+    deltas: Option<PendingDeltas>,
     unsent: Chunks,
     /// From the moment a fault hits, sends are played as if there were no stream, whatever the timing of its end.
     fault: Option<StreamFault>,
@@ -91,31 +91,56 @@ impl Subscription {
             if is_terminated {
                 return None;
             }
-            let was_quiet = tokio::time::timeout(KEEP_ALIVE, changed).await.is_err();
+            let was_quiet = tokio::select! {
+                woken = tokio::time::timeout(KEEP_ALIVE, changed) => woken.is_err(),
+                () = self.next_delta_is_due() => false,
+            };
             if was_quiet && self.fault.is_none() {
                 return Some(Ok(Bytes::from_static(b": keep-alive\n\n")));
             }
         }
     }
 
-    fn read(&mut self, state: &mut LiveState) {
+    async fn next_delta_is_due(&self) {
+        let due = self.deltas.as_ref().and_then(PendingDeltas::next_due).filter(|_| self.fault.is_none());
+        let Some(due) = due else { return std::future::pending().await };
+        drop(self.live.services.clock.sleep_until(due).await);
+    }
+
+    fn read(&mut self, LiveState { session, tracker, previewing_streams, .. }: &mut LiveState) {
+        let entries = session.log(self.start.thread).entries();
         while self.fault.is_none() && !self.unsent.is_full() {
-            let Some(entry) = state.session.log(self.start.thread).entries().get(self.position) else { break };
-            self.position += 1;
-            match entry.role {
-                Role::Preview(kind) if self.previews.contains(&kind) => self.write_preview(entry, kind),
-                Role::Preview(_) | Role::ListOnly => {}
-                _ => {
-                    self.write_frame(&entry.kind, &entry.json);
-                    state.tracker.reading.note_shown(entry);
-                    if entry.role == Role::Ending {
-                        self.live.services.any_session_changed.notify_waiters();
-                    }
-                }
+            let upcoming = entries.get(self.position);
+            let clock = &self.live.services.clock;
+            if let Some(delta) = self.deltas.as_mut().and_then(|deltas| deltas.take_ahead_of(upcoming, clock.now())) {
+                self.write_frame("event_delta", &Json::sorted(&delta));
+            } else if let Some(entry) = upcoming {
+                self.position += 1;
+                self.write_entry(entry, tracker);
+            } else {
+                break;
             }
             if let Some(fault) = self.fault {
-                state.tracker.reading.note_stream_fault(self.start, fault.participle(), entry);
-                self.unsubscribe(state);
+                tracker.reading.note_stream_fault(self.start, fault.participle(), &entries[self.position - 1]);
+                self.unsubscribe(tracker, previewing_streams);
+            }
+        }
+    }
+
+    fn write_entry(&mut self, entry: &Entry, tracker: &mut ClientTracker) {
+        match entry.role {
+            Role::Preview(kind) if self.previews.contains(&kind) => {
+                let start = Preview::EventStart { event: PreviewedEvent { id: entry.id, kind } };
+                self.write_frame("event_start", &Json::sorted(&start));
+                self.deltas = Some(PendingDeltas::of(entry));
+            }
+            Role::Preview(_) | Role::ListOnly => {}
+            _ => {
+                self.write_frame(&entry.kind, &entry.json);
+                tracker.reading.note_shown(entry);
+                if entry.role == Role::Ending {
+                    self.live.services.any_session_changed.notify_waiters();
+                }
             }
         }
     }
@@ -131,23 +156,10 @@ impl Subscription {
         }
     }
 
-    fn write_preview(&mut self, entry: &Entry, kind: PreviewKind) {
-        let start = Preview::EventStart { event: PreviewedEvent { id: entry.id, kind } };
-        self.write_frame("event_start", &Json::sorted(&start));
-        let preview = entry.json.value();
-        let mut words = preview["text"].as_str().unwrap_or_default().split_inclusive(' ').peekable();
-        let words_per_delta = WORDS_PER_DELTA.max(words.clone().count() / MAX_DELTAS);
-        while self.fault.is_none() && words.peek().is_some() {
-            let content = TextBlock::Text { text: words.by_ref().take(words_per_delta).collect() };
-            let delta = Preview::EventDelta { delta: Delta::ContentDelta { content, index: 0 }, event_id: entry.id };
-            self.write_frame("event_delta", &Json::sorted(&delta));
-        }
-    }
-
-    fn unsubscribe(&self, state: &mut LiveState) {
-        state.tracker.reading.note_stream_closed(self.start);
+    fn unsubscribe(&self, tracker: &mut ClientTracker, previewing_streams: &mut usize) {
+        tracker.reading.note_stream_closed(self.start);
         if !self.previews.is_empty() {
-            state.previewing_streams -= 1;
+            *previewing_streams -= 1;
         }
     }
 }
@@ -155,7 +167,8 @@ impl Subscription {
 impl Drop for Subscription {
     fn drop(&mut self) {
         if self.fault.is_none() {
-            self.unsubscribe(&mut self.live.state.lock());
+            let state = &mut *self.live.state.lock();
+            self.unsubscribe(&mut state.tracker, &mut state.previewing_streams);
         }
         if let Some(recorder) = self.live.services.recorder.get() {
             recorder.note_stream_ended(self.fault);
