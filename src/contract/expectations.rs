@@ -3,31 +3,47 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::interventions::is_answered_by_a_person;
+use super::tracker::ClientTracker;
 use crate::api::session::client_event::ConfirmationResult;
 use crate::api::session::event::Permission;
-use crate::engine::{Answer, Author, Call, Executor, Session};
-use crate::scenario::{Expectation, ExpectedAnswer, Scenario};
+use crate::engine::{Answer, Call, CallProgress, Executor, Session};
+use crate::scenario::{Expectation, ExpectedAnswer};
 use crate::wire::id::Id;
 use crate::wire::text::clip;
 
-/// Each is the call, if it was made, and a message. `started` has a scenario once for each time that it was started.
-pub fn unmet_expectations<'a>(
-    session: &'a Session,
-    started: &'a [Arc<Scenario>],
-) -> impl Iterator<Item = (Option<Id>, String)> {
-    let wrong = session.calls().filter_map(|call| Some((Some(call.id), mismatch(call)?)));
-    wrong.chain(calls_never_made(session, started).map(|message| (None, message)))
+/// Each is the call, if it was made, and a message.
+pub fn unmet_expectations(tracker: &ClientTracker, session: &Session) -> impl Iterator<Item = (Option<Id>, String)> {
+    let of_the_client =
+        session.calls().filter(|call| call.expectation.is_some() && !is_excused(tracker, session, call));
+    let wrong = of_the_client.filter_map(|call| Some((Some(call.id), mismatch(call)?)));
+    wrong.chain(calls_never_made(tracker, session).map(|message| (None, message)))
 }
 
-fn calls_never_made<'a>(session: &Session, started: &'a [Arc<Scenario>]) -> impl Iterator<Item = String> + use<'a> {
+/// A person is not under test. An answer that the client did give still is.
+fn is_excused(tracker: &ClientTracker, session: &Session, call: &Call) -> bool {
+    if call.answer.is_some() {
+        return is_answered_by_a_person(call);
+    }
+    let was_interrupted = call.progress() == CallProgress::Interrupted;
+    tracker.interventions.has_led_to(call)
+        || (was_interrupted && tracker.interventions.has_changed_turn(session, call.made_at))
+}
+
+fn calls_never_made(tracker: &ClientTracker, session: &Session) -> impl Iterator<Item = String> {
     let mut times_made: HashMap<*const Expectation, usize> = HashMap::new();
     for expectation in session.calls().filter_map(|call| call.expectation.as_ref()) {
         *times_made.entry(Arc::as_ptr(expectation)).or_default() += 1;
     }
-    let expected = started.iter().flat_map(|scenario| scenario.expected_calls.iter().map(move |call| (scenario, call)));
-    expected.filter_map(move |(scenario, call)| {
+    let expected = tracker.expecting.iter().flat_map(|(scenario, started_at)| {
+        scenario.expected_calls.iter().map(move |call| (scenario, *started_at, call))
+    });
+    expected.filter_map(move |(scenario, started_at, call)| {
         if let Some(times @ 1..) = times_made.get_mut(&Arc::as_ptr(&call.expectation)) {
             *times -= 1;
+            return None;
+        }
+        if tracker.interventions.has_changed_turn(session, started_at) {
             return None;
         }
         let (name, tool, path) = (clip(&scenario.name, 100), &call.tool, &call.path);
@@ -39,10 +55,6 @@ fn mismatch(call: &Call) -> Option<String> {
     let Expectation(expected) = call.expectation.as_deref()?;
     let none = Answer::default();
     let answer = call.answer.as_deref().unwrap_or(&none);
-    // A person is not under test.
-    if [answer.confirmed_by, answer.result_by].contains(&Some(Author::Inspector)) {
-        return None;
-    }
     let (wanted, seen) = wrong_confirmation(call, expected, answer).or_else(|| wrong_result(call, expected, answer))?;
     Some(format!("The {} call {} was expected to get {wanted}, but {seen}.", call.tool, clip(call.input.text(), 200)))
 }

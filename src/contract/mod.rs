@@ -9,6 +9,7 @@ pub mod fault;
 mod finding;
 mod findings;
 mod gate;
+mod interventions;
 mod junit;
 mod lists;
 mod notices;

@@ -39,7 +39,7 @@ impl Client {
     fn send(&mut self, sender: Sender, events: impl IntoIterator<Item = Value>) -> Vec<FindingRule> {
         let violations = match self.harness.try_send(events.into_iter().collect(), Author::Client) {
             Ok(accepted) => {
-                self.tracker.note_accepted(&accepted, sender);
+                self.tracker.note_accepted(&accepted, sender, self.harness.now);
                 accepted.dropped
             }
             Err(refusal) => Vec::from_iter(refusal.violation),
@@ -128,6 +128,30 @@ fn an_answer_that_loses_to_a_person_or_an_interrupt_is_no_mistake() {
     assert_eq!(client.answer(Sender::Client, 1, Confirmation), []);
     client.harness.interrupt();
     assert_eq!(client.answer(Sender::Client, 2, Confirmation), []);
+}
+
+#[test]
+fn what_a_person_brings_about_is_no_mistake_until_the_client_begins_another_turn() {
+    let mut client = Client::after("@call bash");
+    client.harness.wait(1);
+    client.answer(Sender::Inspector, 1, Confirmation);
+    assert_eq!(client.rules_at_stop(), []);
+    client.send(Sender::Inspector, [message("@call bash")]);
+    assert_eq!(client.send(Sender::Client, [message("hello")]), []);
+    assert_eq!(client.rules_at_stop(), []);
+
+    client.answer(Sender::Inspector, 2, Confirmation);
+    client.harness.wait(1);
+    client.send(Sender::Client, [message("@call bash")]);
+    assert_eq!(client.rules_at_stop(), [UnansweredCall, MissedEvents]);
+}
+
+#[test]
+fn a_person_does_not_excuse_a_call_that_the_client_had_left_waiting() {
+    let mut client = Client::after("@call bash\n@call read");
+    client.harness.wait(1);
+    client.answer(Sender::Inspector, 1, Confirmation);
+    assert_eq!(client.rules_at_stop(), [UnansweredCall]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::failure::FailedRequest;
+use super::interventions::Interventions;
 use super::lists::PageRead;
 use super::reading::{Reading, StreamStart};
 use crate::api::session::Status;
@@ -27,6 +28,7 @@ pub enum Sender {
 #[derive(Debug, Default)]
 pub struct ClientTracker {
     pub reading: Reading,
+    pub interventions: Interventions,
     /// The client's answers, each with how it was last sent.
     pub(super) answers: HashMap<(Id, AnswerKind), Sender>,
     pub(super) last_prompt_sender: Option<Sender>,
@@ -37,8 +39,8 @@ pub struct ClientTracker {
     /// The last send, if it failed and named no open call.
     pub(super) other_failed_send: Option<Arc<FailedRequest>>,
     pub(super) coverage: Coverage,
-    /// The scenarios with expected calls, once for each time that one was started.
-    pub(super) expecting: Vec<Arc<Scenario>>,
+    /// The scenarios with expected calls, once for each time at which one was started.
+    pub(super) expecting: Vec<(Arc<Scenario>, Timestamp)>,
     /// The client's last list of the session's files lacked outputs that `output_lag_ms` held back.
     pub has_missed_outputs: bool,
     /// A turn was ended because the mock had no memory for it.
@@ -78,8 +80,9 @@ impl ClientTracker {
         self.coverage = Coverage::Complete;
     }
 
-    pub fn note_accepted(&mut self, accepted: &Accepted, sender: Sender) {
+    pub fn note_accepted(&mut self, accepted: &Accepted, sender: Sender, now: Timestamp) {
         if sender == Sender::Inspector {
+            self.interventions.begin(now);
             return;
         }
         self.reading.note_send();
@@ -89,6 +92,7 @@ impl ClientTracker {
             self.failed_answers.remove(&answer.0);
         }
         let Some(prompt) = accepted.first_prompt else { return };
+        self.interventions.end(now);
         self.last_prompt_sender = Some(sender);
         self.message_refused_after = None;
         if !self.reading.has_open_stream() && !matches!(self.coverage, Coverage::SubscribedLate(_)) {
@@ -109,9 +113,9 @@ impl ClientTracker {
         }
     }
 
-    pub fn note_scenario(&mut self, scenario: Arc<Scenario>) {
+    pub fn note_scenario(&mut self, scenario: Arc<Scenario>, now: Timestamp) {
         if !scenario.expected_calls.is_empty() {
-            self.expecting.push(scenario);
+            self.expecting.push((scenario, now));
         }
     }
 

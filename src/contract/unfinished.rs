@@ -36,14 +36,15 @@ pub fn findings_if_stopped(tracker: &ClientTracker, session: &Session, work: Opt
 
 fn all_that_is_unfinished(tracker: &ClientTracker, session: &Session, work: Option<WorkState>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for unanswered in session.unanswered().take(FINDINGS_PER_RULE) {
+    let of_the_client = session.unanswered().filter(|unanswered| !tracker.interventions.has_led_to(unanswered.call));
+    for unanswered in of_the_client.take(FINDINGS_PER_RULE) {
         let Unanswered { call, owed, .. } = unanswered;
         let Cause { seen, fix } = why_unanswered(tracker, session, &unanswered, work);
         let message = format!("The {} call never got its {}. {seen}", call.tool, owed.event_type());
         findings.push(Finding::new(FindingRule::UnansweredCall, message).with_fix(fix).about(session, Some(call.id)));
     }
     let mut add = |rule, event, message: &str| findings.push(Finding::new(rule, message).about(session, event));
-    for (call, message) in unmet_expectations(session, &tracker.expecting).take(FINDINGS_PER_RULE) {
+    for (call, message) in unmet_expectations(tracker, session).take(FINDINGS_PER_RULE) {
         add(FindingRule::UnexpectedAnswer, call, &message);
     }
     if let Some(call) = tracker.message_refused_after {
@@ -71,7 +72,8 @@ fn all_that_is_unfinished(tracker: &ClientTracker, session: &Session, work: Opti
         let message = "The client listed the session's files before its outputs were there, and did not look again.";
         add(FindingRule::MissedOutputs, None, message);
     }
-    if session.status() == Status::Running && session.unanswered().next().is_none() && !session.is_being_interrupted() {
+    let is_at_work = session.status() == Status::Running && session.unanswered().next().is_none();
+    if is_at_work && !session.is_being_interrupted() && !tracker.interventions.is_under_way() {
         let more = tracker.reading.left_after_a_retry().then(|| SILENT_SINCE_A_RETRY.into());
         add(FindingRule::SessionLeftRunning, None, &with("The session is still running.", more));
     }
@@ -84,5 +86,6 @@ fn missed_stops<'a>(tracker: &ClientTracker, session: &'a Session) -> Vec<&'a En
     let last_stop = session.stops().next_back().map(|stop| stop.id);
     let matters = |stop: &&Entry| stop.role == Role::Ending || (is_waiting && Some(stop.id) == last_stop);
     let is_missed = |stop: &&Entry| !tracker.reading.was_shown(stop.id) && !tracker.reading.is_streaming(stop.at);
-    session.stops().rev().filter(matters).filter(is_missed).take(MISSED_STOPS_NAMED).collect()
+    let of_the_client = session.stops().rev().filter(|stop| !tracker.interventions.covers(stop.at));
+    of_the_client.filter(matters).filter(is_missed).take(MISSED_STOPS_NAMED).collect()
 }

@@ -1,6 +1,7 @@
 //! The finding for an event that broke the protocol.
 
 use super::finding::Finding;
+use super::interventions::is_answered_by_a_person;
 use super::rule::FindingRule;
 use super::tracker::{ClientTracker, Sender};
 use crate::api::session::event::Permission;
@@ -27,6 +28,11 @@ pub fn diagnose(
         Violation::NotOwed { call, sent, .. } => (call, not_owed(tracker, session.call(call)?, sent, sender)?),
         Violation::Doubled { call, sent } => (call, duplicate(session.call(call)?, sent)),
         Violation::ResultBeforeApproval(id) => (id, result_before_approval(session.call(id)?)),
+        Violation::MessageWhileBlocked(id) | Violation::MessageTooSoon(id)
+            if tracker.interventions.has_led_to(session.call(id)?) =>
+        {
+            return None;
+        }
         Violation::MessageWhileBlocked(id) => (id, message_while_blocked(tracker, session.call(id)?, sender)?),
         Violation::MessageTooSoon(id) => {
             tracker.message_refused_after = Some(id);
@@ -65,7 +71,7 @@ fn not_owed(tracker: &mut ClientTracker, call: &Call, sent: AnswerKind, sender: 
         }
         return Some(duplicate(call, sent));
     }
-    if sent != AnswerKind::Confirmation && call.is_denied() {
+    if sent != AnswerKind::Confirmation && call.is_denied() && !is_answered_by_a_person(call) {
         let message = format!("The client sent a result for the {} call, which was denied. It was dropped.", call.tool);
         return Some(Finding::new(FindingRule::InvalidRequest, message));
     }

@@ -20,7 +20,9 @@ mod turn;
 pub mod view;
 
 pub use self::context::{Context, CredentialState, Effect, EvaluatorRequest, Notice, Stores};
-pub use self::parts::{Answer, AnswerKind, Author, Call, Entry, Executor, INTERRUPTED, PRIMARY, Role, ThreadIndex};
+pub use self::parts::{
+    Answer, AnswerKind, Author, Call, CallProgress, Entry, Executor, INTERRUPTED, PRIMARY, Role, ThreadIndex,
+};
 pub use self::send::{Accepted, Refusal, Violation, accept, accept_initial};
 pub use self::session::{Session, Unanswered};
 pub use self::setup::{Settings, Setup};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::body::Body;
+use axum::http::Method;
 use axum::http::request::Parts;
 use axum::response::Response;
 use bytes::Bytes;
@@ -115,9 +116,16 @@ impl Incoming {
         if let Some(workspace) = self.workspace() {
             self.note_failure(FailedRequest::with_error(error, workspace.clock.now()));
         }
-        if !error.is_accounted_for {
+        if !error.is_accounted_for && !self.has_lost_to_a_person(error) {
             self.record_as_finding(error);
         }
+    }
+
+    fn has_lost_to_a_person(&self, error: &ApiError) -> bool {
+        let changes_the_session = self.head.method != Method::GET && self.handling.events.is_none();
+        error.status == 400
+            && changes_the_session
+            && self.session().is_some_and(|live| live.is_kept_running_by_a_person())
     }
 
     fn record_exchange(&self, workspace: &Workspace, result: &ApiResult<Response>) {

@@ -211,7 +211,7 @@ impl Checker<'_> {
     }
 
     fn check_worker_result(&mut self, index: usize, event: &ClientEvent, id: &str) -> Result<Action, Refusal> {
-        if self.author == Author::Worker {
+        if self.author != Author::Client {
             return self.check_result(event, id, AnswerKind::WorkerResult);
         }
         let message = format!(

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use super::services::Services;
 use super::stores::SessionStores;
 use crate::api::file::NewFile;
-use crate::api::session::{SessionSpec, SessionView};
+use crate::api::session::{SessionSpec, SessionView, Status};
 use crate::api::webhook::{SessionChange, Webhook};
 use crate::contract::{ClientTracker, Finding, finding_of, findings_if_stopped, permissions_exceeded};
 use crate::engine::{self, Call, Context, Effect, EvaluatorRequest, Notice, Session, ThreadIndex, lifecycle, view};
@@ -125,6 +125,12 @@ impl LiveSession {
         }
         let work = self.work_queue.as_ref().and_then(|queue| queue.get(self.id.as_str()).ok());
         findings_if_stopped(&state.tracker, &state.session, work.map(|work| work.state))
+    }
+
+    /// The service refuses to archive, delete or change a session that runs.
+    pub fn is_kept_running_by_a_person(&self) -> bool {
+        let state = self.state.lock();
+        state.tracker.interventions.is_under_way() && state.session.status() == Status::Running
     }
 
     /// For what the client did besides the requests that a session handles.
@@ -251,12 +257,14 @@ impl LiveSession {
                 Effect::Prompted(scenario) => {
                     self.services.setup.note_prompt(scenario.as_ref());
                     if let Some(scenario) = scenario {
-                        state.tracker.note_scenario(scenario);
+                        state.tracker.note_scenario(scenario, cx.now);
                     }
                 }
                 Effect::Noticed(notice) => {
                     state.tracker.has_run_out_of_room |= matches!(notice, Notice::OutOfRoom { .. });
-                    self.services.findings.add_and_log(finding_of(notice, session));
+                    if !state.tracker.interventions.is_under_way() {
+                        self.services.findings.add_and_log(finding_of(notice, session));
+                    }
                 }
                 Effect::Output(file) if cx.setup.settings.output_lag_ms > 0 => {
                     state.late_outputs.push(file);

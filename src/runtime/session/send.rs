@@ -24,7 +24,7 @@ pub fn send(
             Ok(accepted) => accepted,
             Err(refusal) => return Err(note_refusal(live, state, refusal, sender)),
         };
-        state.tracker.note_accepted(&accepted, sender);
+        state.tracker.note_accepted(&accepted, sender, cx.now);
         for violation in &accepted.dropped {
             if let Some(finding) = diagnose(&mut state.tracker, &state.session, violation, sender) {
                 live.services.findings.add_and_log(finding);
