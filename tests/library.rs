@@ -98,3 +98,11 @@ fn a_workspace_names_what_went_wrong_with_no_runtime_around() {
     drop(server);
     assert!(mock.wait_for(Wait::pause()).is_err());
 }
+
+#[test]
+fn a_workspace_is_named_after_its_test() {
+    let server = MockServer::start().unwrap();
+    let test = server.workspace().control("GET", "test", serde_json::Value::Null).unwrap();
+    // With one test thread, the harness may use the main one.
+    assert_eq!(test["name"].as_str(), std::thread::current().name().filter(|name| *name != "main"));
+}

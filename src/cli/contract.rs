@@ -51,6 +51,7 @@ pub async fn run(args: ContractArgs) -> CommandResult {
     let results = run_cases(&cases, &launcher).await?;
     print(&results);
     args.client.reporting.write_junit(|| junit("agents-mock contract", results.iter().map(as_junit)))?;
+    args.client.reporting.write_html(launcher.page(), totals(&results))?;
     Ok(launcher.exit_code(!results.iter().any(|(_, result)| result.is_failure())))
 }
 
@@ -95,5 +96,10 @@ fn print(results: &[(&Case, RunResult)]) {
     });
     let header = ["CASE", "RESULT", "NOTES"].map(String::from);
     say(format_args!("\n{}", table([header].into_iter().chain(rows))));
-    say(format_args!("\n{} of {} cases passed", results.len() - failed.len(), results.len()));
+    say(format_args!("\n{}", totals(results)));
+}
+
+fn totals(results: &[(&Case, RunResult)]) -> String {
+    let passed = results.iter().filter(|(_, result)| !result.is_failure()).count();
+    format!("{passed} of {} cases passed", results.len())
 }

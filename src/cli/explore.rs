@@ -62,6 +62,11 @@ pub async fn run(args: ExploreArgs) -> CommandResult {
     }
     save(&summary, &args)?;
     args.client.reporting.write_junit(|| as_junit(&summary, launcher.is_interrupted(), &args))?;
+    if let Some(page) = launcher.page() {
+        page.excuse(&summary.excused_runs);
+    }
+    let conclusion = summary.text(|story| replay_command(&args, story), Palette::PLAIN);
+    args.client.reporting.write_html(launcher.page(), conclusion)?;
     Ok(launcher.exit_code(summary.is_ok()))
 }
 

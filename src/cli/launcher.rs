@@ -26,6 +26,7 @@ use crate::http::PATTERNS;
 use crate::project::load_folders;
 use crate::runtime::cases::arrange::{arrange, find_resources};
 use crate::runtime::cases::run::{CaseRun, DEFAULT_TIMEOUT, Terms};
+use crate::runtime::inspection::snapshots::Snapshots;
 use crate::runtime::outbound::EndpointParams;
 use crate::runtime::{Mock, ServerConfig};
 use crate::wire::text::nearest;
@@ -94,6 +95,7 @@ impl<'a> Launcher<'a> {
         let starting = jobs.unwrap_or(cores);
         // Clients that compete for the processor are not to blame for starting slowly.
         let time_to_start = args.timeout * starting.div_ceil(cores) as u32;
+        let page = args.reporting.saves_html().then(|| Arc::new(Snapshots::new(&bound.mock.shared.meter)));
         Ok(Self {
             command,
             url: bound.url(),
@@ -103,6 +105,7 @@ impl<'a> Launcher<'a> {
                 timeout: args.timeout,
                 time_to_start,
                 routes: &PATTERNS,
+                page,
             },
             jobs: jobs.unwrap_or((AUTOMATIC_JOBS_PER_CORE * cores).min(MOST_AUTOMATIC_JOBS)),
             starting: Semaphore::new(starting),
@@ -126,6 +129,11 @@ impl<'a> Launcher<'a> {
             Some(self.run(job, permit).await.map(|result| (index, result)))
         });
         runs.buffer_unordered(self.jobs).filter_map(std::future::ready)
+    }
+
+    /// `None` unless the runs are to be saved.
+    pub fn page(&self) -> Option<&Snapshots> {
+        self.terms.page.as_deref()
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -226,7 +234,10 @@ impl Process {
 
     async fn judge(mut self, run: &CaseRun, exit: ClientExit) -> RunResult {
         let result = run.judge(exit, &[]).await;
+        let snapshot = run.snapshot(&result);
         self.child.kill().await;
-        RunResult { output: self.capture.finish().await, ..result }
+        let result = RunResult { output: self.capture.finish().await, ..result };
+        run.add_to_the_page(snapshot, &result);
+        result
     }
 }

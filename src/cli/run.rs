@@ -9,11 +9,13 @@ use clap::builder::FalseyValueParser;
 
 use super::child::{self, Child};
 use super::log;
-use super::output::{CommandResult, Failure, exit_code, say_in_colour, write_file};
+use super::output::{CommandResult, Failure, exit_code, print_note, say_in_colour, write_file};
 use super::serve::{ServeArgs, allow_many_connections};
 use super::signals::{Purpose, Signals};
 use crate::contract::{Finding, FindingRule, Palette, Report, Standard, unused_expectations};
+use crate::http::saved_page;
 use crate::runtime::ServerConfig;
+use crate::runtime::inspection::snapshots::Snapshots;
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -31,6 +33,9 @@ pub struct Reporting {
     /// Also writes the result as JUnit XML
     #[arg(long, value_name = "FILE", env = "AGENTS_MOCK_JUNIT")]
     junit: Option<PathBuf>,
+    /// Also saves the inspector's view, as one file that opens with no server
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Waives a rule of the report (repeatable)
     #[arg(long, value_name = "RULE", env = "AGENTS_MOCK_ALLOW", value_delimiter = ',', value_parser = parse_rule)]
     allow: Vec<FindingRule>,
@@ -48,6 +53,17 @@ impl Reporting {
         Standard { allowed: self.allow.clone(), is_strict: self.strict }
     }
 
+    pub fn saves_html(&self) -> bool {
+        self.html.is_some()
+    }
+
+    pub fn write_html(&self, snapshots: Option<&Snapshots>, conclusion: String) -> Result<(), Failure> {
+        let Some((path, snapshots)) = self.html.as_ref().zip(snapshots) else { return Ok(()) };
+        write_file(path, &saved_page(snapshots, conclusion))?;
+        print_note("saved", path.display());
+        Ok(())
+    }
+
     pub fn write_junit(&self, xml: impl FnOnce() -> String) -> Result<(), Failure> {
         self.junit.as_ref().map_or(Ok(()), |path| write_file(path, &xml()))
     }
@@ -55,7 +71,8 @@ impl Reporting {
 
 pub async fn run(args: RunArgs) -> CommandResult {
     let mut signals = Signals::listen(Purpose::Forwarding)?;
-    let bound = args.serve.bind(0, ServerConfig { keeps_findings: true, ..args.serve.config()? })?;
+    let page_standard = args.reporting.saves_html().then(|| args.reporting.standard());
+    let bound = args.serve.bind(0, ServerConfig { keeps_findings: true, page_standard, ..args.serve.config()? })?;
     let url = bound.url();
     let mock = bound.serve_in_background();
 
@@ -77,5 +94,7 @@ pub async fn run(args: RunArgs) -> CommandResult {
     log::flush();
     say_in_colour(&report.text(Palette::TERMINAL));
     args.reporting.write_junit(|| report.junit())?;
+    let conclusion = format!("The command exited with {}.\n\n{}", exit.code, report.text(Palette::PLAIN));
+    args.reporting.write_html(mock.finish_page(), conclusion)?;
     Ok(if exit.code == 0 { exit_code(report.ok) } else { ExitCode::from(exit.code) })
 }

@@ -123,6 +123,7 @@ impl ServeArgs {
             outbound,
             max_state_mb: Some(self.max_state_mb),
             keeps_findings: false,
+            page_standard: None,
             forget_idle: self.forget_idle,
             allowed_origins: self.allow_origin.clone(),
         })

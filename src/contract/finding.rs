@@ -39,6 +39,9 @@ pub struct Finding {
     /// Copied at the time, so that it outlives the session.
     #[serde(skip)]
     pub timeline: Vec<String>,
+    /// The event or the request that the inspector jumps to.
+    #[serde(skip)]
+    pub anchor: Option<Id>,
 }
 
 impl Finding {
@@ -52,12 +55,15 @@ impl Finding {
             message,
             fix: rule.fix(),
             timeline: Vec::new(),
+            anchor: None,
         }
     }
 
     /// With no event, the timeline shows the session's latest.
     pub fn about(self, session: &Session, event_id: Option<Id>) -> Self {
-        Self { session_id: Some(session.record.id), event_id, timeline: timeline(session, event_id), ..self }
+        let latest = || session.log(PRIMARY).entries().iter().rfind(|entry| entry.is_listed()).map(|entry| entry.id);
+        let (timeline, anchor) = (timeline(session, event_id), event_id.or_else(latest));
+        Self { session_id: Some(session.record.id), event_id, timeline, anchor, ..self }
     }
 
     /// For a cause that the rule's own advice does not fit.

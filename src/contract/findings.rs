@@ -71,6 +71,10 @@ impl Findings {
         self.counts.iter().filter(|(rule, _)| rule.severity() == Severity::Error).map(|(_, count)| count).sum()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Finding> {
+        self.kept.iter()
+    }
+
     pub fn of_session(&self, id: Id) -> impl Iterator<Item = &Finding> {
         self.kept.iter().filter(move |finding| finding.session_id == Some(id))
     }

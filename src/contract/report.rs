@@ -71,7 +71,7 @@ impl Report {
         junit("agents-mock", cases.chain([JunitCase { name: "report".into(), failure, output: self.summary() }]))
     }
 
-    fn summary(&self) -> String {
+    pub fn summary(&self) -> String {
         let errors = self.findings.iter().filter(|finding| finding.is_error()).count();
         let warnings = self.findings.len() - errors;
         let omitted = self.omitted.map(|omitted| format!(", and {omitted} more not kept")).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! What is done to a session from outside a turn: update, archive, delete, release and emit.
+//! What is done to a session from outside a turn: update, archive, delete and emit.
 
 use std::sync::Arc;
 
@@ -179,32 +179,6 @@ pub fn end_own_work(session: &mut Session, cx: &mut Context) {
     if session.status() != Status::Terminated {
         end_turn_early(session, PRIMARY, StopReason::EndTurn, cx);
         terminate_session(session, cx);
-    }
-}
-
-/// Ends every `hold` that the session has reached, and says how many there were.
-pub fn release(session: &mut Session) -> usize {
-    let mut released = usize::from(session.outcomes.release());
-    for thread in session.threads.indexes() {
-        if let Some(request) = &mut session.threads[thread].request
-            && request.is_held
-        {
-            request.is_held = false;
-            released += 1;
-        }
-        for call in session.threads[thread].current_calls() {
-            if session.calls[call].release() {
-                released += 1;
-            }
-        }
-    }
-    released
-}
-
-/// Ends the `hold` of one call, if it has reached it.
-pub fn release_call(session: &mut Session, id: &str) {
-    if let Some(call) = session.calls.find_written(id) {
-        session.calls[call].release();
     }
 }
 

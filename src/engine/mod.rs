@@ -8,6 +8,7 @@
 //! rules that span several parts.
 
 mod context;
+pub mod holds;
 pub mod lifecycle;
 pub mod moves;
 mod parts;

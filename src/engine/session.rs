@@ -11,7 +11,7 @@ use super::setup::Settings;
 use crate::api::agent::model::Switch;
 use crate::api::environment::Sandbox;
 use crate::api::record::{Record, Resource};
-use crate::api::session::event::{EVENT_PREFIX, Event};
+use crate::api::session::event::{EVENT_PREFIX, Event, ThreadLabel};
 use crate::api::session::usage::{ModelUsage, Tokens, Totals};
 use crate::api::session::{SessionSpec, Status, ThreadView};
 use crate::permission::auto::Intent;
@@ -117,6 +117,10 @@ impl Session {
 
     pub fn thread_or_primary(&self, id: Option<&str>) -> ApiResult<ThreadIndex> {
         id.map_or(Ok(PRIMARY), |id| self.find_thread(id))
+    }
+
+    pub fn thread_label(&self, thread: ThreadIndex) -> ThreadLabel {
+        self.threads[thread].label()
     }
 
     pub fn thread_status(&self, thread: ThreadIndex) -> Status {

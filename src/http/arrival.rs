@@ -71,6 +71,7 @@ async fn serve_a_client(mock: Arc<Mock>, operations: &'static [Operation], reque
         operation,
         caller,
         body: Ok(Default::default()),
+        began_at: None,
         fault: None,
         traced_at: None,
     });

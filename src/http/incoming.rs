@@ -23,6 +23,7 @@ use crate::runtime::{Caller, Mock, Visit, Workspace};
 use crate::wire::error::{ApiError, ApiResult, Origin};
 use crate::wire::id::Id;
 use crate::wire::text::{clip, one_line};
+use crate::wire::time::Timestamp;
 
 /// What could not be found or read is refused in its turn.
 pub struct Incoming {
@@ -39,6 +40,8 @@ pub struct Incoming {
     pub operation: ApiResult<&'static Operation>,
     pub caller: ApiResult<Option<Caller>>,
     pub body: ApiResult<Bytes>,
+    /// On its workspace's clock, once it has passed the gates.
+    pub began_at: Option<Timestamp>,
     pub fault: Option<RequestFault>,
     /// Its place in the trace, during a run of a case.
     pub traced_at: Option<usize>,
@@ -133,9 +136,11 @@ impl Incoming {
             Ok(response) => (response.status().as_u16(), None),
             Err(error) => (error.status, Some(clip(&error.explained(), 1000).into())),
         };
+        let now = workspace.clock.now();
         let exchange = Exchange {
             id: self.id,
-            at: workspace.clock.now(),
+            began_at: self.began_at.unwrap_or(now),
+            at: now,
             kind: ExchangeKind::Request,
             method: self.head.method.clone(),
             target: self.target(),
@@ -163,6 +168,6 @@ impl Incoming {
         if let Some(live) = self.session() {
             finding = live.inspect(|session| finding.about(session, None));
         }
-        workspace.findings.add_and_log(finding);
+        workspace.findings.add_and_log(Finding { anchor: Some(self.id), ..finding });
     }
 }

@@ -23,7 +23,7 @@ mod routes;
 mod stubbing;
 mod unrouted;
 
-pub use self::inspector::inspector_path;
+pub use self::inspector::{inspector_path, saved_page};
 pub use self::origin::parse_origin;
 pub use self::router::router;
 pub use self::routes::{PATTERNS, check_stub};

@@ -17,6 +17,7 @@ use crate::api::webhook::ORGANIZATION_ID;
 use crate::contract::{FailedRequest, Sender};
 use crate::runtime::Workspace;
 use crate::runtime::clock::Busy;
+use crate::runtime::session::sidelines::Happening;
 use crate::wire::chunks::CHUNK_BYTES;
 use crate::wire::error::ApiResult;
 
@@ -81,6 +82,7 @@ fn admit(incoming: &mut Incoming) -> ApiResult<()> {
         gates::check_beta(incoming.handling.beta, &head.headers)?;
         gates::check_version(&head.headers)?;
         caller.workspace.findings.add_doubts(origin::doubts_about_a_page(&head.headers));
+        incoming.began_at = Some(caller.workspace.clock.now());
         incoming.fault = caller.workspace.faults.lock().on_request(head.method.as_str(), head.uri.path(), body);
         incoming.trace();
     }
@@ -101,6 +103,9 @@ async fn wait_out_the_delay(incoming: &Incoming) -> Option<Busy> {
     let delay_ms = incoming.fault.as_ref().map(|fault| fault.delay_ms).filter(|delay_ms| *delay_ms > 0)?;
     let clock = &incoming.workspace()?.clock;
     incoming.note_failure(FailedRequest::delayed(clock.now()));
+    if let Some(live) = incoming.session() {
+        live.note(Happening::RequestDelayed { request_id: incoming.id, delay_ms });
+    }
     Some(clock.sleep(delay_ms).await)
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
+use super::latest::keep_latest;
 use super::workspace::Workspace;
 use crate::contract::{Finding, FindingRule, Findings};
 use crate::wire::id::Id;
@@ -87,9 +88,4 @@ impl FormerWorkspaces {
         let message = format!("This key's workspace was forgotten for being idle, with {errors} in its report.");
         Some(Finding::new(FindingRule::ForgottenErrors, message))
     }
-}
-
-fn keep_latest<T>(list: &mut VecDeque<T>, more: impl IntoIterator<Item = T>, count: usize) {
-    list.extend(more);
-    list.drain(..list.len().saturating_sub(count));
 }

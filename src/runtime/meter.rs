@@ -36,6 +36,10 @@ impl Meter {
         Arc::new(Self { limit, empty: heap::allocated() + BUILT_LATER_BYTES, reserved: 0.into() })
     }
 
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
     fn used(&self) -> usize {
         (heap::allocated() - self.empty).try_into().unwrap_or(0)
     }

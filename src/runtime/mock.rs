@@ -12,13 +12,15 @@ use super::cases::test_state::{Exploration, TestState};
 use super::deployments;
 use super::former::FormerWorkspaces;
 use super::ids::UniqueIds;
+use super::inspection::capture::take_snapshot;
+use super::inspection::snapshots::Snapshots;
 use super::key::{KeyHash, hash_of, is_session_token, parse_session_token};
 use super::meter::Meter;
 use super::outbound::{HttpClient, Outbound};
 use super::reloadable::ReloadableFixtures;
 use super::strand::Strand;
 use super::workspace::{Shared, Workspace};
-use crate::contract::Findings;
+use crate::contract::{Findings, Report, Standard};
 use crate::project::Fixtures;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, Prefix};
@@ -36,6 +38,8 @@ pub struct ServerConfig {
     pub max_state_mb: Option<usize>,
     /// Findings outlive the reset of their workspace, for one report at the end.
     pub keeps_findings: bool,
+    /// Set if all workspaces are to be saved as one page, with the findings that count by this.
+    pub page_standard: Option<Standard>,
     pub forget_idle: Option<Duration>,
     /// Of browser pages, besides those on loopback.
     pub allowed_origins: Vec<String>,
@@ -71,6 +75,7 @@ pub struct Mock {
     /// For the routes that take no key. The inspector's can have to wait for any workspace.
     pub keyless_strand: Strand,
     pub former: FormerWorkspaces,
+    page: Option<(Snapshots, Standard)>,
     forget_idle: Option<Duration>,
     /// By the hash of the key, because someone will send a real one.
     callers: RwLock<BTreeMap<KeyHash, Caller>>,
@@ -88,9 +93,12 @@ impl Mock {
             ids: Arc::new(UniqueIds::new(config.seed)),
             outbound: config.outbound,
             http: Arc::new(HttpClient::default()),
+            saves_page: config.page_standard.is_some(),
         };
+        let page = config.page_standard.map(|standard| (Snapshots::new(&shared.meter), standard));
         Arc::new(Self {
             shared,
+            page,
             inspector_token: Uuid::new_v4().simple().to_string(),
             callers: RwLock::default(),
             workspaces_made: AtomicU64::new(0),
@@ -226,7 +234,25 @@ impl Mock {
             self.callers.write().remove(&environment_key);
         }
         self.former.keep_findings_of(workspace);
+        self.add_to_the_page(workspace);
         workspace.end();
+    }
+
+    fn add_to_the_page(&self, workspace: &Workspace) {
+        if let Some((snapshots, standard)) = &self.page
+            && workspace.traffic.has_had_a_request()
+        {
+            let report = Report::new(workspace.findings_if_stopped(), standard.clone());
+            snapshots.add(take_snapshot(workspace, &report.findings, snapshots));
+        }
+    }
+
+    /// Of every workspace that it has had. Call it once, at the end.
+    pub fn finish_page(&self) -> Option<&Snapshots> {
+        for workspace in self.workspaces() {
+            self.add_to_the_page(&workspace);
+        }
+        self.page.as_ref().map(|(snapshots, _)| snapshots)
     }
 
     pub(super) fn set_test(&self, key: &[u8], state: TestState) {

@@ -8,6 +8,7 @@ use tokio::sync::Notify;
 use super::clock::Clock;
 use super::control::{Faults, FindingLog, Journal, SetupStore, Stubs, Traffic};
 use super::ids::{UniqueIds, random_seed};
+use super::inspection::snapshots::Snapshots;
 use super::key::KeyHash;
 use super::meter::Meter;
 use super::outbound::{Evaluators, HttpClient, Outbound, WebhookSender, Webhooks};
@@ -16,9 +17,10 @@ use super::resources::{Checkpoint, Resources, dreams};
 use super::session::{Services, Sessions};
 use super::strand::Strand;
 use super::usage::Usage;
-use crate::contract::Findings;
+use crate::contract::{Finding, Findings};
 use crate::project::Fixtures;
 use crate::wire::id::{Id, IdSource};
+use crate::wire::time::Timestamp;
 
 /// What all workspaces share.
 pub struct Shared {
@@ -28,12 +30,20 @@ pub struct Shared {
     pub(super) seed: Option<u64>,
     pub(super) outbound: Outbound,
     pub(super) http: Arc<HttpClient>,
+    /// Whether every workspace will be saved as a page.
+    pub(super) saves_page: bool,
 }
 
 pub struct Workspace {
     pub id: Id,
     /// Shows at most the last four characters of the key.
     pub label: String,
+    /// That of the test that uses it.
+    pub name: Mutex<Option<String>>,
+    /// Tells it from the one that a reset puts in its place.
+    pub created_at: Timestamp,
+    /// Set if its test will save a page. The runs of its cases are collected here.
+    snapshots: OnceLock<Arc<Snapshots>>,
     /// Rises with each workspace that the server makes.
     pub(super) sequence: u64,
     pub clock: Arc<Clock>,
@@ -56,7 +66,7 @@ pub struct Workspace {
 
 impl Workspace {
     pub(super) fn new(shared: &Shared, id: Id, label: String, sequence: u64, strand: Strand) -> Self {
-        let Shared { fixtures, meter, ids, seed, outbound, http } = shared;
+        let Shared { fixtures, meter, ids, seed, outbound, http, saves_page } = shared;
         let fixtures = &fixtures.latest();
         let clock = Clock::new(strand);
         let setup = Arc::new(SetupStore::new(fixtures.clone(), outbound.has_evaluator()));
@@ -84,10 +94,16 @@ impl Workspace {
             recorder: OnceLock::new(),
             any_session_changed: Notify::new(),
         });
+        if *saves_page {
+            sessions.keep_deleted();
+        }
         let environment_keys = Mutex::default();
         Self {
             id,
             label,
+            name: Mutex::default(),
+            created_at: clock.now(),
+            snapshots: OnceLock::new(),
             sequence,
             clock,
             setup,
@@ -123,6 +139,15 @@ impl Workspace {
         self.clock.stop();
     }
 
+    pub fn prepare_to_save_a_page(&self, meter: &Meter) {
+        self.sessions.keep_deleted();
+        self.snapshots.get_or_init(|| Arc::new(Snapshots::new(meter)));
+    }
+
+    pub fn snapshots(&self) -> Option<&Arc<Snapshots>> {
+        self.snapshots.get()
+    }
+
     pub fn set_checkpoint(&self) {
         // With no request, it is still what a reset would make of it.
         if self.traffic.has_had_a_request() {
@@ -147,6 +172,8 @@ impl Workspace {
     pub(super) fn copy_for_a_run(&self, shared: &Shared) -> Self {
         let checkpoint = self.resources.lock().checkpoint();
         let mut copy = self.restored(shared, checkpoint);
+        *copy.name.get_mut() = self.name.lock().clone();
+        copy.snapshots = self.snapshots.clone();
         copy.setup.copy_evaluator_from(&self.setup);
         self.stubs.lock().copy_to(copy.stubs.get_mut());
         let dream_scripts = self.resources.lock().dream_scripts.clone();
@@ -180,7 +207,13 @@ impl Workspace {
         for session in &sessions {
             findings.extend(session.findings_if_stopped());
         }
-        findings.extend(self.setup.findings_if_stopped());
+        findings.extend(self.findings_beside_sessions());
+        findings
+    }
+
+    /// What the test has arranged in vain, and the lists that were left unfinished.
+    pub fn findings_beside_sessions(&self) -> Vec<Finding> {
+        let mut findings = self.setup.findings_if_stopped();
         findings.extend(self.faults.lock().findings_if_stopped());
         findings.extend(self.stubs.lock().findings_if_stopped());
         findings.extend(dreams::finding_if_stopped(&self.resources.lock()));

@@ -53,7 +53,13 @@ impl MockServer {
 
     /// The workspace of a client that has its key already.
     pub fn workspace_for(&self, api_key: impl Into<String>) -> Workspace {
-        Workspace::new(self.control.clone(), self.url.clone(), api_key.into())
+        let workspace = Workspace::new(self.control.clone(), self.url.clone(), api_key.into());
+        // The test harness names each thread after its test. A key that no header can hold fails at its first use.
+        if let Some(name) = std::thread::current().name().filter(|name| *name != "main" && !name.starts_with("tokio-"))
+        {
+            workspace.control("PUT", "test", serde_json::json!({ "name": name })).ok();
+        }
+        workspace
     }
 
     /// The page that shows this server's sessions.

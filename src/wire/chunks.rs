@@ -89,6 +89,18 @@ impl<T> LongJson<T> {
         self
     }
 
+    /// `None` if it has more bytes than that.
+    pub fn into_text(self, most_bytes: usize) -> Option<String> {
+        let mut text = Vec::new();
+        for chunk in self {
+            if text.len() + chunk.len() > most_bytes {
+                return None;
+            }
+            text.extend_from_slice(&chunk);
+        }
+        String::from_utf8(text).ok()
+    }
+
     pub fn is_all_read(&self) -> bool {
         self.parts.is_empty() && self.chunks.is_empty()
     }

@@ -63,5 +63,11 @@ pub const PREVIEWED_BYTES: usize = MIB;
 /// From the first byte of a request's headers, or from the start of a connection.
 pub const HEADER_SECONDS: u64 = 10;
 pub const HEADER_BYTES: usize = 128 * 1024;
+/// The inspector shows a larger event, or a call's larger input, by its size.
+pub const SHOWN_JSON_BYTES: usize = MIB;
+/// The openings and ends of one session's streams, its delayed requests, and what a person did to it.
+pub const SIDELINE_NOTES: usize = 2000;
+/// The timelines of one saved page.
+pub const SAVED_PAGE_BYTES: usize = 64 * MIB;
 /// For each workspace.
 pub const EVALUATIONS_AT_ONCE: usize = 64;

@@ -26,12 +26,14 @@ const SECRET_WORDS: [&str; 13] = [
 ];
 
 /// A group is the text that shows what follows to be a credential. It is kept.
-const CREDENTIALS: [&str; 10] = [
+const CREDENTIALS: [&str; 11] = [
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\z)",
-    r"\b(?:sk|rk|pk)[-_](?:ant|proj|live|test)[-_][\w-]{6,}|\bsk-[\w-]{20,}",
-    r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|npm_|hf_|pypi-|ya29\.|lin_api_|ntn_)[\w-]{10,}",
-    r"\bwhsec_[\w+/=]{8,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}|\bAIza[\w-]{30,}",
-    r"\beyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*",
+    r"{start}(?:sk|rk|pk)[-_](?:ant|proj|live|test)[-_][\w-]{6,}|{start}sk-[\w-]{20,}",
+    r"{start}(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|npm_|hf_|pypi-|ya29\.|lin_api_|ntn_)[\w-]{10,}",
+    r"{start}whsec_[\w+/=]{8,}|{start}(?:AKIA|ASIA)[A-Z0-9]{16}|{start}AIza[\w-]{30,}",
+    // The keys that the mock and its helpers make.
+    r"{start}mock-(?:environment-key-|session-token-)[\w.-]{32,}|{start}mock-[0-9a-f-]{32,}|{start}agents-mock-(?:run\b|case-[0-9a-f]{16})",
+    r"{start}eyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*",
     r"(?i)(\b(?:bearer|authorization: *(?:basic|token)) +)[\w.~+/=-]{8,}",
     r#"(://)[\w.~%!$&*+,;=:-]+(@)"#,
     r"(hooks\.slack\.com/services/|[?&](?:key|sig|signature|X-Amz-Signature)=)[\w/%+=-]{8,}",
@@ -39,9 +41,13 @@ const CREDENTIALS: [&str; 10] = [
     r#"(?i)(--(?:token|password|secret|api-key) +["']?|\b(?:password|token|api key|secret) is +)[\w.~+/=@%!#^*-]*[\d_][\w.~+/=@%!#^*-]*"#,
 ];
 
+/// Where a word starts. In JSON that is quoted as text, that can be after an escaped line break.
+const START: &str = r"(?:\b|(\\[nrt]))";
+
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     // In ASCII, because Unicode's word boundaries rule out the fast engine.
-    let ascii = |pattern: &str| pattern.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[:word:]");
+    let ascii =
+        |pattern: &str| pattern.replace("{start}", START).replace(r"\b", r"(?-u:\b)").replace(r"\w", "[:word:]");
     Regex::new(&CREDENTIALS.map(|pattern| format!("(?:{})", ascii(pattern))).join("|")).expect("the patterns are fixed")
 });
 
@@ -99,6 +105,7 @@ mod tests {
         for (before, secret, after) in [
             ("use ", format!("sk-ant-api03-{key}"), " now"),
             ("", format!("ghp_{key}"), "\n"),
+            (r#"{"a": "b\n"#, format!("sk-ant-api03-{key}"), "\"}"),
             ("id=", "AKIA".to_owned() + &"A2".repeat(8), ""),
             ("curl -H 'Authorization: Bearer ", key.clone(), "' x"),
             ("postgres://", "ada:hunter2".into(), "@db.example/x"),

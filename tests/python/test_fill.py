@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 LIMIT_MB = int(os.environ.get("FILL_MB", "32"))
 SEEDS = [int(seed) for seed in os.environ.get("FILL_SEEDS", "1,2,3").split(",")]
 STORES_NOTHING = re.compile(
-    r"/(archive|cancel|pause|unpause|redact|ack|heartbeat|stop|release|reset|finish|settings|mcp_oauth_validate)$"
+    r"/(archive|cancel|pause|unpause|redact|ack|heartbeat|stop|release|reset|finish|settings|test|mcp_oauth_validate)$"
     r"|/resources/\{resource_id\}$|^/v1/messages"
 )
 SESSION, STORE, VAULT = "/v1/sessions/{session_id}", "/v1/memory_stores/{memory_store_id}", "/v1/vaults/{vault_id}"
@@ -215,8 +215,11 @@ class Filler:
         for workspace in self.api.http.get(inspector).json()["data"]:
             for session in workspace["sessions"]:
                 assert self.api.http.get(f"{inspector}/{workspace['id']}/{session['id']}").status_code == 200
+                timeline = f"{self.api.server.inspector_url}timelines/{workspace['id']}/{session['id']}"
+                assert self.api.http.get(timeline).status_code == 200
                 for file in self.api.http.get("/v1/files", params={"scope_id": session["id"]}).json()["data"][:3]:
                     self.api.http.get(f"/v1/files/{file['id']}/content")
+        self.api.http.get("/_mock/report", params={"format": "html"})
 
 
 def test_the_filler_knows_every_route_that_stores(api):

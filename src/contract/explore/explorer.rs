@@ -108,6 +108,12 @@ struct Failure {
     is_confirmed: bool,
 }
 
+impl Failure {
+    fn is_excused(&self) -> bool {
+        self.cause.is_excusable() && !self.result.evidence.report.is_strict()
+    }
+}
+
 pub struct Explorer {
     options: Options,
     /// In the order of planning, which is the order in which they stand for a cause.
@@ -278,7 +284,9 @@ impl Explorer {
             stories.push(Story::new(plan(*index), cause, result, alike - 1));
         }
         let skipped = self.attempts.iter().filter(|attempt| matches!(attempt.state, State::Skipped)).count();
-        Summary { stories, skipped, ..self.summary.clone() }
+        let excused = self.attempts.iter().filter(|attempt| attempt.failure().is_some_and(Failure::is_excused));
+        let excused_runs = excused.map(|attempt| attempt.plan.case().name).collect();
+        Summary { stories, skipped, excused_runs, ..self.summary.clone() }
     }
 }
 

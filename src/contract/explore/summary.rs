@@ -1,5 +1,7 @@
 //! What an exploration found, and what it did not try.
 
+use std::collections::HashSet;
+
 use super::story::Story;
 use crate::contract::finding::Finding;
 use crate::contract::palette::{Palette, paint};
@@ -11,6 +13,8 @@ pub struct Summary {
     pub stories: Vec<Story>,
     /// With the replays.
     pub runs: usize,
+    /// The names of the runs that did not pass, and fail only in strict mode.
+    pub excused_runs: HashSet<String>,
     pub(super) depth: usize,
     /// Those of the undisturbed runs that passed.
     pub(super) warnings: Vec<Finding>,

@@ -103,6 +103,8 @@ pub struct Call {
     pub expectation: Option<Arc<Expectation>>,
     /// Set once an answer is accepted.
     pub answer: Option<Box<Answer>>,
+    /// Of the session's calls, when this one last changed.
+    pub revision: u64,
     /// What the client still owes. It changes when an answer is accepted, and `state` when it takes effect.
     owed: Option<AnswerKind>,
     state: CallState,
@@ -139,6 +141,7 @@ impl Call {
             made_at,
             expectation: scripted.expect.clone(),
             answer: None,
+            revision: 0,
             owed,
             state,
             is_held: scripted.hold,
@@ -205,13 +208,11 @@ impl Call {
         self.is_held && self.is_permitted()
     }
 
-    /// Ends the call's `hold`. Says whether it had reached one.
-    pub fn release(&mut self) -> bool {
-        if !self.is_held() {
-            return false;
+    /// Ends the call's `hold`, if it has reached one.
+    pub fn release(&mut self) {
+        if self.is_held() {
+            self.is_held = false;
         }
-        self.is_held = false;
-        true
     }
 
     pub fn output(&self) -> &ToolOutput {

@@ -14,18 +14,22 @@ use crate::wire::id::Id;
 pub struct Calls {
     calls: Vec<Call>,
     by_id: HashMap<Id, CallIndex>,
+    /// Rises whenever a call is made or may have changed.
+    revision: u64,
 }
 
 impl Calls {
-    pub fn push(&mut self, call: Call) -> CallIndex {
+    pub fn push(&mut self, mut call: Call) -> CallIndex {
         let index = CallIndex(self.calls.len());
+        self.revision += 1;
+        call.revision = self.revision;
         self.by_id.insert(call.id, index);
         self.calls.push(call);
         index
     }
 
     pub fn note_answer(&mut self, index: CallIndex, event: &ClientEvent, author: Author) {
-        self.calls[index.0].answer.get_or_insert_default().add(event, author);
+        self[index].answer.get_or_insert_default().add(event, author);
     }
 
     pub fn find(&self, id: Id) -> Option<CallIndex> {
@@ -52,6 +56,9 @@ impl Index<CallIndex> for Calls {
 
 impl IndexMut<CallIndex> for Calls {
     fn index_mut(&mut self, index: CallIndex) -> &mut Call {
-        &mut self.calls[index.0]
+        self.revision += 1;
+        let call = &mut self.calls[index.0];
+        call.revision = self.revision;
+        call
     }
 }

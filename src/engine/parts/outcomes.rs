@@ -76,10 +76,16 @@ impl Outcomes {
         self.running.as_ref().is_some_and(|running| running.grader.is_some())
     }
 
-    /// Ends the grader's `hold`. Says whether it had reached one.
-    pub fn release(&mut self) -> bool {
-        let grader = self.running.as_mut().and_then(|running| running.grader.as_mut());
-        grader.is_some_and(|grader| std::mem::take(&mut grader.is_held))
+    /// The id of the grader's start span, if it has reached a `hold`.
+    pub fn hold(&self) -> Option<Id> {
+        self.running.as_ref()?.grader.as_ref().filter(|grader| grader.is_held).map(|grader| grader.start)
+    }
+
+    /// Ends the grader's `hold`.
+    pub fn release(&mut self) {
+        if let Some(grader) = self.running.as_mut().and_then(|running| running.grader.as_mut()) {
+            grader.is_held = false;
+        }
     }
 
     /// `None` unless the grader is at work and not held.

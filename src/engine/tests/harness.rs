@@ -227,7 +227,7 @@ impl Harness {
 
     pub fn release(&mut self) -> &mut Self {
         self.transcript.add_move("release");
-        self.act(|session, _| lifecycle::release(session));
+        self.act(|session, _| crate::engine::holds::release_all(session));
         self
     }
 

@@ -92,14 +92,15 @@ fn test(request: &Request) -> Test {
     Test { mock: request.mock.clone(), key: gates::key(&request.head.headers).unwrap_or_default().into() }
 }
 
-fn terms(timeout_ms: Option<u64>, is_strict: bool, allowed: Vec<FindingRule>) -> ApiResult<Terms> {
+fn terms(request: &Request, timeout_ms: Option<u64>, is_strict: bool, allowed: Vec<FindingRule>) -> ApiResult<Terms> {
     check::range("timeout_ms", timeout_ms.unwrap_or(1), 1, limits::DELAY_MS).map_err(ApiError::of_the_mock)?;
     let timeout = timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis);
-    Ok(Terms { standard: Standard { allowed, is_strict }, timeout, time_to_start: timeout, routes: &routes::PATTERNS })
+    let (standard, page) = (Standard { allowed, is_strict }, request.workspace()?.snapshots().cloned());
+    Ok(Terms { standard, timeout, time_to_start: timeout, routes: &routes::PATTERNS, page })
 }
 
 fn begin_case(request: &Request, Body(params): Body<CaseParams>) -> ApiResult<Json<StepView>> {
-    let terms = terms(params.timeout_ms, params.strict, params.allow)?;
+    let terms = terms(request, params.timeout_ms, params.strict, params.allow)?;
     Ok(StepView::of(test(request).begin_case(params.case.read(&mut request.compiler())?, &terms)?))
 }
 
@@ -109,7 +110,7 @@ fn begin_exploring(request: &Request, Body(params): Body<ExploreParams>) -> ApiR
     let compiler = &mut request.compiler();
     let bases = cases.iter().map(|case| case.read(compiler)).collect::<ApiResult<_>>()?;
     let (depth, runs) = (depth.unwrap_or(Options::DEFAULT_DEPTH), runs.unwrap_or(Options::DEFAULT_RUNS));
-    let (options, terms) = (Options { depth, runs, seed, skip }, terms(timeout_ms, strict, allow)?);
+    let (options, terms) = (Options { depth, runs, seed, skip }, terms(request, timeout_ms, strict, allow)?);
     Ok(StepView::of(test(request).begin_exploring(bases, options, terms, replay.unwrap_or_else(|| "{}".into()))?))
 }
 
@@ -215,11 +216,11 @@ impl StepView {
                 let timed_out = result.evidence.exit.is_hang();
                 ResultView { ok, text, has_notes, timed_out, runs: 1, failures: Vec::new() }
             }
-            Step::Explored { summary, replay } => {
+            Step::Explored { summary, text } => {
                 let view = |story: &Story| FailureView { file_name: story.file_name(), yaml: story.yaml() };
                 ResultView {
                     ok: summary.is_ok(),
-                    text: summary.text(|story| replay.replace("{}", &story.file_name()), Palette::PLAIN),
+                    text,
                     has_notes: summary.is_ok() && summary.has_notes(),
                     timed_out: false,
                     runs: summary.runs,

@@ -3,6 +3,7 @@
 mod arrange;
 mod cases;
 mod clock;
+mod naming;
 mod observe;
 mod steer;
 mod stubs;
@@ -13,6 +14,7 @@ use super::operation::Operation;
 pub fn operations() -> impl Iterator<Item = Operation> {
     let by_purpose = [
         arrange::operations(),
+        naming::operations(),
         stubs::operations(),
         clock::operations(),
         steer::operations(),

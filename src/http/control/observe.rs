@@ -9,6 +9,7 @@ use crate::contract::{FindingRule, Palette, Report, Standard};
 use crate::engine::view::DecisionView;
 use crate::http::extract::Query;
 use crate::http::handling::{Authorization, Effort, Handling};
+use crate::http::inspector::page_of_workspace;
 use crate::http::operation::Operation;
 use crate::http::reply::{Data, IntoReply, Reply};
 use crate::http::request::Request;
@@ -77,26 +78,27 @@ enum Format {
     Json,
     Text,
     Junit,
+    /// The inspector's view, as one file.
+    Html,
 }
 
-struct FormattedReport {
-    report: Report,
-    format: Format,
+enum FormattedReport {
+    Json(Json<Report>),
+    /// With its media type.
+    Text(&'static str, String),
 }
 
 impl IntoReply for FormattedReport {
     fn into_reply(self) -> Reply {
-        let text = |kind, body: String| Reply::Now(response(HeaderValue::from_static(kind), body));
-        match self.format {
-            Format::Json => Json::of(&self.report).into_reply(),
-            Format::Text => text("text/plain; charset=utf-8", self.report.text(Palette::PLAIN)),
-            Format::Junit => text("application/xml", self.report.junit()),
+        match self {
+            Self::Json(json) => json.into_reply(),
+            Self::Text(kind, body) => Reply::Now(response(HeaderValue::from_static(kind), body)),
         }
     }
 
     fn describe(generator: &mut SchemaGenerator) -> Value {
         let mut content = Json::<Report>::describe(generator);
-        for kind in ["text/plain", "application/xml"] {
+        for kind in ["text/plain", "application/xml", "text/html"] {
             content[kind] = json!({ "schema": { "type": "string" } });
         }
         content
@@ -114,5 +116,10 @@ fn report(request: &Request, Query(query): Query<ReportQuery>) -> ApiResult<Form
         findings.add(finding);
     }
     let report = Report::new(findings, Standard { allowed, is_strict: query.strict });
-    Ok(FormattedReport { report, format: query.format.unwrap_or(Format::Json) })
+    Ok(match query.format.unwrap_or(Format::Json) {
+        Format::Json => FormattedReport::Json(Json::of(&report)),
+        Format::Text => FormattedReport::Text("text/plain; charset=utf-8", report.text(Palette::PLAIN)),
+        Format::Junit => FormattedReport::Text("application/xml", report.junit()),
+        Format::Html => FormattedReport::Text("text/html; charset=utf-8", page_of_workspace(request, &report)?),
+    })
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::api::session::logged::SessionEvent;
 use crate::api::webhook::WebhookOnDemand;
-use crate::engine::lifecycle;
+use crate::engine::{holds, lifecycle};
 use crate::http::extract::Body;
 use crate::http::handling::Handling;
 use crate::http::operation::Operation;
@@ -30,7 +30,7 @@ struct Released {
 }
 
 fn release(request: &Request, (): ()) -> ApiResult<Json<Released>> {
-    let released = request.session()?.catch_up_and_change(|session, _| lifecycle::release(session));
+    let released = request.session()?.catch_up_and_change(|session, _| holds::release_all(session));
     if released == 0 {
         return Err(ApiError::mock(400, "the session has not reached a hold"));
     }

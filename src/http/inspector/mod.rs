@@ -2,10 +2,13 @@
 //!
 //! It crosses workspaces, so every route needs the token. Nothing that it reads counts as shown to the client.
 
+mod assets;
 mod data;
+mod saved;
 
 use axum::http::{HeaderName, HeaderValue};
 
+pub use self::saved::{page_of_workspace, saved_page};
 use super::handling::{Authorization, Handling};
 use super::operation::Operation;
 use super::reply::Download;
@@ -24,13 +27,13 @@ pub fn inspector_path(mock: &Mock) -> String {
 pub fn operations() -> Vec<Operation> {
     vec![
         Operation::new("GET /_mock/inspector/{token}/", "The page", INSPECTOR, |_, ()| {
-            asset("text/html; charset=utf-8", include_str!("index.html"))
+            asset("text/html; charset=utf-8", assets::HTML)
         }),
         Operation::new("GET /_mock/inspector/{token}/page.css", "Its style", INSPECTOR, |_, ()| {
-            asset("text/css", include_str!("page.css"))
+            asset("text/css; charset=utf-8", assets::STYLE)
         }),
         Operation::new("GET /_mock/inspector/{token}/page.js", "Its script", INSPECTOR, |_, ()| {
-            asset("text/javascript", include_str!("page.js"))
+            asset("text/javascript; charset=utf-8", assets::SCRIPT)
         }),
         Operation::new(
             "GET /_mock/inspector/{token}/workspaces",
@@ -40,7 +43,7 @@ pub fn operations() -> Vec<Operation> {
         ),
         Operation::new(
             "GET /_mock/inspector/{token}/workspaces/{workspace_id}/{session_id}",
-            "One session",
+            "A session's latest events and calls",
             INSPECTOR,
             data::session,
         ),
@@ -51,6 +54,25 @@ pub fn operations() -> Vec<Operation> {
             data::send,
         )
         .needs_no_room(),
+        Operation::new(
+            "POST /_mock/inspector/{token}/workspaces/{workspace_id}/{session_id}/release",
+            "End one hold as a person",
+            INSPECTOR,
+            data::release,
+        )
+        .needs_no_room(),
+        Operation::new(
+            "GET /_mock/inspector/{token}/timelines/{workspace_id}",
+            "A workspace's requests, and the findings of no session",
+            INSPECTOR,
+            data::timeline,
+        ),
+        Operation::new(
+            "GET /_mock/inspector/{token}/timelines/{workspace_id}/{session_id}",
+            "A session's timeline",
+            INSPECTOR,
+            data::timeline,
+        ),
     ]
 }
 

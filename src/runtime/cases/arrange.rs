@@ -54,6 +54,9 @@ pub fn arrange(mock: &Mock, workspace: &Arc<Workspace>, case: Case, terms: &Term
         interrupt: case.group == Some(Group::Interrupts),
         stall_seconds: STALL_SECONDS,
     };
+    if terms.page.is_some() {
+        workspace.sessions.keep_deleted();
+    }
     let recorder = workspace.sessions.start_recording();
     Ok(CaseRun { case, briefing, workspace: workspace.clone(), recorder, terms: terms.clone() })
 }

@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::arrange::{arrange, default_case, find_resources};
 use super::run::Terms;
 use super::test_state::{Exploration, TestState, TimedRun};
-use crate::contract::FindingRule;
 use crate::contract::cases::{Case, ClientExit, Group, RunResult};
 use crate::contract::explore::{Explorer, Options, Run, Summary};
+use crate::contract::{FindingRule, Palette};
 use crate::runtime::deployments;
 use crate::runtime::mock::Mock;
 use crate::runtime::workspace::Workspace;
@@ -24,7 +24,7 @@ pub struct Test {
 pub enum Step {
     Run(Arc<TimedRun>),
     CaseJudged(Box<Case>, Box<RunResult>),
-    Explored { summary: Summary, replay: String },
+    Explored { summary: Summary, text: String },
 }
 
 impl Test {
@@ -79,7 +79,13 @@ impl Test {
         exploration.explorer.record(&exploration.run, result);
         let Some(run) = next_run(&mut exploration.explorer) else {
             self.mock.end_exploration(&self.key, exploration.original);
-            return Ok(Step::Explored { summary: exploration.explorer.summary(), replay: exploration.replay });
+            let summary = exploration.explorer.summary();
+            let text = summary.text(|story| exploration.replay.replace("{}", &story.file_name()), Palette::PLAIN);
+            if let Some(page) = &exploration.terms.page {
+                page.excuse(&summary.excused_runs);
+                page.conclude(text.clone());
+            }
+            return Ok(Step::Explored { summary, text });
         };
         self.begin_run(Exploration { run, ..exploration }, current.number + 1)
     }

@@ -11,6 +11,8 @@ use tokio::time::{Instant, sleep_until, timeout};
 use crate::contract::cases::{Case, ClientExit, Evidence, Origin, RunResult};
 use crate::contract::{FindingRule, Report, Standard};
 use crate::runtime::control::Recorder;
+use crate::runtime::inspection::capture::take_snapshot;
+use crate::runtime::inspection::snapshots::{Snapshot, Snapshots};
 use crate::runtime::workspace::Workspace;
 use crate::wire::id::Id;
 
@@ -30,6 +32,8 @@ pub struct Terms {
     pub time_to_start: Duration,
     /// Those of the API, as faults name them.
     pub routes: &'static [String],
+    /// Set if the runs are to be saved as a page.
+    pub page: Option<Arc<Snapshots>>,
 }
 
 /// What the client is told.
@@ -114,6 +118,17 @@ impl CaseRun {
         let later = self.judge_now(exit, allowed);
         // What was written after the client had gone must not save it.
         if later.is_failure() { later } else { result }
+    }
+
+    /// Take it before the client is ended, so that it shows what the verdict rests on. `None` if no page is saved.
+    pub fn snapshot(&self, result: &RunResult) -> Option<Snapshot> {
+        Some(take_snapshot(&self.workspace, &result.evidence.report.findings, self.terms.page.as_ref()?))
+    }
+
+    pub fn add_to_the_page(&self, snapshot: Option<Snapshot>, result: &RunResult) {
+        if let Some((page, snapshot)) = self.terms.page.as_ref().zip(snapshot) {
+            page.add(snapshot.of_case(&self.case, result));
+        }
     }
 
     fn judge_now(&self, exit: ClientExit, allowed: &[FindingRule]) -> RunResult {

@@ -52,6 +52,7 @@ impl TimedRun {
             exit = self.run.out_of_time(self.patience) => exit,
         };
         let result = self.run.judge(exit, &[]).await;
+        self.run.add_to_the_page(self.run.snapshot(&result), &result);
         self.result_of_hang.lock().get_or_insert(result);
         // This wakes a client that is blocked on a stream or a wait.
         self.run.workspace.sessions.terminate_all();
@@ -66,9 +67,11 @@ impl TimedRun {
     pub async fn finish(&self, exit: ClientExit, error: String, allowed: &[FindingRule]) -> RunResult {
         self.end();
         let result_of_hang = self.result_of_hang.lock().take();
-        match result_of_hang {
-            Some(result) => result,
-            None => RunResult { output: error, ..self.run.judge(exit, allowed).await },
+        if let Some(result) = result_of_hang {
+            return result;
         }
+        let result = RunResult { output: error, ..self.run.judge(exit, allowed).await };
+        self.run.add_to_the_page(self.run.snapshot(&result), &result);
+        result
     }
 }

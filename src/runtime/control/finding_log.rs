@@ -57,6 +57,11 @@ impl FindingLog {
         self.findings.lock().clone()
     }
 
+    /// Looks at them with no copy.
+    pub fn inspect<T>(&self, look: impl FnOnce(&Findings) -> T) -> T {
+        look(&self.findings.lock())
+    }
+
     pub fn of_unfinished_lists(&self) -> Vec<Finding> {
         self.lists.lock().findings_if_stopped().collect()
     }

@@ -20,6 +20,8 @@ use crate::wire::time::Timestamp;
 
 pub struct Exchange {
     pub id: Id,
+    /// Ahead of the events that it caused.
+    pub began_at: Timestamp,
     pub at: Timestamp,
     pub kind: ExchangeKind,
     pub method: Method,
@@ -61,7 +63,23 @@ impl KeptBody {
 }
 
 impl Exchange {
-    fn view(&self) -> ExchangeView {
+    /// Whether it names the session, or is the request that created it.
+    pub fn is_about(&self, session: Id, created_at: Timestamp) -> bool {
+        match self.kind {
+            ExchangeKind::Webhook => String::from_utf8_lossy(&self.body.bytes).contains(session.as_str()),
+            ExchangeKind::Request if self.target.contains(session.as_str()) => true,
+            ExchangeKind::Request => {
+                let is_create = self.target.split('?').next() == Some("/v1/sessions");
+                (self.began_at..self.at).contains(&created_at) && self.method == Method::POST && is_create
+            }
+        }
+    }
+
+    pub fn kept_bytes(&self) -> usize {
+        self.target.len() + self.body.bytes.len()
+    }
+
+    pub fn view(&self) -> ExchangeView {
         let (path, query) = self.target.split_once('?').unwrap_or((&self.target, ""));
         ExchangeView {
             id: self.id,
@@ -80,7 +98,7 @@ impl Exchange {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct ExchangeView {
+pub struct ExchangeView {
     id: Id,
     at: Timestamp,
     kind: ExchangeKind,
@@ -104,13 +122,15 @@ pub struct JournalView {
 
 pub struct Journal {
     entries: VecDeque<Arc<Exchange>>,
+    /// How many have ever been among the entries.
+    kept: u64,
     dropped: u64,
     meter: Arc<Meter>,
 }
 
 impl Journal {
     pub fn new(meter: &Arc<Meter>) -> Self {
-        Self { entries: VecDeque::new(), dropped: 0, meter: meter.clone() }
+        Self { entries: VecDeque::new(), kept: 0, dropped: 0, meter: meter.clone() }
     }
 
     pub fn record(&mut self, exchange: Exchange) {
@@ -120,9 +140,20 @@ impl Journal {
         }
         if self.meter.has_spare_room() {
             self.entries.push_back(Arc::new(exchange));
+            self.kept += 1;
         } else {
             self.dropped += 1;
         }
+    }
+
+    /// The entries whose number is higher, each with its own. They count from 1.
+    pub fn after(&self, number: u64) -> Vec<(u64, Arc<Exchange>)> {
+        let numbered = (self.kept + 1 - self.entries.len() as u64..).zip(&self.entries);
+        numbered.filter(|(own, _)| *own > number).map(|(own, exchange)| (own, exchange.clone())).collect()
+    }
+
+    pub fn dropped(&self) -> u64 {
+        self.dropped
     }
 
     pub fn has_acknowledged_webhook(&self) -> bool {

@@ -12,9 +12,9 @@ mod traffic;
 
 pub use self::faults::Faults;
 pub use self::finding_log::FindingLog;
-pub use self::journal::{Exchange, ExchangeKind, Journal, JournalView, KeptBody};
+pub use self::journal::{Exchange, ExchangeKind, ExchangeView, Journal, JournalView, KeptBody};
 pub use self::recorder::Recorder;
-pub use self::redact::{Redaction, redact_url, redact_urls_in};
+pub use self::redact::{Redaction, redact_for_a_person, redact_url, redact_urls_in};
 pub use self::setup_store::SetupStore;
 pub use self::stubs::Stubs;
 pub use self::traffic::Traffic;

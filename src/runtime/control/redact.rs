@@ -1,9 +1,9 @@
-//! Removes secrets from what the journal shows.
+//! Removes secrets from what the journal and the inspector show.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 use url::Url;
 
@@ -23,6 +23,12 @@ static URL: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is fixed")
 });
 
+/// A field of JSON that is part of a text, as in an `@call` line or a finding. Also `"name": "…", "value": "…"`.
+static QUOTED_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    let start = r#"(?:"(?:name|key)": *)?"(?<name>[A-Za-z0-9_ .-]+)"(?:, *"value")?: *""#;
+    Regex::new(&format!(r#"(?<start>{start})(?:[^"\\]|\\.)+"#)).expect("the pattern is fixed")
+});
+
 /// How much of a body is hidden.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Redaction {
@@ -32,28 +38,60 @@ pub enum Redaction {
     AllValues,
 }
 
+type TextRedaction = fn(&str) -> String;
+
 pub fn redact_body(value: &mut Value, redaction: Redaction) {
+    redact_value(value, redaction, redact_text);
+}
+
+/// Someone may judge a call by what is shown. So a URL with no secret stays whole, and nothing goes unmarked.
+pub fn redact_for_a_person(value: &mut Value) {
+    redact_value(value, Redaction::SecretFields, |text| {
+        without_credentials(&without_secret_urls(&without_quoted_secrets(text))).into_owned()
+    });
+}
+
+fn without_quoted_secrets(text: &str) -> Cow<'_, str> {
+    QUOTED_FIELD.replace_all(text, |found: &Captures| {
+        if is_named_like_a_secret(&found["name"]) { format!("{}{REDACTED}", &found["start"]) } else { found[0].into() }
+    })
+}
+
+fn without_secret_urls(text: &str) -> Cow<'_, str> {
+    URL.replace_all(text, |found: &Captures| {
+        let (whole, host_and_path) = (&found[0], &found[1]);
+        // `None` if there is a user or a password.
+        let query = whole.strip_prefix("://").and_then(|rest| rest.strip_prefix(host_and_path));
+        let is_harmless = |query: &str| !form_urlencoded::parse(query.as_bytes()).any(|(key, _)| is_secret(&key));
+        if query.is_some_and(|query| is_harmless(query.trim_start_matches(['?', '#']))) {
+            return whole.to_owned();
+        }
+        format!("://{host_and_path} {REDACTED}")
+    })
+}
+
+fn redact_value(value: &mut Value, redaction: Redaction, redact_text: TextRedaction) {
     match value {
         Value::String(_) | Value::Number(_) if redaction == Redaction::AllValues => *value = REDACTED.into(),
         Value::String(text) => *text = redact_text(text),
         Value::Array(items) => {
             for item in items {
-                redact_body(item, redaction);
+                redact_value(item, redaction, redact_text);
             }
         }
-        Value::Object(fields) => *fields = redact_fields(std::mem::take(fields), redaction),
+        Value::Object(fields) => *fields = redact_fields(std::mem::take(fields), redaction, redact_text),
         _ => {}
     }
 }
 
-fn redact_fields(fields: Object, redaction: Redaction) -> Object {
+fn redact_fields(fields: Object, redaction: Redaction, redact_text: TextRedaction) -> Object {
     // As in `{"name": "X-Api-Key", "value": "…"}`.
     let names_a_secret =
         ["name", "key"].iter().filter_map(|key| fields.get(*key)?.as_str()).any(is_named_like_a_secret);
     let redact = |(key, mut field): (String, Value)| {
         let of_parent = if names_a_secret && key == "value" { Redaction::AllValues } else { redaction };
         let redaction = redaction_of_field(&key, &field, of_parent);
-        redact_body(&mut field, redaction);
+        redact_value(&mut field, redaction, redact_text);
         (redact_text(&key), field)
     };
     fields.into_iter().map(redact).collect()
@@ -71,11 +109,15 @@ fn redaction_of_field(key: &str, field: &Value, of_parent: Redaction) -> Redacti
 pub fn redact_query(query: &str) -> String {
     let mut redacted = form_urlencoded::Serializer::new(String::new());
     for (key, value) in form_urlencoded::parse(query.as_bytes()) {
-        let last_word = key.trim_end_matches("[]").rsplit(['_', '-', '.']).next().unwrap_or_default().to_lowercase();
-        let is_secret = is_named_like_a_secret(&key) || SECRET_IN_A_QUERY.contains(&last_word.as_str());
-        redacted.append_pair(&redact_text(&key), &if is_secret { REDACTED.into() } else { redact_text(&value) });
+        redacted.append_pair(&redact_text(&key), &if is_secret(&key) { REDACTED.into() } else { redact_text(&value) });
     }
     redacted.finish()
+}
+
+/// For a key in a query.
+fn is_secret(key: &str) -> bool {
+    let last_word = key.trim_end_matches("[]").rsplit(['_', '-', '.']).next().unwrap_or_default().to_lowercase();
+    is_named_like_a_secret(key) || SECRET_IN_A_QUERY.contains(&last_word.as_str())
 }
 
 /// Also without anything else that looks like a credential.
@@ -131,6 +173,15 @@ mod tests {
         }
         let plain = json!({ "max_tokens": 5, "metadata": { "key": "a", "value": "b" } });
         assert_eq!(redacted(plain.clone()), plain);
+    }
+
+    #[test]
+    fn a_person_sees_a_harmless_url_whole_and_a_mark_where_a_secret_was() {
+        let mut texts =
+            json!(["https://a.example/?q=1 b", "https://ada:hu/sh@a.example/x", "https://a.example?code=hush"]);
+        redact_for_a_person(&mut texts);
+        let shown = ["https://a.example/?q=1 b", "https://a.example/x [redacted]", "https://a.example [redacted]"];
+        assert_eq!(texts, json!(shown));
     }
 
     #[test]

@@ -112,9 +112,11 @@ impl WebhookSender {
     }
 
     fn record(&self, endpoint: &Endpoint, id: Id, body: &str, result: &Result<u16, String>) {
+        let now = self.clock.now();
         let exchange = Exchange {
             id,
-            at: self.clock.now(),
+            began_at: now,
+            at: now,
             kind: ExchangeKind::Webhook,
             method: Method::POST,
             target: redact_url(&endpoint.url).into(),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::live::LiveSession;
+use super::sidelines::Sidelines;
 use crate::api::session::logged::SessionEvent;
 use crate::contract::{ClientTracker, PageRead};
 use crate::engine::{Entry, PRIMARY, Session, ThreadIndex, view};
@@ -47,7 +48,7 @@ pub fn list(
         let thread = state.session.thread_or_primary(thread_id)?;
         let cut = cut(&state.session, thread, paging, filter);
         if reaches_client {
-            note_page(&mut state.tracker, &cut, paging, cx.now);
+            note_page(&mut state.tracker, &mut state.sidelines, &cut, paging, cx.now);
         }
         Ok(cut.of_any_size().into_page(|listed| match listed {
             Listed::Logged(entry) => entry.json.clone(),
@@ -56,11 +57,18 @@ pub fn list(
     })
 }
 
-fn note_page(tracker: &mut ClientTracker, cut: &Cut<Listed>, paging: &Paging, now: Timestamp) {
+fn note_page(
+    tracker: &mut ClientTracker,
+    sidelines: &mut Sidelines,
+    cut: &Cut<Listed>,
+    paging: &Paging,
+    now: Timestamp,
+) {
     let mut last_logged = None;
     for listed in &cut.items {
         if let Listed::Logged(entry) = listed {
             tracker.reading.note_shown(entry);
+            sidelines.note_shown(entry);
             last_logged = Some(*entry);
         }
     }

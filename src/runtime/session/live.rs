@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::services::Services;
+use super::sidelines::{Happening, Sidelines};
 use super::stores::SessionStores;
 use crate::api::file::NewFile;
 use crate::api::session::{SessionSpec, SessionView, Status};
@@ -24,7 +25,7 @@ use crate::wire::time::Timestamp;
 pub struct LiveSession {
     pub id: Id,
     pub environment: Id,
-    created_at: Timestamp,
+    pub created_at: Timestamp,
     /// Set in a self-hosted environment.
     pub(super) work_queue: Option<Arc<WorkQueue>>,
     pub(super) services: Arc<Services>,
@@ -36,6 +37,7 @@ pub struct LiveSession {
 pub(super) struct LiveState {
     pub session: Session,
     pub tracker: ClientTracker,
+    pub sidelines: Sidelines,
     /// What was sent with no stream open is not played before this.
     pub start_grace_until: Option<Timestamp>,
     pub previewing_streams: usize,
@@ -75,6 +77,7 @@ impl LiveSession {
             mounts_made: record.body.resources.len() as i64,
             session,
             tracker: ClientTracker::default(),
+            sidelines: Sidelines::default(),
             start_grace_until: None,
             previewing_streams: 0,
             files,
@@ -100,6 +103,19 @@ impl LiveSession {
         look(&self.state.lock().session)
     }
 
+    pub fn inspect_with_sidelines<T>(&self, look: impl FnOnce(&Session, &Sidelines) -> T) -> T {
+        let state = self.state.lock();
+        look(&state.session, &state.sidelines)
+    }
+
+    pub fn note(&self, happening: Happening) {
+        self.state.lock().sidelines.note(self.services.clock.now(), happening);
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.state.lock().is_deleted
+    }
+
     /// Of the calls with these places in the session, each as it is when its turn comes.
     pub fn decisions(self: Arc<Self>, places: impl Iterator<Item = usize>) -> impl Iterator<Item = RawJson> {
         places.filter_map(move |place| {
@@ -120,7 +136,8 @@ impl LiveSession {
     }
 
     pub(super) fn findings_in(&self, state: &LiveState) -> Vec<Finding> {
-        if state.is_of_a_dream {
+        // Those of a deleted session were noted as it went.
+        if state.is_of_a_dream || state.is_deleted {
             return Vec::new();
         }
         let work = self.work_queue.as_ref().and_then(|queue| queue.get(self.id.as_str()).ok());

@@ -7,6 +7,7 @@ pub mod mounts;
 mod preview;
 pub mod send;
 mod services;
+pub mod sidelines;
 mod stop;
 mod stores;
 pub mod stream;

@@ -9,6 +9,7 @@ use futures_util::{Stream, StreamExt, stream};
 
 use super::live::{LiveSession, LiveState};
 use super::preview::PendingDeltas;
+use super::sidelines::{Happening, Sidelines, StreamEnd};
 use crate::api::session::event::PreviewKind;
 use crate::api::session::logged::{Preview, PreviewedEvent};
 use crate::contract::fault::StreamFault;
@@ -34,6 +35,7 @@ pub fn open(
         let thread = state.session.thread_or_primary(thread_id)?;
         let start = StreamStart { thread, at: cx.now };
         state.tracker.note_stream_opened(start);
+        state.sidelines.note(cx.now, Happening::StreamOpened);
         if !previews.is_empty() {
             state.previewing_streams += 1;
             cx.wants_previews = true;
@@ -107,27 +109,38 @@ impl Subscription {
         drop(self.live.services.clock.sleep_until(due).await);
     }
 
-    fn read(&mut self, LiveState { session, tracker, previewing_streams, .. }: &mut LiveState) {
-        let entries = session.log(self.start.thread).entries();
+    fn read(&mut self, state: &mut LiveState) {
         while self.fault.is_none() && !self.unsent.is_full() {
-            let upcoming = entries.get(self.position);
+            let upcoming = state.session.log(self.start.thread).entries().get(self.position);
             let clock = &self.live.services.clock;
             if let Some(delta) = self.deltas.as_mut().and_then(|deltas| deltas.take_ahead_of(upcoming, clock.now())) {
                 self.write_frame("event_delta", &Json::sorted(&delta));
             } else if let Some(entry) = upcoming {
                 self.position += 1;
-                self.write_entry(entry, tracker);
+                self.write_entry(entry, &mut state.tracker, &mut state.sidelines);
             } else {
                 break;
             }
             if let Some(fault) = self.fault {
-                tracker.reading.note_stream_fault(self.start, fault.participle(), &entries[self.position - 1]);
-                self.unsubscribe(tracker, previewing_streams);
+                self.note_fault(fault, state);
             }
         }
     }
 
-    fn write_entry(&mut self, entry: &Entry, tracker: &mut ClientTracker) {
+    fn note_fault(&self, fault: StreamFault, state: &mut LiveState) {
+        let last_written = &state.session.log(self.start.thread).entries()[self.position - 1];
+        state.tracker.reading.note_stream_fault(self.start, fault.participle(), last_written);
+        let how = match fault {
+            StreamFault::Cut => StreamEnd::Cut,
+            StreamFault::Close => StreamEnd::Closed,
+            StreamFault::Stall => StreamEnd::Stalled,
+        };
+        // The log can be far ahead. What counts is where the stream stood.
+        state.sidelines.note(last_written.at, Happening::StreamEnded { opened_at: self.start.at.0, how });
+        self.unsubscribe(state);
+    }
+
+    fn write_entry(&mut self, entry: &Entry, tracker: &mut ClientTracker, sidelines: &mut Sidelines) {
         match entry.role {
             Role::Preview(kind) if self.previews.contains(&kind) => {
                 let start = Preview::EventStart { event: PreviewedEvent { id: entry.id, kind } };
@@ -138,6 +151,7 @@ impl Subscription {
             _ => {
                 self.write_frame(&entry.kind, &entry.json);
                 tracker.reading.note_shown(entry);
+                sidelines.note_shown(entry);
                 if entry.role == Role::Ending {
                     self.live.services.any_session_changed.notify_waiters();
                 }
@@ -156,20 +170,27 @@ impl Subscription {
         }
     }
 
-    fn unsubscribe(&self, tracker: &mut ClientTracker, previewing_streams: &mut usize) {
-        tracker.reading.note_stream_closed(self.start);
+    fn unsubscribe(&self, state: &mut LiveState) {
+        state.tracker.reading.note_stream_closed(self.start);
         if !self.previews.is_empty() {
-            *previewing_streams -= 1;
+            state.previewing_streams -= 1;
         }
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
+        let mut state = self.live.state.lock();
         if self.fault.is_none() {
-            let state = &mut *self.live.state.lock();
-            self.unsubscribe(&mut state.tracker, &mut state.previewing_streams);
+            self.unsubscribe(&mut state);
         }
+        if matches!(self.fault, None | Some(StreamFault::Stall)) {
+            let has_ended = state.session.is_thread_terminated(self.start.thread);
+            let how = if has_ended { StreamEnd::ThreadEnded } else { StreamEnd::ClientLeft };
+            let ended = Happening::StreamEnded { opened_at: self.start.at.0, how };
+            state.sidelines.note(self.live.services.clock.now(), ended);
+        }
+        drop(state);
         if let Some(recorder) = self.live.services.recorder.get() {
             recorder.note_stream_ended(self.fault);
         }

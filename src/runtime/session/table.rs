@@ -18,6 +18,7 @@ use crate::api::session::{SessionCreate, SessionSpec, SessionView, Status};
 use crate::contract::{Finish, finding_of_stopped_work};
 use crate::engine::{self, Session, lifecycle, view};
 use crate::runtime::control::Recorder;
+use crate::runtime::latest::keep_latest;
 use crate::runtime::resources::{Collection, Item};
 use crate::scenario::Steps;
 use crate::wire::error::ApiResult;
@@ -34,6 +35,8 @@ pub struct Sessions {
     finish_of_deleted: Mutex<Option<Finish>>,
     /// The latest that were deleted, oldest first. A client can delete one before its test has begun to wait.
     deleted: Mutex<VecDeque<Ending>>,
+    /// The latest that were deleted, whole. `None` unless a page is to be saved.
+    kept_whole: Mutex<Option<VecDeque<Arc<LiveSession>>>>,
     /// By a reset, or because the server stops.
     is_closed: AtomicBool,
 }
@@ -45,6 +48,7 @@ impl Sessions {
             services: Arc::new(services),
             finish_of_deleted: Mutex::default(),
             deleted: Mutex::default(),
+            kept_whole: Mutex::default(),
             is_closed: AtomicBool::new(false),
         }
     }
@@ -145,15 +149,32 @@ impl Sessions {
             }
             ApiResult::Ok(())
         })?;
+        if let Some(kept) = &mut *self.kept_whole.lock() {
+            keep_latest(kept, [live.clone()], DELETED_KEPT);
+        }
         Ok(table.remove(id)?.id)
     }
 
+    /// Clients tidy up after themselves, and a saved page must still show what happened.
+    pub fn keep_deleted(&self) {
+        self.kept_whole.lock().get_or_insert_default();
+    }
+
+    /// Oldest first.
+    pub fn all_with_deleted(&self) -> Vec<Arc<LiveSession>> {
+        let mut sessions = self.all();
+        sessions.extend(self.kept_whole.lock().iter().flatten().cloned());
+        sessions.sort_by_key(|live| live.created_at);
+        sessions
+    }
+
+    pub fn get_even_if_deleted(&self, id: &str) -> ApiResult<Arc<LiveSession>> {
+        let kept = || self.kept_whole.lock().iter().flatten().find(|live| live.id.as_str() == id).cloned();
+        self.get(id).or_else(|error| kept().ok_or(error))
+    }
+
     fn keep_ending(&self, session: &Session) {
-        let mut deleted = self.deleted.lock();
-        if deleted.len() == DELETED_KEPT {
-            deleted.pop_front();
-        }
-        deleted.extend(Ending::of(session));
+        keep_latest(&mut self.deleted.lock(), Ending::of(session), DELETED_KEPT);
     }
 
     pub(super) fn endings_of_deleted(&self) -> Vec<Ending> {

@@ -13,7 +13,7 @@ use crate::api::record::{Metadata, Record, Resource};
 use crate::api::session::SessionSpec;
 use crate::api::session::client_event::{ClientEvent, check_events};
 use crate::engine::moves::{Progress, announce_session_idle, move_run, move_thread, requeue, take_in_events};
-use crate::engine::{self, Author, Context, PRIMARY, Session, Settings, Setup, ThreadIndex, lifecycle};
+use crate::engine::{self, Author, Context, PRIMARY, Session, Settings, Setup, ThreadIndex, holds, lifecycle};
 use crate::scenario::Scenario;
 use crate::transcript::client::Action;
 use crate::transcript::event::Recorded;
@@ -125,7 +125,7 @@ impl Replay {
     }
 
     pub fn release_call(&mut self, id: &str) {
-        lifecycle::release_call(&mut self.session, id);
+        holds::release_call(&mut self.session, id);
     }
 
     /// Moves a subagent until the primary has that many of its replies to receive, or it can go no further.
