@@ -1,7 +1,9 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
 os.environ.setdefault("AGENTS_MOCK_BIN", str(ROOT / "target/debug/agents-mock"))
@@ -42,3 +44,24 @@ def start():
     yield start
     for server in servers:
         server.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
+    chromium = os.environ.get("CHROMIUM") or next(filter(None, found), None)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        expect.set_options(timeout=20_000)
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """An error in its script, or anything that its content policy blocks, fails the test."""
+    problems = []
+    with browser.new_context(viewport={"width": 1280, "height": 800}, timezone_id="Asia/Tokyo") as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
+        yield page
+    assert problems == []

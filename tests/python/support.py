@@ -15,6 +15,8 @@ import httpx2
 import pytest
 from pydantic import BaseModel
 
+from agents_mock import Workspace
+
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ["AGENTS_MOCK_BIN"]
 MODEL = "claude-opus-5-5"
@@ -189,9 +191,9 @@ def client_with(mistake):
 
 
 class Api:
-    def __init__(self, server):
+    def __init__(self, server, key=None):
         self.server = server
-        self.mock = server.workspace()
+        self.mock = Workspace(server.base_url, key)
         self.options = {"base_url": server.base_url, "api_key": self.mock.api_key, "_strict_response_validation": True}
         self.client = anthropic.Anthropic(**self.options, max_retries=0, timeout=20)
         self.beta = Checked(self.client.beta)

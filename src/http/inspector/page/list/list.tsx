@@ -1,0 +1,75 @@
+// The workspaces and their sessions.
+
+import type { JSX } from "preact";
+import { useRef, useState } from "preact/hooks";
+import type { SessionSummary, WorkspaceList, WorkspaceSummary } from "../data/types.ts";
+import { FindingsBadge, OutcomeBadge, StatusBadge } from "../parts.tsx";
+import { counted } from "../words.ts";
+import { inKnownOrder } from "./order.ts";
+
+interface Props {
+  list: WorkspaceList | null;
+  path: string;
+  filter: string;
+  setFilter(filter: string): void;
+}
+
+export function List({ list, path, filter, setFilter }: Props): JSX.Element {
+  const [isPointedAt, setPointedAt] = useState(false);
+  const drawn = useRef<WorkspaceSummary[]>([]);
+  drawn.current = isPointedAt ? inKnownOrder(list?.data ?? [], drawn.current) : (list?.data ?? []);
+  return (
+    <nav aria-label="Sessions">
+      <input
+        id="filter"
+        type="search"
+        aria-label="Filter"
+        aria-keyshortcuts="/"
+        placeholder="Filter by test, agent or state"
+        value={filter}
+        onInput={(event) => setFilter(event.currentTarget.value)}
+      />
+      <div class="scrolls" onPointerEnter={() => setPointedAt(true)} onPointerLeave={() => setPointedAt(false)}>
+        {drawn.current.map((workspace) => (
+          <Workspace key={workspace.id} workspace={workspace} path={path} />
+        ))}
+        {list?.data.length === 0 && <p class="quiet">{filter ? "Nothing matches." : "No client has connected."}</p>}
+        {!!list?.more && <p class="quiet">And {counted(list.more, "more workspace")}. Filter to find one.</p>}
+      </div>
+      {list?.fixtures_problem && (
+        <pre class="bad" role="alert">{`The old fixtures stay, because:\n${list.fixtures_problem}`}</pre>
+      )}
+    </nav>
+  );
+}
+
+function Workspace({ workspace, path }: { workspace: WorkspaceSummary; path: string }): JSX.Element {
+  const { id, label, sessions, more } = workspace;
+  return (
+    <section aria-label={label}>
+      <a class="workspace row" href={`#${id}`} title={id} aria-current={path === id ? "page" : undefined}>
+        <span class="grows">{label}</span>
+        {workspace.case ? <OutcomeBadge outcome={workspace.case.outcome} /> : <FindingsBadge counts={workspace} />}
+      </a>
+      {sessions.map((session) => (
+        <Session key={session.id} session={session} own={`${id}/${session.id}`} path={path} />
+      ))}
+      {more > 0 && <p class="quiet">And {counted(more, "more session")}.</p>}
+    </section>
+  );
+}
+
+function Session({ session, own, path }: { session: SessionSummary; own: string; path: string }): JSX.Element {
+  return (
+    <a class="session" href={`#${own}`} aria-current={path === own ? "page" : undefined}>
+      <span class="row">
+        <strong class="grows one-line">{session.title || session.agent}</strong>
+        <StatusBadge session={session} />
+      </span>
+      <span class="row">
+        <code class="grows one-line quiet">{session.id}</code>
+        <FindingsBadge counts={session} />
+      </span>
+    </a>
+  );
+}
