@@ -1,5 +1,6 @@
 import { fileState, linkTo } from "./link.js";
 import type { Link, Source } from "./link.js";
+import { TestPages } from "./pages.js";
 import { swapVariables } from "./variables.js";
 import type { Variables } from "./variables.js";
 import { Workspace } from "./workspace.js";
@@ -15,6 +16,8 @@ export type Hooks = { beforeEach: Hook; afterEach: Hook } & (
 export interface Options extends Source {
   /** Warnings fail a test too. By default, `AGENTS_MOCK_STRICT`. */
   strict?: boolean;
+  /** A folder, which gets the inspector's view of each test that uses the API. By default, `AGENTS_MOCK_HTML`. */
+  html?: string;
 }
 
 /** Points the SDKs at the mock at once, for an application that builds its client at import. */
@@ -30,7 +33,8 @@ export function setUpAgentsMock(source: Source = {}): void {
  * Gives each test a fresh workspace, with the SDKs' variables set. An error finding fails the test.
  * Returns a function that gives the current test's workspace.
  */
-export function useAgentsMock(hooks: Hooks, { strict = isStrictByDefault(), ...source }: Options = {}): () => Workspace {
+export function useAgentsMock(hooks: Hooks, options: Options = {}): () => Workspace {
+  const { strict = isStrictByDefault(), html = process.env.AGENTS_MOCK_HTML, ...source } = options;
   const [beforeAll, afterAll] = "afterAll" in hooks ? [hooks.beforeAll, hooks.afterAll] : [hooks.before, hooks.after];
   // Taken now, so that a test that spies on the console does not see it.
   const warn = console.warn.bind(console);
@@ -41,10 +45,12 @@ export function useAgentsMock(hooks: Hooks, { strict = isStrictByDefault(), ...s
   beforeAll?.(async () => {
     savedForSuite = pointSDKsAt(chooseLink(source));
   });
-  hooks.beforeEach(async () => {
+  hooks.beforeEach(async function () {
+    // biome-ignore lint/complexity/noArguments: Jest would take a parameter for `done`, and Vitest for its fixtures
+    const pages = new TestPages(arguments[0], html);
     link = chooseLink(source);
     savedForTest = pointSDKsAt(link);
-    const workspace = link.current ?? (await beginTest(link, warn));
+    const workspace = link.current?.workspace ?? (await beginTest(link, pages, warn));
     workspace.strict ||= strict;
   });
   hooks.afterEach(async () => {
@@ -55,21 +61,33 @@ export function useAgentsMock(hooks: Hooks, { strict = isStrictByDefault(), ...s
 
   return () => {
     if (!link?.current) throw new Error("the agents-mock workspace exists only while a test runs");
-    return link.current;
+    return link.current.workspace;
   };
 }
 
-async function beginTest(link: Link, warn: (text: string) => void): Promise<Workspace> {
-  const workspace = new Workspace(link.baseURL, link.apiKey, { needsRequests: true, warn });
+async function beginTest(link: Link, pages: TestPages, warn: (text: string) => void): Promise<Workspace> {
+  // A page that cannot be saved must not take the place of the test's own result.
+  const save = (caseName?: string): Promise<unknown> =>
+    pages.save(workspace, caseName).catch((error: Error) => warn(`agents-mock could not save its page: ${error.message}`));
+  const endCase = async (name: string): Promise<void> => {
+    await save(name);
+    await workspace.reset();
+    await pages.announce(workspace);
+  };
+  const workspace = new Workspace(link.baseURL, link.apiKey, { needsRequests: true, warn, endCase });
   // What was made outside any test, such as the agent of a beforeAll, is there for each one.
   await workspace.control("POST", "checkpoint");
-  return (link.current = workspace);
+  await pages.announce(workspace);
+  link.current = { workspace, save };
+  return workspace;
 }
 
 async function endTest(link: Link): Promise<void> {
-  const workspace = link.current;
+  if (!link.current) return;
+  const { workspace, save } = link.current;
   link.current = undefined;
-  await workspace?.check().finally(() => workspace.reset());
+  await save();
+  await workspace.check().finally(() => workspace.reset());
 }
 
 function chooseLink(source: Source): Link {

@@ -13,7 +13,7 @@ export interface Link {
   baseURL: string;
   apiKey: string;
   /** That of the running test. Hooks that are registered twice, as in a set-up file and a test file, share it. */
-  current?: Workspace;
+  current?: { workspace: Workspace; save(): Promise<unknown> };
 }
 
 export interface Source {
@@ -42,7 +42,8 @@ export function fileState(): FileState {
   if (globals[STATE]) return globals[STATE];
   for (const serverOfLastFile of processWide[STATE] ?? []) serverOfLastFile.kill();
   processWide[STATE] = [];
-  return (globals[STATE] = { links: new Map() });
+  globals[STATE] = { links: new Map() };
+  return globals[STATE];
 }
 
 export function linkTo({ fixtures = [], url = process.env.AGENTS_MOCK_URL }: Source): Link {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { agentsMockCases, runToTheEnd } from "./cases.js";
 import type { Client, ExploreOptions, ListedCase, Result, Step } from "./cases.js";
 
@@ -63,6 +63,8 @@ interface WorkspaceOptions {
   needsRequests?: boolean;
   /** Shows warnings. By default, `console.warn`. */
   warn?: (text: string) => void;
+  /** Takes the place of the reset that ends `runCase`. */
+  endCase?: (name: string) => Promise<void>;
 }
 
 /** Everything that belongs to one API key. By default the key is new. */
@@ -142,7 +144,9 @@ export class Workspace {
   /** Calls the client under one case, and throws if it fails as a command would. The workspace is reset afterwards. */
   async runCase(listed: ListedCase | string, client: Client, { timeoutMs }: { timeoutMs?: number } = {}): Promise<void> {
     const body = { case: typeof listed === "string" ? listed : listed.case, ...this.terms(timeoutMs) };
-    this.conclude(await this.runFrom("case", body, client).finally(() => this.reset()));
+    const { endCase = () => this.reset() } = this.options;
+    const name = typeof listed === "string" ? listed : listed.name;
+    this.conclude(await this.runFrom("case", body, client).finally(() => endCase(name)));
   }
 
   /** Calls the client again with each fault at each point, as `agents-mock explore` runs a command. A failure throws. */
@@ -201,6 +205,13 @@ export class Workspace {
     const text = await this.send("GET", this.reportPath("text"));
     if (!ok) throw new Error(text);
     this.warnOnce(text);
+  }
+
+  /** Saves the inspector's view of it, as one file that opens with no server. */
+  async saveHtml(path: string): Promise<void> {
+    const html = await this.send("GET", this.reportPath("html"));
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, html);
   }
 
   async reset(): Promise<void> {

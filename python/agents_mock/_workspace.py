@@ -204,6 +204,11 @@ class Workspace:
         """The report for people, with the events around each finding."""
         return self._send("GET", self._report_path("text")).decode()
 
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Saves the inspector's view of it, as one file that opens with no server."""
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_bytes(self._send("GET", self._report_path("html")))
+
     def reset(self) -> None:
         self.control("POST", "reset")
 

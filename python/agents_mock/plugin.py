@@ -6,12 +6,14 @@ import contextlib
 import os
 import warnings
 from collections.abc import Callable, Generator
+from pathlib import Path
 
 import pytest
 
 from agents_mock import Case, Finding, MockError, Server, Workspace
 from agents_mock._cases import Run, list_cases
 from agents_mock._link import Link
+from agents_mock._pages import save_page
 from agents_mock._process import set_variables
 
 _LINK = pytest.StashKey[Link]()
@@ -28,6 +30,11 @@ class AgentsMockWarning(UserWarning):
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--agents-mock-url", help="use this running agents-mock server (or set AGENTS_MOCK_URL)")
     parser.addoption("--agents-mock-strict", action="store_true", help="warnings of agents-mock fail a test too")
+    parser.addoption(
+        "--agents-mock-html",
+        metavar="DIR",
+        help="save the inspector's view of each test here (or set AGENTS_MOCK_HTML)",
+    )
     parser.addini("agents_mock_fixtures", "fixture folders for the agents-mock server", type="paths")
     parser.addini(
         "agents_mock_env", "point the SDKs at agents-mock before any import, and check every test", type="bool"
@@ -125,11 +132,17 @@ def _begin(item: pytest.Item) -> Workspace:
     link = _link(item.config)
     link.keep_resources()
     workspace = Workspace(link.workspace.base_url, link.workspace.api_key, strict=_is_strict(item), needs_requests=True)
+    workspace.control("PUT", "test", {"name": item.nodeid, "saves_html": _html_folder(item.config) is not None})
     for marker in item.iter_markers("agents_mock_allow"):
         workspace.allow(*marker.args)
     item.stash[_WORKSPACE] = workspace
     item.addfinalizer(workspace.reset)
     return workspace
+
+
+def _html_folder(config: pytest.Config) -> Path | None:
+    folder: str | None = config.getoption("agents_mock_html") or os.environ.get("AGENTS_MOCK_HTML")
+    return config.invocation_params.dir / folder if folder else None
 
 
 def _is_strict(item: pytest.Item) -> bool:
@@ -182,6 +195,28 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True
     if _RESTORE_VARIABLES in item.stash:
         _begin(item)
+    has_failed = True
+    try:
+        yield from _call_and_check(item)
+        has_failed = False
+    finally:
+        _save_page(item, has_failed)
+
+
+def _save_page(item: pytest.Item, has_failed: bool) -> None:
+    workspace, folder = item.stash.get(_WORKSPACE, None), _html_folder(item.config)
+    if workspace is None or folder is None:
+        return
+    try:
+        if path := save_page(workspace, folder, item.nodeid, has_failed=has_failed):
+            item.add_report_section("call", "agents-mock page", str(path))
+    except (OSError, MockError) as error:
+        # It must not take the place of the test's own result.
+        _show_warning(item, f"agents-mock could not save its page: {error}")
+
+
+def _call_and_check(item: pytest.Item) -> Generator[None, None, None]:
+    __tracebackhide__ = True
     if run := item.stash.get(_RUN, None):
         with run.timed():
             yield

@@ -155,8 +155,12 @@ def run_suite(project, runner, suite, passed, failed, with_set_up=False, **env):
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("runner", RUNNERS)
-def test_the_npm_package_fails_a_test_on_a_finding(project, runner):
-    assert "error[unanswered_call]" in run_suite(project, runner, "package-suite.js", passed=2, failed=1)
+def test_the_npm_package_fails_a_test_on_a_finding_and_saves_its_page(project, runner, tmp_path):
+    output = run_suite(project, runner, "package-suite.js", passed=2, failed=1, AGENTS_MOCK_HTML=str(tmp_path))
+    assert "error[unanswered_call]" in output
+    abandons, approves, waives = (path.read_text() for path in sorted(tmp_path.iterdir()))
+    assert f'"label":"{RUNNERS[runner][0]} > abandons"' in abandons
+    assert ['"rule":"unanswered_call"' in page for page in (abandons, approves, waives)] == [True, False, False]
 
 
 @pytest.mark.timeout(600)
@@ -170,8 +174,9 @@ def test_the_npm_package_checks_a_long_lived_client_in_each_test(project, runner
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("runner", RUNNERS)
-def test_the_npm_package_runs_cases_and_explores(project, runner):
-    output = run_suite(project, runner, "cases-suite.js", passed=3, failed=4)
+def test_the_npm_package_runs_cases_and_explores(project, runner, tmp_path):
+    output = run_suite(project, runner, "cases-suite.js", passed=3, failed=4, AGENTS_MOCK_HTML=str(tmp_path))
+    assert sorted('"outcome":"failed"' in path.read_text() for path in tmp_path.iterdir()) == [False] * 3 + [True] * 4
     for words in ["the turn ended with refusal", "gave up", "failed an assertion", "The stream ends cleanly after"]:
         assert words in output, output
 
