@@ -18,7 +18,7 @@ from support import ROOT
 
 TEXT = (ROOT / "README.md").read_text()
 # A new block fails here until it has a test.
-INSTALL, EXPLORE, TEST, SERVE, RUN_CLIENT = re.findall(r"```sh\n(.*?)```", TEXT, re.S)
+INSTALL, TEST, EXPLORE, SERVE, RUN_CLIENT = re.findall(r"```sh\n(.*?)```", TEXT, re.S)
 (EXPLORED,) = re.findall(r"```text\n(failure: .*?)```", TEXT, re.S)
 
 
