@@ -16,6 +16,7 @@ def test_a_double_click_answers_one_call_however_slow_and_nothing_moves(api, pag
     api.mock.scenario({"steps": steps})
     session = api.session(toolset("always_ask"))
     session.turn("go")
+    page.clock.install()
     look(page, session)
     allow = button(card(page, "read call"), "Allow")
     expect(allow).to_be_enabled()
@@ -24,8 +25,8 @@ def test_a_double_click_answers_one_call_however_slow_and_nothing_moves(api, pag
     allow.dblclick()
     expect(card(page, "read call")).to_contain_text("Allowed by a person")
     expect(button(card(page, "bash call"), "Allow")).to_be_enabled()
-    page.clock.install()
-    page.clock.fast_forward(60_000)
+    for _ in range(4):
+        page.clock.fast_forward(1000)
     page.mouse.down()
     page.mouse.up()
     assert allow.bounding_box() == place and states(session)[1] == "waiting"

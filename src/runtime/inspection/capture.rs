@@ -10,8 +10,8 @@ use crate::runtime::workspace::Workspace;
 
 const UNNAMED: &str = "Workspace";
 
-/// It has nothing of the key. `findings` are those that its report has. The most urgent session has the first call on
-/// the room of `page`.
+/// It has nothing of the key. `findings` are those that its report has. It takes half the room of `page` at most, and
+/// the most urgent session comes first.
 pub fn take_snapshot(workspace: &Workspace, findings: &[Finding], page: &Snapshots) -> Snapshot {
     let lives = workspace.sessions.all_with_deleted();
     let mut tally = Tally::of(&lives);
@@ -21,7 +21,7 @@ pub fn take_snapshot(workspace: &Workspace, findings: &[Finding], page: &Snapsho
     let summary = WorkspaceSummary::new(String::new(), label, tally.of_workspace, sessions);
 
     let listed = summary.sessions.iter().map(|session| lives.iter().find(|live| live.id == session.id).cloned());
-    let (mut timelines, mut room) = (Vec::new(), page.most_bytes);
+    let (mut timelines, mut room) = (Vec::new(), page.most_bytes / 2);
     for session in listed.chain([None]) {
         let subject = Subject { workspace, session };
         let findings = findings.iter().filter(|finding| subject.shows(finding)).cloned().collect();

@@ -18,7 +18,7 @@ pub struct Snapshot {
 }
 
 pub struct Snapshots {
-    /// For the timelines of all.
+    /// For the timelines of all, and their clients' output.
     pub most_bytes: usize,
     collected: Mutex<Collected>,
 }
@@ -34,7 +34,18 @@ pub struct Collected {
 
 impl Snapshot {
     fn bytes(&self) -> usize {
-        self.timelines.iter().map(|(_, json)| json.len()).sum()
+        let output = self.summary.case.as_ref().map_or(0, |case| case.output.len());
+        output + self.timelines.iter().map(|(_, json)| json.len()).sum::<usize>()
+    }
+
+    /// Leaves only its line in the list. Gives the bytes that this frees.
+    fn drop_details(&mut self) -> usize {
+        let bytes = self.bytes();
+        self.timelines.clear();
+        if let Some(case) = &mut self.summary.case {
+            case.output = String::new();
+        }
+        bytes
     }
 
     fn is_in_trouble(&self) -> bool {
@@ -58,14 +69,11 @@ impl Snapshots {
             while *bytes > self.most_bytes
                 && let Some(old) = untroubled.next()
             {
-                *bytes -= old.bytes();
-                old.timelines.clear();
+                *bytes -= old.drop_details();
             }
         }
-        while *bytes > self.most_bytes
-            && let Some((_, json)) = new.timelines.pop()
-        {
-            *bytes -= json.len();
+        if *bytes > self.most_bytes {
+            *bytes -= new.drop_details();
         }
         all.push(new);
     }
