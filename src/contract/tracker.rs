@@ -82,7 +82,9 @@ impl ClientTracker {
 
     pub fn note_accepted(&mut self, accepted: &Accepted, sender: Sender, now: Timestamp) {
         if sender == Sender::Inspector {
-            self.interventions.begin(now);
+            if !accepted.echoes.is_empty() {
+                self.interventions.begin(now);
+            }
             return;
         }
         self.reading.note_send();

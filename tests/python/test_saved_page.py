@@ -114,7 +114,7 @@ def test_run_keeps_a_session_that_was_deleted_in_a_workspace_that_was_reset(page
     done = cli("run", "--html", tmp_path / "a.html", "--", sys.executable, "-c", f"{CLIENT}\nabandon(); {reset}")
     assert done.returncode == 1
     open_file(page, tmp_path / "a.html")
-    expect(page.locator("nav .workspace")).to_have_count(2)
+    expect(page.locator("nav .workspace")).to_have_text(["Workspace (1)", "Workspace (2)"])
     expect(page.locator("#heading")).to_contain_text("deleted")
     expect(page.get_by_role("article", name="unanswered_call")).to_have_count(1)
     expect(line(page, "agent.tool_use")).to_be_visible()

@@ -18,6 +18,8 @@ export function List({ list, path, filter, setFilter }: Props): JSX.Element {
   const [isPointedAt, setPointedAt] = useState(false);
   const drawn = useRef<WorkspaceSummary[]>([]);
   drawn.current = isPointedAt ? inKnownOrder(list?.data ?? [], drawn.current) : (list?.data ?? []);
+  const byLabel = Map.groupBy(drawn.current, ({ label }) => label);
+  const hasNamesake = ({ label }: WorkspaceSummary): boolean => byLabel.get(label)?.length !== 1;
   return (
     <nav aria-label="Sessions">
       <input
@@ -31,7 +33,7 @@ export function List({ list, path, filter, setFilter }: Props): JSX.Element {
       />
       <div class="scrolls" onPointerEnter={() => setPointedAt(true)} onPointerLeave={() => setPointedAt(false)}>
         {drawn.current.map((workspace) => (
-          <Workspace key={workspace.id} workspace={workspace} path={path} />
+          <Workspace key={workspace.id} workspace={workspace} path={path} showsId={hasNamesake(workspace)} />
         ))}
         {list?.data.length === 0 && <p class="quiet">{filter ? "Nothing matches." : "No client has connected."}</p>}
         {!!list?.more && <p class="quiet">And {counted(list.more, "more workspace")}. Filter to find one.</p>}
@@ -43,12 +45,18 @@ export function List({ list, path, filter, setFilter }: Props): JSX.Element {
   );
 }
 
-function Workspace({ workspace, path }: { workspace: WorkspaceSummary; path: string }): JSX.Element {
+interface WorkspaceProps {
+  workspace: WorkspaceSummary;
+  path: string;
+  showsId: boolean;
+}
+
+function Workspace({ workspace, path, showsId }: WorkspaceProps): JSX.Element {
   const { id, label, sessions, more } = workspace;
   return (
     <section aria-label={label}>
       <a class="workspace row" href={`#${id}`} title={id} aria-current={path === id ? "page" : undefined}>
-        <span class="grows">{label}</span>
+        <span class="grows">{showsId ? `${label} (${id.slice(-4)})` : label}</span>
         {workspace.case ? <OutcomeBadge outcome={workspace.case.outcome} /> : <FindingsBadge counts={workspace} />}
       </a>
       {sessions.map((session) => (
