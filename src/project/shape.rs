@@ -1,5 +1,7 @@
 //! What a file's content says about its kind. Many tools use names such as `environment.yml` and `deployments/`.
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
 
 use super::kind::FixtureKind;
@@ -16,6 +18,9 @@ const KEYS_OF_OTHER_TOOLS: [&str; 4] = ["apiVersion", "dependencies", "devDepend
 
 /// The one setting of the mock that other programs have too.
 const COMMON_SETTING: &str = "page_size";
+
+static NAMES_OF_SETTINGS: LazyLock<Vec<String>> =
+    LazyLock::new(|| object_of(&Settings::default()).into_iter().map(|(name, _)| name).collect());
 
 fn keys_of(kind: FixtureKind) -> &'static str {
     match kind {
@@ -48,20 +53,16 @@ fn telltales(kind: FixtureKind) -> &'static [&'static str] {
 /// For a text that cannot be parsed.
 pub fn reads_like(kind: FixtureKind, text: &str) -> bool {
     if kind == FixtureKind::Settings {
-        return names_of_settings().any(|name| name != COMMON_SETTING && text.contains(&name));
+        return NAMES_OF_SETTINGS.iter().any(|name| name != COMMON_SETTING && text.contains(name));
     }
     telltales(kind).iter().any(|word| text.contains(word))
-}
-
-fn names_of_settings() -> impl Iterator<Item = String> {
-    object_of(&Settings::default()).into_iter().map(|(name, _)| name)
 }
 
 /// Whether it names a setting that only the mock has, or nothing but settings.
 fn holds_settings(value: &Value) -> bool {
     let keys: Vec<&String> =
         items(value).iter().filter_map(Value::as_object).flat_map(|fields| fields.keys()).collect();
-    let is_setting = |key: &&String| names_of_settings().any(|name| is_near(key, &name));
+    let is_setting = |key: &&String| NAMES_OF_SETTINGS.iter().any(|name| is_near(key, name));
     let is_only_ours = |key: &&String| is_setting(key) && !is_near(key, COMMON_SETTING);
     keys.iter().any(is_only_ours) || (!keys.is_empty() && keys.iter().all(is_setting))
 }

@@ -243,7 +243,7 @@ impl Mock {
             && workspace.traffic.has_had_a_request()
         {
             let report = Report::new(workspace.findings_if_stopped(), standard.clone());
-            snapshots.add(take_snapshot(workspace, &report.findings, snapshots));
+            snapshots.add(take_snapshot(workspace, &report.findings, snapshots.most_bytes));
         }
     }
 

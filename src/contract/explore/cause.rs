@@ -57,6 +57,10 @@ impl Cause {
         matches!(self.reaction, Reaction::KeptWaiting | Reaction::GaveUp) && self.violations.is_empty()
     }
 
+    pub fn excuses(&self, result: &RunResult) -> bool {
+        self.is_excusable() && !result.evidence.report.is_strict()
+    }
+
     pub fn is_shown_by(&self, rule: FindingRule) -> bool {
         self.violations.contains(&rule)
     }

@@ -110,7 +110,7 @@ struct Failure {
 
 impl Failure {
     fn is_excused(&self) -> bool {
-        self.cause.is_excusable() && !self.result.evidence.report.is_strict()
+        self.cause.excuses(&self.result)
     }
 }
 

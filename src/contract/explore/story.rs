@@ -42,8 +42,7 @@ impl Story {
         if alike > 0 {
             lines.push(("alike", counted(alike, "more run")));
         }
-        let is_failure = result.evidence.report.is_strict() || !cause.is_excusable();
-        Self { name: plan.name(), is_failure, symptom, case, lines }
+        Self { name: plan.name(), is_failure: !cause.excuses(result), symptom, case, lines }
     }
 
     /// `replay` is how to run the saved case again.

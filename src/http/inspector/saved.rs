@@ -12,7 +12,7 @@ use crate::http::gates;
 use crate::http::request::Request;
 use crate::runtime::inspection::capture::take_snapshot;
 use crate::runtime::inspection::shown::without_secrets;
-use crate::runtime::inspection::snapshots::{Collected, Snapshots};
+use crate::runtime::inspection::snapshots::{Collected, Snapshots, most_bytes_of_a_page};
 use crate::runtime::inspection::summary::WorkspaceSummary;
 use crate::wire::error::ApiResult;
 use crate::wire::json::RawJson;
@@ -42,11 +42,11 @@ pub fn page_of_workspace(request: &Request, report: &Report) -> ApiResult<String
     let mut collected = workspace.snapshots().map(|runs| runs.collected()).unwrap_or_default();
     let is_a_run = workspace.sessions.recorder().is_some();
     let has_more_to_show = collected.all.is_empty() || (!is_a_run && !workspace.sessions.all_with_deleted().is_empty());
-    let empty = Snapshots::new(meter);
+    let page_bytes = most_bytes_of_a_page(meter);
     // For the snapshot, and for the page twice while it is put together.
-    meter.reserve(empty.most_bytes * 3).map(drop)?;
+    meter.reserve(page_bytes * 3).map(drop)?;
     if has_more_to_show {
-        collected.all.push(take_snapshot(workspace, &report.findings, &empty));
+        collected.all.push(take_snapshot(workspace, &report.findings, page_bytes));
     }
     let key = gates::key(&request.head.headers).and_then(|key| str::from_utf8(key).ok());
     Ok(write(collected, report.summary(), key.filter(|key| key.len() >= SHORTEST_HIDDEN_KEY)))

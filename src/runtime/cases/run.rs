@@ -122,7 +122,7 @@ impl CaseRun {
 
     /// Take it before the client is ended, so that it shows what the verdict rests on. `None` if no page is saved.
     pub fn snapshot(&self, result: &RunResult) -> Option<Snapshot> {
-        Some(take_snapshot(&self.workspace, &result.evidence.report.findings, self.terms.page.as_ref()?))
+        Some(take_snapshot(&self.workspace, &result.evidence.report.findings, self.terms.page.as_ref()?.most_bytes))
     }
 
     pub fn add_to_the_page(&self, snapshot: Option<Snapshot>, result: &RunResult) {

@@ -1,7 +1,7 @@
 //! Takes a workspace's snapshot.
 
 use super::list::Tally;
-use super::snapshots::{Snapshot, Snapshots};
+use super::snapshots::Snapshot;
 use super::summary::{CaseSummary, Outcome, SessionSummary, WorkspaceSummary};
 use super::timeline::{Portion, Span, Subject};
 use crate::contract::Finding;
@@ -10,9 +10,9 @@ use crate::runtime::workspace::Workspace;
 
 const UNNAMED: &str = "Workspace";
 
-/// It has nothing of the key. `findings` are those that its report has. It takes half the room of `page` at most, and
+/// It has nothing of the key. `findings` are those that its report has. It takes half of `page_bytes` at most, and
 /// the most urgent session comes first.
-pub fn take_snapshot(workspace: &Workspace, findings: &[Finding], page: &Snapshots) -> Snapshot {
+pub fn take_snapshot(workspace: &Workspace, findings: &[Finding], page_bytes: usize) -> Snapshot {
     let lives = workspace.sessions.all_with_deleted();
     let mut tally = Tally::of(&lives);
     tally.add(findings);
@@ -21,7 +21,7 @@ pub fn take_snapshot(workspace: &Workspace, findings: &[Finding], page: &Snapsho
     let summary = WorkspaceSummary::new(String::new(), label, tally.of_workspace, sessions);
 
     let listed = summary.sessions.iter().map(|session| lives.iter().find(|live| live.id == session.id).cloned());
-    let (mut timelines, mut room) = (Vec::new(), page.most_bytes / 2);
+    let (mut timelines, mut room) = (Vec::new(), page_bytes / 2);
     for session in listed.chain([None]) {
         let subject = Subject { workspace, session };
         let findings = findings.iter().filter(|finding| subject.shows(finding)).cloned().collect();

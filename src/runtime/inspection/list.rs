@@ -46,7 +46,7 @@ pub fn list(
     without_secrets(&WorkspaceList { version, ..list })
 }
 
-pub fn label_of(workspace: &Workspace) -> String {
+fn label_of(workspace: &Workspace) -> String {
     workspace.name.lock().clone().unwrap_or_else(|| workspace.label.clone())
 }
 

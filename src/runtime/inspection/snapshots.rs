@@ -53,9 +53,13 @@ impl Snapshot {
     }
 }
 
+pub fn most_bytes_of_a_page(meter: &Meter) -> usize {
+    SAVED_PAGE_BYTES.min(meter.limit() / 8)
+}
+
 impl Snapshots {
     pub fn new(meter: &Meter) -> Self {
-        Self { most_bytes: SAVED_PAGE_BYTES.min(meter.limit() / 8), collected: Mutex::default() }
+        Self { most_bytes: most_bytes_of_a_page(meter), collected: Mutex::default() }
     }
 
     /// The replay of a case takes the place of its first run. When room is short, those in trouble keep their timelines.

@@ -66,7 +66,7 @@ struct State {
 }
 
 impl Subject<'_> {
-    pub fn created_at(&self) -> Timestamp {
+    fn created_at(&self) -> Timestamp {
         self.session.as_ref().map_or(self.workspace.created_at, |live| live.created_at)
     }
 
@@ -74,11 +74,14 @@ impl Subject<'_> {
     pub fn findings(&self) -> Vec<Finding> {
         let workspace = self.workspace;
         let Some(live) = &self.session else {
-            let mut findings: Vec<Finding> = workspace.findings.noted().iter().cloned().collect();
+            let mut findings: Vec<Finding> = workspace.findings.inspect(|noted| noted.iter().cloned().collect());
             findings.retain(|finding| self.shows(finding));
-            return [findings, workspace.findings_beside_sessions()].concat();
+            findings.extend(workspace.findings_beside_sessions());
+            return findings;
         };
-        [workspace.findings.of_session(live.id), live.findings_if_stopped()].concat()
+        let mut findings = workspace.findings.of_session(live.id);
+        findings.extend(live.findings_if_stopped());
+        findings
     }
 
     /// A workspace shows the findings that no session does.

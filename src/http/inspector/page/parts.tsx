@@ -28,6 +28,14 @@ export function OutcomeBadge({ outcome }: Pick<CaseSummary, "outcome">): JSX.Ele
   return <Badge tone={OUTCOME_TONES[outcome]}>{outcome}</Badge>;
 }
 
+export function ShowInTimeline({ jump }: { jump(): void }): JSX.Element {
+  return (
+    <button type="button" class="link" onClick={jump}>
+      Show in timeline
+    </button>
+  );
+}
+
 /** Leaves out those that are empty. */
 export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): JSX.Element {
   const known = Object.entries(facts).filter(([, fact]) => fact);

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { CaseSummary, Finding } from "../data/types.ts";
-import { Badge, Facts, OutcomeBadge } from "../parts.tsx";
+import { Badge, Facts, OutcomeBadge, ShowInTimeline } from "../parts.tsx";
 
 interface Props {
   findings: Finding[];
@@ -50,11 +50,7 @@ function FindingCard({ finding, jumpTo }: { finding: Finding } & Pick<Props, "ju
       <div class="row wraps">
         <Badge tone={severity === "error" ? "bad" : "wait"}>{severity}</Badge>
         <strong class="grows">{rule}</strong>
-        {anchor && (
-          <button type="button" class="link" onClick={() => jumpTo(anchor)}>
-            Show in timeline
-          </button>
-        )}
+        {anchor && <ShowInTimeline jump={() => jumpTo(anchor)} />}
       </div>
       <p>{message}</p>
       <p class="quiet">{fix}</p>

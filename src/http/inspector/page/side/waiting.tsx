@@ -5,7 +5,7 @@ import { useRef } from "preact/hooks";
 import { prettyOrSize } from "../data/json.ts";
 import type { Timeline } from "../data/timeline.ts";
 import type { AnswerKind, Call, Hold, Thread } from "../data/types.ts";
-import { Facts } from "../parts.tsx";
+import { Facts, ShowInTimeline } from "../parts.tsx";
 import { answerOf, policyOf, threadOf, verdictOf } from "../words.ts";
 import { AnswerControls } from "./answers.tsx";
 import { Button, Outcome, type Remote, useAttempt } from "./controls.tsx";
@@ -67,9 +67,7 @@ function Card({ entry, place, timeline, remote, jumpTo }: Props & { entry: Entry
     <article id={key} class={isOver ? "card over" : "card waits"} aria-label={name}>
       <div class="row">
         <strong class="grows">{name}</strong>
-        <button type="button" class="link" onClick={() => jumpTo(id)}>
-          Show in timeline
-        </button>
+        <ShowInTimeline jump={() => jumpTo(id)} />
       </div>
       {call && <pre>{prettyOrSize(call.input)}</pre>}
       <Facts facts={{ Agent: agent, Policy: call && policyOf(call), Verdict: call && verdictOf(call) }} />

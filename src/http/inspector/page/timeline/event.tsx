@@ -6,7 +6,7 @@ import type { Call, EventRow } from "../data/types.ts";
 import { Badge, Facts, type Tone } from "../parts.tsx";
 import { answerOf, clip, contentOf, isError, policyOf, summaryOf, threadOf, verdictOf } from "../words.ts";
 
-const SHOWN_CHARS = 400;
+export const SHOWN_CHARS = 400;
 const CALL_TONES: Record<Call["state"], Tone> = {
   waiting: "wait",
   pending: "busy",

@@ -8,7 +8,7 @@ import type { Bounded, EventRow } from "../data/types.ts";
 import { Badge } from "../parts.tsx";
 import { clip, isoTime, summaryOf } from "../words.ts";
 import { NoteText, RequestHeading } from "./client.tsx";
-import { CallStory, EventHeading, EventText } from "./event.tsx";
+import { CallStory, EventHeading, EventText, SHOWN_CHARS } from "./event.tsx";
 import type { Line } from "./lines.ts";
 
 interface Props {
@@ -110,7 +110,7 @@ export function QueuedItem({ event }: { event: Bounded }): JSX.Element {
       </span>
       <div>
         <code class="type">{textAt(event.json, "type")}</code>
-        <p class="text">{event.json === null ? prettyOrSize(event) : clip(summaryOf(event.json), 400)}</p>
+        <p class="text">{event.json === null ? prettyOrSize(event) : clip(summaryOf(event.json), SHOWN_CHARS)}</p>
       </div>
     </li>
   );
