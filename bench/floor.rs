@@ -15,6 +15,6 @@ async fn main() {
     let Some(port) = std::env::args().nth(1).and_then(|port| port.parse::<u16>().ok()) else { return };
     let listener = TcpListener::bind(("127.0.0.1", port)).await.unwrap();
     let listener = listener.tap_io(|connection| connection.set_nodelay(true).unwrap());
-    let router = Router::new().route("/v1/agents", post(async |_: Bytes| "{}"));
+    let router = Router::new().route("/v1/sessions/{session_id}/events", post(async |_: Bytes| "{}"));
     axum::serve(listener, router.into_make_service()).await.unwrap();
 }

@@ -33,14 +33,19 @@ HEADERS = {
 }
 AGENT = {"name": "Bench", "model": "claude-opus-5-5", "tools": [{"type": "agent_toolset_20260401"}]}
 MESSAGE = {"model": "claude-opus-5-5", "max_tokens": 16, "messages": [{"role": "user", "content": "hello"}]}
+SEND = {"events": [{"type": "user.message", "content": [{"type": "text", "text": "hello"}]}]}
+UPDATE = {"title": "Bench"}
+EVENTS_ROUTE = "/v1/sessions/{session_id}/events"
+ANY_SESSION = "sesn_011CZkZAtmR3yMPDzynEDxu7"
 
 
 @dataclass
 class Subject:
     name: str
     command: Callable[[int], str]
-    path: str = "/v1/agents"
-    body: str = json.dumps(AGENT)
+    path: str = EVENTS_ROUTE
+    body: str = json.dumps(SEND)
+    has_sessions: bool = False
     samples: dict[str, list[float]] = field(default_factory=dict)
 
     def __getitem__(self, measure: str) -> float:
@@ -59,9 +64,17 @@ def request(port: int, method: str, path: str, body: str | None = None) -> bytes
         connection.close()
 
 
+def create_session(port: int) -> str:
+    def create(path: str, body: object) -> str:
+        return str(json.loads(request(port, "POST", path, json.dumps(body)))["id"])
+
+    environment = create("/v1/environments", {"name": "Bench"})
+    return create("/v1/sessions", {"agent": create("/v1/agents", AGENT), "environment_id": environment})
+
+
 @contextmanager
-def running(subject: Subject) -> Iterator[tuple[int, int, float]]:
-    """Gives the port, the process group, and the seconds from spawn to the first 200."""
+def running(subject: Subject) -> Iterator[tuple[int, str, int, float]]:
+    """Gives the port, the path to load, the process group, and the seconds from spawn to the first 200 there."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = subject.command(port).split()
@@ -72,13 +85,15 @@ def running(subject: Subject) -> Iterator[tuple[int, int, float]]:
     try:
         while True:
             try:
-                request(port, "POST", subject.path, subject.body)
+                session = create_session(port) if subject.has_sessions else ANY_SESSION
+                path = subject.path.format(session_id=session)
+                request(port, "POST", path, subject.body)
                 break
             except ConnectionError:
                 if time.perf_counter() - start > 30:
                     raise
                 time.sleep(0.0005)
-        yield port, process.pid, time.perf_counter() - start
+        yield port, path, process.pid, time.perf_counter() - start
     finally:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
@@ -89,12 +104,12 @@ def resident_mib(group: int) -> float:
     return sum(int(rss) for pgid, rss in map(str.split, listing.splitlines()) if int(pgid) == group) / 1024
 
 
-def load(subject: Subject, port: int, seconds: int) -> tuple[float, float]:
+def load(subject: Subject, port: int, path: str, seconds: int) -> tuple[float, float]:
     """Gives requests a second and the 99th percentile in milliseconds."""
     (WORK / "post.lua").write_text(f'wrk.method = "POST"\nwrk.body = [==[{subject.body}]==]\n')
     headers = [word for name, value in HEADERS.items() for word in ("-H", f"{name}: {value}")]
     command = ["wrk", "-t1", "-c32", f"-d{seconds}s", "--latency", "-s", "post.lua", *headers]
-    output = subprocess.check_output([*command, f"http://127.0.0.1:{port}{subject.path}"], cwd=WORK, text=True)
+    output = subprocess.check_output([*command, f"http://127.0.0.1:{port}{path}"], cwd=WORK, text=True)
     if "Non-2xx" in output:
         sys.exit(f"{subject.name} refused some requests:\n{output}")
     ((latency, unit),) = re.findall(r"99%\s+([\d.]+)(\w+)", output)
@@ -115,13 +130,20 @@ def nginx(port: int) -> str:
     return f"nginx -p {WORK} -c nginx.conf"
 
 
-def agents_mock(name: str, binary: Path) -> Subject:
+def agents_mock(name: str, binary: Path) -> list[Subject]:
     # The same binary counts up to 2 MiB more as resident if its pages are still cached from writing it.
     with binary.open("rb") as file:
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    # It keeps every agent that the load creates.
-    return Subject(name, lambda port: f"{binary} --port {port} --max-state-mb 8192")
+
+    def command(port: int) -> str:
+        # It keeps every turn that the load plays.
+        return f"{binary} --port {port} --max-state-mb 8192"
+
+    return [
+        Subject(f"{name}, send", command, has_sessions=True),
+        Subject(f"{name}, update", command, "/v1/sessions/{session_id}", json.dumps(UPDATE), has_sessions=True),
+    ]
 
 
 def build_floor() -> str:
@@ -138,11 +160,11 @@ def prepare() -> list[Subject]:
     subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", WORK, *PEERS], check=True)
     ours = agents_mock("agents-mock", BINARY)
-    with running(ours) as (port, _, _):
-        agent = json.loads(request(port, "POST", ours.path, ours.body))
+    with running(ours[0]) as (port, path, _, _):
+        echo = json.loads(request(port, "POST", path, json.dumps(SEND)))
         spec = json.loads(request(port, "GET", "/_mock/openapi.json"))
     # Steady gets the one route, with only the schemas that it uses.
-    paths, schemas = {ours.path: {"post": spec["paths"][ours.path]["post"]}}, spec["components"]["schemas"]
+    paths, schemas = {EVENTS_ROUTE: {"post": spec["paths"][EVENTS_ROUTE]["post"]}}, spec["components"]["schemas"]
     used: dict[str, object] = {}
     while names := set(re.findall(r'schemas/([^"]+)"', json.dumps([paths, used]))) - used.keys():
         used.update({name: schemas[name] for name in names})
@@ -150,7 +172,10 @@ def prepare() -> list[Subject]:
     files = {
         "spec.json": spec,
         "aimock.json": {"fixtures": [{"match": {"userMessage": "hello"}, "response": {"content": "Hi"}}]},
-        "mappings/agent.json": {"request": {"method": "POST", "url": ours.path}, "response": {"jsonBody": agent}},
+        "mappings/send.json": {
+            "request": {"method": "POST", "url": EVENTS_ROUTE.format(session_id=ANY_SESSION)},
+            "response": {"jsonBody": echo},
+        },
     }
     for name, content in files.items():
         (WORK / name).write_text(json.dumps(content))
@@ -160,7 +185,7 @@ def prepare() -> list[Subject]:
     aimock = "node_modules/.bin/llmock -h 127.0.0.1 -f aimock.json --log-level silent"
     wiremock = f"java -jar {jar} --bind-address 127.0.0.1 --proxy-pass-through=false --no-request-journal"
     return [
-        ours,
+        *ours,
         Subject("aimock", lambda port: f"{aimock} -p {port}", "/v1/messages", json.dumps(MESSAGE)),
         Subject("Steady", lambda port: f"{steady} --host 127.0.0.1 -p {port} -q spec.json"),
         Subject("WireMock", lambda port: f"{wiremock} --port {port}"),
@@ -180,6 +205,7 @@ def report(subjects: list[Subject]) -> None:
         ("Start, to aimock's", "start", aimock["start"]),
         ("Start, to Steady's", "start", steady["start"]),
         ("Idle memory, to the leanest mock's", "memory", min(mock["memory"] for mock in mocks)),
+        ("POSTs, to aimock's", "rate", aimock["rate"]),
         ("POSTs, to the fastest mock's", "rate", max(mock["rate"] for mock in mocks)),
         ("POSTs, to bare axum's", "rate", floor["rate"]),
         ("POSTs, to nginx's", "rate", ceiling["rate"]),
@@ -199,12 +225,12 @@ def sample(subject: Subject) -> dict[str, float]:
     """Measures again, a few times, if a busy host took the processors away. The least disturbed attempt counts."""
     attempts = []
     for _ in range(ATTEMPTS):
-        with running(subject) as (port, group, start):
+        with running(subject) as (port, path, group, start):
             time.sleep(0.5)
             memory = resident_mib(group)
-            load(subject, port, 3)  # lets the just-in-time compilers warm up
+            load(subject, port, path, 3)  # lets the just-in-time compilers warm up
             stolen = stolen_seconds()
-            rate, p99 = load(subject, port, LOAD_SECONDS)
+            rate, p99 = load(subject, port, path, LOAD_SECONDS)
             steal = (stolen_seconds() - stolen) / (LOAD_SECONDS * (os.cpu_count() or 1))
         attempts.append({"start": start * 1000, "memory": memory, "rate": rate, "p99": p99, "steal": steal})
         if steal <= TOLERATED_STEAL:
@@ -219,7 +245,7 @@ def main() -> None:
     subjects = prepare()
     if baseline:
         # Next to ours, because a shared machine's speed drifts within a round.
-        subjects.insert(1, agents_mock("baseline", baseline.resolve()))
+        subjects[2:2] = agents_mock("baseline", baseline.resolve())
     for round_number in range(ROUNDS):
         print(f"round {round_number + 1} of {ROUNDS}", file=sys.stderr)
         for subject in subjects:

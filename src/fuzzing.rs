@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::contract::cases::Case;
+use crate::gate;
+use crate::harness::cases::Case;
 use crate::permission::auto::{Question, ask_builtin_rules};
-use crate::permission::gate;
 use crate::project::{FixtureKind, SourceFile, load, load_sources};
 use crate::transcript::{Import, Transcript, compare};
 use crate::wire::page::{ALL_KEYS, List, PageQuery, Paging};
@@ -72,11 +72,11 @@ pub fn front_matter(text: &str) {
 }
 
 pub fn call_lines(text: &str) {
-    crate::scenario::call_lines(text).ok();
-    assert!(
-        crate::scenario::call_lines(&crate::scenario::without_call_lines(text)).is_ok_and(|calls| calls.is_empty())
-    );
-    crate::scenario::fill(text, text, &[text.into()], 1 << 20);
+    crate::model::call_lines(text).ok();
+    assert!(crate::model::call_lines(&crate::model::without_call_lines(text)).is_ok_and(|calls| calls.is_empty()));
+    let (words, results) = (crate::model::Words::Template(text.into()), [text.into()]);
+    let most_bytes = words.filled_bytes(text, &results);
+    assert!(most_bytes > 1 << 20 || words.fill(text, &results).text().len() <= most_bytes);
 }
 
 /// The text is tried as a cursor, and as what a cursor encodes.

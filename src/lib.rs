@@ -21,27 +21,30 @@
 mod api;
 #[cfg(feature = "cli")]
 mod cli;
-mod contract;
 mod engine;
+mod findings;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod gate;
+mod harness;
 mod http;
+mod inspector;
+mod model;
 mod permission;
 mod project;
-mod runtime;
-mod scenario;
 mod server;
 #[cfg(any(feature = "cli", fuzzing))]
 mod transcript;
 mod wire;
+mod workspace;
 
 /// The entry point of the `agents-mock` binary.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use crate::cli::main as run_cli;
 pub use crate::permission::auto::{Evaluator, ToolCall, Verdict};
+pub use crate::server::{Answer, Builder, Decision, Error, Finding, MockServer, Report, Stop, Wait, Workspace};
 /// How that binary measures its memory.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use crate::runtime::heap::CountingAllocator;
-pub use crate::server::{Answer, Builder, Decision, Error, Finding, MockServer, Report, Stop, Wait, Workspace};
+pub use crate::workspace::heap::CountingAllocator;

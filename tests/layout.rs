@@ -6,17 +6,20 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// Each may import only those after it.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 16] = [
     "fuzzing",
     "cli",
     "server",
     "http",
-    "runtime",
-    "contract",
+    "harness",
+    "inspector",
+    "workspace",
+    "findings",
     "transcript",
     "project",
+    "gate",
     "engine",
-    "scenario",
+    "model",
     "permission",
     "api",
     "wire",

@@ -34,7 +34,7 @@ export function setUpAgentsMock(source: Source = {}): void {
  * Returns a function that gives the current test's workspace.
  */
 export function useAgentsMock(hooks: Hooks, options: Options = {}): () => Workspace {
-  const { strict = isStrictByDefault(), html = process.env.AGENTS_MOCK_HTML, ...source } = options;
+  const { strict = process.env.AGENTS_MOCK_STRICT ?? false, html = process.env.AGENTS_MOCK_HTML, ...source } = options;
   const [beforeAll, afterAll] = "afterAll" in hooks ? [hooks.beforeAll, hooks.afterAll] : [hooks.before, hooks.after];
   // Taken now, so that a test that spies on the console does not see it.
   const warn = console.warn.bind(console);
@@ -51,7 +51,7 @@ export function useAgentsMock(hooks: Hooks, options: Options = {}): () => Worksp
     link = chooseLink(source);
     savedForTest = pointSDKsAt(link);
     const workspace = link.current?.workspace ?? (await beginTest(link, pages, warn));
-    workspace.strict ||= strict;
+    if (strict === true || !workspace.strict) workspace.strict = strict;
   });
   hooks.afterEach(async () => {
     swapVariables(savedForTest);
@@ -101,10 +101,6 @@ function chooseLink(source: Source): Link {
     );
   }
   return link;
-}
-
-function isStrictByDefault(): boolean {
-  return !/^(|0|n|no|f|false|off)$/i.test(process.env.AGENTS_MOCK_STRICT ?? "");
 }
 
 function pointSDKsAt({ baseURL, apiKey }: Link): Variables {

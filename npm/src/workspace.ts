@@ -9,6 +9,7 @@ export type Document = object | string;
 
 export interface Finding {
   rule: string;
+  kind: "mistake" | "omission" | "not_checked" | "advice";
   severity: "error" | "warning";
   session_id: string | null;
   event_id: string | null;
@@ -70,7 +71,7 @@ interface WorkspaceOptions {
 /** Everything that belongs to one API key. By default the key is new. */
 export class Workspace {
   /** Warnings fail its reports too. */
-  strict = false;
+  strict: boolean | string = false;
   private readonly allowed: string[] = [];
   private readonly shown = new Set<string>();
 
@@ -143,7 +144,7 @@ export class Workspace {
 
   /** Calls the client under one case, and throws if it fails as a command would. The workspace is reset afterwards. */
   async runCase(listed: ListedCase | string, client: Client, { timeoutMs }: { timeoutMs?: number } = {}): Promise<void> {
-    const body = { case: typeof listed === "string" ? listed : listed.case, ...this.terms(timeoutMs) };
+    const body = { case: typeof listed === "string" ? listed : listed.case, ...this.runOptions(timeoutMs) };
     const { endCase = () => this.reset() } = this.options;
     const name = typeof listed === "string" ? listed : listed.name;
     this.conclude(await this.runFrom("case", body, client).finally(() => endCase(name)));
@@ -157,7 +158,7 @@ export class Workspace {
       cases: cases.length ? agentsMockCases({ cases }).map((listed) => listed.case) : [],
       skip: skip.map(String),
       replay: `explore(client, { cases: [${JSON.stringify(join(out, "{}"))}], depth: 0 })`,
-      ...this.terms(timeoutMs),
+      ...this.runOptions(timeoutMs),
     };
     const result = await this.runFrom("explore", body, client);
     for (const { file_name, yaml } of result.failures) {
@@ -195,21 +196,19 @@ export class Workspace {
   }
 
   report(): Promise<Report> {
-    return this.control("GET", this.reportPath("json"));
+    return this.control("GET", this.withPolicy("report"));
   }
 
   /** Throws, with the report as the message, unless the report is ok. Warnings that pass are shown. */
   async check(): Promise<void> {
-    const { ok, findings } = await this.report();
-    if (ok && findings.length === 0) return;
-    const text = await this.send("GET", this.reportPath("text"));
+    const { ok, text } = await this.control<{ ok: boolean; text: string }>("GET", this.withPolicy("check"));
     if (!ok) throw new Error(text);
-    this.warnOnce(text);
+    if (text) this.warnOnce(text);
   }
 
   /** Saves the inspector's view of it, as one file that opens with no server. */
   async saveHtml(path: string): Promise<void> {
-    const html = await this.send("GET", this.reportPath("html"));
+    const html = await this.send("GET", `${this.withPolicy("report")}&format=html`);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, html);
   }
@@ -227,7 +226,7 @@ export class Workspace {
     return runToTheEnd(this.control.bind(this), await this.control<Step>("POST", path, body), client);
   }
 
-  private terms(timeoutMs = 1000 * Number(process.env.AGENTS_MOCK_TIMEOUT || 0)): object {
+  private runOptions(timeoutMs = 1000 * Number(process.env.AGENTS_MOCK_TIMEOUT || 0)): object {
     return { timeout_ms: Math.round(timeoutMs) || null, strict: this.strict, allow: this.allowed };
   }
 
@@ -237,11 +236,10 @@ export class Workspace {
     return result;
   }
 
-  private reportPath(format: string): string {
-    const query = new URLSearchParams({ format, allow: this.allowed.join(",") });
-    if (this.strict) query.set("strict", "true");
+  private withPolicy(path: string): string {
+    const query = new URLSearchParams({ allow: this.allowed.join(","), strict: String(this.strict) });
     if (this.options.needsRequests) query.set("needs_requests", "true");
-    return `report?${query}`;
+    return `${path}?${query}`;
   }
 
   private warnOnce(text: string): void {

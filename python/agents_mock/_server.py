@@ -26,11 +26,11 @@ class Server:
     """A server on a free port, which ends with this process at the latest. `flags` are those of `agents-mock serve`."""
 
     def __init__(self, *flags: str | os.PathLike[str]) -> None:
-        command = [binary(), "serve", "--port", "0", "--stop-with-stdin", *flags]
         # A file, because a pipe that nobody reads would fill up and lose lines.
         descriptor, path = tempfile.mkstemp(prefix="agents-mock-", suffix=".log")
         self._log_path = Path(path)
-        with open(descriptor, "wb") as log:
+        command = [binary(), "serve", "--port", "0", "--stop-with-stdin", "--log-file", path, *flags]
+        with open(descriptor, "ab") as log:
             self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
         assert self.process.stdin and self.process.stdout
         self._lifeline = self.process.stdin

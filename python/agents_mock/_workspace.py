@@ -28,6 +28,7 @@ _TIMEOUT_SECONDS = 60
 
 class Finding(TypedDict):
     rule: str
+    kind: Literal["mistake", "omission", "not_checked", "advice"]
     severity: Literal["error", "warning"]
     session_id: str | None
     event_id: str | None
@@ -53,16 +54,24 @@ class Stop(TypedDict):
 class Workspace:
     """Everything that belongs to one API key. By default the key is new.
 
-    With `strict`, warnings fail its reports too. With `needs_requests`, they can have the warning `no_requests`.
+    With `strict`, warnings fail its reports too. It can be the text of AGENTS_MOCK_STRICT, which the server reads.
+    With `needs_requests`, reports can have the warning `no_requests`. `warn` shows the warnings of a check that passes.
     """
 
     def __init__(
-        self, base_url: str, api_key: str | None = None, *, strict: bool = False, needs_requests: bool = False
+        self,
+        base_url: str,
+        api_key: str | None = None,
+        *,
+        strict: bool | str = False,
+        needs_requests: bool = False,
+        warn: Callable[[str], None] = _log.warning,
     ) -> None:
         self.base_url = base_url.rstrip("/")
         self.api_key = api_key or f"mock-{uuid.uuid4().hex}"
         self.strict = strict
         self._needs_requests = needs_requests
+        self._warn = warn
         self._allowed: list[str] = []
         self._logged: set[str] = set()
         self._explorations: list[Exploration] = []
@@ -162,7 +171,7 @@ class Workspace:
             "seed": seed,
             "skip": [str(name) for name in skip],
             "replay": f"explore(function, cases=[{str(Path(out, '{}'))!r}], depth=0)",
-            **self._terms(timeout),
+            **self._run_options(timeout),
         }
         exploration = Exploration(self._control_runs, options, Path(out), function)
         self._explorations.append(exploration)
@@ -192,22 +201,24 @@ class Workspace:
         self._allowed += rules
 
     def report(self) -> Report:
-        return cast(Report, self.control("GET", self._report_path("json")))
+        return cast(Report, self.control("GET", self._with_policy("report")))
 
     def check(self) -> None:
-        """Raises AssertionError, with the report as its message, unless the report is ok."""
+        """Raises AssertionError with the report, unless that is ok. Warnings that pass are shown."""
         __tracebackhide__ = True
-        if not self.report()["ok"]:
-            raise AssertionError(self.report_text())
+        result = self._check()
+        if not result["ok"]:
+            raise AssertionError(result["text"])
+        self._warn_once(result["text"])
 
     def report_text(self) -> str:
         """The report for people, with the events around each finding."""
-        return self._send("GET", self._report_path("text")).decode()
+        return self._send("GET", self._with_policy("report", format="text")).decode()
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Saves the inspector's view of it, as one file that opens with no server."""
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_bytes(self._send("GET", self._report_path("html")))
+        Path(path).write_bytes(self._send("GET", self._with_policy("report", format="html")))
 
     def reset(self) -> None:
         self.control("POST", "reset")
@@ -221,16 +232,21 @@ class Workspace:
         __tracebackhide__ = True
         return json.loads(self._send(method, path, body, timeout=None))
 
-    def _terms(self, timeout: float | None) -> dict[str, Any]:
+    def _run_options(self, timeout: float | None) -> dict[str, Any]:
         timeout = timeout or float(os.environ.get("AGENTS_MOCK_TIMEOUT") or 0)
         return {"timeout_ms": round(timeout * 1000) or None, "strict": self.strict, "allow": self._allowed}
 
-    def _report_path(self, form: str) -> str:
-        switches = {"strict": self.strict, "needs_requests": self._needs_requests}
-        query = {"format": form, "allow": ",".join(self._allowed)} | {
-            name: "true" for name, on in switches.items() if on
-        }
-        return f"report?{urlencode(query)}"
+    def _check(self) -> dict[str, Any]:
+        return dict(self.control("GET", self._with_policy("check")))
+
+    def _warn_once(self, text: str) -> None:
+        if text and text not in self._logged:
+            self._logged.add(text)
+            self._warn(text)
+
+    def _with_policy(self, path: str, **query: str) -> str:
+        query |= {"allow": ",".join(self._allowed), "strict": str(self.strict)}
+        return f"{path}?{urlencode(query)}&needs_requests={str(self._needs_requests).lower()}"
 
     def _send(
         self, method: str, path: str, body: Document | None = None, timeout: float | None = _TIMEOUT_SECONDS

@@ -6,11 +6,12 @@ import contextlib
 import os
 import warnings
 from collections.abc import Callable, Generator
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from agents_mock import Case, Finding, MockError, Server, Workspace
+from agents_mock import Case, MockError, Server, Workspace
 from agents_mock._cases import Run, list_cases
 from agents_mock._link import Link
 from agents_mock._pages import save_page
@@ -131,7 +132,8 @@ def _begin(item: pytest.Item) -> Workspace:
         return item.stash[_WORKSPACE]
     link = _link(item.config)
     link.keep_resources()
-    workspace = Workspace(link.workspace.base_url, link.workspace.api_key, strict=_is_strict(item), needs_requests=True)
+    url, key = link.workspace.base_url, link.workspace.api_key
+    workspace = Workspace(url, key, strict=_strict(item), needs_requests=True, warn=partial(_show_warning, item))
     workspace.control("PUT", "test", {"name": item.nodeid, "saves_html": _html_folder(item.config) is not None})
     for marker in item.iter_markers("agents_mock_allow"):
         workspace.allow(*marker.args)
@@ -145,11 +147,10 @@ def _html_folder(config: pytest.Config) -> Path | None:
     return config.invocation_params.dir / folder if folder else None
 
 
-def _is_strict(item: pytest.Item) -> bool:
+def _strict(item: pytest.Item) -> bool | str:
     config = item.config
-    by_variable = os.environ.get("AGENTS_MOCK_STRICT", "").lower() not in ("", "0", "n", "no", "f", "false", "off")
-    by_marker = item.get_closest_marker("agents_mock_strict") is not None
-    return by_variable or by_marker or config.getoption("agents_mock_strict") or config.getini("agents_mock_strict")
+    is_asked_for = config.getoption("agents_mock_strict") or config.getini("agents_mock_strict")
+    return bool(is_asked_for or item.get_closest_marker("agents_mock_strict")) or os.getenv("AGENTS_MOCK_STRICT", False)
 
 
 @pytest.fixture
@@ -181,7 +182,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def agents_mock_case(request: pytest.FixtureRequest, agents_mock: Workspace) -> Generator[Case, None, None]:
     """Runs the test once for each contract case, and judges it as `agents-mock contract` judges a command."""
     case, timeout = request.param
-    step = agents_mock.control("POST", "case", {"case": case, **agents_mock._terms(timeout)})
+    step = agents_mock.control("POST", "case", {"case": case, **agents_mock._run_options(timeout)})
     run = request.node.stash[_RUN] = Run(agents_mock._control_runs, step["run"])
     restore = set_variables(run.variables)
     yield run.case
@@ -225,8 +226,8 @@ def _call_and_check(item: pytest.Item) -> Generator[None, None, None]:
         yield
     except (Exception, pytest.fail.Exception):
         # A hang that a timeout ended is where the report helps most.
-        if (workspace := item.stash.get(_WORKSPACE, None)) and workspace.report()["findings"]:
-            item.add_report_section("call", "agents-mock", workspace.report_text())
+        if (workspace := item.stash.get(_WORKSPACE, None)) and (text := workspace._check()["text"]):
+            item.add_report_section("call", "agents-mock", text)
         raise
     if workspace := item.stash.get(_WORKSPACE, None):
         _check(item, workspace)
@@ -252,17 +253,10 @@ def _check(item: pytest.Item, workspace: Workspace) -> None:
             pytest.fail("agents_mock.explore() got an async function, and was never awaited", pytrace=False)
         if exploration.result and exploration.result["has_notes"]:
             _show_warning(item, exploration.result["text"])
-    report = workspace.report()
-    if not report["ok"]:
-        pytest.fail(workspace.report_text(), pytrace=False)
-    for finding in report["findings"]:
-        _show_warning(item, _describe(finding))
-
-
-def _describe(finding: Finding) -> str:
-    # Escaped as in the report's text, so that a tool's name cannot drive the terminal.
-    message = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in finding["message"])
-    return f"warning[{finding['rule']}]: {message}\nfix: {finding['fix']}"
+    result = workspace._check()
+    if not result["ok"]:
+        pytest.fail(result["text"], pytrace=False)
+    workspace._warn_once(result["text"])
 
 
 def _show_warning(item: pytest.Item, text: str) -> None:

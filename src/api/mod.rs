@@ -3,7 +3,6 @@
 pub mod agent;
 pub mod deleted;
 pub mod deployment;
-pub mod doubt;
 pub mod dream;
 pub mod environment;
 pub mod file;

@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::diagnostics::{Format, GateResult, OutputArgs, print_diagnostics};
 use super::output::{CommandResult, exit_code, say};
-use super::remarks::{Format, Outcome, Output, of_file_errors, of_problems, print_remarks};
-use crate::contract::cases::{self, Case};
 use crate::engine::Settings;
-use crate::http;
-use crate::permission::gate::{self, AuditRule, Remark, RemarkKind, Sentence};
-use crate::project::{self, FileError, Fixtures, SourceFile};
+use crate::gate::AuditRule;
+use crate::harness::cases;
+use crate::harness::cases::Case;
+use crate::project::{Fixtures, SourceFile};
 use crate::wire::decode::decode;
+use crate::wire::diagnostic::{Diagnostic, SERVICE_WOULD_REFUSE, Sentence, Severity};
 use crate::wire::text::counted;
+use crate::{gate, http, project};
 
 /// An error cannot be waived.
 const WAIVABLE_WARNINGS: [&str; 3] = ["skipped_file", "doubtful", "unused_waiver"];
@@ -32,7 +34,7 @@ pub struct CheckArgs {
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule)]
     allow: Vec<String>,
     #[command(flatten)]
-    output: Output,
+    output: OutputArgs,
 }
 
 fn parse_rule(name: &str) -> Result<String, String> {
@@ -44,61 +46,61 @@ fn parse_rule(name: &str) -> Result<String, String> {
 }
 
 pub fn check(args: &CheckArgs) -> CommandResult {
-    let mut outcome = Outcome { command: "check", is_strict: args.strict, remarks: Vec::new(), summaries: Vec::new() };
+    let mut result =
+        GateResult { command: "check", is_strict: args.strict, diagnostics: Vec::new(), summaries: Vec::new() };
     for path in &args.paths {
-        let (mut remarks, contents) = check_path(path, args.audit);
-        remarks.retain(|remark| !args.allow.contains(&remark.rule));
-        remarks.sort_by_key(|remark| remark.kind);
-        let is_ok = !remarks.iter().any(|remark| remark.kind.fails(args.strict));
+        let (mut diagnostics, contents) = check_path(path, args.audit);
+        diagnostics.retain(|diagnostic| !args.allow.contains(&diagnostic.rule));
+        diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
+        let is_ok = !diagnostics.iter().any(|diagnostic| diagnostic.severity.fails(args.strict));
         let summary =
             Sentence::new(if is_ok { "ok: {} ({})" } else { "failed: {} ({})" }, [&path.display(), &contents]);
         if args.output.format == Format::Text {
-            print_text(&remarks, &summary);
+            print_text(&diagnostics, &summary);
         }
-        outcome.remarks.extend(remarks);
-        outcome.summaries.push(summary);
+        result.diagnostics.extend(diagnostics);
+        result.summaries.push(summary);
     }
-    args.output.write(&outcome)?;
-    Ok(exit_code(outcome.is_ok()))
+    args.output.write(&result)?;
+    Ok(exit_code(result.is_ok()))
 }
 
-fn print_text(remarks: &[Remark], summary: &Sentence) {
-    print_remarks(remarks);
+fn print_text(diagnostics: &[Diagnostic], summary: &Sentence) {
+    print_diagnostics(diagnostics);
     // An error explains the exit status by itself.
-    if remarks.iter().all(|remark| remark.kind != RemarkKind::Error) {
+    if diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error) {
         say(summary);
     }
 }
 
 /// Also says what the path holds.
-fn check_path(path: &Path, audits: bool) -> (Vec<Remark>, String) {
+fn check_path(path: &Path, audits: bool) -> (Vec<Diagnostic>, String) {
     if SourceFile::read(path).is_ok_and(|source| Case::is_meant_by(&source.value)) {
-        return (
-            of_file_errors(RemarkKind::Error, "invalid_file", cases::read_file(path).err().as_slice()),
-            "1 case".into(),
-        );
+        return (Vec::from_iter(cases::read_file(path).err()), "1 case".into());
     }
     // By themselves they could only be seen to be well formed, and `ok` would be taken for more.
     let is_expectations = project::is_expectations_file(path) && path.is_file();
     let root = if is_expectations { &path.with_file_name(".") } else { path };
     let fixtures = project::load(root);
-    let mut remarks = of_problems(&fixtures.problems, RemarkKind::Error);
-    remarks.extend(of_file_errors(RemarkKind::Error, "invalid_file", &useless_stubs(root, &fixtures)));
+    let mut diagnostics = fixtures.diagnostics.clone();
+    diagnostics.extend(useless_stubs(root, &fixtures));
     let project = fixtures.project();
     // The agent that an expectation names may be in a file that did not load.
-    let is_whole = fixtures.problems.errors.is_empty() && fixtures.problems.flaws.is_empty();
-    remarks.extend(
-        gate::hold(&project, &fixtures.expectations).into_iter().filter(|remark| is_whole || remark.subject.is_some()),
+    let is_whole = fixtures.errors().all(|error| error.rule == SERVICE_WOULD_REFUSE);
+    diagnostics.extend(
+        gate::hold(&project, &fixtures.expectations)
+            .into_iter()
+            .filter(|diagnostic| is_whole || diagnostic.subject.is_some()),
     );
     if audits {
-        remarks.extend(gate::audit(&project, &fixtures.expectations.waivers));
+        diagnostics.extend(gate::audit(&project, &fixtures.expectations.waivers));
     }
-    (remarks, contents(&fixtures))
+    (diagnostics, contents(&fixtures))
 }
 
-fn useless_stubs(path: &Path, fixtures: &Fixtures) -> Vec<FileError> {
+fn useless_stubs(path: &Path, fixtures: &Fixtures) -> Vec<Diagnostic> {
     let errors = fixtures.stubs.iter().filter_map(|stub| http::check_stub(stub).err());
-    errors.map(|error| FileError::new(path, format_args!("a stub would never answer: {error}"))).collect()
+    errors.map(|error| Diagnostic::error(path, format_args!("a stub would never answer: {error}"))).collect()
 }
 
 fn contents(fixtures: &Fixtures) -> String {

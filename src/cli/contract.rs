@@ -9,10 +9,11 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use futures_util::TryStreamExt;
 use serde_json::json;
 
-use super::launcher::{ClientArgs, Job, Launcher};
+use super::client::{ClientArgs, exit_code_of};
 use super::output::{CommandResult, Failure, print_progress, say, say_in_colour, table};
-use crate::contract::cases::{self, Case, Group, RunResult};
-use crate::contract::{JunitCase, Palette, junit, paint};
+use crate::findings::{JunitCase, Palette, junit, paint};
+use crate::harness::cases::{Case, Group, RunResult};
+use crate::harness::{Job, Launcher, cases};
 use crate::wire::decode::decode;
 use crate::wire::text::one_line;
 
@@ -46,13 +47,13 @@ pub async fn run(args: ContractArgs) -> CommandResult {
         return Ok(ExitCode::SUCCESS);
     }
     // One at a time unless asked, since a client may have a port or a file to itself.
-    let launcher = Launcher::start(&args.client, &args.command, args.client.jobs.or(Some(1)))?;
-    launcher.check(&cases)?;
+    let launcher = args.client.launcher(&args.command, args.client.jobs.or(Some(1)))?;
+    launcher.check(&cases).await?;
     let results = run_cases(&cases, &launcher).await?;
     print(&results);
     args.client.reporting.write_junit(|| junit("agents-mock contract", results.iter().map(as_junit)))?;
     args.client.reporting.write_html(launcher.page(), totals(&results))?;
-    Ok(launcher.exit_code(!results.iter().any(|(_, result)| result.is_failure())))
+    Ok(exit_code_of(&launcher, !results.iter().any(|(_, result)| !result.report.ok)))
 }
 
 fn list(cases: &[Case], as_json: bool) {
@@ -68,11 +69,11 @@ fn list(cases: &[Case], as_json: bool) {
 
 /// In the order of the cases. It stops early at a signal.
 async fn run_cases<'a>(cases: &'a [Case], launcher: &Launcher<'_>) -> Result<Vec<(&'a Case, RunResult)>, Failure> {
-    let jobs = cases.iter().map(|case| Job { case: case.clone(), label: case.name.clone(), patience: None });
+    let jobs = cases.iter().map(|case| Job { case: case.clone(), label: case.name.clone(), idle_timeout: None });
     let mut running = pin!(launcher.run_all(jobs));
     let mut results = Vec::new();
     while let Some((index, result)) = running.try_next().await? {
-        let word = if result.is_failure() { "FAILED" } else { "ok" };
+        let word = if !result.report.ok { "FAILED" } else { "ok" };
         print_progress(format_args!("[{}/{}] {} ... {word}", results.len() + 1, cases.len(), cases[index].name));
         results.push((index, result));
     }
@@ -81,18 +82,18 @@ async fn run_cases<'a>(cases: &'a [Case], launcher: &Launcher<'_>) -> Result<Vec
 }
 
 fn as_junit((case, result): &(&Case, RunResult)) -> JunitCase {
-    let failure = result.is_failure().then(|| result.summary());
+    let failure = (!result.report.ok).then(|| result.summary());
     JunitCase { name: case.name.clone(), failure, output: result.details(case, Palette::PLAIN) }
 }
 
 fn print(results: &[(&Case, RunResult)]) {
-    let failed: Vec<_> = results.iter().filter(|(_, result)| result.is_failure()).collect();
+    let failed: Vec<_> = results.iter().filter(|(_, result)| !result.report.ok).collect();
     for (case, result) in &failed {
         let palette = Palette::TERMINAL;
         say_in_colour(&format!("\n--- {}: {}", paint(palette.error, &case.name), result.details(case, palette)));
     }
     let rows = results.iter().map(|(case, result)| {
-        [case.name.clone(), if result.is_failure() { "FAIL" } else { "pass" }.into(), result.summary()]
+        [case.name.clone(), if !result.report.ok { "FAIL" } else { "pass" }.into(), result.summary()]
     });
     let header = ["CASE", "RESULT", "NOTES"].map(String::from);
     say(format_args!("\n{}", table([header].into_iter().chain(rows))));
@@ -100,6 +101,6 @@ fn print(results: &[(&Case, RunResult)]) {
 }
 
 fn totals(results: &[(&Case, RunResult)]) -> String {
-    let passed = results.iter().filter(|(_, result)| !result.is_failure()).count();
+    let passed = results.iter().filter(|(_, result)| result.report.ok).count();
     format!("{passed} of {} cases passed", results.len())
 }

@@ -10,10 +10,11 @@ use super::output::{CommandResult, print_note, say, table};
 use super::overview;
 use crate::api::agent::AgentConfig;
 use crate::api::agent::tools::Policy;
+use crate::model::without_call_lines;
 use crate::permission::{Attempt, Fallback, ToolName, decide, near_mcp_entry, why_misspelt};
 use crate::project;
-use crate::scenario::without_call_lines;
-use crate::wire::json::{self, RawJson};
+use crate::wire::json;
+use crate::wire::json::RawJson;
 use crate::wire::text::one_line;
 
 #[derive(Args)]
@@ -43,9 +44,6 @@ pub fn explain(args: &ExplainArgs) -> CommandResult {
     let folders = if args.call.is_some() { &[][..] } else { &args.fixtures };
     let fixtures = project::load_agent_file(&args.file, folders)?;
     let agent = fixtures.named_agent()?;
-    for flaw in &fixtures.problems.flaws {
-        print_note("warning", flaw);
-    }
     match &args.call {
         Some(tool) => return explain_call(&agent.record.body.config, tool, args),
         None if args.json => say(format_args!("{:#}", overview::json(&fixtures.reach(agent)))),

@@ -5,40 +5,40 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::api::record::Resource;
-use crate::project::{FileTimes, Fixture, Fixtures, reload_folders};
-use crate::runtime::Mock;
+use crate::project::{FileTimes, Fixture, Fixtures, load_folders};
 use crate::wire::id::Id;
 use crate::wire::text::one_line;
+use crate::workspace::Registry;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Goes on until the process ends.
-pub fn watch(folders: Vec<PathBuf>, mock: Arc<Mock>) {
-    let mut loaded = file_times(&folders, &mock);
+pub fn watch(folders: Vec<PathBuf>, registry: Arc<Registry>) {
+    let mut loaded = file_times(&folders, &registry);
     std::thread::spawn(move || {
         loop {
             std::thread::sleep(WATCH_INTERVAL);
-            let seen = file_times(&folders, &mock);
+            let seen = file_times(&folders, &registry);
             if seen == loaded {
                 continue;
             }
             // An editor, or a checkout, writes in several steps.
             std::thread::sleep(WATCH_INTERVAL);
-            if file_times(&folders, &mock) == seen {
-                reload(&folders, &mock);
+            if file_times(&folders, &registry) == seen {
+                reload(&folders, &registry);
                 loaded = seen;
             }
         }
     });
 }
 
-fn file_times(folders: &[PathBuf], mock: &Mock) -> FileTimes {
-    FileTimes::of(folders, &mock.shared.fixtures.latest().sources)
+fn file_times(folders: &[PathBuf], registry: &Registry) -> FileTimes {
+    FileTimes::of(folders, &registry.shared.fixtures.latest().sources)
 }
 
-fn reload(folders: &[PathBuf], mock: &Mock) {
-    let fixtures = &mock.shared.fixtures;
-    match reload_folders(folders, &fixtures.latest()) {
+fn reload(folders: &[PathBuf], registry: &Registry) {
+    let fixtures = &registry.shared.fixtures;
+    match load_folders(folders) {
         Ok(new) => {
             fixtures.replace(new);
             log_fixtures(&fixtures.latest());
@@ -67,8 +67,8 @@ pub fn log_fixtures(fixtures: &Fixtures) {
             tracing::info!("{kind}: {count}");
         }
     }
-    for note in fixtures.problems.notes() {
-        tracing::warn!("{note}");
+    for warning in &fixtures.diagnostics {
+        tracing::warn!("{warning}");
     }
 }
 

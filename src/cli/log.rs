@@ -1,9 +1,10 @@
-//! The server's log. If nobody reads it, lines are dropped, and nothing waits.
+//! The server's log. If nobody reads stderr, lines are dropped, and nothing waits.
 
-use std::io::{self, Write};
-use std::sync::OnceLock;
+use std::io;
+use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::mpsc::{Receiver, Sender, SyncSender};
+use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 
 const WAITING_LINES: usize = 4096;
@@ -18,11 +19,11 @@ enum Message {
     Flush(Sender<()>),
 }
 
-pub fn start() {
+/// A file is written at once, since it cannot block as a pipe can.
+pub fn start(file: Option<std::fs::File>) {
     let subscriber = tracing_subscriber::fmt().with_target(false).log_internal_errors(false);
-    // A file never blocks, and a test that reads it expects the lines of the request that it has just made.
-    if std::fs::metadata("/dev/stderr").is_ok_and(|stderr| stderr.is_file()) {
-        return subscriber.with_writer(io::stderr).init();
+    if let Some(file) = file {
+        return subscriber.with_writer(file).init();
     }
     let (queue, messages) = mpsc::sync_channel(WAITING_LINES);
     std::thread::spawn(|| write_all(messages));

@@ -1,26 +1,20 @@
 //! Commands and flags.
 
-mod capture;
 mod check;
-mod child;
+mod client;
 mod contract;
+mod diagnostics;
 mod diff;
 mod explain;
 mod explore;
 mod fixtures;
-#[cfg(unix)]
-mod job_control;
-mod launcher;
 mod log;
 mod output;
 mod overview;
 mod progress;
-mod reaper;
-mod remarks;
 mod run;
 mod schema;
 mod serve;
-mod signals;
 mod transcripts;
 
 use std::process::ExitCode;
@@ -28,10 +22,11 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::output::{CommandResult, print_failure};
-use crate::runtime::heap;
+use crate::harness::process::reaper;
+use crate::workspace::heap;
 
 /// Each thread has memory of its own, which the limit cannot count.
-const STRANDS_AT_ONCE: usize = 64;
+const WORKSPACES_AT_ONCE: usize = 64;
 
 #[derive(Parser)]
 #[command(version, about, args_conflicts_with_subcommands = true)]
@@ -100,13 +95,13 @@ fn block_on(command: impl Future<Output = CommandResult>) -> CommandResult {
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(workers)
-        .max_blocking_threads(STRANDS_AT_ONCE)
+        .max_blocking_threads(WORKSPACES_AT_ONCE)
         .on_thread_stop(heap::report)
         .enable_all()
         .build()
         .map_err(|error| format!("cannot start: {error}"))?;
     let result = runtime.block_on(command);
-    // The process ends next. Stopping the runtime would pull the timers from under a strand that is still at work.
+    // The process ends next. Stopping the runtime would pull the timers from under a workspace that is still at work.
     std::mem::forget(runtime);
     log::flush();
     result

@@ -4,18 +4,18 @@ use serde_json::{Value, json};
 
 use super::output::table;
 use crate::api::agent::tools::Policy;
-use crate::permission::gate::{Holder, Level, Reach, Route};
-use crate::permission::{Overview, Resolution, ToolPolicy};
+use crate::gate::{Reach, ReachableAgent, Route};
+use crate::permission::{Level, Overview, Resolution, ToolPolicy};
 use crate::wire::secrets::url_without_credentials;
 use crate::wire::text::one_line;
 
 pub fn text(reach: &Reach) -> String {
     let mut parts = Vec::new();
-    for holder in [&reach.own].into_iter().chain(&reach.others) {
-        parts.push(one_line(&heading(holder)));
-        if holder.route == Route::Own || holder.id != reach.own.id {
-            parts.push(tool_table(holder));
-            parts.extend(destination_table(reach, holder));
+    for reachable in [&reach.own].into_iter().chain(&reach.others) {
+        parts.push(one_line(&heading(reachable)));
+        if reachable.route == Route::Own || reachable.id != reach.own.id {
+            parts.push(tool_table(reachable));
+            parts.extend(destination_table(reach, reachable));
         }
     }
     parts.extend(notes(reach).iter().map(|note| format!("note: {}", one_line(note))));
@@ -24,15 +24,15 @@ pub fn text(reach: &Reach) -> String {
 
 pub fn json(reach: &Reach) -> Value {
     let mut own = holder_json(reach, &reach.own);
-    own["reaches"] = reach.others.iter().map(|holder| holder_json(reach, holder)).collect();
+    own["reaches"] = reach.others.iter().map(|reachable| holder_json(reach, reachable)).collect();
     own["unseen"] = json!(reach.unseen);
     own["notes"] = json!(notes(reach));
     own
 }
 
-fn heading(holder: &Holder) -> String {
-    let agent = format!("{} ({})", holder.config.name, holder.id.as_ref().map_or("", |id| id.as_str()));
-    match holder.route {
+fn heading(reachable: &ReachableAgent) -> String {
+    let agent = format!("{} ({})", reachable.config.name, reachable.id.as_ref().map_or("", |id| id.as_str()));
+    match reachable.route {
         Route::Own => agent,
         Route::Subagent => format!("It can start the subagent {agent}"),
         Route::Workflow => format!("Its workflows can start {agent}"),
@@ -44,10 +44,10 @@ fn heading(holder: &Holder) -> String {
 fn notes(reach: &Reach) -> Vec<String> {
     let mut notes = Overview::of(&reach.own.config).notes;
     for tool in reach.tools() {
-        let (own, (level, holder)) = (reach.own.level_of(tool), reach.loosest(tool));
+        let (own, (level, reachable)) = (reach.own.level_of(tool), reach.loosest(tool));
         if level > own {
             let unasked = if level == Level::AlwaysAsk { "" } else { ", so it can run unasked" };
-            notes.push(format!("{tool} is {own} here, but {:?} has it on {level}{unasked}.", holder.config.name));
+            notes.push(format!("{tool} is {own} here, but {:?} has it on {level}{unasked}.", reachable.config.name));
         }
     }
     let unseen =
@@ -56,9 +56,9 @@ fn notes(reach: &Reach) -> Vec<String> {
     notes
 }
 
-fn tool_table(holder: &Holder) -> String {
+fn tool_table(reachable: &ReachableAgent) -> String {
     let header = ["TOOL", "POLICY", "FROM", "A CALL"].map(String::from);
-    table([header].into_iter().chain(Overview::of(&holder.config).tools.iter().map(tool_row)))
+    table([header].into_iter().chain(Overview::of(&reachable.config).tools.iter().map(tool_row)))
 }
 
 fn tool_row(ToolPolicy { tool, resolution }: &ToolPolicy) -> [String; 4] {
@@ -72,10 +72,10 @@ fn tool_row(ToolPolicy { tool, resolution }: &ToolPolicy) -> [String; 4] {
     [one_line(tool), resolution.policy().map_or("-", Policy::name).into(), resolution.source().into(), a_call.into()]
 }
 
-fn destination_table(reach: &Reach, holder: &Holder) -> Option<String> {
+fn destination_table(reach: &Reach, reachable: &ReachableAgent) -> Option<String> {
     let mut rows = vec![["TOOL", "CAN GO TO"].map(String::from)];
-    for tool in holder.web_tools() {
-        let sites = reach.sites(holder, tool);
+    for tool in reachable.web_tools() {
+        let sites = reach.sites(reachable, tool);
         let allowed = match sites.allowed() {
             None => "any site".into(),
             Some(allowed) if allowed.is_empty() => "no site".into(),
@@ -84,24 +84,24 @@ fn destination_table(reach: &Reach, holder: &Holder) -> Option<String> {
         let but = if sites.blocked().is_empty() { "" } else { ", but not " };
         rows.push([tool.name().into(), one_line(&format!("{allowed}{but}{}", sites.blocked().join(", ")))]);
     }
-    for server in &holder.config.mcp_servers {
+    for server in &reachable.config.mcp_servers {
         rows.push([one_line(&format!("{}/*", server.name())), one_line(&url_without_credentials(server.url()))]);
     }
     (rows.len() > 1).then(|| table(rows))
 }
 
-fn holder_json(reach: &Reach, holder: &Holder) -> Value {
-    let web = holder.web_tools().map(|tool| {
-        let sites = reach.sites(holder, tool);
+fn holder_json(reach: &Reach, reachable: &ReachableAgent) -> Value {
+    let web = reachable.web_tools().map(|tool| {
+        let sites = reach.sites(reachable, tool);
         json!({ "tool": tool, "allowed_domains": sites.allowed(), "blocked_domains": sites.blocked() })
     });
-    let servers = holder.config.mcp_servers.iter();
+    let servers = reachable.config.mcp_servers.iter();
     let servers = servers.map(|server| json!({ "name": server.name(), "url": url_without_credentials(server.url()) }));
     json!({
-        "id": holder.id,
-        "name": holder.config.name,
-        "through": holder.route,
-        "tools": Value::from_iter(Overview::of(&holder.config).tools.iter().map(tool_json)),
+        "id": reachable.id,
+        "name": reachable.config.name,
+        "through": reachable.route,
+        "tools": Value::from_iter(Overview::of(&reachable.config).tools.iter().map(tool_json)),
         "web": Value::from_iter(web),
         "mcp_servers": Value::from_iter(servers),
     })

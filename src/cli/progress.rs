@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use super::output::print_progress;
-use crate::contract::explore::Stage;
+use crate::harness::explore::Stage;
 use crate::wire::text::counted;
 
 /// Between lines, where they cannot be overwritten, as in a CI log.
@@ -24,7 +24,7 @@ pub struct Progress {
 impl Progress {
     pub fn begin(stage: Stage, total: usize, timeout: Duration) -> Self {
         let stage = match stage {
-            Stage::Undisturbed => "undisturbed".into(),
+            Stage::Baseline => "with no fault".into(),
             Stage::Depth(depth) => format!("depth {depth}"),
             Stage::Shrinking => "with fewer faults".into(),
             Stage::Replay => format!("replaying, for at most {} s", timeout.as_secs_f64()),

@@ -1,21 +1,21 @@
 //! `run`: a command against a fresh server, then the report.
 
+use std::convert::Infallible;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use clap::builder::FalseyValueParser;
 
-use super::child::{self, Child};
 use super::log;
 use super::output::{CommandResult, Failure, exit_code, print_note, say_in_colour, write_file};
 use super::serve::{ServeArgs, allow_many_connections};
-use super::signals::{Purpose, Signals};
-use crate::contract::{Finding, FindingRule, Palette, Report, Standard, unused_expectations};
-use crate::http::saved_page;
-use crate::runtime::ServerConfig;
-use crate::runtime::inspection::snapshots::Snapshots;
+use crate::findings::{FailPolicy, FindingRule, Palette, parse_strict};
+use crate::harness::CommandReport;
+use crate::harness::process::child::Child;
+use crate::harness::process::{Purpose, Signals, child};
+use crate::inspector::html::saved_page;
+use crate::inspector::snapshots::Snapshots;
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -40,7 +40,7 @@ pub struct Reporting {
     #[arg(long, value_name = "RULE", env = "AGENTS_MOCK_ALLOW", value_delimiter = ',', value_parser = parse_rule)]
     allow: Vec<FindingRule>,
     /// Warnings fail too
-    #[arg(long, env = "AGENTS_MOCK_STRICT", value_parser = FalseyValueParser::new())]
+    #[arg(long, env = "AGENTS_MOCK_STRICT", value_parser = |text: &str| Ok::<_, Infallible>(parse_strict(text)))]
     strict: bool,
 }
 
@@ -49,8 +49,8 @@ fn parse_rule(name: &str) -> Result<FindingRule, String> {
 }
 
 impl Reporting {
-    pub fn standard(&self) -> Standard {
-        Standard { allowed: self.allow.clone(), is_strict: self.strict }
+    pub fn policy(&self) -> FailPolicy {
+        FailPolicy { allowed: self.allow.clone(), is_strict: self.strict, ..FailPolicy::default() }
     }
 
     pub fn saves_html(&self) -> bool {
@@ -71,10 +71,10 @@ impl Reporting {
 
 pub async fn run(args: RunArgs) -> CommandResult {
     let mut signals = Signals::listen(Purpose::Forwarding)?;
-    let page_standard = args.reporting.saves_html().then(|| args.reporting.standard());
-    let bound = args.serve.bind(0, ServerConfig { keeps_findings: true, page_standard, ..args.serve.config()? })?;
+    let command_report = CommandReport::new(args.reporting.policy(), args.reporting.saves_html());
+    let bound = args.serve.bind(0, command_report.attach(args.serve.config()?))?;
     let url = bound.url();
-    let mock = bound.serve_in_background();
+    let registry = bound.serve_in_background();
 
     let mut child = Child::spawn(&mut child::command(&args.command, &url, "agents-mock-run"))?;
     // Only now, so that the command keeps the limit that it would have without the mock.
@@ -82,19 +82,11 @@ pub async fn run(args: RunArgs) -> CommandResult {
     let exit = child.wait_in_foreground(&mut signals).await;
     drop(child);
 
-    let mut findings = mock.findings_if_stopped();
-    if !mock.has_had_a_request() {
-        let finding = Finding::new(FindingRule::NoRequests, "No request of the command reached the mock's API.");
-        findings.add(finding.with_fix("Have the client read ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY."));
-    }
-    for finding in unused_expectations(&mock.shared.fixtures.latest()) {
-        findings.add(finding);
-    }
-    let report = Report::new(findings, args.reporting.standard());
+    let report = command_report.finish(&registry).await;
     log::flush();
     say_in_colour(&report.text(Palette::TERMINAL));
     args.reporting.write_junit(|| report.junit())?;
     let conclusion = format!("The command exited with {}.\n\n{}", exit.code, report.text(Palette::PLAIN));
-    args.reporting.write_html(mock.finish_page(), conclusion)?;
+    args.reporting.write_html(command_report.page(&registry.shared.meter), conclusion)?;
     Ok(if exit.code == 0 { exit_code(report.ok) } else { ExitCode::from(exit.code) })
 }

@@ -6,12 +6,12 @@ use clap::{Args, ValueEnum};
 use schemars::generate::SchemaSettings;
 
 use super::output::say;
-use crate::contract::cases::Case;
 use crate::engine::Settings;
+use crate::gate::EntrySpec;
+use crate::harness::cases::Case;
+use crate::model::Scenario;
 use crate::permission::auto::RuleFile;
-use crate::permission::gate::EntrySpec;
 use crate::project::StubSpec;
-use crate::scenario::Scenario;
 use crate::wire::shapes::{OneOrMany, strict_schemas};
 
 #[derive(Args)]

@@ -1,5 +1,6 @@
 //! `serve` and `health`, and the flags that `run` shares with them.
 
+use std::fs::File;
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::path::PathBuf;
@@ -15,12 +16,11 @@ use url::Url;
 use super::fixtures::{log_fixtures, watch};
 use super::log;
 use super::output::{CommandResult, Failure, say};
-use super::signals::{Purpose, Signals};
-use crate::http::{inspector_path, listener, parse_origin};
+use crate::harness::process::{Purpose, Signals};
+use crate::http::{App, inspector_path, listener, parse_origin};
 use crate::project::load_folders;
-use crate::runtime::outbound::{Endpoint, Outbound};
-use crate::runtime::{DEFAULT_STATE_MB, Mock, ServerConfig};
 use crate::wire::check;
+use crate::workspace::{DEFAULT_STATE_MB, Endpoint, Outbound, Registry, ServerConfig};
 
 const DEFAULT_PORT: u16 = 4747;
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(2);
@@ -88,10 +88,13 @@ pub struct ServeArgs {
     #[arg(long, value_name = "ORIGIN", env = "AGENTS_MOCK_ALLOW_ORIGIN", value_delimiter = ',')]
     #[arg(value_parser = parse_origin)]
     allow_origin: Vec<String>,
+    /// Appends the log to this file, in place of stderr
+    #[arg(long, value_name = "FILE", overrides_with = "log_file")]
+    log_file: Option<PathBuf>,
     /// Logs nothing
     #[arg(long, env = "AGENTS_MOCK_QUIET", value_parser = FalseyValueParser::new())]
     quiet: bool,
-    /// Stops serving when standard input ends, as a pipe does when the parent process dies
+    /// Stops serving when policy input ends, as a pipe does when the parent process dies
     #[arg(long, overrides_with = "stop_with_stdin")]
     stop_with_stdin: bool,
 }
@@ -99,7 +102,7 @@ pub struct ServeArgs {
 pub struct Bound {
     pub listener: TcpListener,
     pub address: SocketAddr,
-    pub mock: Arc<Mock>,
+    pub app: Arc<App>,
 }
 
 impl ServeArgs {
@@ -122,8 +125,8 @@ impl ServeArgs {
             seed: self.seed,
             outbound,
             max_state_mb: Some(self.max_state_mb),
-            keeps_findings: false,
-            page_standard: None,
+            keeps_deleted_sessions: false,
+            on_close: None,
             forget_idle: self.forget_idle,
             allowed_origins: self.allow_origin.clone(),
         })
@@ -133,13 +136,14 @@ impl ServeArgs {
     pub fn bind(&self, default_port: u16, config: ServerConfig) -> Result<Bound, Failure> {
         let bound = Bound::new(self.address.resolve(default_port)?, config)?;
         if !self.quiet {
-            log::start();
+            let open = |path| File::options().create(true).append(true).open(path);
+            log::start(self.log_file.as_ref().map(open).transpose().map_err(|error| format!("--log-file: {error}"))?);
         }
-        log_fixtures(&bound.mock.shared.fixtures.latest());
+        log_fixtures(&bound.app.registry.shared.fixtures.latest());
         if self.watch {
-            watch(self.fixtures.clone(), bound.mock.clone());
+            watch(self.fixtures.clone(), bound.app.registry.clone());
         }
-        tracing::info!("inspector: {}{}", bound.url(), inspector_path(&bound.mock));
+        tracing::info!("inspector: {}{}", bound.url(), inspector_path(&bound.app));
         log::flush();
         Ok(bound)
     }
@@ -158,7 +162,7 @@ impl Bound {
     pub fn new(wanted: SocketAddr, config: ServerConfig) -> Result<Self, Failure> {
         let cannot_listen = |error| format!("cannot listen on {wanted}: {error}");
         let listener = listener::bind(wanted).map_err(cannot_listen)?;
-        Ok(Self { address: listener.local_addr().map_err(cannot_listen)?, listener, mock: Mock::new(config) })
+        Ok(Self { address: listener.local_addr().map_err(cannot_listen)?, listener, app: App::new(config) })
     }
 
     pub fn url(&self) -> String {
@@ -166,15 +170,15 @@ impl Bound {
     }
 
     /// Serves until the process ends.
-    pub fn serve_in_background(self) -> Arc<Mock> {
-        tokio::spawn(listener::serve(self.listener, self.mock.clone(), std::future::pending::<()>()));
-        self.mock
+    pub fn serve_in_background(self) -> Arc<Registry> {
+        tokio::spawn(listener::serve(self.listener, self.app.clone(), std::future::pending::<()>()));
+        self.app.registry.clone()
     }
 }
 
 pub async fn serve(args: ServeArgs) -> CommandResult {
     let mut signals = Signals::listen(Purpose::Stopping)?;
-    let Bound { listener, address, mock } = args.bind(DEFAULT_PORT, args.config()?)?;
+    let Bound { listener, address, app } = args.bind(DEFAULT_PORT, args.config()?)?;
     allow_many_connections();
     say(format_args!("listening on http://{address}"));
     let stop = async {
@@ -183,7 +187,7 @@ pub async fn serve(args: ServeArgs) -> CommandResult {
             () = end_of_stdin(), if args.stop_with_stdin => {}
         }
     };
-    listener::serve(listener, mock, stop).await;
+    listener::serve(listener, app, stop).await;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -195,7 +199,8 @@ async fn end_of_stdin() {
 pub fn allow_many_connections() {
     #[cfg(unix)]
     {
-        use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
+        use nix::sys::resource::Resource::RLIMIT_NOFILE;
+        use nix::sys::resource::{getrlimit, setrlimit};
         if let Ok((_, hard)) = getrlimit(RLIMIT_NOFILE) {
             setrlimit(RLIMIT_NOFILE, hard, hard).ok();
         }

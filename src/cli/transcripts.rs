@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::output::{CommandResult, Failure, exit_code, print_failure, print_note, say};
 use crate::api::agent::SessionAgent;
-use crate::project;
-use crate::transcript::{self, Comparison, Import, Transcript};
+use crate::transcript::{Comparison, Import, Transcript};
 use crate::wire::text::one_line;
+use crate::{project, transcript};
 
 #[derive(Args)]
 pub struct ImportArgs {

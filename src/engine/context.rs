@@ -6,8 +6,8 @@ use super::parts::ThreadIndex;
 use super::setup::Setup;
 use crate::api::file::NewFile;
 use crate::api::webhook::SessionChange;
+use crate::model::{Model, Scenario};
 use crate::permission::ToolKind;
-use crate::scenario::Scenario;
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
@@ -21,24 +21,33 @@ pub struct Context<'a> {
     pub has_stream: bool,
     /// A stream has asked for previews.
     pub wants_previews: bool,
-    /// Says how much more memory the turn may take, as of the moment that it is asked.
-    pub room: &'a dyn Fn() -> usize,
-    /// `None` for a session that belongs to no workspace.
-    pub stores: Option<&'a dyn Stores>,
+    pub model: &'a dyn Model,
+    pub host: &'a mut dyn Host,
     pub effects: Vec<Effect>,
 }
 
-/// What a tool's result depends on besides the session: its workspace's memory stores and vaults.
-pub trait Stores {
-    /// `change` takes the content at this path, if there is any, and gives the new one.
+/// What the engine asks of whoever runs it. The defaults suit a session that belongs to no workspace.
+pub trait Host {
+    /// Asked before the turn goes on, with the size of any text that it is about to make. A refusal ends the turn, and
+    /// its text goes into the `session.error`.
+    fn admit_output(&self, _bytes: usize) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Changes a file of a memory store. `change` takes its content, if it has any, and gives the new one.
     fn change_memory(
-        &self,
-        store: &str,
-        path: &str,
-        change: &dyn Fn(Option<&str>) -> ApiResult<String>,
-    ) -> ApiResult<()>;
+        &mut self,
+        _store: &str,
+        _path: &str,
+        _change: &dyn Fn(Option<&str>) -> ApiResult<String>,
+    ) -> ApiResult<()> {
+        Ok(())
+    }
+
     /// Of the first of these vaults that has a credential for the server.
-    fn mcp_credential(&self, vaults: &[Id], url: &str) -> CredentialState;
+    fn mcp_credential(&self, _vaults: &[Id], _url: &str) -> CredentialState {
+        CredentialState::Valid
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -59,7 +68,7 @@ pub enum Effect {
     /// A prompt has taken effect, and starts this scenario or none.
     Prompted(Option<Arc<Scenario>>),
     /// Put this into the report.
-    Noticed(Notice),
+    Warned(EngineWarning),
     /// Store this file as an output of the session.
     Output(NewFile),
     /// Send the webhook for this change.
@@ -68,13 +77,13 @@ pub enum Effect {
 
 /// Something that is amiss, and is no wrong answer of the client.
 #[derive(Debug)]
-pub enum Notice {
+pub enum EngineWarning {
     /// No scenario matched this message.
     Unmatched { event: Id, closest: String },
     /// A scenario or an `@call` line could not be played.
     Unplayable { event: Id, cause: String },
-    /// The turn was ended for lack of memory, with this error event.
-    OutOfRoom { event: Id },
+    /// The host refused the turn's output, and the turn ended with this error event.
+    RefusedByHost { event: Id },
     /// A key of the scenario had no effect. It is the key, and why.
     IgnoredKey(String),
     /// This call is to a tool that its agent does not have at all.
@@ -82,7 +91,7 @@ pub enum Notice {
     /// The session has vaults, and a call has gone to this MCP server without a valid credential.
     NoCredential { server: String, state: CredentialState },
     /// The mock has accepted what the service may refuse.
-    Doubt(&'static str),
+    ServiceMayRefuse(&'static str),
 }
 
 #[derive(Debug)]
@@ -112,16 +121,8 @@ impl Context<'_> {
         due
     }
 
-    pub(super) fn room(&self) -> usize {
-        (self.room)()
-    }
-
-    pub(super) fn is_out_of_room(&self) -> bool {
-        self.room() == 0
-    }
-
-    pub(super) fn notice(&mut self, notice: Notice) {
-        self.effects.push(Effect::Noticed(notice));
+    pub(super) fn warn(&mut self, warning: EngineWarning) {
+        self.effects.push(Effect::Warned(warning));
     }
 
     pub(super) fn notify(&mut self, change: SessionChange) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::context::{Context, Notice};
+use super::context::{Context, EngineWarning};
 use super::parts::{PRIMARY, Role, Task, ThreadIndex};
 use super::session::Session;
 pub use super::turn::terminate_silently;
@@ -14,9 +14,9 @@ use crate::api::session::usage::Budget;
 use crate::api::session::workflow::WorkflowResult;
 use crate::api::session::{SessionSpec, SessionUpdate, Status, ToolsUpdate, fit};
 use crate::api::webhook::SessionChange;
-use crate::scenario::Steps;
+use crate::model::Steps;
 use crate::wire::error::{ApiError, ApiResult};
-use crate::wire::json::{Json, Object, object_of};
+use crate::wire::json::{Json, Object};
 use crate::wire::shapes::Patch;
 
 pub fn update(session: &mut Session, update: SessionUpdate, cx: &mut Context) -> ApiResult<()> {
@@ -83,11 +83,8 @@ fn change_tools(session: &Session, spec: &mut SessionSpec, update: ToolsUpdate, 
         let own = &agent.primary;
         **roster = roster.try_map(|member| Ok(if member.id == own.id { own.clone() } else { member.clone() }))?;
     }
-    match review(agent) {
-        // A fixture can have broken a rule from the start.
-        Err(error) if review(&session.record.body.agent).is_ok() => Err(error.under("agent")),
-        _ => fit::check_network(&agent.primary.config, session.sandbox.network()),
-    }
+    review(agent).map_err(|error| error.under("agent"))?;
+    fit::check_network(&agent.primary.config, session.sandbox.network())
 }
 
 fn if_changed<'a, T: PartialEq>(old: &T, new: &'a T) -> Option<&'a T> {
@@ -120,7 +117,7 @@ pub fn delete(session: &mut Session, cx: &mut Context) -> ApiResult<()> {
     stop_open_runs(session, cx);
     let id = session.new_event_id();
     for thread in session.threads.indexes() {
-        session.append(thread, id, object_of(&Event::Deleted), Role::StreamOnly, cx.now);
+        session.write_with_id(id, Role::StreamOnly, thread, &Event::Deleted, cx.now);
     }
     terminate_silently(session, cx);
     cx.notify(SessionChange::Deleted);
@@ -130,7 +127,7 @@ pub fn delete(session: &mut Session, cx: &mut Context) -> ApiResult<()> {
 /// Documented: their last events are listed, and not streamed.
 fn stop_open_runs(session: &mut Session, cx: &mut Context) {
     if !session.runs.is_empty() {
-        cx.notice(Notice::Doubt("The session was archived or deleted while a workflow run was open."));
+        cx.warn(EngineWarning::ServiceMayRefuse("The session was archived or deleted while a workflow run was open."));
         close_all_runs(session, &WorkflowResult::Stopped, Role::ListOnly, cx);
     }
 }

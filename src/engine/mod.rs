@@ -20,7 +20,7 @@ pub mod tests;
 mod turn;
 pub mod view;
 
-pub use self::context::{Context, CredentialState, Effect, EvaluatorRequest, Notice, Stores};
+pub use self::context::{Context, CredentialState, Effect, EngineWarning, EvaluatorRequest, Host};
 pub use self::parts::{
     Answer, AnswerKind, Author, Call, CallProgress, Entry, Executor, INTERRUPTED, PRIMARY, Role, ThreadIndex,
 };

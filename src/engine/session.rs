@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::parts::{
-    Activity, AnswerKind, Call, CallIndex, Calls, Entry, Inbox, Insertions, Log, Outcomes, PRIMARY, Queued, Role, Run,
-    Target, Thread, ThreadIndex, ThreadKind, Threads,
+    Activity, AnswerKind, Call, CallIndex, Calls, Entry, Inbox, Insertions, Log, Outcomes, PRIMARY, Queued, Recipient,
+    Role, Thread, ThreadIndex, ThreadKind, Threads, WorkflowRun,
 };
 use super::setup::Settings;
 use crate::api::agent::model::Switch;
@@ -14,8 +14,8 @@ use crate::api::record::{Record, Resource};
 use crate::api::session::event::{EVENT_PREFIX, Event, ThreadLabel};
 use crate::api::session::usage::{ModelUsage, Tokens, Totals};
 use crate::api::session::{SessionSpec, Status, ThreadView};
+use crate::model::Insertion;
 use crate::permission::auto::Intent;
-use crate::scenario::Insertion;
 use crate::wire::error::ApiResult;
 use crate::wire::id::{Id, IdSource, Prefix};
 use crate::wire::json::Object;
@@ -30,7 +30,7 @@ pub struct Session {
     pub(super) inbox: Inbox,
     pub(super) outcomes: Outcomes,
     /// Those that are open, oldest first.
-    pub(super) runs: Vec<Run>,
+    pub(super) runs: Vec<WorkflowRun>,
     pub(super) totals: Totals,
     /// How many turns have begun.
     pub(super) turn: u32,
@@ -168,7 +168,8 @@ impl Session {
     pub fn unanswered(&self) -> impl Iterator<Item = Unanswered<'_>> {
         let calls = &self.calls;
         let interrupts = self.inbox.interrupts();
-        let goes_on = move |thread: &ThreadIndex| !interrupts.iter().any(|target| self.is_reached_by(*target, *thread));
+        let goes_on =
+            move |thread: &ThreadIndex| !interrupts.iter().any(|recipient| self.is_reached_by(*recipient, *thread));
         let awaited = self.threads.indexes().filter(goes_on).flat_map(|thread| self.threads[thread].awaited());
         let steps = awaited.map(|awaited| awaited.calls.as_slice());
         steps.flat_map(move |step| {
@@ -181,7 +182,7 @@ impl Session {
 
     /// Whether an interrupt of the whole session is accepted, and has yet to take effect.
     pub fn is_being_interrupted(&self) -> bool {
-        self.inbox.iter().any(|queued| queued.target == Target::AllThreads)
+        self.inbox.iter().any(|queued| queued.recipient == Recipient::AllThreads)
     }
 
     /// Whether a message or an outcome is accepted, and has yet to take effect.
@@ -194,7 +195,7 @@ impl Session {
     }
 
     /// Documented: an interrupt leaves the threads of a workflow run alone.
-    pub(super) fn is_reached_by(&self, interrupt: Target, thread: ThreadIndex) -> bool {
+    pub(super) fn is_reached_by(&self, interrupt: Recipient, thread: ThreadIndex) -> bool {
         interrupt.interrupts(thread) && self.threads[thread].run().is_none()
     }
 
@@ -248,8 +249,14 @@ impl Session {
     }
 
     pub(super) fn write_as(&mut self, role: Role, thread: ThreadIndex, event: &Event, now: Timestamp) -> Id {
-        let entry = Entry::of_event(self.new_event_id(), self.new_event_time(now), event, role);
-        self.push(thread, entry, now).id
+        let id = self.new_event_id();
+        self.write_with_id(id, role, thread, event, now);
+        id
+    }
+
+    pub(super) fn write_with_id(&mut self, id: Id, role: Role, thread: ThreadIndex, event: &Event, now: Timestamp) {
+        let entry = Entry::of_event(id, self.new_event_time(now), event, role);
+        self.push(thread, entry, now);
     }
 
     /// Ends a model request with its span, and counts its tokens.
@@ -267,7 +274,7 @@ impl Session {
         self.write(thread, &Event::RequestEnd { is_error, model_request_start_id: request, model_usage }, now);
     }
 
-    /// Writes an event that has its id already.
+    /// Writes an event that is no [`Event`]: a client's, a test's raw one, or a preview.
     pub(super) fn append(&mut self, thread: ThreadIndex, id: Id, fields: Object, role: Role, now: Timestamp) -> &Entry {
         let entry = Entry::of_fields(id, self.new_event_time(now), fields, role);
         self.push(thread, entry, now)
@@ -277,15 +284,18 @@ impl Session {
         let position = self.threads[thread].log.entries().len();
         let entry = self.threads[thread].log.push(entry);
         if thread == PRIMARY {
-            self.insertions.note_event(&entry.kind);
+            self.insertions.note_event(entry.event_type.name());
             self.write_due_insertions(now);
         }
         &self.threads[thread].log.entries()[position]
     }
 
-    /// Writes an event of the client's, which takes effect now.
+    /// Writes an event of the client's, which takes effect now. The primary's log gets a subagent's too.
     pub(super) fn append_queued(&mut self, thread: ThreadIndex, queued: Queued, now: Timestamp) {
-        self.append_to_both(thread, queued.id, queued.fields(), now);
+        if thread != PRIMARY {
+            self.append(PRIMARY, queued.id, queued.fields(), Role::Plain, now);
+        }
+        self.append(thread, queued.id, queued.fields(), Role::Plain, now);
         self.threads[PRIMARY].log.note_sequence(queued.id, queued.sequence);
     }
 
@@ -300,13 +310,5 @@ impl Session {
             let (id, at) = (self.new_event_id(), self.new_event_time(now));
             self.threads[PRIMARY].log.push(Entry::of_fields(id, at, fields, Role::Plain));
         }
-    }
-
-    /// Writes to the thread's log and, for a subagent, to the primary's as well.
-    pub(super) fn append_to_both(&mut self, thread: ThreadIndex, id: Id, fields: Object, now: Timestamp) {
-        if thread != PRIMARY {
-            self.append(PRIMARY, id, fields.clone(), Role::Plain, now);
-        }
-        self.append(thread, id, fields, Role::Plain, now);
     }
 }

@@ -1,26 +1,24 @@
 //! What a test has arranged for the sessions of its workspace.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::permission::Fallback;
 use crate::permission::auto::AutoRule;
-use crate::scenario::Scenario;
 use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::{Object, object_of};
 use crate::wire::{check, limits};
 
-/// Scenarios and rules are in the order in which they are tried.
 #[derive(Debug, Clone, Default)]
 pub struct Setup {
     pub settings: Settings,
-    pub scenarios: Vec<Arc<Scenario>>,
+    /// In the order in which they are tried.
     pub rules: Vec<AutoRule>,
     pub fallback: Fallback,
+    /// For the model.
+    pub seed: u64,
 }
 
 /// Settings bring back the service's awkward sides.

@@ -1,5 +1,6 @@
 //! What the engine shows of a session. Nothing here changes it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -12,6 +13,7 @@ use crate::api::agent::multiagent::Member;
 use crate::api::agent::tools::Policy;
 use crate::api::record::Resource;
 use crate::api::session::event::Permission;
+use crate::api::session::event_type::EventType;
 use crate::api::session::logged::SessionEvent;
 use crate::api::session::{SessionView, Stats, Status, ThreadView};
 use crate::permission::ToolKind;
@@ -71,58 +73,57 @@ pub fn thread_json(session: &Session, index: ThreadIndex, now: Timestamp) -> Jso
 pub struct QueuedView<'a> {
     /// Rises with each event that the session accepts.
     pub sequence: i64,
-    pub kind: &'static str,
+    pub event_type: EventType,
     pub json: &'a Json<SessionEvent>,
 }
 
 pub fn queued(session: &Session) -> impl DoubleEndedIterator<Item = QueuedView<'_>> {
     session.inbox.iter().map(|queued| QueuedView {
         sequence: queued.sequence,
-        kind: queued.event.kind(),
+        event_type: queued.event.event_type(),
         json: &queued.echo,
     })
 }
 
-/// What was decided about one call, and why.
+/// What was decided about one call, and why. It shares all that is large with the session.
 #[derive(Serialize, JsonSchema)]
-pub struct DecisionView<'a> {
+pub struct DecisionView {
     pub event_id: Id,
     pub session_thread_id: Id,
-    pub tool: &'a str,
+    pub tool: String,
     pub kind: ToolKind,
-    pub input: &'a RawJson,
+    pub input: RawJson,
     pub policy: Option<&'static str>,
     /// `toolset_default`, `default_config`, `configs`, `custom_tool`, `no_policy` or `not_enabled`.
     pub source: &'static str,
     pub verdict: Option<Permission>,
-    pub reason_code: Option<&'a str>,
-    pub reason: &'a str,
+    pub reason_code: Option<String>,
+    pub reason: String,
     pub state: CallProgress,
     pub waiting_for: Option<AnswerKind>,
     /// Null until one is accepted.
-    pub answer: Option<&'a Answer>,
+    pub answer: Option<Arc<Answer>>,
 }
 
 /// Oldest first.
-#[cfg(test)]
-pub fn decisions(session: &Session) -> impl Iterator<Item = DecisionView<'_>> {
+pub fn decisions(session: &Session) -> impl Iterator<Item = DecisionView> {
     session.calls().map(|call| decision(session, call))
 }
 
-pub fn decision<'a>(session: &Session, call: &'a Call) -> DecisionView<'a> {
+pub fn decision(session: &Session, call: &Call) -> DecisionView {
     DecisionView {
         event_id: call.id,
         session_thread_id: session.threads[call.thread].id,
-        tool: &call.tool,
+        tool: call.tool.clone(),
         kind: call.decision.kind,
-        input: &call.input,
+        input: call.input.clone(),
         policy: call.decision.resolution.policy().map(Policy::name),
         source: call.decision.resolution.source(),
         verdict: call.decision.permission(),
-        reason_code: call.decision.reason_code(),
-        reason: call.decision.reason(),
+        reason_code: call.decision.reason_code().map(String::from),
+        reason: call.decision.reason().into(),
         state: call.progress(),
         waiting_for: call.owed(),
-        answer: call.answer.as_deref(),
+        answer: call.answer.clone(),
     }
 }

@@ -8,10 +8,10 @@ use http_body_util::BodyExt;
 use tokio::time::timeout;
 
 use super::handling::BodyLimit;
-use crate::runtime::Meter;
 use crate::wire::cost;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::limits::{BODY_BYTES, DOCUMENT_BYTES, UPLOAD_BYTES};
+use crate::workspace::Meter;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const DISCARD_TIMEOUT: Duration = Duration::from_secs(2);

@@ -1,7 +1,8 @@
 //! One client's connection: when its headers are overdue, and whether it has left.
 
 use std::future::poll_fn;
-use std::io::{self, IoSlice};
+use std::io;
+use std::io::IoSlice;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::request::Request;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::limits::FILES_IN_AN_UPLOAD;
+use crate::wire::text::decode_text;
 
 pub struct Part {
     pub name: String,
@@ -19,8 +20,8 @@ pub struct Part {
 }
 
 impl Part {
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.content).into()
+    pub fn text(&self) -> ApiResult<String> {
+        decode_text(&self.content).map_err(|_| ApiError::field(&self.name, "is not UTF-8"))
     }
 }
 

@@ -1,19 +1,19 @@
 //! The checks before any handler. The pipeline takes them in the service's order: route, key, beta header, version.
 
-use std::sync::Arc;
-
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, header};
 use chrono::NaiveDate;
 use sha2::{Digest, Sha256};
 
+use super::app::App;
 use super::handling::{Authorization, Beta, Handling, MANAGED_AGENTS_BETA};
 use super::operation::Operation;
 use super::request::PathParams;
 use super::unrouted;
-use crate::runtime::{Caller, Mock};
+use crate::project::Fixtures;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
+use crate::workspace::{Caller, Registry};
 
 pub const LATEST_VERSION: &str = "2026-10-21";
 const FIRST_VERSION: &str = "2023-06-01";
@@ -24,39 +24,41 @@ const BETA_HEADER: HeaderName = HeaderName::from_static("anthropic-beta");
 const VERSION_HEADER: HeaderName = HeaderName::from_static("anthropic-version");
 
 /// `operations` are those of the request's path.
-pub fn find_operation<'a>(mock: &Mock, operations: &'a [Operation], head: &Parts) -> ApiResult<&'a Operation> {
+pub fn find_operation<'a>(app: &App, operations: &'a [Operation], head: &Parts) -> ApiResult<&'a Operation> {
     let path = head.uri.path();
     // A wrong token looks like any unknown path.
-    let is_hidden = operations.first().is_some_and(|operation| lacks_inspector_token(mock, operation, path));
+    let is_hidden = operations.first().is_some_and(|operation| lacks_inspector_token(app, operation, path));
     let visible = if is_hidden { &[] } else { operations };
     let found = visible.iter().find(|operation| operation.method == head.method);
     found.ok_or_else(|| unrouted::refusal(&head.method, path, visible))
 }
 
-fn lacks_inspector_token(mock: &Mock, operation: &Operation, path: &str) -> bool {
+fn lacks_inspector_token(app: &App, operation: &Operation, path: &str) -> bool {
     if operation.handling.authorization != Authorization::InspectorToken {
         return false;
     }
     let token = PathParams { template: operation.path, path }.get("token").unwrap_or_default();
     // Comparing hashes keeps the time from telling how wrong it was.
-    Sha256::digest(token) != Sha256::digest(&mock.inspector_token)
+    Sha256::digest(token) != Sha256::digest(&app.inspector_token)
 }
 
-/// `None` on a route that takes no key, and for a new key on a route that makes no workspace.
-pub async fn find_caller(mock: &Arc<Mock>, handling: Handling, headers: &HeaderMap) -> ApiResult<Option<Caller>> {
+/// `None` on a route that is about no workspace, and for a new key on a route that makes none.
+pub fn find_caller(
+    registry: &Registry,
+    handling: Handling,
+    headers: &HeaderMap,
+    params: PathParams,
+) -> ApiResult<Option<Caller>> {
     if !handling.authorization.needs_key() {
-        return Ok(None);
+        let find =
+            |id| registry.find(id).map(Caller::owner_of).ok_or_else(|| ApiError::new(404, "Workspace not found"));
+        return params.get("workspace_id").map(find).transpose();
     }
     let Some(key) = key(headers) else {
         let hint = "send any non-empty key, in x-api-key or as a bearer token";
         return Err(ApiError::new(401, "Authentication failed").no_retry().hint(hint));
     };
-    let known = mock.known_caller(key)?;
-    if known.is_some() || !handling.makes_workspace {
-        return Ok(known);
-    }
-    let (shared, key) = (mock.clone(), key.to_vec());
-    mock.lobby.spawn(async move { shared.caller(&key).map(Some) }).await
+    if handling.makes_workspace { registry.caller(key).map(Some) } else { registry.known_caller(key) }
 }
 
 /// Current SDKs send a bearer token, and older ones `x-api-key`.
@@ -69,8 +71,13 @@ pub fn key(headers: &HeaderMap) -> Option<&[u8]> {
     (scheme.eq_ignore_ascii_case(b"bearer ") && !token.is_empty()).then_some(token)
 }
 
-pub fn check_key_kind(authorization: Authorization, caller: &Caller, params: PathParams) -> ApiResult<()> {
-    let is_own = |named: &str, own: Id| caller.workspace.setup.fixtures().current_text(named) == own.as_str();
+pub fn check_key_kind(
+    authorization: Authorization,
+    caller: &Caller,
+    params: PathParams,
+    fixtures: &Fixtures,
+) -> ApiResult<()> {
+    let is_own = |named: &str, own: Id| fixtures.current_text(named) == own.as_str();
     match (authorization, caller.environment) {
         (Authorization::EnvironmentKey, None) => Err(ApiError::new(401, "Invalid bearer token")
             .hint("this route takes an environment key, from POST /_mock/environments/{id}/key")),

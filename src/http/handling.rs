@@ -1,7 +1,7 @@
 //! What differs between routes. The pipeline and the OpenAPI description read it here, and never from a path.
 
-use crate::runtime::control::Redaction;
 use crate::wire::error::ApiError;
+use crate::wire::redact::Redaction;
 
 pub const MANAGED_AGENTS_BETA: &str = "managed-agents-2026-04-01";
 
@@ -12,7 +12,7 @@ pub struct Handling {
     pub beta: Beta,
     pub body_limit: BodyLimit,
     pub retry_advice: RetryAdvice,
-    /// For the body in the journal.
+    /// For the body in the request log.
     pub redaction: Redaction,
     /// If set, a failure is kept to explain the session's findings.
     pub events: Option<EventTraffic>,
@@ -20,7 +20,6 @@ pub struct Handling {
     pub takes_stubs: bool,
     /// Whether a new key gets a workspace. If not, the route works on a server that has no room for another.
     pub makes_workspace: bool,
-    pub effort: Effort,
 }
 
 impl Handling {
@@ -34,7 +33,6 @@ impl Handling {
         events: None,
         takes_stubs: false,
         makes_workspace: true,
-        effort: Effort::Unbounded,
     };
 
     pub const CONTROL: Self =
@@ -43,7 +41,7 @@ impl Handling {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Surface {
-    /// The emulated service. Its requests need the API's headers, meet faults, and go into the journal and the report.
+    /// The emulated service. Its requests need the API's headers, meet faults, and go into the request log and the report.
     Api,
     /// The mock's own routes.
     Control,
@@ -60,7 +58,7 @@ pub enum Authorization {
     AnyKey,
     /// The handler gets no workspace.
     None,
-    /// The same, but the path must hold the inspector's token.
+    /// The path must hold the inspector's token, and can name a workspace.
     InspectorToken,
 }
 
@@ -68,17 +66,6 @@ impl Authorization {
     pub fn needs_key(self) -> bool {
         !matches!(self, Self::None | Self::InspectorToken)
     }
-}
-
-/// How long its handler can take, and so where it runs.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Effort {
-    /// It runs on a strand.
-    Unbounded,
-    /// It reads nothing stored that can be large. With a tiny body and an idle strand, it is not worth a change of thread.
-    AsItsBody,
-    /// It takes no lock, and is answered however busy the strands are.
-    None,
 }
 
 /// What a route makes of the `anthropic-beta` header.

@@ -17,10 +17,9 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 use tower::Service;
 
+use super::app::App;
 use super::connection;
 use super::router::router;
-use crate::runtime::Mock;
-use crate::runtime::strand::Strand;
 use crate::wire::limits::HEADER_BYTES;
 
 /// Parallel tests connect in bursts.
@@ -43,9 +42,8 @@ pub fn reachable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-pub async fn serve(mut listener: TcpListener, mock: Arc<Mock>, stop: impl Future) {
-    let router = router(&mock);
-    let _forgetting = Strand::default().spawn(mock.clone().forget_idle_workspaces());
+pub async fn serve(mut listener: TcpListener, app: Arc<App>, stop: impl Future) {
+    let router = router(&app);
     let stopping = watch::Sender::new(());
     let accept_all = async {
         loop {
@@ -55,13 +53,14 @@ pub async fn serve(mut listener: TcpListener, mock: Arc<Mock>, stop: impl Future
         }
     };
     tokio::select! {
-        _ = stop => {}
-        () = accept_all => {}
-    }
+            _ = stop => {}
+            () = accept_all => {}
+    () = app.forget_idle_workspaces() => {}
+        }
 
     drop(listener);
     stopping.send_replace(());
-    mock.end_visits();
+    app.registry.end_visits();
     tokio::time::timeout(SHUTDOWN_TIMEOUT, stopping.closed()).await.ok();
 }
 

@@ -1,5 +1,6 @@
 //! The HTTP layer. One table of operations gives both the router and the OpenAPI description.
 
+mod app;
 mod arrival;
 mod body;
 mod connection;
@@ -23,7 +24,8 @@ mod routes;
 mod stubbing;
 mod unrouted;
 
-pub use self::inspector::{inspector_path, saved_page};
+pub use self::app::App;
+pub use self::inspector::inspector_path;
 pub use self::origin::parse_origin;
 pub use self::router::router;
 pub use self::routes::{PATTERNS, check_stub};

@@ -10,7 +10,7 @@ use super::handling::{Authorization, Beta, MANAGED_AGENTS_BETA, Surface};
 use super::operation::Operation;
 use super::reply::IntoReply;
 use super::request::param_name;
-use crate::api::session::event::EVENT_TYPES;
+use crate::api::session::event_type::EventType;
 use crate::wire::error::Envelope;
 use crate::wire::json::{Json, Object};
 use crate::wire::shapes::strict_schemas;
@@ -58,7 +58,7 @@ pub fn describe(operations: &[Operation]) -> Description {
         "title": "agents-mock",
         "version": env!("CARGO_PKG_VERSION"),
         "description": env!("CARGO_PKG_DESCRIPTION"),
-        "x-event-types": EVENT_TYPES.as_slice(),
+        "x-event-types": Vec::from_iter(EventType::names()),
     });
     Description { components, info, openapi: "3.1.0", paths }
 }

@@ -6,7 +6,6 @@ use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
 use url::{Host, Url};
 
 use super::handling::Authorization;
-use crate::api::doubt::Doubts;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::text::clip;
 
@@ -55,9 +54,9 @@ pub fn cors() -> CorsLayer {
         .expose_headers(Any)
 }
 
-pub fn doubts_about_a_page(headers: &HeaderMap) -> Doubts {
+pub fn warnings_about_a_page(headers: &HeaderMap) -> Vec<String> {
     if !is_from_a_page(headers) || headers.contains_key(BROWSER_HEADER) {
-        return Doubts::new();
+        return Vec::new();
     }
     vec![format!("A request came from a browser page without the header {BROWSER_HEADER}.")]
 }

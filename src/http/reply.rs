@@ -1,13 +1,14 @@
 //! What handlers give back. Each kind of reply describes itself, so none can lack a schema.
 
-use std::{io, iter};
+use std::io;
 
 use axum::http::HeaderValue;
 use axum::http::header::CACHE_CONTROL;
 use axum::response::Response;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use futures_util::stream::{self, BoxStream, StreamExt};
+use futures_util::stream;
+use futures_util::stream::{BoxStream, StreamExt};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -22,9 +23,7 @@ use crate::wire::page::Page;
 pub enum Reply {
     Now(Response),
     Later(BoxFuture<'static, ApiResult<Response>>),
-    /// With the chunks of its body, which are made as they are read.
-    Long(Response, ChunkStream),
-    /// The same, until they end or the client leaves.
+    /// With the chunks of its body, until they end or the client leaves.
     Endless(Response, ChunkStream),
 }
 
@@ -54,7 +53,12 @@ impl<T: JsonSchema + 'static> IntoReply for LongJson<T> {
         if self.is_all_read() {
             return Reply::Now(response(JSON, first));
         }
-        Reply::Long(response(JSON, ()), stream::iter(iter::once(first).chain(self).map(Ok)).boxed())
+        // The other chunks are made as they are read, away from the threads that serve connections.
+        let rest = stream::unfold(self, |mut json| async {
+            tokio::task::spawn_blocking(|| json.next().map(|chunk| (chunk, json))).await.ok()?
+        });
+        let chunks = stream::iter([first]).chain(rest).map(io::Result::Ok);
+        Reply::Now(response(JSON, axum::body::Body::from_stream(chunks)))
     }
 
     fn describe(generator: &mut SchemaGenerator) -> Value {

@@ -4,19 +4,16 @@ use std::sync::Arc;
 
 use axum::http::request::Parts;
 use bytes::Bytes;
-use parking_lot::MutexGuard;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::app::App;
 use super::connection::Peer;
 use crate::api::record::Resource;
 use crate::api::session::SessionSpec;
 use crate::api::session::client_event::ClientEvent;
-use crate::contract::{PageRead, Sender};
 use crate::engine::Author;
-use crate::runtime::resources::Resources;
-use crate::runtime::session::LiveSession;
-use crate::runtime::{Caller, Mock, Workspace};
+use crate::findings::{ClientAction, PageRead, Sender};
 use crate::wire::decode::decode_query;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json;
@@ -24,6 +21,8 @@ use crate::wire::limits::PAGE_BYTES;
 use crate::wire::page::{List, Page, PageQuery, Paging};
 use crate::wire::pattern::Compiler;
 use crate::wire::shapes::Nothing;
+use crate::workspace::sessions::SessionDriver;
+use crate::workspace::{Caller, Workspace, WorkspaceHandle};
 
 /// The values that a path has for the `{names}` of a route.
 #[derive(Clone, Copy)]
@@ -45,7 +44,7 @@ pub fn param_name(segment: &str) -> Option<&str> {
 }
 
 pub struct Request<'a> {
-    pub mock: &'a Arc<Mock>,
+    pub app: &'a Arc<App>,
     pub peer: &'a Peer,
     /// `None` on a route that takes no key, or makes no workspace.
     pub caller: Option<&'a Caller>,
@@ -60,20 +59,9 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    /// Turns a fixture's alias in a filter into the id that it leads to.
-    pub fn use_current_id(&self, filter: &mut Option<String>) -> ApiResult<()> {
-        let fixtures = self.workspace()?.setup.fixtures();
-        *filter = filter.as_deref().map(|id| fixtures.current_text(id).into());
-        Ok(())
-    }
-
-    pub fn workspace(&self) -> ApiResult<&'a Arc<Workspace>> {
-        self.caller.map(|caller| &caller.workspace).ok_or_else(|| ApiError::new(401, "Authentication failed"))
-    }
-
-    /// Locks the workspace's resources.
-    pub fn resources(&self) -> ApiResult<MutexGuard<'a, Resources>> {
-        Ok(self.workspace()?.resources.lock())
+    /// For work that goes on after the handler's own job.
+    pub fn handle(&self) -> ApiResult<Arc<WorkspaceHandle>> {
+        self.caller.map(|caller| caller.workspace.clone()).ok_or_else(|| ApiError::new(401, "Authentication failed"))
     }
 
     pub fn author(&self) -> Author {
@@ -91,11 +79,11 @@ impl<'a> Request<'a> {
     }
 
     /// The session that the path names. A worker sees only those of its environment, or the one of its token.
-    pub fn session(&self) -> ApiResult<Arc<LiveSession>> {
+    pub fn session<'w>(&self, workspace: &'w mut Workspace) -> ApiResult<SessionDriver<'w>> {
         let id = self.param("session_id")?;
-        let session = self.workspace()?.sessions.get(id)?;
+        let session = workspace.drive(id)?;
         let is_out_of_reach = |caller: &Caller| {
-            caller.environment.is_some_and(|own| own != session.environment)
+            caller.environment.is_some_and(|own| own != session.session().record.body.environment_id)
                 || caller.session.is_some_and(|own| own != session.id)
         };
         if self.caller.is_some_and(is_out_of_reach) {
@@ -104,15 +92,15 @@ impl<'a> Request<'a> {
         Ok(session)
     }
 
-    pub fn paging(&self, list: List, query: PageQuery) -> ApiResult<Paging> {
-        let mut paging = Paging::new(list, query, self.workspace()?.setup.current().settings.page_size)?;
+    pub fn paging(&self, workspace: &Workspace, list: List, query: PageQuery) -> ApiResult<Paging> {
+        let mut paging = Paging::new(list, query, workspace.setup.current.settings.page_size)?;
         paging.max_bytes = PAGE_BYTES.min(self.room() / 2);
         Ok(paging)
     }
 
     /// The memory that handling it may take.
     pub fn room(&self) -> usize {
-        self.mock.shared.meter.room_to_work()
+        self.app.registry.shared.meter.room_to_work()
     }
 
     pub fn compiler(&self) -> Compiler {
@@ -124,20 +112,21 @@ impl<'a> Request<'a> {
         if events.iter().any(ClientEvent::is_prompt) {
             return self.room_for_new_work.clone();
         }
-        self.mock.shared.meter.admit_finishing()
+        self.app.registry.shared.meter.admit_finishing()
     }
 
     /// Makes a page, and notes whether the client follows the list to its end.
     pub fn page<T>(
         &self,
+        workspace: &mut Workspace,
         list: List,
         query: PageQuery,
-        make: impl FnOnce(&Paging) -> ApiResult<Page<T>>,
+        make: impl FnOnce(&mut Workspace, &Paging) -> ApiResult<Page<T>>,
     ) -> ApiResult<Page<T>> {
-        let paging = self.paging(list, query)?;
-        let page = make(&paging)?;
+        let paging = self.paging(workspace, list, query)?;
+        let page = make(workspace, &paging)?;
         let ought_to_go_on = page.has_more() && !paging.limit_was_chosen && !page.was_cut_short;
-        self.workspace()?.findings.note_page(list.name, PageRead::of(&paging, ought_to_go_on));
+        workspace.observe(ClientAction::ReadList(list.name, PageRead::of(&paging, ought_to_go_on)));
         Ok(page)
     }
 
@@ -161,4 +150,9 @@ impl<'a> Request<'a> {
     pub fn json_beside_a_query(&self) -> ApiResult<Value> {
         if self.body.is_empty() { Ok(Value::Null) } else { json::parse(self.body) }
     }
+}
+
+/// Turns a fixture's alias in a filter into the id that it leads to.
+pub fn use_current_id(workspace: &Workspace, filter: &mut Option<String>) {
+    *filter = filter.as_deref().map(|id| workspace.setup.fixtures.current_text(id).into());
 }

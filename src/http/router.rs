@@ -10,17 +10,19 @@ use axum::response::Response;
 use futures_util::future::BoxFuture;
 use tower::Service;
 
+use super::app::App;
 use super::handling::{Authorization, Handling};
-use super::openapi::{self, Description};
+use super::openapi::Description;
 use super::operation::Operation;
+use super::reply::Later;
 use super::request::Request;
-use super::{arrival, control, inspector, routes};
-use crate::runtime::Mock;
-use crate::wire::error::ApiResult;
+use super::{arrival, control, inspector, openapi, routes};
+use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::Json;
 
 fn operations() -> Vec<Operation> {
-    let description = Operation::new("GET /_mock/openapi.json", "This description", Handling::CONTROL, describe);
+    let description =
+        Operation::without_workspace("GET /_mock/openapi.json", "This description", Handling::CONTROL, describe);
     let mut operations = vec![description.authorization(Authorization::None)];
     operations.extend(routes::operations());
     operations.extend(control::operations());
@@ -28,8 +30,9 @@ fn operations() -> Vec<Operation> {
     operations
 }
 
-fn describe(_: &Request, (): ()) -> ApiResult<Json<Description>> {
-    Ok(Json::of(&openapi::describe(&operations())))
+fn describe(_: &Request, (): ()) -> ApiResult<Later<Description>> {
+    let describing = tokio::task::spawn_blocking(|| Json::of(&openapi::describe(&operations())));
+    Ok(Later(Box::pin(async { describing.await.map_err(|error| ApiError::mock(500, error)) })))
 }
 
 static BY_PATH: LazyLock<BTreeMap<&str, Vec<Operation>>> = LazyLock::new(|| {
@@ -40,12 +43,12 @@ static BY_PATH: LazyLock<BTreeMap<&str, Vec<Operation>>> = LazyLock::new(|| {
     by_path
 });
 
-pub fn router(mock: &Arc<Mock>) -> Router {
+pub fn router(app: &Arc<App>) -> Router {
     let mut router = Router::new();
     for (path, operations) in BY_PATH.iter() {
-        router = router.route_service(path, service(mock, operations));
+        router = router.route_service(path, service(app, operations));
     }
-    router.fallback_service(service(mock, &[]))
+    router.fallback_service(service(app, &[]))
 }
 
 /// Boxed, so that the layers above move a pointer and not the whole future.
@@ -53,12 +56,12 @@ type Serving = BoxFuture<'static, Result<Response, Infallible>>;
 
 /// Serves one path, which has these operations.
 fn service(
-    mock: &Arc<Mock>,
+    app: &Arc<App>,
     operations: &'static [Operation],
 ) -> impl Service<HttpRequest, Response = Response, Error = Infallible, Future = Serving> + Clone + use<> {
-    let mock = mock.clone();
+    let app = app.clone();
     tower::service_fn(move |request| -> Serving {
-        let mock = mock.clone();
-        Box::pin(async move { Ok(arrival::serve(mock, operations, request).await) })
+        let app = app.clone();
+        Box::pin(async move { Ok(arrival::serve(app, operations, request).await) })
     })
 }

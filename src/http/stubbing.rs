@@ -16,9 +16,9 @@ use super::reply::{Download, Either};
 use super::request::Request;
 use super::response::{json_response, set_headers};
 use crate::project::Stub;
-use crate::runtime::Workspace;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::{Json, RawJson};
+use crate::workspace::Workspace;
 
 /// For the routes beside Managed Agents, whose own answers are only stand-ins.
 pub const TAKES_STUBS: Handling = Handling { beta: Beta::Ignored, takes_stubs: true, ..Handling::API };
@@ -29,23 +29,27 @@ static STUBBED: LazyLock<Operation> = LazyLock::new(|| {
 
 /// For a request that no route takes.
 pub fn operation_for(workspace: &Workspace, head: &Parts) -> Option<&'static Operation> {
-    workspace.stubs.lock().covers(head.method.as_str(), head.uri.path()).then(|| &*STUBBED)
+    workspace.stubs.covers(head.method.as_str(), head.uri.path()).then(|| &*STUBBED)
 }
 
-pub fn take_stub(request: &Request) -> ApiResult<Option<Arc<Stub>>> {
-    Ok(request.workspace()?.stubs.lock().take_for(request.head.method.as_str(), request.head.uri.path()))
+pub fn take_stub(workspace: &mut Workspace, request: &Request) -> ApiResult<Option<Arc<Stub>>> {
+    Ok(workspace.stubs.take_for(request.head.method.as_str(), request.head.uri.path()))
 }
 
-pub fn stubbed_or<T: Serialize>(request: &Request, usual: impl FnOnce() -> ApiResult<T>) -> ApiResult<Either<T>> {
-    match take_stub(request)? {
+pub fn stubbed_or<T: Serialize>(
+    workspace: &mut Workspace,
+    request: &Request,
+    usual: impl FnOnce() -> ApiResult<T>,
+) -> ApiResult<Either<T>> {
+    match take_stub(workspace, request)? {
         Some(stub) => Ok(Either::Other(response_of(&stub))),
         None => Ok(Either::Json(Json::of(&usual()?))),
     }
 }
 
-fn answer(request: &Request, _: Unread) -> ApiResult<Download> {
-    let stub =
-        take_stub(request)?.ok_or_else(|| ApiError::mock(404, "the stub for this route has just been removed"))?;
+fn answer(workspace: &mut Workspace, request: &Request, _: Unread) -> ApiResult<Download> {
+    let stub = take_stub(workspace, request)?
+        .ok_or_else(|| ApiError::mock(404, "the stub for this route has just been removed"))?;
     Ok(Download(response_of(&stub)))
 }
 

@@ -4,14 +4,14 @@ use axum::http::Method;
 
 use super::handling::{Authorization, Handling};
 use super::operation::Operation;
-use crate::runtime::control::Redaction;
 use crate::wire::error::ApiError;
+use crate::wire::redact::Redaction;
 
 /// Routes of the real API that the mock lacks, by the segment after `/v1/`.
 const NOT_EMULATED: [&str; 7] =
     ["messages", "complete", "compliance", "oauth", "organizations", "tunnels", "user_profiles"];
 
-/// The journal and the report show these requests too.
+/// The request log and the report show these requests too.
 pub fn handling(path: &str) -> Handling {
     if path.starts_with("/_mock/") {
         return Handling { authorization: Authorization::None, ..Handling::CONTROL };

@@ -2,12 +2,13 @@
 
 pub mod auto;
 mod decide;
-pub mod gate;
+mod level;
 mod overview;
 mod resolve;
 mod unknown;
 
 pub use self::decide::{Attempt, Decision, Fallback, decide};
+pub use self::level::{Level, ToolKey};
 pub use self::overview::{Overview, ToolPolicy};
 pub use self::resolve::{Resolution, ToolKind, ToolName};
 pub use self::unknown::{near_mcp_entry, why_misspelt, why_unknown};

@@ -1,9 +1,9 @@
 //! Every tool of an agent with its policy, and what is valid but probably not meant.
 
-use super::gate::ToolKey;
+use super::level::ToolKey;
 use super::resolve::{Resolution, ToolName, resolve};
 use crate::api::agent::AgentConfig;
-use crate::api::agent::tools::{Origin, Policy, Tool, ToolConfig, ToolSetting};
+use crate::api::agent::tools::{Policy, PolicySource, Tool, ToolConfig, ToolSetting};
 
 pub struct Overview {
     pub tools: Vec<ToolPolicy>,
@@ -39,7 +39,7 @@ impl Overview {
 }
 
 fn missing_mcp_default(server: &str, default: &ToolSetting, configs: &[ToolConfig]) -> Option<String> {
-    if !default.enabled || default.origin != Origin::ToolsetDefault {
+    if !default.enabled || default.source != PolicySource::ToolsetDefault {
         return None;
     }
     let which = if configs.is_empty() { "every call" } else { "every call to a tool with no policy of its own" };
@@ -57,7 +57,7 @@ fn unlikely_mcp_name(ToolConfig { name, .. }: &ToolConfig) -> Option<String> {
 }
 
 fn policy_of_disabled_tool(ToolConfig { name, setting, .. }: &ToolConfig) -> Option<String> {
-    if setting.enabled || setting.origin != Origin::ToolConfig {
+    if setting.enabled || setting.source != PolicySource::ToolConfig {
         return None;
     }
     Some(format!("{name:?} has a policy but is not enabled, so its calls are denied. Add enabled: true."))

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use crate::api::agent::AgentConfig;
-use crate::api::agent::Builtin;
-use crate::api::agent::tools::{Origin, Policy, Tool, ToolSetting};
+use crate::api::agent::tools::{Policy, PolicySource, Tool, ToolSetting};
+use crate::api::agent::{AgentConfig, Builtin};
 
 /// A tool as scenarios and rules name it: `NAME`, or `SERVER/NAME` for an MCP tool.
 #[derive(Debug, Clone, Copy)]
@@ -42,7 +41,7 @@ pub enum ToolKind {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Resolution {
-    Governed(Policy, Origin),
+    Governed(Policy, PolicySource),
     /// A custom tool with no policy: the client alone decides.
     Ungoverned,
     /// Denied before any policy applies.
@@ -57,10 +56,10 @@ impl Resolution {
     /// Where the policy came from, or why there is none.
     pub fn source(self) -> &'static str {
         match self {
-            Self::Governed(_, Origin::ToolsetDefault) => "toolset_default",
-            Self::Governed(_, Origin::DefaultConfig) => "default_config",
-            Self::Governed(_, Origin::ToolConfig) => "configs",
-            Self::Governed(_, Origin::CustomTool) => "custom_tool",
+            Self::Governed(_, PolicySource::ToolsetDefault) => "toolset_default",
+            Self::Governed(_, PolicySource::DefaultConfig) => "default_config",
+            Self::Governed(_, PolicySource::ToolConfig) => "configs",
+            Self::Governed(_, PolicySource::CustomTool) => "custom_tool",
             Self::Ungoverned => "no_policy",
             Self::NotEnabled => "not_enabled",
         }
@@ -69,7 +68,7 @@ impl Resolution {
 
 impl From<ToolSetting> for Resolution {
     fn from(setting: ToolSetting) -> Self {
-        if setting.enabled { Self::Governed(setting.permission_policy, setting.origin) } else { Self::NotEnabled }
+        if setting.enabled { Self::Governed(setting.permission_policy, setting.source) } else { Self::NotEnabled }
     }
 }
 
@@ -103,7 +102,7 @@ fn resolve_mcp(agent: &AgentConfig, server: &str, name: &str) -> Resolution {
 fn resolve_custom(agent: &AgentConfig, wanted: &str) -> Option<Resolution> {
     agent.tools.iter().find_map(|tool| match tool {
         Tool::Custom { name, permission_policy, .. } if name == wanted => Some(match permission_policy {
-            Some(policy) => Resolution::Governed(*policy, Origin::CustomTool),
+            Some(policy) => Resolution::Governed(*policy, PolicySource::CustomTool),
             None => Resolution::Ungoverned,
         }),
         _ => None,

@@ -1,6 +1,6 @@
 //! Tools that an agent does not have at all, as opposed to those that it has disabled.
 
-use super::gate::ToolKey;
+use super::level::ToolKey;
 use super::resolve::ToolName;
 use crate::api::agent::tools::Tool;
 use crate::api::agent::{AgentConfig, Builtin};

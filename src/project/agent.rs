@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::draft::Draft;
-use super::file_error::FileError;
-use super::fixtures::{Fixture, Fixtures};
+use super::body::{Draft, Fixture};
+use super::fixtures::Fixtures;
 use crate::api::agent::model::Model;
 use crate::api::agent::multiagent::{MultiagentParams, Roster};
 use crate::api::agent::tools::misconfigured;
 use crate::api::agent::{Agent, AgentConfig, AgentCreate, AgentReference, review};
 use crate::api::record::{Metadata, Record, Resource};
 use crate::api::skill::Skill;
+use crate::wire::diagnostic::Diagnostic;
 use crate::wire::error::{ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
@@ -22,7 +22,7 @@ use crate::wire::time::Timestamp;
 const MAX_LOCKED_VERSION: i64 = 1_000_000;
 
 /// Adds the agent without its roster, which has to wait until all agents are there.
-pub fn add_agent(fixtures: &mut Fixtures, draft: Draft) -> Result<Option<MultiagentParams>, FileError> {
+pub fn add_agent(fixtures: &mut Fixtures, draft: Draft) -> Result<Option<MultiagentParams>, Diagnostic> {
     let (config, roster, metadata) = draft.located(draft.body.decode::<AgentCreate>()?.into_parts())?;
     // Applications pin the version that they read from the lock file.
     let locked = draft.declaration.locked.as_ref().and_then(|locked| locked.version.as_ref()?.parse().ok());
@@ -78,15 +78,15 @@ pub fn set_roster(
     params: MultiagentParams,
     declared: &HashSet<Id>,
     coordinators: &HashSet<Id>,
-) -> Result<(), FileError> {
+) -> Result<(), Diagnostic> {
     let Some(&index) = fixtures.agent_indexes.get(&id) else { return Ok(()) };
     let (agent, finder) = (&fixtures.agents[index], AgentFinder::new(fixtures, declared));
     let roster = Roster { own: agent.record.reference(), find: &|text, version| finder.find(text, version) };
-    let roster = roster.resolve(params, None).map_err(|error| agent.origin.locate(&error))?;
+    let roster = roster.resolve(params, None).map_err(|error| agent.source_map.locate(&error))?;
     let nested = roster.members().into_iter().find(|member| member.id != id && coordinators.contains(&member.id));
     let refusal = nested.and_then(|member| fixtures.agent(member.id)).map(|member| {
         let problem = format!("the subagent in {} has its own subagents; maximum depth is 1", member.key);
-        agent.origin.locate(&misconfigured(problem).at("multiagent"))
+        agent.source_map.locate(&misconfigured(problem).at("multiagent"))
     });
     let (model, path) = (agent.record.body.config.model.clone(), agent.path().to_owned());
     let (unseen, outside) = finder.finish();
@@ -101,7 +101,7 @@ pub fn set_roster(
 
 pub fn add_stand_in(fixtures: &mut Fixtures, id: Id, model: &Model, named_in: &Path) {
     let warning = format!("no file has the id {id}, so an agent with no tools stands in for it");
-    fixtures.problems.warnings.push(FileError::new(named_in, warning));
+    fixtures.diagnostics.push(Diagnostic::warning(named_in, warning));
     let mut config = AgentConfig::default();
     (config.name, config.model) = (id.to_string(), model.clone());
     let agent = Agent { config: Arc::new(config), multiagent: None, version: 1 };
@@ -111,7 +111,7 @@ pub fn add_stand_in(fixtures: &mut Fixtures, id: Id, model: &Model, named_in: &P
 /// Notes what the service would refuse or may refuse, and the skills that have to be taken on trust.
 pub fn review_agents(fixtures: &mut Fixtures) {
     for agent in &fixtures.agents {
-        agent.note_review(review(&fixtures.session_agent(&agent.record)), &mut fixtures.problems);
+        agent.note_review(review(&fixtures.session_agent(&agent.record)), &mut fixtures.diagnostics);
         let skills = agent.record.body.config.skills.iter();
         fixtures.stand_ins.skills.extend(skills.filter_map(|skill| Id::parse(Skill::PREFIX, skill.id())));
     }

@@ -8,18 +8,19 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::declarations::Declaration;
-use super::file_error::FileError;
 use super::identity::Identity;
 use super::kind::FixtureKind;
 use super::links::{Link, Linked, Links};
 use super::outline::segments;
 use super::paths::{beside, expand_glob, folder_name, is_glob, is_yaml_or_json, stem};
 use super::source_file::SourceFile;
+use crate::api::record::{Metadata, Record, Resource};
 use crate::wire::decode::decode;
-use crate::wire::error::ApiError;
+use crate::wire::diagnostic::{Diagnostic, Locate, Place};
+use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::Object;
 use crate::wire::limits::FILES_IN_A_GLOB;
-use crate::wire::place::{Locate, Place};
+use crate::wire::time::Timestamp;
 use crate::wire::yaml;
 
 /// The lists of an agent in which a path stands for the entries of another file.
@@ -27,18 +28,18 @@ const INCLUDING_LISTS: [&str; 2] = ["tools", "mcp_servers"];
 
 /// Where each part of a body is written.
 #[derive(Debug)]
-pub struct Origin {
+pub struct SourceMap {
     pub source: Arc<SourceFile>,
     /// By the field of an entry that has moved, its file and its field there.
     moved: HashMap<String, (Arc<SourceFile>, String)>,
 }
 
-impl Origin {
+impl SourceMap {
     pub fn new(source: Arc<SourceFile>) -> Self {
         Self { source, moved: HashMap::new() }
     }
 
-    pub fn locate(&self, error: &ApiError) -> FileError {
+    pub fn locate(&self, error: &ApiError) -> Diagnostic {
         let (source, field) = self.find(error.field.as_deref().unwrap_or_default());
         source.locate_at(error, &field)
     }
@@ -55,7 +56,7 @@ impl Origin {
     }
 }
 
-impl Locate for Origin {
+impl Locate for SourceMap {
     fn place(&self, field: &str) -> Place {
         let (source, field) = self.find(field);
         source.place(&field)
@@ -66,7 +67,6 @@ impl Locate for Origin {
 #[derive(Default)]
 pub struct Included {
     files: HashMap<PathBuf, Arc<SourceFile>>,
-    pub flaws: Vec<FileError>,
 }
 
 impl Included {
@@ -74,12 +74,11 @@ impl Included {
         self.files.keys().cloned()
     }
 
-    fn read(&mut self, path: &Path) -> Result<Arc<SourceFile>, FileError> {
+    fn read(&mut self, path: &Path) -> Result<Arc<SourceFile>, Diagnostic> {
         if let Some(source) = self.files.get(path) {
             return Ok(source.clone());
         }
         let source = Arc::new(SourceFile::read(path)?);
-        self.flaws.extend(source.repeated_key.clone());
         self.files.insert(path.into(), source.clone());
         Ok(source)
     }
@@ -87,7 +86,7 @@ impl Included {
 
 pub struct Body {
     value: Value,
-    pub origin: Origin,
+    pub source_map: SourceMap,
 }
 
 impl Body {
@@ -96,13 +95,13 @@ impl Body {
         links: &Links,
         identities: &[Option<Identity>],
         included: &mut Included,
-    ) -> Result<Self, FileError> {
+    ) -> Result<Self, Diagnostic> {
         let Declaration { kind, source, .. } = declaration;
         let mut value = source.single(kind.name())?.clone();
         if let Value::Object(fields) = &mut value {
             complete(fields, *kind, source).map_err(|error| source.locate(&error))?;
         }
-        let mut body = Self { value, origin: Origin::new(source.clone()) };
+        let mut body = Self { value, source_map: SourceMap::new(source.clone()) };
         body.fill_in(links, identities)?;
         for list in INCLUDING_LISTS.into_iter().filter(|_| *kind == FixtureKind::Agent) {
             body.include(list, included)?;
@@ -110,16 +109,18 @@ impl Body {
         Ok(body)
     }
 
-    pub fn decode<Create: DeserializeOwned>(&self) -> Result<Create, FileError> {
-        decode(&self.value).map_err(|error| self.origin.locate(&error))
+    pub fn decode<Create: DeserializeOwned>(&self) -> Result<Create, Diagnostic> {
+        decode(&self.value).map_err(|error| self.source_map.locate(&error))
     }
 
-    fn fill_in(&mut self, links: &Links, identities: &[Option<Identity>]) -> Result<(), FileError> {
-        let source = self.origin.source.clone();
+    fn fill_in(&mut self, links: &Links, identities: &[Option<Identity>]) -> Result<(), Diagnostic> {
+        let source = self.source_map.source.clone();
         for (slot, links) in links {
             let mut entries = Vec::new();
             for Link { field, to } in links {
-                self.origin.moved.insert(format!("{}.{}", slot.field, entries.len()), (source.clone(), field.clone()));
+                self.source_map
+                    .moved
+                    .insert(format!("{}.{}", slot.field, entries.len()), (source.clone(), field.clone()));
                 entries.push(match to {
                     Linked::Entry(entry) => entry.clone(),
                     Linked::Declaration(index, settings) => {
@@ -135,9 +136,9 @@ impl Body {
         Ok(())
     }
 
-    fn include(&mut self, list: &str, included: &mut Included) -> Result<(), FileError> {
+    fn include(&mut self, list: &str, included: &mut Included) -> Result<(), Diagnostic> {
         let Some(Value::Array(entries)) = self.value.get_mut(list) else { return Ok(()) };
-        let (source, moved) = (&self.origin.source, &mut self.origin.moved);
+        let (source, moved) = (&self.source_map.source, &mut self.source_map.moved);
         for (index, entry) in std::mem::take(entries).into_iter().enumerate() {
             let field = format!("{list}.{index}");
             let refusal = |cause: String| source.refuse(&field, &cause);
@@ -214,5 +215,56 @@ fn default_name(kind: FixtureKind, path: &Path) -> String {
         Some((_, rest)) if rest.is_empty() => folder_name(path),
         Some((_, rest)) => rest,
         None => stem(path),
+    }
+}
+
+pub struct Draft<'a> {
+    pub declaration: &'a Declaration,
+    pub identity: Identity,
+    pub body: Body,
+}
+
+impl Draft<'_> {
+    /// Gives a refusal its file and line.
+    pub fn located<T>(&self, result: ApiResult<T>) -> Result<T, Diagnostic> {
+        result.map_err(|error| self.body.source_map.locate(&error))
+    }
+
+    pub fn into_fixture<T: Resource>(self, resource: T, metadata: Metadata) -> Result<Fixture<T>, Diagnostic> {
+        Ok(Fixture {
+            record: self.located(Record::new(self.identity.id, Timestamp(0), metadata, resource))?,
+            key: self.declaration.key.clone(),
+            source_map: Arc::new(self.body.source_map),
+            is_id_given: self.identity.is_given,
+            unseen: Vec::new(),
+        })
+    }
+}
+
+#[derive(Debug)]
+pub struct Fixture<T> {
+    /// Its times are set when a workspace copies it.
+    pub record: Record<T>,
+    /// Its path within its folder.
+    pub key: String,
+    pub(super) source_map: Arc<SourceMap>,
+    pub(super) is_id_given: bool,
+    /// The agents that it names and that no file shows, or not in the version that it pins.
+    pub(super) unseen: Vec<String>,
+}
+
+impl<T> Fixture<T> {
+    pub fn path(&self) -> &Path {
+        &self.source_map.source.path
+    }
+
+    /// Notes what the service would refuse of it, or may refuse.
+    pub(super) fn note_review(&self, review: ApiResult<Vec<String>>, diagnostics: &mut Vec<Diagnostic>) {
+        match review {
+            Ok(warnings) => {
+                diagnostics.extend(warnings.iter().map(|warning| Diagnostic::warning(self.path(), warning)))
+            }
+            Err(error) => diagnostics.push(self.source_map.locate(&error).refused_by_the_service()),
+        }
     }
 }

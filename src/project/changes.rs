@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::fixtures::{Fixture, Fixtures};
+use super::body::Fixture;
+use super::fixtures::Fixtures;
 use super::lock::locks_at_and_above;
 use super::skill::list_files;
 use super::walk::Walk;

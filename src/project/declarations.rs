@@ -4,15 +4,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::file_error::FileError;
 use super::kind::FixtureKind;
 use super::lock::{Locked, Locks, locks_at_and_above};
 use super::paths::{absolute, file_name, identity_of, relative};
-use super::problems::{Problems, Standing};
-use super::recognize::{Recognition, is_expectations_file, kind_of_named, recognize};
+use super::recognize::{Recognition, kind_of_named, recognize};
 use super::source_file::SourceFile;
 use super::walk::{FoundFile, Walk, is_skill_folder};
 use crate::api::skill::MANIFEST_FILE;
+use crate::wire::diagnostic::Diagnostic;
 
 pub struct Declaration {
     pub kind: FixtureKind,
@@ -21,21 +20,23 @@ pub struct Declaration {
     pub key: String,
     /// The index of its root, among the paths that the user gave.
     pub root: usize,
-    pub standing: Standing,
+    /// It lies below a top folder such as `agents/`, was named by itself, or is named by such a file. Of files that
+    /// share a name, such a one gets the id that is derived from the name alone.
+    pub has_priority: bool,
     pub locked: Option<Locked>,
 }
 
 #[derive(Default)]
 pub struct Declarations {
     pub all: Vec<Declaration>,
-    pub problems: Problems,
+    pub diagnostics: Vec<Diagnostic>,
     /// The index of the last file that the user named by itself.
     pub named: Option<usize>,
     roots: Vec<PathBuf>,
     pub locks: Locks,
     /// By the identity of a file, and by each path that has led to it.
     indexes: HashMap<PathBuf, usize>,
-    skipped: Vec<FileError>,
+    skipped: Vec<Diagnostic>,
 }
 
 impl Declarations {
@@ -44,7 +45,7 @@ impl Declarations {
         let mut found = Self::default();
         for path in paths {
             let added = if path.is_dir() { found.add_folder(path) } else { found.add_named_file(path, None) };
-            found.problems.errors.extend(added.err());
+            found.diagnostics.extend(added.err());
         }
         found
     }
@@ -52,13 +53,13 @@ impl Declarations {
     pub fn of_sources(sources: Vec<(FixtureKind, SourceFile)>) -> Self {
         let mut found = Self { roots: vec![PathBuf::new()], ..Self::default() };
         for (kind, source) in sources {
-            found.named = Some(found.declare(kind, source, 0, Standing::Format1));
+            found.named = Some(found.declare(kind, source, 0, true));
         }
         found
     }
 
     /// Those that no reference has led to after all.
-    pub fn take_skipped(&mut self) -> Vec<FileError> {
+    pub fn take_skipped(&mut self) -> Vec<Diagnostic> {
         let skipped = std::mem::take(&mut self.skipped).into_iter();
         skipped.filter(|skipped| self.index_of(&skipped.place.path).is_none()).collect()
     }
@@ -67,76 +68,65 @@ impl Declarations {
         self.indexes.get(path).or_else(|| self.indexes.get(&identity_of(path))).copied()
     }
 
-    fn add_root(&mut self, folder: &Path, more_locks: &[PathBuf], standing: Standing) -> usize {
+    fn add_root(&mut self, folder: &Path, more_locks: &[PathBuf]) -> usize {
         for lock in locks_at_and_above(folder).iter().chain(more_locks) {
-            if let Err(error) = self.locks.read(lock) {
-                self.problems.add(error, standing);
-            }
+            self.diagnostics.extend(self.locks.read(lock).err());
         }
         self.roots.push(folder.into());
         self.roots.len() - 1
     }
 
     /// With no `kind`, the file has to show which it is.
-    pub fn add_named_file(&mut self, path: &Path, kind: Option<FixtureKind>) -> Result<(), FileError> {
-        let root = self.add_root(path.parent().unwrap_or(path), &[], Standing::BesideFormat1);
+    pub fn add_named_file(&mut self, path: &Path, kind: Option<FixtureKind>) -> Result<(), Diagnostic> {
+        let root = self.add_root(path.parent().unwrap_or(path), &[]);
         let source = SourceFile::read(path)?;
         let kind = match kind.or(self.locks.of_file(path).map(|locked| locked.kind)) {
             Some(kind) => kind,
             None if file_name(path) == MANIFEST_FILE => FixtureKind::Skill,
             None => kind_of_named(&source)?,
         };
-        self.named = Some(self.declare_path(kind, path, Some(source), root, Standing::Format1)?);
+        self.named = Some(self.declare_path(kind, path, Some(source), root, true)?);
         Ok(())
     }
 
-    fn add_folder(&mut self, folder: &Path) -> Result<(), FileError> {
+    fn add_folder(&mut self, folder: &Path) -> Result<(), Diagnostic> {
         let walk = Walk::of(folder)?;
-        let has_format_1 = walk.files.iter().any(|file| file.home.is_some());
-        let standing = if has_format_1 { Standing::BesideFormat1 } else { Standing::New };
-        let root = self.add_root(folder, &walk.locks, standing);
-        if is_skill_folder(folder) && !has_format_1 {
-            return self.declare_path(FixtureKind::Skill, folder, None, root, standing).map(drop);
+        let root = self.add_root(folder, &walk.locks);
+        if is_skill_folder(folder) && walk.files.iter().all(|file| file.top_folder.is_none()) {
+            return self.declare_path(FixtureKind::Skill, folder, None, root, false).map(drop);
         }
-        let (declared, errors) = (self.all.len(), self.problems.errors.len());
+        let (declared, errors) = (self.all.len(), self.diagnostics.len());
         self.skipped.extend(walk.skipped);
         let mut is_any_taken = false;
         for file in &walk.files {
-            is_any_taken |= self.add_found_file(file, root, standing);
+            is_any_taken |= self.add_found_file(file, root);
         }
         let inside = |locked: &&Locked| absolute(&locked.path).starts_with(absolute(folder)) && locked.path.exists();
         let locked = self.locks.entries().iter().filter(inside).map(|locked| (locked.kind, locked.path.clone()));
         let skills = walk.skills.into_iter().map(|skill| (FixtureKind::Skill, skill));
         for (kind, path) in skills.chain(locked).collect::<Vec<_>>() {
-            if let Err(error) = self.declare_path(kind, &path, None, root, standing) {
-                self.problems.add(error, standing);
-            }
+            let declared = self.declare_path(kind, &path, None, root, false);
+            self.diagnostics.extend(declared.err());
         }
         let is_empty = folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-        if !is_any_taken && !is_empty && (self.all.len(), self.problems.errors.len()) == (declared, errors) {
+        if !is_any_taken && !is_empty && (self.all.len(), self.diagnostics.len()) == (declared, errors) {
             let places = "agents/, environments/, scenarios/, agent.md, environment.yaml and evaluator.yaml";
-            return Err(FileError::new(folder, format_args!("found no fixtures; they go in such places as {places}")));
+            return Err(Diagnostic::error(
+                folder,
+                format_args!("found no fixtures; they go in such places as {places}"),
+            ));
         }
         Ok(())
     }
 
     /// Says whether it is taken.
-    fn add_found_file(&mut self, file: &FoundFile, root: usize, standing: Standing) -> bool {
-        // A server that started without its expectations would pass what it is there to fail.
-        let is_gate = is_expectations_file(&file.path) && file.home.is_none();
-        let standing = match file.home {
-            Some(_) => Standing::Format1,
-            None if is_gate => Standing::New,
-            None => standing,
-        };
+    fn add_found_file(&mut self, file: &FoundFile, root: usize) -> bool {
         match recognize(file) {
             Recognition::Taken(kind, source) => {
-                let standing =
-                    if standing == Standing::Format1 && file.home != Some(kind) { Standing::New } else { standing };
-                self.declare(kind, source, root, standing);
+                self.declare(kind, source, root, file.top_folder == Some(kind));
                 return true;
             }
-            Recognition::Broken(error) => self.problems.add(error, standing),
+            Recognition::Broken(error) => self.diagnostics.push(error),
             Recognition::Skipped(why) => self.skipped.push(why),
             Recognition::Unrelated => {}
         }
@@ -144,18 +134,17 @@ impl Declarations {
     }
 
     /// A resource is declared once, however many paths lead to it.
-    fn declare(&mut self, kind: FixtureKind, source: SourceFile, root: usize, standing: Standing) -> usize {
+    fn declare(&mut self, kind: FixtureKind, source: SourceFile, root: usize, has_priority: bool) -> usize {
         let identity = identity_of(&source.path);
         let is_once_only = kind.prefix().is_some() || kind == FixtureKind::Expectations;
         if let Some(&index) = self.indexes.get(&identity).filter(|_| is_once_only) {
-            self.all[index].standing = self.all[index].standing.min(standing);
+            self.all[index].has_priority |= has_priority;
             return index;
         }
         self.indexes.insert(identity, self.all.len());
-        self.problems.flaws.extend(source.repeated_key.clone());
         let locked = self.locks.of_file(&source.path).filter(|locked| locked.kind == kind).cloned();
         let key = relative(&self.roots[root].join("."), &source.path);
-        self.all.push(Declaration { kind, source: Arc::new(source), key, root, standing, locked });
+        self.all.push(Declaration { kind, source: Arc::new(source), key, root, has_priority, locked });
         self.all.len() - 1
     }
 
@@ -166,18 +155,18 @@ impl Declarations {
         path: &Path,
         source: Option<SourceFile>,
         root: usize,
-        standing: Standing,
-    ) -> Result<usize, FileError> {
+        has_priority: bool,
+    ) -> Result<usize, Diagnostic> {
         let is_manifest = kind == FixtureKind::Skill && file_name(path) == MANIFEST_FILE;
         let path = if is_manifest { &path.with_file_name(".") } else { path };
         let index = match (self.index_of(path), source) {
             (Some(index), _) => index,
-            _ if kind == FixtureKind::Skill => self.declare(kind, SourceFile::blank(path), root, standing),
-            (None, Some(source)) => self.declare(kind, source, root, standing),
-            (None, None) => self.declare(kind, SourceFile::read(path)?, root, standing),
+            _ if kind == FixtureKind::Skill => self.declare(kind, SourceFile::blank(path), root, has_priority),
+            (None, Some(source)) => self.declare(kind, source, root, has_priority),
+            (None, None) => self.declare(kind, SourceFile::read(path)?, root, has_priority),
         };
         self.indexes.insert(path.into(), index);
-        self.all[index].standing = self.all[index].standing.min(standing);
+        self.all[index].has_priority |= has_priority;
         Ok(index)
     }
 }

@@ -5,12 +5,10 @@ use std::collections::HashSet;
 use serde_json::json;
 
 use super::agent::{AgentFinder, add_stand_in};
-use super::draft::Draft;
-use super::file_error::FileError;
-use super::fixtures::{Fixture, Fixtures};
+use super::body::{Draft, Fixture};
+use super::fixtures::Fixtures;
 use crate::api::agent::model::{Model, Switch};
 use crate::api::deployment::{Deployment, DeploymentCreate};
-use crate::api::doubt::Doubts;
 use crate::api::environment::{EnvironmentCreate, Sandbox};
 use crate::api::memory::MemoryStore;
 use crate::api::record::{Metadata, Record, Resource, Stamp};
@@ -18,6 +16,7 @@ use crate::api::session::mount::{Mount, MountLookup, MountParams};
 use crate::api::session::{SessionSpec, fit};
 use crate::api::vault::Vault;
 use crate::wire::decode::decode;
+use crate::wire::diagnostic::Diagnostic;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
@@ -25,7 +24,7 @@ use crate::wire::time::Timestamp;
 const STAND_IN_MODEL: &str = "claude-opus-5-5";
 
 /// `declared` are the ids of all the files, also of those that did not load.
-pub fn add_deployment(fixtures: &mut Fixtures, draft: Draft, declared: &HashSet<Id>) -> Result<(), FileError> {
+pub fn add_deployment(fixtures: &mut Fixtures, draft: Draft, declared: &HashSet<Id>) -> Result<(), Diagnostic> {
     let finder = AgentFinder::new(fixtures, declared);
     let create: DeploymentCreate = draft.body.decode()?;
     let (mut deployment, metadata) = draft.located(create.into_parts(&|id, pin| finder.find(id, pin), Timestamp(0)))?;
@@ -37,8 +36,8 @@ pub fn add_deployment(fixtures: &mut Fixtures, draft: Draft, declared: &HashSet<
     for agent in outside {
         add_stand_in(fixtures, agent, &model, fixture.path());
     }
-    add_stand_ins(fixtures, &fixture, declared).map_err(|error| fixture.origin.locate(&error))?;
-    fixture.note_review(review(fixtures, &fixture.record), &mut fixtures.problems);
+    add_stand_ins(fixtures, &fixture, declared).map_err(|error| fixture.source_map.locate(&error))?;
+    fixture.note_review(review(fixtures, &fixture.record), &mut fixtures.diagnostics);
     fixtures.deployments.push(fixture);
     Ok(())
 }
@@ -76,7 +75,7 @@ fn add_stand_ins(fixtures: &mut Fixtures, fixture: &Fixture<Deployment>, declare
 }
 
 /// The service refuses bad resources when a deployment is saved. Whether it looks further than that is unknown.
-fn review(fixtures: &Fixtures, record: &Record<Deployment>) -> ApiResult<Doubts> {
+fn review(fixtures: &Fixtures, record: &Record<Deployment>) -> ApiResult<Vec<String>> {
     let deployment = &record.body;
     let mut mounts = Vec::new();
     for (index, params) in deployment.resources.iter().enumerate() {

@@ -1,26 +1,23 @@
-//! What a project's files define.
+//! What a project's files define, and the same as the permission gate sees it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::body::Origin;
-use super::file_error::FileError;
-use super::problems::Problems;
+use super::body::Fixture;
 use super::stub::Stub;
 use crate::api::agent::{Agent, SessionAgent, ThreadAgent};
 use crate::api::deployment::Deployment;
-use crate::api::doubt::Doubts;
 use crate::api::environment::Environment;
 use crate::api::memory::MemoryStore;
 use crate::api::record::{Record, Resource};
 use crate::api::skill::Skill;
 use crate::api::vault::Vault;
 use crate::engine::Settings;
+use crate::gate::{Declared, Deployed, Expectations, Project, Reach};
+use crate::model::Scenario;
 use crate::permission::auto::AutoRule;
-use crate::permission::gate::Expectations;
-use crate::scenario::Scenario;
-use crate::wire::error::ApiResult;
+use crate::wire::diagnostic::{Diagnostic, Subject};
 use crate::wire::id::Id;
 
 #[derive(Debug, Default)]
@@ -41,22 +38,11 @@ pub struct Fixtures {
     /// By an alias, the id that it leads to.
     pub aliases: Arc<BTreeMap<Id, Id>>,
     pub named: Option<Named>,
-    pub problems: Problems,
+    /// With an error among them, the server does not start.
+    pub diagnostics: Vec<Diagnostic>,
     /// The files and skill folders that were read.
     pub sources: Vec<PathBuf>,
     pub(super) agent_indexes: HashMap<Id, usize>,
-}
-
-#[derive(Debug)]
-pub struct Fixture<T> {
-    /// Its times are set when a workspace copies it.
-    pub record: Record<T>,
-    /// Its path within its folder.
-    pub key: String,
-    pub(super) origin: Arc<Origin>,
-    pub(super) is_id_given: bool,
-    /// The agents that it names and that no file shows, or not in the version that it pins.
-    pub(super) unseen: Vec<String>,
 }
 
 /// A file that the user named by itself.
@@ -76,20 +62,6 @@ pub struct StandIns {
     pub vaults: BTreeMap<Id, Record<Vault>>,
     /// These are only taken on trust.
     pub skills: BTreeSet<Id>,
-}
-
-impl<T> Fixture<T> {
-    pub fn path(&self) -> &Path {
-        &self.origin.source.path
-    }
-
-    /// Notes what the service would refuse of it, or may refuse.
-    pub(super) fn note_review(&self, review: ApiResult<Doubts>, problems: &mut Problems) {
-        match review {
-            Ok(doubts) => problems.warnings.extend(doubts.iter().map(|doubt| FileError::new(self.path(), doubt))),
-            Err(error) => problems.refusals.push(self.origin.locate(&error)),
-        }
-    }
 }
 
 impl Fixtures {
@@ -115,5 +87,41 @@ impl Fixtures {
             Ok(found.ok_or_else(|| Agent::not_found(member.id.as_str()))?.body.config.clone())
         });
         with_roster.unwrap_or(SessionAgent { primary, multiagent: None })
+    }
+}
+
+impl Fixtures {
+    pub fn project(&self) -> Project {
+        let agent = |agent: &Fixture<Agent>| declared(agent, &agent.record.body.config.name, self.reach(agent));
+        let environment =
+            |found: &Fixture<Environment>| declared(found, &found.record.body.name, found.record.body.clone());
+        let stores = self.memory_stores.iter().map(|store| declared(store, &store.record.body.name, ()));
+        let vaults = self.vaults.iter().map(|vault| declared(vault, &vault.record.body.display_name, ()));
+        Project::new(
+            self.agents.iter().map(agent).collect(),
+            self.environments.iter().map(environment).collect(),
+            self.deployments.iter().map(deployed).collect(),
+            stores.chain(vaults).collect(),
+        )
+    }
+
+    pub fn reach(&self, agent: &Fixture<Agent>) -> Reach {
+        Reach { unseen: agent.unseen.clone(), ..Reach::of(&self.session_agent(&agent.record)) }
+    }
+}
+
+fn deployed(fixture: &Fixture<Deployment>) -> Declared<Deployed> {
+    let deployed = Deployed { deployment: fixture.record.body.clone(), unseen_agent: fixture.unseen.first().cloned() };
+    declared(fixture, &fixture.record.body.name, deployed)
+}
+
+fn declared<T: Resource, Body>(fixture: &Fixture<T>, name: &str, body: Body) -> Declared<Body> {
+    Declared {
+        id: fixture.record.id,
+        is_id_given: fixture.is_id_given,
+        key: fixture.key.clone(),
+        subject: Subject { kind: T::TYPE, name: name.into() },
+        file: fixture.source_map.clone(),
+        body,
     }
 }

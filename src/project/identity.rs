@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use super::declarations::Declaration;
-use super::file_error::FileError;
 use super::kind::FixtureKind;
 use super::paths::{absolute, stem};
-use super::problems::{Problems, Standing};
+use crate::wire::diagnostic::Diagnostic;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::{Id, Prefix};
 
@@ -14,14 +13,14 @@ use crate::wire::id::{Id, Prefix};
 pub struct Identity {
     pub id: Id,
     pub is_given: bool,
-    /// A second id that leads to it. Users have kept the derived one since before lock files were read.
+    /// A second id that leads to it. A lock file takes no id away, since users keep the derived one too.
     pub alias: Option<Id>,
 }
 
 /// One for each declaration. What is no resource has none, and nor has a resource whose id is bad or taken.
-pub fn identify(declarations: &[Declaration], problems: &mut Problems) -> Vec<Option<Identity>> {
+pub fn identify(declarations: &[Declaration], diagnostics: &mut Vec<Diagnostic>) -> Vec<Option<Identity>> {
     let mut order: Vec<usize> = (0..declarations.len()).collect();
-    order.sort_by_key(|index| declarations[*index].standing);
+    order.sort_by_key(|index| !declarations[*index].has_priority);
     let namesakes = Namesakes::of(declarations);
     let mut owners = Owners { declarations, by_id: HashMap::new() };
     let mut identities = vec![None; declarations.len()];
@@ -30,7 +29,7 @@ pub fn identify(declarations: &[Declaration], problems: &mut Problems) -> Vec<Op
         let Some(prefix) = declaration.kind.prefix() else { continue };
         match own_identity(declaration, prefix, &namesakes).and_then(|own| owners.claim(own.id, index).map(|()| own)) {
             Ok(own) => identities[index] = Some(own),
-            Err(error) => problems.add(declaration.source.locate(&error), declaration.standing),
+            Err(error) => diagnostics.push(declaration.source.locate(&error)),
         }
     }
     for index in order {
@@ -38,7 +37,7 @@ pub fn identify(declarations: &[Declaration], problems: &mut Problems) -> Vec<Op
         if locked.id == own.id {
             own.is_given = true;
         } else if let Err(error) = owners.claim(locked.id, index) {
-            problems.flaws.push(FileError::new(&declarations[index].source.path, format_args!("its locked {error}")));
+            diagnostics.push(Diagnostic::error(&declarations[index].source.path, format_args!("its locked {error}")));
         } else if own.is_given {
             own.alias = Some(locked.id);
         } else {
@@ -75,14 +74,14 @@ impl Owners<'_> {
     }
 }
 
-/// For each kind and name, the standings of the files that would derive their id from it.
-struct Namesakes(HashMap<(FixtureKind, String), Vec<Standing>>);
+/// For each kind and name, whether each file that would derive its id from it has priority.
+struct Namesakes(HashMap<(FixtureKind, String), Vec<bool>>);
 
 impl Namesakes {
     fn of(declarations: &[Declaration]) -> Self {
-        let mut by_name: HashMap<_, Vec<Standing>> = HashMap::new();
+        let mut by_name: HashMap<_, Vec<bool>> = HashMap::new();
         for declaration in declarations.iter().filter(|declaration| declaration.source.value.get("id").is_none()) {
-            by_name.entry(Self::key(declaration)).or_default().push(declaration.standing);
+            by_name.entry(Self::key(declaration)).or_default().push(declaration.has_priority);
         }
         Self(by_name)
     }
@@ -93,11 +92,11 @@ impl Namesakes {
 
     /// Users keep these ids, so neither form may change.
     fn name_for_id(&self, declaration: &Declaration) -> String {
-        let Declaration { kind, key, root, standing, .. } = declaration;
+        let Declaration { kind, key, root, has_priority, .. } = declaration;
         let (_, name) = Self::key(declaration);
         let all = self.0.get(&(*kind, name.clone())).map_or(&[][..], Vec::as_slice);
-        if *standing == Standing::Format1 {
-            let is_alone = all.iter().filter(|other| **other == Standing::Format1).count() == 1;
+        if *has_priority {
+            let is_alone = all.iter().filter(|other| **other).count() == 1;
             return if is_alone { name } else { format!("./{key}") };
         }
         // A name such as `a/environment.yaml` will soon have a namesake, and its id should not change then.

@@ -35,8 +35,8 @@ impl FixtureKind {
     /// The resources that are one file each.
     pub(super) const IN_A_FILE: [Self; 5] =
         [Self::Agent, Self::Environment, Self::MemoryStore, Self::Deployment, Self::Vault];
-    /// Those of the first release, which read a folder of each at the top, with all that is below it.
-    pub(super) const OF_FORMAT_1: [Self; 4] = [Self::Agent, Self::Environment, Self::Scenario, Self::Rules];
+    /// A folder of each at the top of a project, such as `agents/`, gives its kind to files at any depth below it.
+    pub(super) const WITH_A_TOP_FOLDER: [Self; 4] = [Self::Agent, Self::Environment, Self::Scenario, Self::Rules];
 
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -125,7 +125,7 @@ impl FixtureKind {
         })
     }
 
-    pub(super) fn of_format_1_folder(folder: &Path) -> Option<Self> {
-        Self::OF_FORMAT_1.into_iter().find(|kind| kind.folder() == file_name(folder))
+    pub(super) fn of_top_folder(folder: &Path) -> Option<Self> {
+        Self::WITH_A_TOP_FOLDER.into_iter().find(|kind| kind.folder() == file_name(folder))
     }
 }

@@ -6,16 +6,15 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::declarations::{Declaration, Declarations};
-use super::file_error::FileError;
 use super::kind::FixtureKind;
 use super::paths::{beside, expand_glob, file_name, is_glob, stem};
-use super::problems::Standing;
 use super::recognize::{Recognition, recognize};
-use super::reference::{Reference, Slot, Target, slots_of};
+use super::reference::{Reference, ReferenceTarget, Slot, slots_of};
 use super::source_file::SourceFile;
 use super::walk::{FoundFile, is_skill_folder};
 use crate::api::record::Resource;
 use crate::api::skill::{MANIFEST_FILE, Skill};
+use crate::wire::diagnostic::Diagnostic;
 use crate::wire::id::Id;
 use crate::wire::json::Object;
 use crate::wire::limits::FILES_IN_A_GLOB;
@@ -37,7 +36,7 @@ pub enum Linked {
 }
 
 /// One result for each declaration, also for those that this adds.
-pub fn follow_all(declarations: &mut Declarations) -> Vec<Result<Links, FileError>> {
+pub fn follow_all(declarations: &mut Declarations) -> Vec<Result<Links, Diagnostic>> {
     let mut all = Vec::new();
     while let Some(Declaration { kind, source, .. }) = declarations.all.get(all.len()) {
         let (slots, source) = (slots_of(*kind), source.clone());
@@ -53,7 +52,7 @@ struct Follower<'a> {
 }
 
 impl Follower<'_> {
-    fn follow_slots(&mut self, slots: &[Slot]) -> Result<Links, FileError> {
+    fn follow_slots(&mut self, slots: &[Slot]) -> Result<Links, Diagnostic> {
         let source = self.source.clone();
         let mut filled = Links::new();
         for &slot in slots {
@@ -76,7 +75,7 @@ impl Follower<'_> {
         Ok(filled)
     }
 
-    fn follow(&mut self, slot: Slot, field: &str, entry: &Value) -> Result<Vec<Linked>, FileError> {
+    fn follow(&mut self, slot: Slot, field: &str, entry: &Value) -> Result<Vec<Linked>, Diagnostic> {
         let Some(Reference { target, settings }) =
             slot.reference(entry).map_err(|cause| self.source.refuse(field, cause))?
         else {
@@ -84,31 +83,25 @@ impl Follower<'_> {
             return Ok(vec![Linked::Entry(entry.clone())]);
         };
         let id = match target {
-            Target::Id(id) => {
+            ReferenceTarget::Id(id) => {
                 self.declare_locked(slot, id);
                 id.into()
             }
-            Target::Url(url) if slot.kind == FixtureKind::Skill => {
+            ReferenceTarget::Url(url) if slot.kind == FixtureKind::Skill => {
                 self.declarations.locks.id_of_url(url).unwrap_or_else(|| id_of_unread_skill(url)).to_string()
             }
-            Target::Url(_) => return Err(self.source.refuse(field, "only a skill can be named by a URL")),
-            Target::Path(text) => match self.paths_named(slot, text) {
-                Ok(paths) => return paths.iter().map(|path| self.link(slot, field, path, &settings)).collect(),
-                // The first release never looked for a skill.
-                Err(cause) if slot.kind == FixtureKind::Skill => {
-                    let flaw = self.source.refuse(field, &cause);
-                    self.declarations.problems.flaws.push(flaw);
-                    id_of_unread_skill(text).to_string()
-                }
-                Err(cause) => return Err(self.source.refuse(field, &cause)),
-            },
+            ReferenceTarget::Url(_) => return Err(self.source.refuse(field, "only a skill can be named by a URL")),
+            ReferenceTarget::Path(text) => {
+                let paths = self.paths_named(slot, text).map_err(|cause| self.source.refuse(field, &cause))?;
+                return paths.iter().map(|path| self.link(slot, field, path, &settings)).collect();
+            }
         };
         Ok(vec![Linked::Entry(slot.entry(&id, settings))])
     }
 
-    fn link(&mut self, slot: Slot, field: &str, path: &Path, settings: &Object) -> Result<Linked, FileError> {
-        let Declaration { root, standing, .. } = self.declarations.all[self.from];
-        let index = self.declarations.declare_path(slot.kind, path, None, root, standing)?;
+    fn link(&mut self, slot: Slot, field: &str, path: &Path, settings: &Object) -> Result<Linked, Diagnostic> {
+        let Declaration { root, has_priority, .. } = self.declarations.all[self.from];
+        let index = self.declarations.declare_path(slot.kind, path, None, root, has_priority)?;
         let kind = self.declarations.all[index].kind;
         if kind != slot.kind {
             return Err(self
@@ -148,7 +141,7 @@ impl Follower<'_> {
             return self.declarations.all[index].kind == wanted;
         }
         path.is_file()
-            && match recognize(&FoundFile { path: path.into(), home: None, depth: 1 }) {
+            && match recognize(&FoundFile { path: path.into(), top_folder: None, depth: 1 }) {
                 Recognition::Taken(kind, _) => kind == wanted,
                 // It is taken, so that its error shows.
                 Recognition::Broken(_) => true,
@@ -161,8 +154,8 @@ impl Follower<'_> {
         let locked = slot.kind.prefix().and_then(|prefix| self.declarations.locks.of_id(Id::parse(prefix, id)?));
         let Some(path) = locked.map(|locked| locked.path.clone()).filter(|path| path.exists()) else { return };
         let root = self.declarations.all[self.from].root;
-        let declared = self.declarations.declare_path(slot.kind, &path, None, root, Standing::BesideFormat1);
-        self.declarations.problems.flaws.extend(declared.err());
+        let declared = self.declarations.declare_path(slot.kind, &path, None, root, false);
+        self.declarations.diagnostics.extend(declared.err());
     }
 }
 

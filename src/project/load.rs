@@ -7,16 +7,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::agent::{add_agent, review_agents, set_roster};
-use super::body::{Body, Included};
+use super::body::{Body, Draft, Fixture, Included};
 use super::declarations::{Declaration, Declarations};
 use super::deployment::add_deployment;
-use super::draft::Draft;
-use super::file_error::FileError;
-use super::fixtures::{Fixture, Fixtures, Named};
+use super::fixtures::{Fixtures, Named};
 use super::identity::{Identity, identify};
 use super::kind::FixtureKind;
 use super::links::{Links, follow_all};
-use super::problems::Standing;
 use super::skill::read_skill;
 use super::source_file::SourceFile;
 use super::stub::Stub;
@@ -25,32 +22,25 @@ use crate::api::agent::multiagent::MultiagentParams;
 use crate::api::environment::EnvironmentCreate;
 use crate::api::memory::{MemoryStore, MemoryStoreCreate};
 use crate::api::vault::{Vault, VaultCreate};
+use crate::model;
 use crate::permission::auto::{AutoRule, RuleFile};
-use crate::scenario;
 use crate::wire::decode::decode;
+use crate::wire::diagnostic::{Diagnostic, SKIPPED_FILE};
 use crate::wire::error::{ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::pattern::Compiler;
 use crate::wire::yaml;
 
-/// A folder, or one file alone. It loads what it can, and notes the rest as problems.
+/// A folder, or one file alone. It loads what it can, and notes the rest as diagnostics.
 pub fn load(path: &Path) -> Fixtures {
     build(Declarations::of_paths(&[path.into()]))
 }
 
 pub fn load_folders(folders: &[PathBuf]) -> Result<Fixtures, String> {
     if let Some(file) = folders.iter().find(|path| path.is_file()) {
-        return Err(FileError::new(file, "this is a file; give the folder that it lies in").to_string());
+        return Err(Diagnostic::error(file, "this is a file; give the folder that it lies in").to_string());
     }
     build(Declarations::of_paths(folders)).without_errors()
-}
-
-/// A flaw that `old` does not have is an error here: the server is running, and has fixtures that are whole.
-pub fn reload_folders(folders: &[PathBuf], old: &Fixtures) -> Result<Fixtures, String> {
-    let mut new = load_folders(folders)?;
-    let is_new = |flaw: &mut FileError| old.problems.flaws.iter().all(|known| known.place.path != flaw.place.path);
-    new.problems.errors = new.problems.flaws.extract_if(.., is_new).collect();
-    new.without_errors()
 }
 
 /// With what the file names. The folders may define more of its roster.
@@ -67,11 +57,16 @@ pub fn load_sources(sources: Vec<(FixtureKind, SourceFile)>) -> Result<Fixtures,
 
 impl Fixtures {
     fn without_errors(self) -> Result<Self, String> {
-        if self.problems.errors.is_empty() {
+        if self.errors().next().is_none() {
             return Ok(self);
         }
-        let lines = self.problems.errors.iter().chain(&self.problems.skipped).map(FileError::to_string);
-        Err(lines.collect::<Vec<_>>().join("\n"))
+        // A skipped file is often what an error misses.
+        let skipped = self.diagnostics.iter().filter(|diagnostic| diagnostic.rule == SKIPPED_FILE);
+        Err(self.errors().chain(skipped).map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error())
     }
 
     /// The agent whose file the user named.
@@ -83,13 +78,14 @@ impl Fixtures {
 
 fn build(mut declarations: Declarations) -> Fixtures {
     let links = follow_all(&mut declarations);
-    declarations.problems.skipped = declarations.take_skipped();
-    let Declarations { all, mut problems, named, .. } = declarations;
-    let identities = identify(&all, &mut problems);
+    let skipped = declarations.take_skipped();
+    let Declarations { all, mut diagnostics, named, .. } = declarations;
+    diagnostics.extend(skipped);
+    let identities = identify(&all, &mut diagnostics);
     let aliases = identities.iter().flatten().filter_map(|identity| Some((identity.alias?, identity.id))).collect();
     let named = named.map(|index| Named { key: all[index].key.clone(), id: identities[index].map(|own| own.id) });
     let mut builder = Builder {
-        fixtures: Fixtures { aliases: Arc::new(aliases), named, problems, ..Fixtures::default() },
+        fixtures: Fixtures { aliases: Arc::new(aliases), named, diagnostics, ..Fixtures::default() },
         declared: identities.iter().flatten().map(|identity| identity.id).collect(),
         identities: &identities,
         included: Included::default(),
@@ -102,10 +98,11 @@ fn build(mut declarations: Declarations) -> Fixtures {
     builder.add_all(up_to_agents, &links);
     builder.finish_agents();
     builder.add_all(others, &links);
-    let Builder { mut fixtures, mut included, .. } = builder;
+    let Builder { mut fixtures, included, .. } = builder;
     fixtures.sources = all.iter().map(|found| found.source.path.clone()).chain(included.paths()).collect();
-    fixtures.problems.flaws.append(&mut included.flaws);
-    fixtures.problems.drop_repeats();
+    // A bad file is met again by each file that names it.
+    let mut seen = HashSet::new();
+    fixtures.diagnostics.retain(|diagnostic| seen.insert(diagnostic.to_string()));
     fixtures
 }
 
@@ -115,22 +112,22 @@ struct Builder<'a> {
     declared: HashSet<Id>,
     included: Included,
     /// They wait until all agents are there.
-    rosters: Vec<(Id, MultiagentParams, Standing)>,
+    rosters: Vec<(Id, MultiagentParams)>,
 }
 
 impl Builder<'_> {
     /// Each declaration comes with its index.
-    fn add_all(&mut self, declarations: &[(usize, &Declaration)], links: &[Result<Links, FileError>]) {
+    fn add_all(&mut self, declarations: &[(usize, &Declaration)], links: &[Result<Links, Diagnostic>]) {
         for &(index, declaration) in declarations {
             let added =
-                links[index].as_ref().map_err(FileError::clone).and_then(|links| self.add(index, declaration, links));
+                links[index].as_ref().map_err(Diagnostic::clone).and_then(|links| self.add(index, declaration, links));
             if let Err(error) = added {
-                self.fixtures.problems.add(error, declaration.standing);
+                self.fixtures.diagnostics.push(error);
             }
         }
     }
 
-    fn add(&mut self, index: usize, declaration: &Declaration, links: &Links) -> Result<(), FileError> {
+    fn add(&mut self, index: usize, declaration: &Declaration, links: &Links) -> Result<(), Diagnostic> {
         let Declaration { kind, source, .. } = declaration;
         if kind.prefix().is_none() {
             return self.add_for_the_mock(*kind, source).map_err(|error| source.locate(&error));
@@ -138,7 +135,7 @@ impl Builder<'_> {
         // Its id was refused, and that has been noted.
         let Some(identity) = self.identities[index] else { return Ok(()) };
         if *kind == FixtureKind::Skill {
-            self.add_skill(declaration, identity.id);
+            self.fixtures.skills.push((source.path.clone(), read_skill(declaration, identity.id)?));
             return Ok(());
         }
         let body = Body::of(declaration, links, self.identities, &mut self.included)?;
@@ -147,28 +144,21 @@ impl Builder<'_> {
 
     fn finish_agents(&mut self) {
         let coordinators = self.rosters.iter().map(|(id, ..)| *id).collect();
-        for (id, roster, standing) in self.rosters.drain(..) {
+        for (id, roster) in self.rosters.drain(..) {
             if let Err(error) = set_roster(&mut self.fixtures, id, roster, &self.declared, &coordinators) {
-                self.fixtures.problems.add(error, standing);
+                self.fixtures.diagnostics.push(error);
             }
         }
         review_agents(&mut self.fixtures);
     }
 
-    /// The first release never read a skill, so a bad one stops no server. Its id is then taken on trust.
-    fn add_skill(&mut self, declaration: &Declaration, id: Id) {
-        match read_skill(declaration, id) {
-            Ok(skill) => self.fixtures.skills.push((declaration.source.path.clone(), skill)),
-            Err(error) => self.fixtures.problems.flaws.push(error),
-        }
-    }
-
-    fn add_resource(&mut self, draft: Draft) -> Result<(), FileError> {
+    fn add_resource(&mut self, draft: Draft) -> Result<(), Diagnostic> {
         let fixtures = &mut self.fixtures;
         match draft.declaration.kind {
             FixtureKind::Environment => {
                 let (environment, metadata) = draft.located(draft.body.decode::<EnvironmentCreate>()?.into_parts())?;
-                fixtures.problems.refusals.extend(draft.located(environment.review()).err());
+                let refusal = draft.located(environment.review()).err();
+                fixtures.diagnostics.extend(refusal.map(Diagnostic::refused_by_the_service));
                 fixtures.environments.push(draft.into_fixture(environment, metadata)?);
             }
             FixtureKind::MemoryStore => {
@@ -182,8 +172,8 @@ impl Builder<'_> {
                 fixtures.vaults.push(draft.into_fixture(vault, metadata)?);
             }
             FixtureKind::Agent => {
-                let (id, standing) = (draft.identity.id, draft.declaration.standing);
-                self.rosters.extend(add_agent(fixtures, draft)?.map(|roster| (id, roster, standing)));
+                let id = draft.identity.id;
+                self.rosters.extend(add_agent(fixtures, draft)?.map(|roster| (id, roster)));
             }
             FixtureKind::Deployment => add_deployment(fixtures, draft, &self.declared)?,
             _ => {}
@@ -195,20 +185,14 @@ impl Builder<'_> {
     fn add_for_the_mock(&mut self, kind: FixtureKind, source: &SourceFile) -> ApiResult<()> {
         let (fixtures, value) = (&mut self.fixtures, &source.value);
         if kind == FixtureKind::Expectations && yaml::items(value).is_empty() {
-            fixtures.problems.warnings.push(FileError::new(&source.path, "has no expectation, so it fails nothing"));
+            fixtures.diagnostics.push(Diagnostic::warning(&source.path, "has no expectation, so it fails nothing"));
         }
         if value.is_null() {
             return Ok(());
         }
         ensure(source.prose.is_empty(), || kind.refusal_of_prose())?;
         match kind {
-            FixtureKind::Scenario => {
-                for scenario in scenario::parse(value, &mut Compiler::for_a_file())? {
-                    let warning = |key| FileError::new(&source.path, format_args!("in {:?}, {key}", scenario.name));
-                    fixtures.problems.warnings.extend(scenario.ignored_keys.iter().map(warning));
-                    fixtures.scenarios.push(scenario);
-                }
-            }
+            FixtureKind::Scenario => fixtures.scenarios.extend(model::parse(value, &mut Compiler::for_a_file())?),
             FixtureKind::Rules if source.documents > 1 => {
                 for (index, document) in yaml::items(value).iter().enumerate() {
                     let compiled = rules_of(document).map_err(|error| error.under(index))?;

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::file_error::FileError;
 use super::kind::FixtureKind;
 use super::paths::{absolute, identity_of};
 use super::source_file::SourceFile;
+use crate::wire::diagnostic::{Diagnostic, Locate};
 use crate::wire::id::Id;
-use crate::wire::place::Locate;
 
 pub const LOCK_FILE: &str = "claude-lock.json";
 
@@ -47,12 +46,12 @@ pub fn locks_at_and_above(folder: &Path) -> Vec<PathBuf> {
 }
 
 impl Locks {
-    pub fn read(&mut self, path: &Path) -> Result<(), FileError> {
+    pub fn read(&mut self, path: &Path) -> Result<(), Diagnostic> {
         if !self.read.insert(identity_of(path)) {
             return Ok(());
         }
         let source = SourceFile::read(path)?;
-        let refusal = |field: &str, cause: &str| FileError::at(source.place(field), cause);
+        let refusal = |field: &str, cause: &str| Diagnostic::error_at(source.place(field), cause);
         if source.value["version"] != 1 {
             return Err(refusal("version", "only version 1 of this file can be read"));
         }
@@ -63,7 +62,7 @@ impl Locks {
         for (key, entry) in resources.as_object().into_iter().flatten() {
             self.add(path, key, entry).map_err(|cause| refusal("resources", &format!("{key}: {cause}")))?;
         }
-        source.repeated_key.map_or(Ok(()), Err)
+        Ok(())
     }
 
     fn add(&mut self, lock: &Path, key: &str, entry: &Value) -> Result<(), String> {

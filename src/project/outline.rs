@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use serde::de::{self, Deserialize, Deserializer, Visitor};
+use serde::de;
+use serde::de::{Deserialize, Deserializer, Visitor};
 use serde_saphyr::Spanned;
 
 use crate::wire::yaml;

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::file_error::FileError;
 use super::kind::FixtureKind;
 use super::paths::{folder_name, is_markdown, is_yaml_or_json, stem};
 use super::shape;
 use super::source_file::{SourceFile, read_fixture_text};
 use super::stub::Stub;
 use super::walk::FoundFile;
+use crate::wire::diagnostic::Diagnostic;
 use crate::wire::text::is_near;
 use crate::wire::yaml::has_front_matter;
 
@@ -20,9 +20,9 @@ const NOTES: [&str; 3] = ["agents", "claude", "gemini"];
 pub enum Recognition {
     Taken(FixtureKind, SourceFile),
     /// It is meant for us, and cannot be read.
-    Broken(FileError),
+    Broken(Diagnostic),
     /// It may be meant for us.
-    Skipped(FileError),
+    Skipped(Diagnostic),
     Unrelated,
 }
 
@@ -41,10 +41,9 @@ pub fn recognize(file: &FoundFile) -> Recognition {
         return without_front_matter(file, by_path, &text);
     }
     match SourceFile::parse(&file.path, &text) {
-        Ok(source) if source.value.is_string() && type_in_text(&text).is_some() => Recognition::Broken(FileError::new(
-            &file.path,
-            "this is one text, and has no keys; put a plain space after each colon",
-        )),
+        Ok(source) if source.value.is_string() && type_in_text(&text).is_some() => Recognition::Broken(
+            Diagnostic::error(&file.path, "this is one text, and has no keys; put a plain space after each colon"),
+        ),
         Ok(source) => parsed(file, by_path, source),
         Err(error) => unparsable(file, by_path, &text, error),
     }
@@ -59,17 +58,17 @@ fn kind_by_path(FoundFile { path, depth, .. }: &FoundFile) -> Option<FixtureKind
 }
 
 fn skipped(path: &Path, why: impl std::fmt::Display) -> Recognition {
-    Recognition::Skipped(FileError::new(path, format_args!("is skipped: {why}")))
+    Recognition::Skipped(Diagnostic::skipped(path, why))
 }
 
-fn unreadable(file: &FoundFile, by_path: Option<FixtureKind>, error: FileError) -> Recognition {
+fn unreadable(file: &FoundFile, by_path: Option<FixtureKind>, error: Diagnostic) -> Recognition {
     // Pages such as `deployment.md` are mostly documentation.
     let may_be_prose = is_markdown(&file.path) && by_path != Some(FixtureKind::Agent);
-    match by_path.or(file.home) {
+    match by_path.or(file.top_folder) {
         None => Recognition::Unrelated,
         Some(_) if is_notes(&file.path) => Recognition::Unrelated,
-        Some(FixtureKind::Settings) => skipped(&file.path, error.cause),
-        Some(_) if may_be_prose && file.home.is_none() => skipped(&file.path, error.cause),
+        Some(FixtureKind::Settings) => skipped(&file.path, error.sentence),
+        Some(_) if may_be_prose && file.top_folder.is_none() => skipped(&file.path, error.sentence),
         Some(_) => Recognition::Broken(error),
     }
 }
@@ -79,7 +78,7 @@ fn is_notes(path: &Path) -> bool {
 }
 
 fn without_front_matter(file: &FoundFile, by_path: Option<FixtureKind>, text: &str) -> Recognition {
-    let is_documentation = by_path != Some(FixtureKind::Agent) && file.home.is_none() && !text.trim().is_empty();
+    let is_documentation = by_path != Some(FixtureKind::Agent) && file.top_folder.is_none() && !text.trim().is_empty();
     let looks_meant = by_path.is_some() && !is_documentation;
     if !looks_meant || is_notes(&file.path) {
         return Recognition::Unrelated;
@@ -87,18 +86,19 @@ fn without_front_matter(file: &FoundFile, by_path: Option<FixtureKind>, text: &s
     skipped(&file.path, "it does not start with front matter between two --- lines")
 }
 
-fn unparsable(file: &FoundFile, by_path: Option<FixtureKind>, text: &str, error: FileError) -> Recognition {
+fn unparsable(file: &FoundFile, by_path: Option<FixtureKind>, text: &str, error: Diagnostic) -> Recognition {
     // Below `agents/`, a folder for each agent may hold the files of a whole application.
-    let is_at_home = file.home.is_some_and(|home| home != FixtureKind::Agent || by_path.is_some());
-    if is_at_home {
+    let is_in_its_folder =
+        file.top_folder.is_some_and(|top_folder| top_folder != FixtureKind::Agent || by_path.is_some());
+    if is_in_its_folder {
         return Recognition::Broken(error);
     }
-    match type_in_text(text).or(by_path).or(file.home) {
+    match type_in_text(text).or(by_path).or(file.top_folder) {
         Some(kind) if kind.prefix().is_some() && shape::reads_like_another_tools(text) => Recognition::Unrelated,
         Some(kind) if shape::reads_like(kind, text) => Recognition::Broken(error),
         // Many tools have a file of this name.
         Some(FixtureKind::Settings) => Recognition::Unrelated,
-        Some(_) if by_path.is_some() => skipped(&file.path, error.cause),
+        Some(_) if by_path.is_some() => skipped(&file.path, error.sentence),
         _ => Recognition::Unrelated,
     }
 }
@@ -110,14 +110,14 @@ fn type_in_text(text: &str) -> Option<FixtureKind> {
 
 fn parsed(file: &FoundFile, by_path: Option<FixtureKind>, source: SourceFile) -> Recognition {
     let value = &source.value;
-    if let Some(home) = file.home.filter(|home| stays_at_home(*home, by_path, value)) {
-        return Recognition::Taken(home, source);
+    if let Some(top_folder) = file.top_folder.filter(|top_folder| is_of_its_top_folder(*top_folder, by_path, value)) {
+        return Recognition::Taken(top_folder, source);
     }
     if shape::holds_parts_of_an_agent(value) {
         return Recognition::Unrelated;
     }
     let named = FixtureKind::by_type(value).or(by_path);
-    match named.or(file.home) {
+    match named.or(file.top_folder) {
         Some(kind) if shape::is_shaped_like(kind, value) => Recognition::Taken(kind, source),
         _ if shape::is_another_tools(value) => Recognition::Unrelated,
         Some(kind) if named.is_some() && shape::may_be_meant_as(kind, value) => match value {
@@ -128,15 +128,15 @@ fn parsed(file: &FoundFile, by_path: Option<FixtureKind>, source: SourceFile) ->
     }
 }
 
-/// Whatever the first release read is what it was then, whatever its name says.
-fn stays_at_home(home: FixtureKind, by_path: Option<FixtureKind>, value: &Value) -> bool {
-    let has_other_type = FixtureKind::by_type(value).is_some_and(|kind| kind != home);
-    let has_other_name = by_path.is_some_and(|kind| kind != home);
-    match home {
+/// Below a top folder, a file that has that kind's keys is of that kind, whatever its name says.
+fn is_of_its_top_folder(top_folder: FixtureKind, by_path: Option<FixtureKind>, value: &Value) -> bool {
+    let has_other_type = FixtureKind::by_type(value).is_some_and(|kind| kind != top_folder);
+    let has_other_name = by_path.is_some_and(|kind| kind != top_folder);
+    match top_folder {
         FixtureKind::Agent | FixtureKind::Environment if has_other_type || value.is_null() => false,
         FixtureKind::Agent if value.is_array() && shape::holds_parts_of_an_agent(value) => false,
-        FixtureKind::Agent => value.get("model").is_some() || by_path == Some(home),
-        FixtureKind::Environment => !has_other_name || shape::has_only_keys_of(home, value),
+        FixtureKind::Agent => value.get("model").is_some() || by_path == Some(top_folder),
+        FixtureKind::Environment => !has_other_name || shape::has_only_keys_of(top_folder, value),
         _ => by_path != Some(FixtureKind::Expectations) || shape::guess(value) != by_path,
     }
 }
@@ -158,7 +158,7 @@ fn misplaced(file: &FoundFile, value: &Value) -> Recognition {
     let remedy = match kind {
         // A gate that is not held must not pass.
         FixtureKind::Expectations if shape::is_shaped_like(kind, value) => {
-            return Recognition::Broken(FileError::new(path, "is not read: name the file expectations.yaml"));
+            return Recognition::Broken(Diagnostic::error(path, "is not read: name the file expectations.yaml"));
         }
         FixtureKind::Expectations => return Recognition::Unrelated,
         FixtureKind::Scenario => "only scenarios/ at the top of a folder is read for those".into(),
@@ -171,11 +171,11 @@ fn misplaced(file: &FoundFile, value: &Value) -> Recognition {
 }
 
 /// For a file that the user named.
-pub fn kind_of_named(source: &SourceFile) -> Result<FixtureKind, FileError> {
+pub fn kind_of_named(source: &SourceFile) -> Result<FixtureKind, Diagnostic> {
     let (path, value) = (&source.path, &source.value);
     let has = |key| value.get(key).is_some();
-    let of_format_1 =
-        |fits: &dyn Fn(FixtureKind) -> bool| FixtureKind::OF_FORMAT_1.into_iter().find(|kind| fits(*kind));
+    let with_a_top_folder =
+        |fits: &dyn Fn(FixtureKind) -> bool| FixtureKind::WITH_A_TOP_FOLDER.into_iter().find(|kind| fits(*kind));
     let by_keys = [
         (FixtureKind::Stubs, Stub::is_meant_by(value)),
         (FixtureKind::Expectations, shape::guess(value) == Some(FixtureKind::Expectations)),
@@ -185,16 +185,16 @@ pub fn kind_of_named(source: &SourceFile) -> Result<FixtureKind, FileError> {
         (FixtureKind::Environment, has("config")),
     ];
     FixtureKind::by_type(value)
-        .or_else(|| of_format_1(&|kind| kind.folder() == folder_name(path)))
+        .or_else(|| with_a_top_folder(&|kind| kind.folder() == folder_name(path)))
         .or(has("model").then_some(FixtureKind::Agent))
         .or_else(|| FixtureKind::by_folder(path))
         .or_else(|| by_keys.into_iter().find(|(_, fits)| *fits).map(|(kind, _)| kind))
         .or_else(|| FixtureKind::by_name(path))
-        .or_else(|| of_format_1(&|kind| stem(path).starts_with(kind.name())))
+        .or_else(|| with_a_top_folder(&|kind| stem(path).starts_with(kind.name())))
         .or_else(|| FixtureKind::by_whole_name(path))
         .or(is_markdown(path).then_some(FixtureKind::Agent))
         .ok_or_else(|| {
             let remedy = "give it a `type`, or put it in a folder such as agents/, environments/ or scenarios/";
-            FileError::new(path, format_args!("cannot tell what this file defines; {remedy}"))
+            Diagnostic::error(path, format_args!("cannot tell what this file defines; {remedy}"))
         })
 }

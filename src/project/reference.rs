@@ -42,7 +42,7 @@ pub fn slots_of(kind: FixtureKind) -> &'static [Slot] {
     }
 }
 
-pub enum Target<'a> {
+pub enum ReferenceTarget<'a> {
     Id(&'a str),
     Url(&'a str),
     /// Relative to the file. It may be a glob.
@@ -50,7 +50,7 @@ pub enum Target<'a> {
 }
 
 pub struct Reference<'a> {
-    pub target: Target<'a>,
+    pub target: ReferenceTarget<'a>,
     /// The keys beside `path`.
     pub settings: Object,
 }
@@ -81,14 +81,14 @@ impl Slot {
         Ok(Some(Reference { target: self.target(text), settings }))
     }
 
-    fn target(self, text: &str) -> Target<'_> {
+    fn target(self, text: &str) -> ReferenceTarget<'_> {
         let is_id = self.kind.prefix().is_some_and(|prefix| text.starts_with(&format!("{prefix}_")));
         if text.starts_with("https://") || text.starts_with("http://") {
-            Target::Url(text)
+            ReferenceTarget::Url(text)
         } else if is_id && !text.contains(['/', '\\', '.', '*']) {
-            Target::Id(text)
+            ReferenceTarget::Id(text)
         } else {
-            Target::Path(text)
+            ReferenceTarget::Path(text)
         }
     }
 

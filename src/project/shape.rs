@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::kind::FixtureKind;
 use super::stub::Stub;
 use crate::engine::Settings;
-use crate::permission::gate::Expectations;
-use crate::scenario;
+use crate::gate::Expectations;
+use crate::model;
 use crate::wire::json::object_of;
 use crate::wire::text::is_near;
 use crate::wire::yaml::items;
@@ -138,7 +138,7 @@ pub fn guess(value: &Value) -> Option<FixtureKind> {
         (FixtureKind::Environment, first["config"]["type"].is_string() && is_valid(FixtureKind::Environment)),
         (FixtureKind::Deployment, has("agent") && has("environment_id") && is_valid(FixtureKind::Deployment)),
         (FixtureKind::Vault, has("display_name") && is_valid(FixtureKind::Vault)),
-        (FixtureKind::Scenario, has("steps") && scenario::parse_of_any_length(first).is_ok()),
+        (FixtureKind::Scenario, has("steps") && model::parse_of_any_length(first).is_ok()),
         (FixtureKind::Rules, first["rules"][0].get("verdict").is_some()),
         (FixtureKind::Stubs, has("on") && has("reply")),
         (FixtureKind::Settings, !has(COMMON_SETTING) && holds_settings(value)),

@@ -2,21 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use super::declarations::Declaration;
-use super::file_error::FileError;
-use super::paths::{absolute, entries, file_name, relative};
+use super::paths::{absolute, file_name, relative};
 use super::walk::is_never_read;
 use crate::api::record::{Resource, Stamp};
 use crate::api::skill::{Bundle, BundledFile, Dialect, MANIFEST_FILE, MAX_BUNDLE_BYTES, Skill, SkillVersion};
+use crate::wire::diagnostic::Diagnostic;
 use crate::wire::error::ApiError;
 use crate::wire::id::Id;
 use crate::wire::limits::FILES_IN_AN_UPLOAD;
 use crate::wire::time::Timestamp;
 
-pub fn read_skill(Declaration { source, locked, .. }: &Declaration, id: Id) -> Result<Skill, FileError> {
+pub fn read_skill(Declaration { source, locked, .. }: &Declaration, id: Id) -> Result<Skill, Diagnostic> {
     let folder = &source.path;
-    let refusal =
-        |error: ApiError| FileError::new(&folder.join(MANIFEST_FILE), error.cause().trim_start_matches("SKILL.md: "));
+    let refusal = |error: ApiError| {
+        Diagnostic::error(&folder.join(MANIFEST_FILE), error.cause().trim_start_matches("SKILL.md: "))
+    };
     let bundle = Bundle::of_upload(read_files(folder)?).map_err(refusal)?;
     let locked_version = locked.as_ref().and_then(|locked| SkillVersion::parse_id(locked.version.as_ref()?).ok());
     let version_id = locked_version.unwrap_or_else(|| Id::derived(SkillVersion::PREFIX, id.as_str().as_bytes()));
@@ -25,13 +28,13 @@ pub fn read_skill(Declaration { source, locked, .. }: &Declaration, id: Id) -> R
     Skill::new(stamp(id), None, version).map_err(refusal)
 }
 
-fn read_files(skill: &Path) -> Result<Vec<BundledFile>, FileError> {
+fn read_files(skill: &Path) -> Result<Vec<BundledFile>, Diagnostic> {
     let mut room = MAX_BUNDLE_BYTES as u64;
     let mut files = Vec::new();
     for path in list_files(skill)? {
-        let unreadable = |error| FileError::new(&path, error);
+        let unreadable = |error| Diagnostic::error(&path, error);
         let too_large =
-            || FileError::new(skill, format_args!("a skill may have at most {} MB", MAX_BUNDLE_BYTES >> 20));
+            || Diagnostic::error(skill, format_args!("a skill may have at most {} MB", MAX_BUNDLE_BYTES >> 20));
         room = room.checked_sub(path.metadata().map_err(unreadable)?.len()).ok_or_else(too_large)?;
         let name = format!("{}/{}", file_name(&absolute(skill)), relative(skill, &path));
         files.push(BundledFile::new(name, std::fs::read(&path).map_err(unreadable)?.into()));
@@ -39,19 +42,14 @@ fn read_files(skill: &Path) -> Result<Vec<BundledFile>, FileError> {
     Ok(files)
 }
 
-pub fn list_files(skill: &Path) -> Result<Vec<PathBuf>, FileError> {
-    let (mut files, mut folders) = (Vec::new(), vec![skill.to_owned()]);
-    while let Some(folder) = folders.pop() {
-        let entries = entries(&folder).map_err(|error| FileError::new(&folder, error))?;
-        for path in entries.into_iter().filter(|path| !is_never_read(path)) {
-            if path.is_file() {
-                files.push(path);
-            } else if path.is_dir() && !path.is_symlink() {
-                folders.push(path);
-            }
-        }
+pub fn list_files(skill: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    let entries = WalkDir::new(skill).min_depth(1).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in entries.filter_entry(|entry| !is_never_read(entry.path())) {
+        let path = entry.map_err(|error| Diagnostic::error(skill, error))?.into_path();
+        files.extend(path.is_file().then_some(path));
         if files.len() > FILES_IN_AN_UPLOAD {
-            return Err(FileError::new(skill, format_args!("a skill may have at most {FILES_IN_AN_UPLOAD} files")));
+            return Err(Diagnostic::error(skill, format_args!("a skill may have at most {FILES_IN_AN_UPLOAD} files")));
         }
     }
     Ok(files)

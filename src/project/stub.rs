@@ -7,12 +7,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::wire::check;
 use crate::wire::decode::decode;
 use crate::wire::error::ApiResult;
-use crate::wire::headers::{self, HeaderText};
+use crate::wire::headers::HeaderText;
 use crate::wire::route::Route;
-use crate::wire::yaml;
+use crate::wire::{check, headers, yaml};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct StubSpec {

@@ -2,24 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use super::file_error::FileError;
 use super::kind::FixtureKind;
 use super::lock::LOCK_FILE;
 use super::paths::{entries, extension, file_name, is_markdown, is_yaml_or_json, stem};
 use crate::api::skill::MANIFEST_FILE;
+use crate::wire::diagnostic::Diagnostic;
 
 /// Bounds a loop of links.
-const MAX_DEPTH_IN_A_HOME: usize = 8;
+const MAX_DEPTH_IN_A_TOP_FOLDER: usize = 8;
 const MAX_DEPTH: usize = 64;
 const TOOLS_FOLDERS: [&str; 2] = ["node_modules", "__pycache__"];
-/// Within a home, the first release read a folder of such a name like any other.
+/// Below a top folder such as `agents/`, a folder of such a name is read like any other.
 const BUILD_FOLDERS: [&str; 5] = ["build", "dist", "target", "vendor", "venv"];
 const UNREAD_EXTENSIONS: [&str; 5] = ["jsonc", "json5", "jsonl", "mdx", "txt"];
 
 pub struct FoundFile {
     pub path: PathBuf,
-    /// What the first release read it as, from the folder at the top that it lies below. Such a folder is a home.
-    pub home: Option<FixtureKind>,
+    /// The kind of the folder at the top that it lies below, such as `agents/`.
+    pub top_folder: Option<FixtureKind>,
     /// How many folders lie between it and the root.
     pub depth: usize,
 }
@@ -30,7 +30,7 @@ pub struct Walk {
     pub files: Vec<FoundFile>,
     pub skills: Vec<PathBuf>,
     pub locks: Vec<PathBuf>,
-    pub skipped: Vec<FileError>,
+    pub skipped: Vec<Diagnostic>,
 }
 
 pub fn is_skill_folder(folder: &Path) -> bool {
@@ -44,51 +44,51 @@ pub fn is_never_read(path: &Path) -> bool {
 }
 
 impl Walk {
-    pub fn of(root: &Path) -> Result<Self, FileError> {
+    pub fn of(root: &Path) -> Result<Self, Diagnostic> {
         let mut walk = Self::default();
-        walk.enter(root, FixtureKind::of_format_1_folder(root), 0)?;
+        walk.enter(root, FixtureKind::of_top_folder(root), 0)?;
         Ok(walk)
     }
 
-    fn enter(&mut self, folder: &Path, home: Option<FixtureKind>, depth: usize) -> Result<(), FileError> {
-        if depth > if home.is_some() { MAX_DEPTH_IN_A_HOME } else { MAX_DEPTH } {
-            return Err(FileError::new(folder, "folders are nested too deeply"));
+    fn enter(&mut self, folder: &Path, top_folder: Option<FixtureKind>, depth: usize) -> Result<(), Diagnostic> {
+        if depth > if top_folder.is_some() { MAX_DEPTH_IN_A_TOP_FOLDER } else { MAX_DEPTH } {
+            return Err(Diagnostic::error(folder, "folders are nested too deeply"));
         }
-        for path in entries(folder).map_err(|error| FileError::new(folder, error))? {
+        for path in entries(folder).map_err(|error| Diagnostic::error(folder, error))? {
             if is_never_read(&path) {
                 continue;
             }
             if path.is_dir() {
-                let home = home.or(FixtureKind::of_format_1_folder(&path).filter(|_| depth == 0));
-                self.add_folder(path, home, depth + 1)?;
+                let top_folder = top_folder.or(FixtureKind::of_top_folder(&path).filter(|_| depth == 0));
+                self.add_folder(path, top_folder, depth + 1)?;
             } else {
-                self.add_file(path, home, depth);
+                self.add_file(path, top_folder, depth);
             }
         }
         Ok(())
     }
 
-    fn add_folder(&mut self, folder: PathBuf, home: Option<FixtureKind>, depth: usize) -> Result<(), FileError> {
+    fn add_folder(&mut self, folder: PathBuf, top_folder: Option<FixtureKind>, depth: usize) -> Result<(), Diagnostic> {
         let is_build_output = BUILD_FOLDERS.contains(&file_name(&folder).as_str());
-        if folder.join("pyvenv.cfg").exists() || (home.is_none() && is_build_output) {
+        if folder.join("pyvenv.cfg").exists() || (top_folder.is_none() && is_build_output) {
             return Ok(());
         }
         if is_skill_folder(&folder) {
             self.skills.push(folder);
             return Ok(());
         }
-        if home.is_some() {
-            return self.enter(&folder, home, depth);
+        if top_folder.is_some() {
+            return self.enter(&folder, top_folder, depth);
         }
         if !folder.is_symlink()
             && let Err(error) = self.enter(&folder, None, depth)
         {
-            self.skipped.push(FileError::at(error.place, format_args!("is skipped: {}", error.cause)));
+            self.skipped.push(Diagnostic::skipped(&error.place.path, error.sentence));
         }
         Ok(())
     }
 
-    fn add_file(&mut self, path: PathBuf, home: Option<FixtureKind>, depth: usize) {
+    fn add_file(&mut self, path: PathBuf, top_folder: Option<FixtureKind>, depth: usize) {
         let is_pipe_or_device = path.exists() && !path.is_file();
         if is_pipe_or_device || stem(&path).eq_ignore_ascii_case("readme") {
             return;
@@ -97,10 +97,11 @@ impl Walk {
             self.locks.push(path);
         } else if is_yaml_or_json(&path) || is_markdown(&path) {
             let is_rules = depth == 0 && stem(&path) == FixtureKind::Rules.name();
-            let home = home.or(is_rules.then_some(FixtureKind::Rules)).filter(|_| extension(&path) != "markdown");
-            self.files.push(FoundFile { path, home, depth });
-        } else if has_wrong_extension(&path) && (home.is_some() || FixtureKind::by_name(&path).is_some()) {
-            self.skipped.push(FileError::new(&path, "is skipped: only .md, .yaml, .yml and .json files are read"));
+            let top_folder =
+                top_folder.or(is_rules.then_some(FixtureKind::Rules)).filter(|_| extension(&path) != "markdown");
+            self.files.push(FoundFile { path, top_folder, depth });
+        } else if has_wrong_extension(&path) && (top_folder.is_some() || FixtureKind::by_name(&path).is_some()) {
+            self.skipped.push(Diagnostic::skipped(&path, "only .md, .yaml, .yml and .json files are read"));
         }
     }
 }

@@ -12,11 +12,10 @@ use uuid::Uuid;
 
 use super::control::Control;
 use super::workspace::Workspace;
-use crate::http::{inspector_path, listener, router};
+use crate::http::{App, inspector_path, listener, router};
 use crate::permission::auto::Evaluator;
 use crate::project::load_folders;
-use crate::runtime::outbound::Outbound;
-use crate::runtime::{Mock, ServerConfig};
+use crate::workspace::{Outbound, ServerConfig};
 
 /// A mock on a free port of 127.0.0.1. It runs on a thread of its own, and stops when dropped.
 ///
@@ -99,13 +98,13 @@ impl Builder {
         let fixtures =
             load_folders(&self.folders).map_err(|errors| io::Error::new(io::ErrorKind::InvalidData, errors))?;
         let outbound = Outbound { evaluator: self.evaluator, ..Outbound::default() };
-        let mock = Mock::new(ServerConfig { fixtures, seed: self.seed, outbound, ..ServerConfig::default() });
-        let inspector_path = inspector_path(&mock);
-        let router = router(&mock);
+        let app = App::new(ServerConfig { fixtures, seed: self.seed, outbound, ..ServerConfig::default() });
+        let inspector_path = inspector_path(&app);
+        let router = router(&app);
         let (stop_on_drop, dropped) = oneshot::channel();
         let (report_address, address) = mpsc::channel();
         let thread = std::thread::Builder::new().name("agents-mock".into());
-        thread.spawn(move || serve_until_dropped(mock, &report_address, dropped))?;
+        thread.spawn(move || serve_until_dropped(app, &report_address, dropped))?;
         let (address, runtime) = address.recv().map_err(io::Error::other)??;
         let (url, control) = (format!("http://{address}"), Control { router, runtime });
         Ok(MockServer { inspector_url: url.clone() + &inspector_path, url, control, _stop_on_drop: stop_on_drop })
@@ -113,7 +112,7 @@ impl Builder {
 }
 
 fn serve_until_dropped(
-    mock: Arc<Mock>,
+    app: Arc<App>,
     report_address: &mpsc::Sender<io::Result<(SocketAddr, Handle)>>,
     dropped: oneshot::Receiver<()>,
 ) {
@@ -125,7 +124,7 @@ fn serve_until_dropped(
         }
     };
     report_address.send(listener.local_addr().map(|address| (address, runtime.handle().clone()))).ok();
-    runtime.block_on(listener::serve(listener, mock, dropped));
+    runtime.block_on(listener::serve(listener, app, dropped));
     // An evaluator that never returns must not keep the connections open.
     runtime.shutdown_background();
 }

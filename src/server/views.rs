@@ -18,6 +18,8 @@ pub struct Report {
 pub struct Finding {
     /// Such as `unanswered_call`.
     pub rule: String,
+    /// `mistake`, `omission`, `not_checked` or `advice`.
+    pub kind: String,
     /// `error` or `warning`.
     pub severity: String,
     pub session_id: Option<String>,

@@ -53,7 +53,7 @@ impl Workspace {
         self
     }
 
-    /// Makes warnings fail its reports too.
+    /// Makes warnings fail its reports too, as `AGENTS_MOCK_STRICT=1` does for all.
     #[must_use]
     pub fn strict(self) -> Self {
         Self { is_strict: true, ..self }
@@ -102,17 +102,18 @@ impl Workspace {
     }
 
     pub fn report(&self) -> Result<Report, Error> {
-        parse(&self.get(&self.report_path("json"))?)
+        parse(&self.get(&self.with_policy("report"))?)
     }
 
     /// Fails, with the report as its message, unless the report is ok. Warnings that pass go to stderr.
     pub fn check(&self) -> Result<(), Error> {
-        let report = self.report()?;
-        if report.ok && report.findings.is_empty() {
-            return Ok(());
+        #[derive(serde::Deserialize)]
+        struct Check {
+            ok: bool,
+            text: String,
         }
-        let text = String::from_utf8_lossy(&self.get(&self.report_path("text"))?).into_owned();
-        if !report.ok {
+        let Check { ok, text } = parse(&self.get(&self.with_policy("check"))?)?;
+        if !ok {
             return Err(Error(text));
         }
         eprint!("{text}");
@@ -128,9 +129,11 @@ impl Workspace {
         self.control.call(self.request("GET", path, Value::Null)?)
     }
 
-    fn report_path(&self, format: &str) -> String {
-        let (allow, strict) = (self.allowed.join(","), self.is_strict.to_string());
-        with_query("report", [("format", format), ("allow", &allow), ("strict", &strict), ("needs_requests", "true")])
+    fn with_policy(&self, path: &str) -> String {
+        let allow = self.allowed.join(",");
+        let strict =
+            if self.is_strict { "true".into() } else { std::env::var("AGENTS_MOCK_STRICT").unwrap_or_default() };
+        with_query(path, [("allow", &*allow), ("strict", &strict), ("needs_requests", "true")])
     }
 
     fn request(&self, method: &str, path: &str, body: Value) -> Result<Request<Body>, Error> {

@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::event::Recorded;
-use super::lane::Lane;
 use super::recording::Transcript;
+use super::thread_key::ThreadKey;
+use crate::api::session::event_type::EventType;
 
 pub struct ClientMove {
     /// The index of the event that shows it.
@@ -48,7 +49,7 @@ struct Finder<'a> {
     transcript: &'a Transcript,
     calls: HashMap<&'a str, &'a Recorded>,
     denied: HashSet<&'a str>,
-    last_status: HashMap<Lane, &'a Recorded>,
+    last_status: HashMap<ThreadKey, &'a Recorded>,
 }
 
 impl<'a> Finder<'a> {
@@ -60,7 +61,7 @@ impl<'a> Finder<'a> {
             self.denied.insert(event.call());
         }
         if event.kind().starts_with("session.thread_status_") {
-            self.last_status.insert(self.transcript.lanes[index], event);
+            self.last_status.insert(self.transcript.thread_keys[index], event);
         }
     }
 
@@ -71,11 +72,11 @@ impl<'a> Finder<'a> {
             "session.updated" => Some(Action::Update),
             "session.deleted" => Some(Action::Delete),
             "session.thread_status_terminated" => {
-                let lane = self.transcript.lanes[index];
-                let creation = self.transcript.threads.creation_of(lane);
+                let thread_key = self.transcript.thread_keys[index];
+                let creation = self.transcript.threads.creation_of(thread_key);
                 let ends_by_itself =
                     creation.is_some_and(|created| created.run().is_some() || created.creates_advisor());
-                let reason = self.last_status.get(&lane)?.stop_reason();
+                let reason = self.last_status.get(&thread_key)?.stop_reason();
                 (!ends_by_itself && !matches!(reason, "" | "retries_exhausted")).then_some(Action::ArchiveThread)
             }
             _ if self.is_clients_answer(event) => {
@@ -87,12 +88,13 @@ impl<'a> Finder<'a> {
 
     /// The result of a custom call that was denied is the server's own.
     fn is_clients_answer(&self, event: &Recorded) -> bool {
-        event.is_answer() && !(event.kind() == "user.custom_tool_result" && self.denied.contains(event.call()))
+        event.is_answer()
+            && !(event.event_type() == Some(EventType::UserCustomToolResult) && self.denied.contains(event.call()))
     }
 
     /// Whether this answer, or one that directly follows, is wrongly named by the session's next idle event.
     fn leaves_stale_idle(&self, index: usize) -> bool {
-        let Transcript { events, lanes, .. } = self.transcript;
+        let Transcript { events, thread_keys, .. } = self.transcript;
         let end = (index..events.len()).find(|at| !events[*at].is_answer()).unwrap_or(events.len());
         let Some(idle) = self.next_status(end) else { return false };
         let named: Vec<usize> = (index..end).filter(|at| events[idle].waits_for(events[*at].call())).collect();
@@ -100,11 +102,12 @@ impl<'a> Finder<'a> {
             return true;
         }
         // Those calls are rightly named. A stale idle then shows as a second one, or by a needless one of the primary's.
-        if (index..end).any(|at| lanes[at] == Lane::Primary) {
+        if (index..end).any(|at| thread_keys[at] == ThreadKey::Primary) {
             let is_named_again = |next: usize| named.iter().any(|at| events[next].waits_for(events[*at].call()));
             return self.next_status(idle + 1).is_some_and(is_named_again);
         }
-        !named.is_empty() && (end..idle).any(|at| lanes[at] == Lane::Primary && !events[at].stop_reason().is_empty())
+        !named.is_empty()
+            && (end..idle).any(|at| thread_keys[at] == ThreadKey::Primary && !events[at].stop_reason().is_empty())
     }
 
     /// The session's next status event, or else the answer that comes before it.
@@ -115,8 +118,9 @@ impl<'a> Finder<'a> {
 
     /// It allows a call whose result the client then owes.
     fn leaves_call_open(&self, answer: &Recorded) -> bool {
-        let is_run_by_client =
-            |call: &&Recorded| call.kind() == "agent.custom_tool_use" || self.transcript.runs_on_worker(&call.tool());
+        let is_run_by_client = |call: &&Recorded| {
+            call.event_type() == Some(EventType::AgentCustomToolUse) || self.transcript.runs_on_worker(&call.tool())
+        };
         answer.text("result") == "allow" && self.calls.get(answer.call()).is_some_and(is_run_by_client)
     }
 
@@ -135,7 +139,7 @@ impl<'a> Finder<'a> {
 
     fn first_effect(&self, index: usize, action: Action) -> usize {
         let event = &self.transcript.events[index];
-        let is_for_subagent = self.transcript.lanes[index] != Lane::Primary;
+        let is_for_subagent = self.transcript.thread_keys[index] != ThreadKey::Primary;
         match action {
             Action::Tell if event.is_prompt() => self.start_of_waking(index),
             Action::Answer { leaves_stale_idle: true } if is_for_subagent => self.start_of_waking(index),
@@ -146,10 +150,10 @@ impl<'a> Finder<'a> {
 
     fn start_of_waking(&self, index: usize) -> usize {
         let start = self.start_of_run(index, Recorded::is_running);
-        if start == index || self.transcript.mover_of(start) == Lane::Primary {
+        if start == index || self.transcript.mover_of(start) == ThreadKey::Primary {
             return start;
         }
-        (start + 1..index).find(|at| self.transcript.lanes[*at] == Lane::Primary).unwrap_or(index)
+        (start + 1..index).find(|at| self.transcript.thread_keys[*at] == ThreadKey::Primary).unwrap_or(index)
     }
 
     /// The first of the primary's events that lead up to `index` and all pass the test.
@@ -167,16 +171,19 @@ impl<'a> Finder<'a> {
         });
         // A denied call that got its result while other threads still worked was closed in the usual way.
         if self.transcript.events[start].is_denied_result()
-            && let Some(other) = (start..index).rfind(|at| self.transcript.lanes[*at] != Lane::Primary)
+            && let Some(other) = (start..index).rfind(|at| self.transcript.thread_keys[*at] != ThreadKey::Primary)
         {
             return other + 1;
         }
         let mut before = self.transcript.primarys_before(start).filter(|(_, event)| !changes_nothing(event));
         match (before.next(), before.next()) {
             (Some((at, end)), Some((_, previous)))
-                if end.kind() == "span.model_request_end"
+                if end.event_type() == Some(EventType::SpanModelRequestEnd)
                     && end.json["is_error"] != true
-                    && matches!(previous.kind(), "span.model_request_start" | "agent.thinking") =>
+                    && matches!(
+                        previous.event_type(),
+                        Some(EventType::SpanModelRequestStart | EventType::AgentThinking)
+                    ) =>
             {
                 at
             }
@@ -187,5 +194,5 @@ impl<'a> Finder<'a> {
 
 /// Such an event can stand anywhere.
 pub fn changes_nothing(event: &Recorded) -> bool {
-    !event.is_known() || event.kind() == "session.error" || event.is_compaction()
+    !event.is_known() || event.event_type() == Some(EventType::SessionError) || event.is_compaction()
 }

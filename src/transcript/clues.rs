@@ -3,16 +3,19 @@
 use std::collections::{HashMap, HashSet};
 
 use super::event::Recorded;
+use crate::api::session::event_type::EventType;
 
 /// A worker has sent a result, or the session has waited for a built-in call that was allowed.
 pub fn shows_a_worker(events: &[Recorded]) -> bool {
     let mut allowed = HashSet::new();
     for event in events {
-        if event.kind() == "agent.tool_use" && event.text("evaluated_permission") == "allow" {
+        if event.event_type() == Some(EventType::AgentToolUse) && event.text("evaluated_permission") == "allow" {
             allowed.insert(event.call());
         }
         let named = event.json["stop_reason"]["event_ids"].as_array().into_iter().flatten();
-        if event.kind() == "user.tool_result" || named.filter_map(|id| id.as_str()).any(|id| allowed.contains(id)) {
+        if event.event_type() == Some(EventType::UserToolResult)
+            || named.filter_map(|id| id.as_str()).any(|id| allowed.contains(id))
+        {
             return true;
         }
     }
@@ -41,7 +44,7 @@ pub fn shows_async_tools<'a>(primarys_events: impl Iterator<Item = &'a Recorded>
             _ => has_paused |= event.stop_reason() == "requires_action",
         }
         // An interrupt closes calls in their order too, so only a later answer shows that the result came by itself.
-        if has_result_ahead && event.kind() == "user.tool_confirmation" {
+        if has_result_ahead && event.event_type() == Some(EventType::UserToolConfirmation) {
             return true;
         }
         let is_from_server = event.is_servers_result() || event.is_denied_result();

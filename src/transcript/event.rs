@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::api::agent::multiagent::ADVISOR_NAME;
-use crate::api::session::event::EVENT_TYPES;
+use crate::api::session::event_type::EventType;
 use crate::engine::INTERRUPTED;
 
 #[derive(Debug, Clone)]
@@ -23,8 +23,13 @@ impl Recorded {
         self.json[key].as_str().unwrap_or_default()
     }
 
+    /// `None` for a type that the mock does not know.
+    pub fn event_type(&self) -> Option<EventType> {
+        self.kind().parse().ok()
+    }
+
     pub fn is_known(&self) -> bool {
-        EVENT_TYPES.contains(&self.kind())
+        self.event_type().is_some()
     }
 
     /// The workflow run that it is about, or whose thread it creates.
@@ -33,7 +38,7 @@ impl Recorded {
     }
 
     pub fn creates_thread(&self) -> bool {
-        self.kind() == "session.thread_created"
+        self.event_type() == Some(EventType::SessionThreadCreated)
     }
 
     pub fn creates_advisor(&self) -> bool {
@@ -41,36 +46,42 @@ impl Recorded {
     }
 
     pub fn is_compaction(&self) -> bool {
-        self.kind() == "agent.thread_context_compacted"
+        self.event_type() == Some(EventType::AgentThreadContextCompacted)
     }
 
     pub fn is_prompt(&self) -> bool {
-        matches!(self.kind(), "user.message" | "user.define_outcome")
+        matches!(self.event_type(), Some(EventType::UserMessage | EventType::UserDefineOutcome))
     }
 
     /// A prompt or a system message.
     pub fn is_for_model(&self) -> bool {
-        self.is_prompt() || self.kind() == "system.message"
+        self.is_prompt() || self.event_type() == Some(EventType::SystemMessage)
     }
 
     pub fn updates_tools(&self) -> bool {
-        self.kind() == "session.updated" && self.json.get("agent").is_some()
+        self.event_type() == Some(EventType::SessionUpdated) && self.json.get("agent").is_some()
     }
 
     pub fn is_answer(&self) -> bool {
-        matches!(self.kind(), "user.tool_confirmation" | "user.custom_tool_result" | "user.tool_result")
+        matches!(
+            self.event_type(),
+            Some(EventType::UserToolConfirmation | EventType::UserCustomToolResult | EventType::UserToolResult)
+        )
     }
 
     pub fn is_call(&self) -> bool {
-        matches!(self.kind(), "agent.tool_use" | "agent.mcp_tool_use" | "agent.custom_tool_use")
+        matches!(
+            self.event_type(),
+            Some(EventType::AgentToolUse | EventType::AgentMcpToolUse | EventType::AgentCustomToolUse)
+        )
     }
 
     pub fn is_servers_result(&self) -> bool {
-        matches!(self.kind(), "agent.tool_result" | "agent.mcp_tool_result")
+        matches!(self.event_type(), Some(EventType::AgentToolResult | EventType::AgentMcpToolResult))
     }
 
     pub fn is_running(&self) -> bool {
-        matches!(self.kind(), "session.status_running" | "session.thread_status_running")
+        matches!(self.event_type(), Some(EventType::SessionStatusRunning | EventType::SessionThreadStatusRunning))
     }
 
     /// A verdict or a confirmation that keeps a call from running.

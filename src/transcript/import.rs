@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::json;
 
-use super::cast::Cast;
+use super::agents::SessionAgents;
 use super::client::client_moves;
 use super::recording::Transcript;
 use super::script::{ScenarioDraft, script};
-use crate::api::agent::{Agent, SessionAgent};
+use crate::api::agent::{Agent, SessionAgent, review};
 use crate::api::environment::Environment;
 use crate::api::record::Resource;
-use crate::project::{FileError, SourceFile, stem};
-use crate::scenario;
+use crate::model;
+use crate::project::{SourceFile, stem};
+use crate::wire::diagnostic::Diagnostic;
 use crate::wire::id::Id;
 use crate::wire::limits::DOCUMENT_BYTES;
 use crate::wire::pattern::Compiler;
@@ -28,24 +29,24 @@ pub struct Import {
     name: String,
     /// The YAML of each, as an item of a list.
     scenarios: Vec<String>,
-    cast: Cast,
+    agents: SessionAgents,
     is_self_hosted: bool,
     /// What its user should know.
     pub notes: Vec<String>,
 }
 
 impl Import {
-    pub fn of(mut transcript: Transcript, agent: Option<&SessionAgent>) -> Result<Self, FileError> {
-        let mut cast = Cast::of(&transcript, agent);
+    pub fn of(mut transcript: Transcript, agent: Option<&SessionAgent>) -> Result<Self, Diagnostic> {
+        let mut agents = SessionAgents::of(&transcript, agent);
         let recorded = transcript.events.iter_mut().map(|event| &mut event.json);
-        let removed = recorded.chain(&mut cast.members).chain([&mut cast.primary]).map(remove_credentials).sum();
-        cast.session_agent().map_err(|error| transcript.bad_agent(&error))?;
+        let removed = recorded.chain(&mut agents.members).chain([&mut agents.primary]).map(remove_credentials).sum();
+        agents.session_agent().and_then(|agent| review(&agent)).map_err(|error| transcript.bad_agent(&error))?;
 
         let name = file_name(&transcript.path);
         let drafts = script(&transcript, &client_moves(&transcript), &name);
         let scenarios = drafts.iter().map(|draft| checked_yaml(draft, &transcript)).collect::<Result<_, _>>()?;
         let notes = notes(&transcript, removed);
-        Ok(Self { name, scenarios, cast, is_self_hosted: transcript.is_self_hosted, notes })
+        Ok(Self { name, scenarios, agents, is_self_hosted: transcript.is_self_hosted, notes })
     }
 
     /// One list.
@@ -54,7 +55,7 @@ impl Import {
     }
 
     pub fn agent_id(&self) -> Id {
-        self.cast.id.unwrap_or_else(|| Id::derived(Agent::PREFIX, self.name.as_bytes()))
+        self.agents.id.unwrap_or_else(|| Id::derived(Agent::PREFIX, self.name.as_bytes()))
     }
 
     pub fn environment_id(&self) -> Id {
@@ -66,16 +67,16 @@ impl Import {
         let name = &self.name;
         let mut files = Vec::new();
         let member_file = |index: usize| format!("{name}-subagent-{}.yaml", index + 1);
-        for (index, body) in self.cast.members.iter().enumerate() {
+        for (index, body) in self.agents.members.iter().enumerate() {
             files.push((format!("agents/{}", member_file(index)), yaml(body)?));
         }
-        let mut primary = self.cast.primary.clone();
+        let mut primary = self.agents.primary.clone();
         primary["id"] = json!(self.agent_id());
         let refer = |member: Option<usize>| match member {
             Some(index) => json!(format!("./{}", member_file(index))),
             None => json!({ "type": "self" }),
         };
-        if let Some(roster) = self.cast.roster(refer) {
+        if let Some(roster) = self.agents.roster(refer) {
             primary["multiagent"] = json!(roster);
         }
         files.push((format!("agents/{name}.yaml"), yaml(&primary)?));
@@ -111,7 +112,7 @@ fn file_name(transcript: &Path) -> String {
 }
 
 /// It is read back as a fixture would be, so that nothing is written that would not load.
-fn checked_yaml(draft: &ScenarioDraft, transcript: &Transcript) -> Result<String, FileError> {
+fn checked_yaml(draft: &ScenarioDraft, transcript: &Transcript) -> Result<String, Diagnostic> {
     let unscriptable = |cause: &str| transcript.unscriptable(draft.line, cause);
     let text = yaml(&[draft]).map_err(|cause| unscriptable(&cause))?;
     if text.len() > DOCUMENT_BYTES {
@@ -119,7 +120,7 @@ fn checked_yaml(draft: &ScenarioDraft, transcript: &Transcript) -> Result<String
     }
     let source =
         SourceFile::parse(Path::new("scenario.yaml"), &text).map_err(|error| unscriptable(&error.to_string()))?;
-    scenario::parse(&source.value, &mut Compiler::for_a_file()).map_err(|error| unscriptable(&error.cause()))?;
+    model::parse(&source.value, &mut Compiler::for_a_file()).map_err(|error| unscriptable(&error.cause()))?;
     Ok(text)
 }
 

@@ -6,6 +6,7 @@ use chrono::DateTime;
 use serde_json::Value;
 
 use super::event::Recorded;
+use crate::api::session::event_type::EventType;
 use crate::wire::text::counted;
 
 /// The service leaves these out when they are unset. An SDK's dump writes them as null.
@@ -115,11 +116,13 @@ fn is_processed(event: &Recorded) -> bool {
 
 /// A list ends with the client's events that have not taken effect. Results and outcomes have a time even then.
 fn remove_queued(events: &mut Vec<Recorded>) -> Option<String> {
-    let is_clients = |event: &&Recorded| event.kind().starts_with("user.") || event.kind() == "system.message";
+    let is_clients =
+        |event: &&Recorded| event.kind().starts_with("user.") || event.event_type() == Some(EventType::SystemMessage);
     let last_of_server =
         events.iter().rposition(|event| !is_clients(&event)).filter(|last| is_processed(&events[*last]))?;
-    let first_queued = (last_of_server + 1..events.len())
-        .find(|index| !is_processed(&events[*index]) || events[*index].kind() == "user.define_outcome")?;
+    let first_queued = (last_of_server + 1..events.len()).find(|index| {
+        !is_processed(&events[*index]) || events[*index].event_type() == Some(EventType::UserDefineOutcome)
+    })?;
     let queued = events.split_off(first_queued).len();
     Some(format!("{} that had not taken effect", counted(queued, "queued event")))
 }
@@ -127,10 +130,13 @@ fn remove_queued(events: &mut Vec<Recorded>) -> Option<String> {
 /// What a turn did before its first recorded event cannot be known, so the rest of it cannot be played.
 fn remove_partial_first_turn(events: &mut Vec<Recorded>) -> Option<String> {
     let first_prompt = events.iter().position(Recorded::is_prompt)?;
-    let end = events[..first_prompt].iter().rposition(|event| event.kind() == "session.status_idle")?;
+    let end =
+        events[..first_prompt].iter().rposition(|event| event.event_type() == Some(EventType::SessionStatusIdle))?;
     // A turn that has its start and lacks its message is a difference.
     let after_running = events.iter().find(|event| !event.is_running())?;
-    if events[0].kind() == "session.status_running" && after_running.kind() == "span.model_request_start" {
+    if events[0].event_type() == Some(EventType::SessionStatusRunning)
+        && after_running.event_type() == Some(EventType::SpanModelRequestStart)
+    {
         return None;
     }
     events.drain(..=end);
@@ -140,7 +146,9 @@ fn remove_partial_first_turn(events: &mut Vec<Recorded>) -> Option<String> {
 /// A turn's running events come ahead of its prompt, so an export can end between them.
 fn remove_bare_last_turn(events: &mut Vec<Recorded>) -> Option<String> {
     let idle = events.iter().rposition(|event| !event.is_running())?;
-    if events[idle].kind() != "session.status_idle" || events.get(idle + 1)?.kind() != "session.status_running" {
+    if events[idle].event_type() != Some(EventType::SessionStatusIdle)
+        || events.get(idle + 1)?.event_type() != Some(EventType::SessionStatusRunning)
+    {
         return None;
     }
     let removed = events.split_off(idle + 1).len();

@@ -2,7 +2,8 @@
 
 use std::convert::Infallible;
 
-use regex_syntax::ast::{self, Ast, ClassBracketed, ClassPerlKind, ClassSetBinaryOp, ClassSetItem, Flag, Flags};
+use regex_syntax::ast;
+use regex_syntax::ast::{Ast, ClassBracketed, ClassPerlKind, ClassSetBinaryOp, ClassSetItem, Flag, Flags};
 
 const ALL_CHARACTERS: usize = char::MAX as usize + 1;
 /// No fewer than `\w` has.

@@ -25,7 +25,7 @@ pub struct ApiError(Box<Details>);
 #[derive(Debug, Clone)]
 pub struct Details {
     pub status: u16,
-    pub origin: Origin,
+    pub source: ErrorSource,
     /// In the service's words where they are known.
     pub message: String,
     /// What the mock can add. It goes into a header and the log, never into the body.
@@ -45,7 +45,7 @@ pub struct Details {
 
 /// Whose refusal it is.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Origin {
+pub enum ErrorSource {
     /// The service would make it too.
     Service,
     /// A gap or a limit of the mock.
@@ -59,7 +59,7 @@ impl ApiError {
         let message = clip(&message.to_string(), MESSAGE_CHARS).into_owned();
         Self(Box::new(Details {
             status,
-            origin: Origin::Service,
+            source: ErrorSource::Service,
             message,
             hint: None,
             field: None,
@@ -88,13 +88,13 @@ impl ApiError {
     /// For a check in the service's words that holds a value to a limit of the mock's.
     pub fn of_the_mock(mut self) -> Self {
         self.0.message.insert_str(0, MOCK_PREFIX);
-        self.0.origin = Origin::Mock;
+        self.0.source = ErrorSource::Mock;
         self.no_retry()
     }
 
     pub fn injected(status: u16, message: impl Display) -> Self {
         let mut error = Self::new(status, message).hint("a fault injected this error").accounted_for();
-        error.0.origin = Origin::Fault;
+        error.0.source = ErrorSource::Fault;
         error
     }
 

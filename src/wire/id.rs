@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 use sha2::{Digest, Sha256};
+use uuid::Uuid;
 
 const BASE58: &[u8; 58] = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 const RANDOM_CHARS: usize = 22;
@@ -129,6 +131,25 @@ impl IdSource {
         let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
         mixed ^ (mixed >> 31)
     }
+}
+
+/// Ids that no other workspace gets, even under `--seed`.
+pub struct UniqueIds(AtomicU64);
+
+impl UniqueIds {
+    pub fn new(seed: Option<u64>) -> Self {
+        // Inverted, so that these ids do not follow those of a workspace.
+        Self(AtomicU64::new(seed.map_or_else(random_seed, |seed| !seed)))
+    }
+
+    pub fn next(&self, prefix: Prefix) -> Id {
+        IdSource::new(self.0.fetch_add(1, Ordering::Relaxed)).fork().next(prefix)
+    }
+}
+
+pub fn random_seed() -> u64 {
+    let (high, low) = Uuid::new_v4().as_u64_pair();
+    high ^ low
 }
 
 #[cfg(test)]

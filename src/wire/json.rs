@@ -7,6 +7,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -19,6 +20,7 @@ pub type Object = Map<String, Value>;
 
 /// Most objects and events fit, so their buffer never has to grow.
 const USUAL_BYTES: usize = 1024;
+const SERIALISES: &str = "only a map whose keys are not strings can fail, and no wire type has one";
 
 pub fn parse(text: &[u8]) -> ApiResult<Value> {
     check_shape(text)?;
@@ -58,10 +60,14 @@ fn check_shape(text: &[u8]) -> ApiResult<()> {
 
 /// The fields of a value that serialises as an object.
 pub fn object_of(value: &impl Serialize) -> Object {
-    match serde_json::to_value(value) {
-        Ok(Value::Object(fields)) => fields,
-        _ => Object::new(),
+    match tree_of(value) {
+        Value::Object(fields) => fields,
+        _ => unreachable!("it is called only with structs"),
     }
+}
+
+pub fn tree_of(value: &impl Serialize) -> Value {
+    serde_json::to_value(value).expect(SERIALISES)
 }
 
 /// JSON that was serialised once and is shared from then on.
@@ -79,8 +85,9 @@ impl RawJson {
         Self::of_text(&text)
     }
 
-    fn of_text(text: &[u8]) -> Self {
-        Self(str::from_utf8(text).unwrap_or("null").into())
+    /// The text must be JSON that the mock has written.
+    pub fn of_text(text: &[u8]) -> Self {
+        Self(str::from_utf8(text).expect("serde_json writes UTF-8").into())
     }
 
     pub fn text(&self) -> &str {
@@ -88,14 +95,22 @@ impl RawJson {
     }
 
     pub fn value(&self) -> Value {
-        serde_json::from_str(self.text()).unwrap_or_default()
+        self.parse()
+    }
+
+    /// `T` must fit what was serialised.
+    pub fn parse<T: DeserializeOwned>(&self) -> T {
+        let mut reader = serde_json::Deserializer::from_str(self.text());
+        // Its parts were held to a depth when they came in, and our own objects add a few levels around them.
+        reader.disable_recursion_limit();
+        T::deserialize(&mut reader).expect("the mock wrote this JSON itself")
     }
 }
 
 fn serialise(value: &impl Serialize) -> Vec<u8> {
     let mut text = Vec::with_capacity(USUAL_BYTES);
-    // Only a map whose keys are not strings can fail, and no wire type has one.
-    serde_json::to_writer(&mut text, value).map_or_else(|_| b"null".into(), |()| text)
+    serde_json::to_writer(&mut text, value).expect(SERIALISES);
+    text
 }
 
 impl AsRef<[u8]> for RawJson {

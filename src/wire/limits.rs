@@ -1,5 +1,7 @@
 //! The mock's own limits. `docs/limits.md` states them for users.
 
+use std::collections::VecDeque;
+
 pub const MIB: usize = 1024 * 1024;
 
 /// The service's limit too.
@@ -29,8 +31,8 @@ pub const DELAY_MS: u64 = 600_000;
 pub const CLOCK_YEARS_AHEAD: u64 = 100;
 /// How long one advance waits, in all and in real time, for webhook receivers and evaluators.
 pub const CLOCK_WAIT_SECONDS: u64 = 30;
-pub const JOURNAL_ENTRIES: usize = 10_000;
-pub const JOURNAL_BODY_BYTES: usize = 4096;
+pub const LOGGED_REQUESTS: usize = 10_000;
+pub const LOGGED_BODY_BYTES: usize = 4096;
 pub const FINDINGS_PER_RULE: usize = 1000;
 pub const FAULTS: usize = 1000;
 /// Of a fault or a stub.
@@ -38,7 +40,7 @@ pub const SCRIPTED_HEADERS: usize = 20;
 /// Of a fault's message, and of each header of a fault or a stub.
 pub const SCRIPTED_TEXT_CHARS: usize = 2000;
 /// The requests and streamed events of one run that exploring knows of.
-pub const TRACE_MARKS: usize = 10_000;
+pub const TRACE_ENTRIES: usize = 10_000;
 pub const EXPLORED_CASES: usize = 100;
 pub const EXPLORED_DEPTH: usize = 3;
 pub const EXPLORED_RUNS: usize = 100_000;
@@ -66,8 +68,14 @@ pub const HEADER_BYTES: usize = 128 * 1024;
 /// The inspector shows a larger event, or a call's larger input, by its size.
 pub const SHOWN_JSON_BYTES: usize = MIB;
 /// The openings and ends of one session's streams, its delayed requests, and what a person did to it.
-pub const SIDELINE_NOTES: usize = 2000;
+pub const SESSION_NOTES: usize = 2000;
 /// The timelines of one saved page.
 pub const SAVED_PAGE_BYTES: usize = 64 * MIB;
 /// For each workspace.
 pub const EVALUATIONS_AT_ONCE: usize = 64;
+
+/// Adds to a bounded list, and drops its oldest items.
+pub fn keep_latest<T>(list: &mut VecDeque<T>, more: impl IntoIterator<Item = T>, count: usize) {
+    list.extend(more);
+    list.drain(..list.len().saturating_sub(count));
+}

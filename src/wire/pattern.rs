@@ -58,7 +58,7 @@ pub enum LetterCase {
 }
 
 impl Compiler {
-    /// A file is read before anyone is served, and one that loaded in an earlier release still must.
+    /// A file is read before anyone is served, so it may take its time.
     pub fn for_a_file() -> Self {
         Self { bytes: 0, max_bytes: COMPILED_PATTERN_BYTES, characters_left_to_fold: None }
     }

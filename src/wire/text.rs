@@ -28,9 +28,18 @@ fn moves_text(character: char) -> bool {
     matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// With no byte order mark, and only `\n` at the ends of lines.
-pub fn with_plain_lines(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+#[derive(Debug, thiserror::Error)]
+#[error("this is not valid UTF-8; save the file as UTF-8")]
+pub struct NotUtf8 {
+    pub line: usize,
+}
+
+/// The one way from the bytes of a file or a posted document to text: UTF-8, with no byte order mark, and only `\n` at
+/// the ends of lines.
+pub fn decode_text(bytes: &[u8]) -> Result<String, NotUtf8> {
+    let line_at = |offset: usize| bytes[..offset].split(|byte| *byte == b'\n').count();
+    let text = str::from_utf8(bytes).map_err(|error| NotUtf8 { line: line_at(error.valid_up_to()) })?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// `path` made absolute against `base`, with `.`, `..` and repeated slashes resolved.

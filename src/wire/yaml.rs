@@ -112,8 +112,7 @@ pub fn repeated_key(key: &str) -> String {
 }
 
 pub fn has_front_matter(text: &str) -> bool {
-    let mut lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim_end);
-    lines.find(|line| !line.is_empty()) == Some("---")
+    text.lines().map(str::trim_end).find(|line| !line.is_empty()) == Some("---")
 }
 
 /// Splits Markdown at the end of its front matter. The first part keeps its opening line, so that line numbers hold.

@@ -60,7 +60,11 @@ def test_an_answer_is_held_to_its_expect_also_after_a_delete(api, expect, tool, 
         ([{"calls": [{"tool": "bash"}], "on_denied": [step("deny")]}, step("allow")], [deny(), deny()], []),
         ([{"calls": [{"tool": "bash"}], "on_denied": [step("deny")]}, step("allow")], [confirm, confirm], []),
         ([step("deny", on_denied=[{"say": "no"}]), step("allow")], [deny()], []),
-        ([step("deny", on_denied=[{"stop": "refusal"}, step("deny")])], [deny()], ["steps.0.on_denied.1.calls.0"]),
+        (
+            [step("deny", on_denied=[{"calls": [{"tool": "bash"}], "on_denied": [{"stop": "refusal"}]}, step("deny")])],
+            [deny(), deny()],
+            ["steps.0.on_denied.1.calls.0"],
+        ),
         (
             [{"delegate": [{"agent": "Nobody", "message": "go", "steps": [step("deny")]}]}],
             [],

@@ -214,7 +214,6 @@ class Filler:
         inspector = self.api.server.inspector_url + "workspaces"
         for workspace in self.api.http.get(inspector).json()["data"]:
             for session in workspace["sessions"]:
-                assert self.api.http.get(f"{inspector}/{workspace['id']}/{session['id']}").status_code == 200
                 timeline = f"{self.api.server.inspector_url}timelines/{workspace['id']}/{session['id']}"
                 assert self.api.http.get(timeline).status_code == 200
                 for file in self.api.http.get("/v1/files", params={"scope_id": session["id"]}).json()["data"][:3]:

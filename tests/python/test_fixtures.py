@@ -71,6 +71,7 @@ def test_the_sample_fixtures_show_each_outcome(start, name, cleanup, triage):
 
 def test_relative_paths_stand_for_agents_tools_and_skills(start, tmp_path):
     lead = "---\nname: Lead\nmodel: claude-opus-5-5\ntools: [../tools/set.yaml]\nskills: [../skills/notes]\nmultiagent: {type: coordinator, agents: [./z.md]}\n---"
+    write(tmp_path, {"skills/notes/SKILL.md": "---\nname: notes\ndescription: Keeps notes.\n---"})
     write(tmp_path, {"agents/a.md": lead, "agents/z.md": CLEAN, "tools/set.yaml": "type: agent_toolset_20260401"})
     lead, helper = start("--fixtures", tmp_path).beta.agents.list().data
     assert (lead.multiagent.agents[0].id, lead.tools[0].type, lead.skills[0].type) == (
@@ -177,10 +178,9 @@ def test_the_schemas_are_current_and_fit_the_samples(kind, samples):
             jsonschema.validate({**document, "typo": 1}, schema)
 
 
-def test_a_fixture_that_the_service_would_refuse_still_loads_and_check_fails(start, tmp_path):
+def test_a_fixture_that_the_service_would_refuse_fails_check_and_stops_the_start(tmp_path):
     write(tmp_path, {"agents/old.yaml": "name: Old\nmodel: claude-3-haiku-20240307\n"})
     check = cli("check", tmp_path)
     assert check.returncode == 1 and "old.yaml" in check.stderr and "model is not supported" in check.stderr
-    api = start("--fixtures", tmp_path)
-    api.session(agent=api.beta.agents.list().data[0].id).turn("hi")
-    assert api.rules() == ["service_may_refuse"]
+    served = cli("run", "--fixtures", tmp_path, "--", "true")
+    assert served.returncode == 1 and "model is not supported" in served.stderr

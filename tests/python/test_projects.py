@@ -238,18 +238,19 @@ def test_a_bad_project_is_refused_with_its_cause(tmp_path, files, error):
         ),
         ({"agents/clerk.json": f'{{"name": "A",\n"name": "Clerk", "model": "{MODEL}"}}'}, ':2: duplicate key "name"'),
         ({"agents/clerk.md": agent(), "environment.yaml": "name: A\nconfg: 1"}, 'unknown field "confg"'),
+        ({"agents/clerk.md": agent(), "settings.yaml": "step_delay_ms: soon"}, "settings.yaml:1: "),
         ({"agents/clerk.md": agent(), "claude-lock.json": "{"}, "claude-lock.json:1: "),
         ({"agents/clerk.md": agent(), "old/agents/clerk.md": agent(f"id: {CLERK}")}, f"{CLERK} is taken"),
     ],
 )
-def test_what_the_first_release_loaded_still_loads_and_check_fails(start, tmp_path, files, error):
+def test_a_bad_file_fails_check_and_stops_the_start_wherever_it_lies(tmp_path, files, error):
     run = check(tmp_path, files)
     assert run.returncode == 1 and error in run.stderr
-    api = start("--fixtures", tmp_path)
-    assert api.beta.agents.retrieve(CLERK).name == "Clerk" and error in api.server.log()
+    served = cli("run", "--fixtures", tmp_path, "--", "true")
+    assert served.returncode == 1 and error in served.stderr
 
 
-def test_a_file_of_the_first_release_keeps_its_kind_and_id_whatever_is_beside_it(start, tmp_path):
+def test_a_file_in_a_top_folder_keeps_its_kind_and_id_whatever_is_beside_it(start, tmp_path):
     files = {
         "agents/team/clerk.md": agent(),
         "agents/team/deployment-helper.md": agent(),

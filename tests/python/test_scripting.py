@@ -71,7 +71,6 @@ def test_numbers_in_a_tools_input_keep_their_values(api):
         ({"steps": [{"calls": [{"tool": "lookup", "result": "x"}]}]}, "`result` on the lookup call has no effect"),
         ({"steps": [{"calls": [{"tool": "lookup", "hold": True}]}]}, "`hold` on the lookup call has no effect"),
         ({"steps": [{"calls": [{"tool": "read", "auto": "deny"}]}]}, "policy is not auto"),
-        ({"steps": [{"stop": "refusal"}, {"say": "Never"}]}, "steps.1 is never played"),
         ({"steps": [{"say": "Hi"}], "grades": [{"result": "failed"}]}, "the client has defined no outcome"),
     ],
 )
@@ -80,3 +79,17 @@ def test_a_key_with_no_effect_gets_a_warning(api, scenario, words):
     api.session(toolset(), custom()).turn("go")
     (finding,) = [each for each in api.mock.report()["findings"] if each["rule"] == "ignored_scenario_key"]
     assert words in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "key"),
+    [
+        ({"steps": [{"stop": "refusal"}, {"say": "Never"}]}, "steps.1: is never played"),
+        ({"steps": [{"say": "Hi"}], "grades": [{"result": "failed"}, {"result": "satisfied"}]}, "grades.1"),
+        ({"steps": [{"error": {"fields": {"message": "x"}}}]}, "error.fields.message"),
+        ({"steps": [{"calls": [{"tool": "bash", "auto": {"verdict": "allow", "reason_code": "x"}}]}]}, "reason_code"),
+    ],
+)
+def test_a_key_that_can_never_have_an_effect_is_refused(api, scenario, key):
+    response = api.http.post("/_mock/scenarios", json=scenario)
+    assert response.status_code == 400 and key in response.text

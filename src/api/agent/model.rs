@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::model_table::{Feature, ModelFacts, Support, is_supported};
-use crate::api::doubt::Doubts;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::{Shorthand, tagged};
 
@@ -67,7 +66,7 @@ impl Model {
         ModelFacts::of(&self.id).supports(feature)
     }
 
-    pub(super) fn review(&self, doubts: &mut Doubts) -> ApiResult<()> {
+    pub(super) fn review(&self, warnings: &mut Vec<String>) -> ApiResult<()> {
         let id = &self.id;
         ensure(is_supported(id), || unsupported("model.id", id))?;
         ensure(self.inference_geo.as_deref().is_none_or(|geo| matches!(geo, "us" | "global")), || {
@@ -75,13 +74,13 @@ impl Model {
         })?;
         let facts = ModelFacts::of(id);
         if !facts.is_listed() {
-            doubts.push(format!("The mock knows no model {id:?}."));
+            warnings.push(format!("The mock knows no model {id:?}."));
             return Ok(());
         }
         for (field, value, feature) in self.features_asked_for() {
             match facts.supports(feature) {
                 Support::Yes => {}
-                Support::Unknown => doubts.push(format!("`{field}`: {value:?} may not be available for {id:?}.")),
+                Support::Unknown => warnings.push(format!("`{field}`: {value:?} may not be available for {id:?}.")),
                 Support::No => {
                     let message = format!("`{field}`: {value:?} is not available for model {id:?}");
                     return Err(ApiError::invalid(message).at(field));

@@ -1,7 +1,7 @@
 //! The rules on an agent that is well formed: what its model supports, and what its tools, skills and roster may be.
 //!
-//! A request that breaks one is refused. A fixture that does so still loads, with a warning: files that users keep must
-//! open in every release, and these rules grow.
+//! They are apart from decoding because they need the agent's whole roster. They give a warning for each thing that the
+//! service may refuse, where the evidence is too thin for the mock to do so.
 
 use serde_json::Value;
 
@@ -12,7 +12,6 @@ use super::model_table::{ModelFacts, is_supported};
 use super::multiagent::{ADVISOR_NAME, Multiagent};
 use super::object::{SessionAgent, ThreadAgent};
 use super::tools::{Tool, misconfigured};
-use crate::api::doubt::Doubts;
 use crate::api::skill::ANTHROPIC_SKILLS;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
@@ -22,21 +21,21 @@ const REFERENCE_KEYWORDS: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 /// Their values are data, which may look like anything.
 const DATA_KEYWORDS: [&str; 4] = ["const", "default", "enum", "examples"];
 
-pub fn review(SessionAgent { primary, multiagent }: &SessionAgent) -> ApiResult<Doubts> {
+pub fn review(SessionAgent { primary, multiagent }: &SessionAgent) -> ApiResult<Vec<String>> {
     let agent = &*primary.config;
-    let mut doubts = Doubts::new();
-    agent.model.review(&mut doubts)?;
+    let mut warnings = Vec::new();
+    agent.model.review(&mut warnings)?;
     for (index, tool) in agent.tools.iter().enumerate() {
-        review_tool(agent, tool, &mut doubts).map_err(|error| error.under(format_args!("tools.{index}")))?;
+        review_tool(agent, tool, &mut warnings).map_err(|error| error.under(format_args!("tools.{index}")))?;
     }
-    review_skills(&agent.skills, &mut doubts)?;
+    review_skills(&agent.skills, &mut warnings)?;
     if let Some(roster) = multiagent {
         review_roster(agent, roster)?;
     }
-    Ok(doubts)
+    Ok(warnings)
 }
 
-fn review_tool(agent: &AgentConfig, tool: &Tool, doubts: &mut Doubts) -> ApiResult<()> {
+fn review_tool(agent: &AgentConfig, tool: &Tool, warnings: &mut Vec<String>) -> ApiResult<()> {
     match tool {
         Tool::AgentToolset { configs, .. } => {
             for (index, config) in configs.iter().enumerate() {
@@ -48,19 +47,19 @@ fn review_tool(agent: &AgentConfig, tool: &Tool, doubts: &mut Doubts) -> ApiResu
             Ok(())
         }
         Tool::Custom { name, input_schema, .. } => {
-            review_custom_name(agent, name, doubts)?;
+            review_custom_name(agent, name, warnings)?;
             review_schema(&input_schema.value())
         }
         Tool::McpToolset { .. } => Ok(()),
     }
 }
 
-fn review_custom_name(agent: &AgentConfig, name: &str, doubts: &mut Doubts) -> ApiResult<()> {
+fn review_custom_name(agent: &AgentConfig, name: &str, warnings: &mut Vec<String>) -> ApiResult<()> {
     let refusal = |problem| ApiError::field("custom.name", format_args!("custom tool name {name:?} {problem}"));
     ensure(!name.starts_with("ant__"), || refusal("uses a reserved prefix"))?;
     let Some(builtin) = Builtin::named(name) else { return Ok(()) };
     ensure(!agent.has_enabled(builtin), || refusal("is that of a built-in tool"))?;
-    doubts.push(format!("The custom tool {name:?} has the name of a built-in tool, although that is not enabled."));
+    warnings.push(format!("The custom tool {name:?} has the name of a built-in tool, although that is not enabled."));
     Ok(())
 }
 
@@ -97,7 +96,7 @@ fn find_reference(schema: &Value) -> Option<&str> {
     }
 }
 
-fn review_skills(skills: &[Skill], doubts: &mut Doubts) -> ApiResult<()> {
+fn review_skills(skills: &[Skill], warnings: &mut Vec<String>) -> ApiResult<()> {
     if let Some((index, id)) = check::first_repeat(skills.iter().map(Skill::id)) {
         return Err(misconfigured(format_args!("duplicate skill_id {id:?}")).at(format_args!("skills.{index}")));
     }
@@ -107,7 +106,7 @@ fn review_skills(skills: &[Skill], doubts: &mut Doubts) -> ApiResult<()> {
     };
     if let Some(skill) = skills.iter().find(is_odd) {
         let known = ANTHROPIC_SKILLS.join(", ");
-        doubts
+        warnings
             .push(format!("{:?} is no skill's id: Anthropic's are {known}, and others start with skill_.", skill.id()));
     }
     Ok(())

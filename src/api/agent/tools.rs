@@ -138,7 +138,7 @@ pub struct ToolConfig {
 /// Where a resolved policy was set.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum PolicySource {
     ToolsetDefault,
     DefaultConfig,
     ToolConfig,
@@ -151,7 +151,7 @@ pub struct ToolSetting {
     pub permission_policy: Policy,
     /// Filling in the defaults would otherwise hide this.
     #[serde(skip)]
-    pub origin: Origin,
+    pub source: PolicySource,
 }
 
 /// Sending back what the API returned changes nothing, though it spells out every default.
@@ -164,14 +164,14 @@ impl PartialEq for ToolSetting {
 impl ToolSetting {
     fn of_toolset(default: Policy, params: Option<DefaultConfigParams>) -> Self {
         let params = params.unwrap_or_default();
-        let base = Self { enabled: true, permission_policy: default, origin: Origin::ToolsetDefault };
-        base.overridden(params.enabled, params.permission_policy, Origin::DefaultConfig)
+        let base = Self { enabled: true, permission_policy: default, source: PolicySource::ToolsetDefault };
+        base.overridden(params.enabled, params.permission_policy, PolicySource::DefaultConfig)
     }
 
-    fn overridden(self, enabled: Option<bool>, policy: Option<Policy>, origin: Origin) -> Self {
+    fn overridden(self, enabled: Option<bool>, policy: Option<Policy>, source: PolicySource) -> Self {
         let enabled = enabled.unwrap_or(self.enabled);
         match policy {
-            Some(permission_policy) => Self { enabled, permission_policy, origin },
+            Some(permission_policy) => Self { enabled, permission_policy, source },
             None => Self { enabled, ..self },
         }
     }
@@ -215,7 +215,8 @@ fn resolve_tool(params: ToolParams, custom_names: &[String]) -> ApiResult<Tool> 
             let default_config = ToolSetting::of_toolset(Policy::AlwaysAsk, default_config);
             let configs = configs.into_iter().enumerate().map(|(index, config)| {
                 check::length(format_args!("configs.{index}.name"), &config.name, 1, 128)?;
-                let setting = default_config.overridden(config.enabled, config.permission_policy, Origin::ToolConfig);
+                let setting =
+                    default_config.overridden(config.enabled, config.permission_policy, PolicySource::ToolConfig);
                 Ok(ToolConfig { name: config.name, setting, kind: None, web: None })
             });
             Ok(Tool::McpToolset { configs: configs.collect::<ApiResult<_>>()?, default_config, mcp_server_name })
@@ -239,7 +240,7 @@ fn builtin_config(
         let problem = format!("duplicate entry for tool \"AGENT_TOOL_NAME_{}\"", tool.name().to_uppercase());
         ApiError::field("", problem)
     })?;
-    let setting = default.overridden(params.enabled, params.permission_policy, Origin::ToolConfig);
+    let setting = default.overridden(params.enabled, params.permission_policy, PolicySource::ToolConfig);
     let BuiltinConfigParams {
         allowed_domains, blocked_domains, max_content_tokens, url_sources, user_location, ..
     } = params;

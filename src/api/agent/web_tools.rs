@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::builtin::Builtin;
-use super::domains::{self, Paths};
+use super::domains;
+use super::domains::Paths;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::shapes::{Shorthand, tagged};

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::content::{MessageBlock, Payload, ResultBlock, TextBlock};
+use super::event_type::EventType;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::limits::EVENTS_PER_SEND;
@@ -135,15 +136,15 @@ impl ClientEvent {
         matches!(self, Self::Message { .. } | Self::DefineOutcome(_))
     }
 
-    pub fn kind(&self) -> &'static str {
+    pub fn event_type(&self) -> EventType {
         match self {
-            Self::Message { .. } => "user.message",
-            Self::Interrupt { .. } => "user.interrupt",
-            Self::Confirmation { .. } => "user.tool_confirmation",
-            Self::CustomResult { .. } => "user.custom_tool_result",
-            Self::ToolResult { .. } => "user.tool_result",
-            Self::DefineOutcome(_) => "user.define_outcome",
-            Self::System { .. } => "system.message",
+            Self::Message { .. } => EventType::UserMessage,
+            Self::Interrupt { .. } => EventType::UserInterrupt,
+            Self::Confirmation { .. } => EventType::UserToolConfirmation,
+            Self::CustomResult { .. } => EventType::UserCustomToolResult,
+            Self::ToolResult { .. } => EventType::UserToolResult,
+            Self::DefineOutcome(_) => EventType::UserDefineOutcome,
+            Self::System { .. } => EventType::SystemMessage,
         }
     }
 
@@ -204,7 +205,7 @@ pub fn check_events(field: &str, events: &[ClientEvent]) -> ApiResult<()> {
     })?;
     for (index, event) in events.iter().enumerate() {
         if let Err(error) = event.check(index) {
-            return Err(error.under(format_args!("{field}.{index}.{}", event.kind().replace('.', "_"))));
+            return Err(error.under(format_args!("{field}.{index}.{}", event.event_type().name().replace('.', "_"))));
         }
         if matches!(event, ClientEvent::System { .. }) {
             check_place_of_system_message(index, events)?;
@@ -224,4 +225,19 @@ fn check_place_of_system_message(index: usize, events: &[ClientEvent]) -> ApiRes
              `user.message`, `user.tool_result` or `user.custom_tool_result`"
         ))
     })
+}
+
+/// The types of the events in a request's body, each once. None if it is no send.
+pub fn sent_types(body: &[u8]) -> Vec<EventType> {
+    #[derive(Deserialize)]
+    struct Send {
+        events: Vec<Typed>,
+    }
+    #[derive(Deserialize)]
+    struct Typed {
+        #[serde(rename = "type")]
+        kind: String,
+    }
+    let Ok(Send { events }) = serde_json::from_slice(body) else { return Vec::new() };
+    EventType::of_clients().filter(|kind| events.iter().any(|event| event.kind == kind.name())).collect()
 }

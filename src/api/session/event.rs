@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::content::Content;
+use super::event_type::EventType;
 use super::object::OutcomeResult;
 use super::usage::{Budget, ModelUsage, Usage};
 use super::workflow::{DeclaredPhase, WorkflowError, WorkflowResult};
@@ -149,6 +150,48 @@ pub enum Event<'a> {
     RunEnded { workflow_run_id: Id, result: &'a WorkflowResult },
 }
 
+impl Event<'_> {
+    pub fn event_type(&self) -> EventType {
+        match self {
+            Self::Thinking => EventType::AgentThinking,
+            Self::Message { .. } => EventType::AgentMessage,
+            Self::ToolUse(_) => EventType::AgentToolUse,
+            Self::McpToolUse(_) => EventType::AgentMcpToolUse,
+            Self::CustomToolUse(_) => EventType::AgentCustomToolUse,
+            Self::ToolResult { .. } => EventType::AgentToolResult,
+            Self::McpToolResult { .. } => EventType::AgentMcpToolResult,
+            Self::ThreadMessageSent { .. } => EventType::AgentThreadMessageSent,
+            Self::ThreadMessageReceived { .. } => EventType::AgentThreadMessageReceived,
+            Self::Compacted => EventType::AgentThreadContextCompacted,
+            Self::RequestStart => EventType::SpanModelRequestStart,
+            Self::RequestEnd { .. } => EventType::SpanModelRequestEnd,
+            Self::GradingStart { .. } => EventType::SpanOutcomeEvaluationStart,
+            Self::GradingOngoing { .. } => EventType::SpanOutcomeEvaluationOngoing,
+            Self::GradingEnd { .. } => EventType::SpanOutcomeEvaluationEnd,
+            Self::Running => EventType::SessionStatusRunning,
+            Self::Rescheduled => EventType::SessionStatusRescheduled,
+            Self::Idle(_) => EventType::SessionStatusIdle,
+            Self::Terminated => EventType::SessionStatusTerminated,
+            Self::ThreadCreated { .. } => EventType::SessionThreadCreated,
+            Self::ThreadRunning(_) => EventType::SessionThreadStatusRunning,
+            Self::ThreadRescheduled(_) => EventType::SessionThreadStatusRescheduled,
+            Self::ThreadIdle { .. } => EventType::SessionThreadStatusIdle,
+            Self::ThreadTerminated(_) => EventType::SessionThreadStatusTerminated,
+            Self::Usage { .. } => EventType::SessionUsage,
+            Self::Error { .. } => EventType::SessionError,
+            Self::Updated { .. } => EventType::SessionUpdated,
+            Self::Deleted => EventType::SessionDeleted,
+            Self::RunCreated { .. } => EventType::WorkflowRunCreated,
+            Self::RunRunning { .. } => EventType::WorkflowRunStatusRunning,
+            Self::RunIdle { .. } => EventType::WorkflowRunStatusIdle,
+            Self::PhaseStarted { .. } => EventType::WorkflowRunPhaseStarted,
+            Self::PhaseEnded { .. } => EventType::WorkflowRunPhaseEnded,
+            Self::RunError { .. } => EventType::WorkflowRunError,
+            Self::RunEnded { .. } => EventType::WorkflowRunStatusEnded,
+        }
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 #[schemars(inline)]
 pub struct ToolUse<'a> {
@@ -254,49 +297,3 @@ pub enum PreviewKind {
     #[serde(rename = "agent.thinking")]
     Thinking,
 }
-
-/// Every type of event that the mock writes by itself.
-pub const EVENT_TYPES: [&str; 42] = [
-    "span.model_request_start",
-    "span.model_request_end",
-    "session.status_running",
-    "session.status_idle",
-    "session.thread_status_running",
-    "session.thread_status_idle",
-    "session.usage",
-    "user.message",
-    "user.interrupt",
-    "user.tool_confirmation",
-    "user.custom_tool_result",
-    "user.tool_result",
-    "user.define_outcome",
-    "system.message",
-    "agent.message",
-    "agent.thinking",
-    "agent.tool_use",
-    "agent.tool_result",
-    "agent.mcp_tool_use",
-    "agent.mcp_tool_result",
-    "agent.custom_tool_use",
-    "agent.thread_message_sent",
-    "agent.thread_message_received",
-    "session.status_rescheduled",
-    "session.status_terminated",
-    "session.thread_created",
-    "session.thread_status_rescheduled",
-    "session.thread_status_terminated",
-    "session.error",
-    "session.updated",
-    "session.deleted",
-    "span.outcome_evaluation_start",
-    "span.outcome_evaluation_ongoing",
-    "span.outcome_evaluation_end",
-    "agent.thread_context_compacted",
-    "workflow_run.created",
-    "workflow_run.status_running",
-    "workflow_run.status_idle",
-    "workflow_run.phase_started",
-    "workflow_run.phase_ended",
-    "workflow_run.error",
-    "workflow_run.status_ended",
-];

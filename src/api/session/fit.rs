@@ -7,20 +7,19 @@ use super::object::SessionSpec;
 use crate::api::agent::model::Switch;
 use crate::api::agent::model_table::{Feature, Support};
 use crate::api::agent::{AgentConfig, Builtin, SessionAgent, Skill, domains};
-use crate::api::doubt::Doubts;
 use crate::api::environment::Sandbox;
 use crate::api::network::Network;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 
 const MAX_SKILLS: usize = 500;
 
-pub fn check_new_session(spec: &SessionSpec, sandbox: &Sandbox) -> ApiResult<Doubts> {
-    let mut doubts = Doubts::new();
+pub fn check_new_session(spec: &SessionSpec, sandbox: &Sandbox) -> ApiResult<Vec<String>> {
+    let mut warnings = Vec::new();
     let agent = &spec.agent.primary.config;
     check_network(agent, sandbox.network())?;
     for member in spec.agent.members() {
         if let Err(error) = check_network(&member.config, sandbox.network()) {
-            doubts.push(format!("For the subagent {:?}: {error}", member.config.name));
+            warnings.push(format!("For the subagent {:?}: {error}", member.config.name));
         }
     }
     check_skills(&spec.agent)?;
@@ -28,9 +27,9 @@ pub fn check_new_session(spec: &SessionSpec, sandbox: &Sandbox) -> ApiResult<Dou
         check_mount(mount, spec, sandbox)?;
     }
     if spec.async_tools == Switch::Enabled {
-        check_async_tools(agent, &mut doubts)?;
+        check_async_tools(agent, &mut warnings)?;
     }
-    Ok(doubts)
+    Ok(warnings)
 }
 
 pub fn check_mcp_hosts(agent: &AgentConfig, network: &Network) -> ApiResult<()> {
@@ -104,11 +103,11 @@ fn require_read(agent: &AgentConfig, what: &str) -> ApiResult<()> {
     })
 }
 
-pub fn check_async_tools(agent: &AgentConfig, doubts: &mut Doubts) -> ApiResult<()> {
+pub fn check_async_tools(agent: &AgentConfig, warnings: &mut Vec<String>) -> ApiResult<()> {
     let id = &agent.model.id;
     match agent.model.supports(Feature::AsyncTools) {
         Support::Yes => {}
-        Support::Unknown => doubts.push(format!("{id:?} may not support async tools.")),
+        Support::Unknown => warnings.push(format!("{id:?} may not support async tools.")),
         Support::No => {
             let error = ApiError::field("async_tools", format_args!("model {id:?} does not support async tools"));
             return Err(error.code("async_tools_unsupported"));

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::client_event::ClientEvent;
 use super::content::TextBlock;
-use super::event::{EVENT_TYPES, Event, PreviewKind};
+use super::event::{Event, PreviewKind};
+use super::event_type::EventType;
 use crate::wire::id::Id;
 use crate::wire::json::Object;
 use crate::wire::time::Timestamp;
@@ -46,7 +47,7 @@ impl JsonSchema for SessionEvent {
             "title": "An event of another type, which a test has written with emit",
             "type": "object",
             "required": ["type"],
-            "properties": { "type": { "type": "string", "not": { "enum": EVENT_TYPES.as_slice() } } },
+            "properties": { "type": { "type": "string", "not": { "enum": Vec::from_iter(EventType::names()) } } },
             "additionalProperties": true,
         }));
         json_schema!({ "oneOf": events })
@@ -95,4 +96,19 @@ pub enum Delta {
 pub enum StreamEvent {
     Event(SessionEvent),
     Preview(Preview),
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn every_event_type_is_that_of_one_event() {
+        let generator = &mut SchemaGenerator::default();
+        let events = [variants::<Event>(generator), variants::<ClientEvent>(generator)].concat();
+        let written = events.iter().map(|event| event["properties"]["type"]["const"].as_str().unwrap());
+        assert_eq!(BTreeSet::from_iter(written), BTreeSet::from_iter(EventType::names()));
+    }
 }

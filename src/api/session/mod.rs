@@ -4,6 +4,7 @@ pub mod client_event;
 pub mod content;
 pub mod deltas;
 pub mod event;
+pub mod event_type;
 pub mod fit;
 pub mod logged;
 pub mod mount;

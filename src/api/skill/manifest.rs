@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::limits::SKILL_FRONT_MATTER_BYTES;
-use crate::wire::text::{clip, with_plain_lines};
+use crate::wire::text::{clip, decode_text};
 use crate::wire::yaml;
 
 /// The memory that its aliases may expand to.
@@ -22,7 +22,7 @@ pub struct Manifest {
 impl Manifest {
     /// `folder` stands in for a missing name.
     pub fn parse(content: &[u8], folder: Option<&str>) -> ApiResult<Self> {
-        let text = with_plain_lines(str::from_utf8(content).map_err(|_| refusal("the file is not UTF-8"))?);
+        let text = decode_text(content).map_err(|_| refusal("the file is not UTF-8"))?;
         let (front_matter, _) = yaml::front_matter(&text).map_err(refusal)?;
         ensure(front_matter.len() <= SKILL_FRONT_MATTER_BYTES, || {
             ApiError::mock(400, format_args!("front matter may have at most {SKILL_FRONT_MATTER_BYTES} bytes"))

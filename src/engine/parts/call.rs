@@ -10,8 +10,9 @@ use super::index::ThreadIndex;
 use crate::api::session::client_event::{ClientEvent, ConfirmationResult};
 use crate::api::session::content::Content;
 use crate::api::session::event::Permission;
+use crate::api::session::event_type::EventType;
+use crate::model::{Expectation, ScriptedCall, ToolOutput};
 use crate::permission::{Decision, ToolName};
-use crate::scenario::{Expectation, ScriptedCall, ToolOutput};
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
 use crate::wire::time::Timestamp;
@@ -32,11 +33,11 @@ pub enum AnswerKind {
 impl AnswerKind {
     pub const ALL: [Self; 3] = [Self::Confirmation, Self::CustomResult, Self::WorkerResult];
 
-    pub fn event_type(self) -> &'static str {
+    pub fn event_type(self) -> EventType {
         match self {
-            Self::Confirmation => "user.tool_confirmation",
-            Self::CustomResult => "user.custom_tool_result",
-            Self::WorkerResult => "user.tool_result",
+            Self::Confirmation => EventType::UserToolConfirmation,
+            Self::CustomResult => EventType::UserCustomToolResult,
+            Self::WorkerResult => EventType::UserToolResult,
         }
     }
 }
@@ -102,7 +103,7 @@ pub struct Call {
     pub made_at: Timestamp,
     pub expectation: Option<Arc<Expectation>>,
     /// Set once an answer is accepted.
-    pub answer: Option<Box<Answer>>,
+    pub answer: Option<Arc<Answer>>,
     /// Of the session's calls, when this one last changed.
     pub revision: u64,
     /// What the client still owes. It changes when an answer is accepted, and `state` when it takes effect.

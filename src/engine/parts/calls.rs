@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use super::answer::Author;
 use super::call::Call;
@@ -29,7 +30,7 @@ impl Calls {
     }
 
     pub fn note_answer(&mut self, index: CallIndex, event: &ClientEvent, author: Author) {
-        self[index].answer.get_or_insert_default().add(event, author);
+        Arc::make_mut(self[index].answer.get_or_insert_default()).add(event, author);
     }
 
     pub fn find(&self, id: Id) -> Option<CallIndex> {

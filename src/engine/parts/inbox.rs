@@ -11,7 +11,7 @@ use crate::wire::time::Timestamp;
 
 /// What an event is for.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Target {
+pub enum Recipient {
     /// A prompt, or the system message that trails one.
     Model,
     /// An answer.
@@ -22,7 +22,7 @@ pub enum Target {
     AllThreads,
 }
 
-impl Target {
+impl Recipient {
     pub fn is_interrupt(self) -> bool {
         matches!(self, Self::Thread(_) | Self::AllThreads)
     }
@@ -39,7 +39,7 @@ pub struct Queued {
     pub sequence: i64,
     /// It takes effect no earlier than this.
     pub due: Timestamp,
-    pub target: Target,
+    pub recipient: Recipient,
     pub event: ClientEvent,
     /// What the client got back.
     pub echo: Json<SessionEvent>,
@@ -48,7 +48,7 @@ pub struct Queued {
 impl Queued {
     /// What the log will get. It gives the event a time of its own.
     pub fn fields(&self) -> Object {
-        let mut fields: Object = serde_json::from_str(self.echo.text()).unwrap_or_default();
+        let mut fields: Object = self.echo.parse();
         fields.remove("processed_at");
         fields
     }
@@ -87,8 +87,8 @@ impl Inbox {
         self.queue.iter()
     }
 
-    pub fn interrupts(&self) -> Vec<Target> {
-        self.queue.iter().map(|queued| queued.target).filter(|target| target.is_interrupt()).collect()
+    pub fn interrupts(&self) -> Vec<Recipient> {
+        self.queue.iter().map(|queued| queued.recipient).filter(|recipient| recipient.is_interrupt()).collect()
     }
 
     /// The sequence number of the oldest event that is wanted.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::scenario::Insertion;
+use crate::model::Insertion;
 use crate::wire::json::Object;
 
 #[derive(Debug, Default)]

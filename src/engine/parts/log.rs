@@ -1,12 +1,12 @@
 //! A thread's events. The log only grows, so a stream is a position in it.
 
-use std::borrow::Cow;
 use std::num::NonZeroI64;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
-use crate::api::session::event::{EVENT_TYPES, Event, PreviewKind};
+use crate::api::session::event::{Event, PreviewKind};
+use crate::api::session::event_type::EventType;
 use crate::api::session::logged::SessionEvent;
 use crate::wire::id::Id;
 use crate::wire::json::{Json, Object, RawJson};
@@ -18,8 +18,7 @@ pub struct Entry {
     pub id: Id,
     /// Rises strictly along the log.
     pub at: Timestamp,
-    /// The event's `type`.
-    pub kind: Cow<'static, str>,
+    pub event_type: LoggedType,
     pub role: Role,
     /// For a client's event, the sequence number that it had in the inbox.
     pub sequence: Option<NonZeroI64>,
@@ -53,26 +52,47 @@ struct Stamped<'a> {
     processed_at: Timestamp,
 }
 
-#[derive(Default, Deserialize)]
-struct Typed<'a> {
-    #[serde(rename = "type", default)]
-    kind: &'a str,
+/// A test can write an event of any type.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum LoggedType {
+    Known(EventType),
+    Other(Box<str>),
+}
+
+impl LoggedType {
+    pub fn named(name: &str) -> Self {
+        name.parse().map_or_else(|_| Self::Other(name.into()), Self::Known)
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Known(event_type) => event_type.name(),
+            Self::Other(name) => name,
+        }
+    }
 }
 
 impl Entry {
     /// It builds no tree, since an event can hold a whole roster of agents.
     pub fn of_event(id: Id, at: Timestamp, event: &Event, role: Role) -> Self {
         let json = Json::from_raw(RawJson::sorted(&Stamped { event, id, processed_at: at }));
-        let kind = kept_kind(serde_json::from_str::<Typed>(json.text()).unwrap_or_default().kind);
-        Self { id, at, kind, role, sequence: None, json }
+        Self { id, at, event_type: LoggedType::Known(event.event_type()), role, sequence: None, json }
     }
 
     /// Adds `id` and `processed_at`, unless a raw event brings its own.
     pub fn of_fields(id: Id, at: Timestamp, mut fields: Object, role: Role) -> Self {
         fields.entry("id").or_insert_with(|| id.as_str().into());
         fields.entry("processed_at").or_insert_with(|| at.to_string().into());
-        let kind = kept_kind(fields.get("type").and_then(Value::as_str).unwrap_or_default());
-        Self { id, at, kind, role, sequence: None, json: Json::of(&SessionEvent(fields)) }
+        let event_type = LoggedType::named(fields.get("type").and_then(Value::as_str).unwrap_or_default());
+        Self { id, at, event_type, role, sequence: None, json: Json::of(&SessionEvent(fields)) }
+    }
+
+    pub fn is(&self, event_type: EventType) -> bool {
+        self.event_type == LoggedType::Known(event_type)
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(self.event_type, LoggedType::Known(event_type) if event_type.is_call())
     }
 
     pub fn is_listed(&self) -> bool {
@@ -107,13 +127,5 @@ impl Log {
         let start = self.entries.partition_point(|entry| entry.at.0 < *times.start());
         let end = self.entries.partition_point(|entry| entry.at.0 <= *times.end());
         &self.entries[start..end.max(start)]
-    }
-}
-
-/// A known type takes no memory of its own.
-fn kept_kind(kind: &str) -> Cow<'static, str> {
-    match EVENT_TYPES.into_iter().find(|known| *known == kind) {
-        Some(known) => Cow::Borrowed(known),
-        None => Cow::Owned(kind.to_owned()),
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::api::session::{OutcomeEvaluation, OutcomeResult};
-use crate::scenario::{Grade, GradeResult, Step, Steps};
+use crate::model::{Grade, GradeResult, Step, Steps};
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
 

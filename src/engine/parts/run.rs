@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::index::ThreadIndex;
-use crate::scenario::{RunAgent, Step, Workflow};
+use crate::model::{RunAgent, Step, Workflow};
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum RunState {
+pub enum WorkflowRunState {
     /// It has yet to say whether it runs.
     Created,
     Running,
@@ -17,10 +17,10 @@ pub enum RunState {
 }
 
 #[derive(Debug)]
-pub struct Run {
+pub struct WorkflowRun {
     pub id: Id,
     pub script: Arc<Workflow<Step>>,
-    pub state: RunState,
+    pub state: WorkflowRunState,
     pub deadline: Timestamp,
     /// One for each phase of the script.
     pub phase_ids: Vec<Id>,
@@ -38,7 +38,7 @@ pub struct Run {
     pub results: Vec<Arc<str>>,
 }
 
-impl Run {
+impl WorkflowRun {
     pub fn new(
         id: Id,
         script: Arc<Workflow<Step>>,
@@ -49,7 +49,7 @@ impl Run {
         Self {
             id,
             script,
-            state: RunState::Created,
+            state: WorkflowRunState::Created,
             deadline,
             phase_ids,
             phase: None,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::index::{CallIndex, ThreadIndex};
 use crate::api::session::content::Content;
-use crate::scenario::{Step, Steps, Words};
+use crate::model::{Step, Steps};
 
 #[derive(Debug)]
 pub struct Task {
@@ -17,7 +17,7 @@ pub struct Task {
     /// The model has something to answer, so it has the last word even if the steps have run out.
     pub owes_reply: bool,
     /// The latest results and replies that the model has heard.
-    results: Vec<Arc<str>>,
+    pub results: Vec<Arc<str>>,
     /// Those that it will hear in its next request.
     news: Vec<Arc<str>>,
     /// Set until the calls of the last step have their results.
@@ -132,10 +132,5 @@ impl Task {
 
     pub fn hear(&mut self, result: Arc<str>) {
         self.news.push(result);
-    }
-
-    /// Fills `{{message}}` and `{{result}}`. `None` if the text would be too large.
-    pub fn fill(&self, words: &Words, room: usize) -> Option<Content> {
-        words.fill(&self.message, &self.results, room)
     }
 }

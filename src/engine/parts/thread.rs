@@ -32,7 +32,7 @@ pub struct Thread {
     /// What scenarios call a subagent's thread.
     pub name: String,
     /// What a subagent has sent and the primary has not received, oldest first.
-    pub outbox: VecDeque<Report>,
+    pub outbox: VecDeque<SubagentMessage>,
     /// A new subagent makes no request before this, so that a client can open its stream.
     pub start_grace_until: Option<Timestamp>,
     /// Copies of its calls that the primary's log has yet to get.
@@ -60,7 +60,7 @@ pub enum ThreadKind {
 
 /// What reaches the primary from a subagent, or a run from one of its threads.
 #[derive(Debug)]
-pub enum Report {
+pub enum SubagentMessage {
     Reply(Content),
     /// Its work ended badly. That shows as no event.
     Failure,

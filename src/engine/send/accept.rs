@@ -6,7 +6,7 @@ use crate::api::session::client_event::ClientEvent;
 use crate::api::session::logged::SessionEvent;
 use crate::api::session::{OUTCOME_PREFIX, Status};
 use crate::engine::context::Context;
-use crate::engine::parts::{AnswerKind, Author, DEFAULT_ITERATIONS, PRIMARY, Queued, Target};
+use crate::engine::parts::{Author, DEFAULT_ITERATIONS, PRIMARY, Queued, Recipient};
 use crate::engine::session::Session;
 use crate::wire::id::Id;
 use crate::wire::json::{Json, Object, object_of};
@@ -15,7 +15,8 @@ use crate::wire::json::{Json, Object, object_of};
 pub struct Accepted {
     /// The response's events.
     pub echoes: Vec<Json<SessionEvent>>,
-    pub answers: Vec<(Id, AnswerKind)>,
+    /// The calls that were answered, each with the place of its answer in the send.
+    pub answers: Vec<(Id, usize)>,
     /// Why events were dropped although the request succeeds.
     pub dropped: Vec<Violation>,
     pub first_prompt: Option<Id>,
@@ -32,16 +33,17 @@ pub fn accept(
     for (call, owed) in plan.owed {
         session.calls[call].set_owed(owed);
     }
-    let mut accepted = Accepted { answers: plan.answers, ..Accepted::default() };
-    for (event, action) in events.into_iter().zip(plan.actions) {
+    let mut accepted = Accepted::default();
+    for (index, (event, action)) in events.into_iter().zip(plan.actions).enumerate() {
         match action {
             Action::Ignore => {}
             Action::Drop(violation) => accepted.dropped.push(violation),
-            Action::Queue(target) => {
-                if let Target::Call(call) = target {
+            Action::Queue(recipient) => {
+                if let Recipient::Call(call) = recipient {
                     session.calls.note_answer(call, &event, author);
+                    accepted.answers.push((session.calls[call].id, index));
                 }
-                let queued = prepare(session, event, target, cx);
+                let queued = prepare(session, event, recipient, cx);
                 if queued.event.is_prompt() {
                     accepted.first_prompt.get_or_insert(queued.id);
                 }
@@ -62,13 +64,13 @@ pub fn accept_initial(session: &mut Session, events: Vec<ClientEvent>, cx: &mut 
 
 /// Queues a prompt or a system message that was accepted at some earlier time, whatever the session's state is now.
 pub fn requeue(session: &mut Session, event: ClientEvent, cx: &mut Context) {
-    let queued = prepare(session, event, Target::Model, cx);
+    let queued = prepare(session, event, Recipient::Model, cx);
     session.inbox.push(queued);
 }
 
-fn prepare(session: &mut Session, mut event: ClientEvent, target: Target, cx: &mut Context) -> Queued {
+fn prepare(session: &mut Session, mut event: ClientEvent, recipient: Recipient, cx: &mut Context) -> Queued {
     let id = session.new_event_id();
-    fill_in(&mut event, subagent_of_answer(session, target));
+    fill_in(&mut event, subagent_of_answer(session, recipient));
     let mut fields = object_of(&event);
     fields.insert("id".into(), id.as_str().into());
     if let ClientEvent::DefineOutcome(definition) = &event {
@@ -77,17 +79,17 @@ fn prepare(session: &mut Session, mut event: ClientEvent, target: Target, cx: &m
         fields.insert("outcome_id".into(), outcome_id.as_str().into());
     }
     let echo = echo(session, &event, fields, cx);
-    let delay_ms = match target {
-        Target::Model if session.status() == Status::Idle => cx.setup.settings.start_lag_ms,
-        Target::Model => 0,
-        Target::Call(_) => cx.setup.settings.unblock_delay_ms,
-        Target::Thread(_) | Target::AllThreads => cx.setup.settings.interrupt_delay_ms,
+    let delay_ms = match recipient {
+        Recipient::Model if session.status() == Status::Idle => cx.setup.settings.start_lag_ms,
+        Recipient::Model => 0,
+        Recipient::Call(_) => cx.setup.settings.unblock_delay_ms,
+        Recipient::Thread(_) | Recipient::AllThreads => cx.setup.settings.interrupt_delay_ms,
     };
-    Queued { id, sequence: session.inbox.next_sequence(), due: cx.wake_after(delay_ms), target, event, echo }
+    Queued { id, sequence: session.inbox.next_sequence(), due: cx.wake_after(delay_ms), recipient, event, echo }
 }
 
-fn subagent_of_answer(session: &Session, target: Target) -> Option<String> {
-    let Target::Call(call) = target else { return None };
+fn subagent_of_answer(session: &Session, recipient: Recipient) -> Option<String> {
+    let Recipient::Call(call) = recipient else { return None };
     let thread = session.calls[call].thread;
     (thread != PRIMARY).then(|| session.threads[thread].id.to_string())
 }

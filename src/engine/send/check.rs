@@ -8,7 +8,7 @@ use crate::api::record::Resource;
 use crate::api::session::client_event::{ClientEvent, ConfirmationResult, check_events};
 use crate::api::session::event::{Permission, StopReason};
 use crate::api::session::{Status, ThreadView};
-use crate::engine::parts::{AnswerKind, Author, CallIndex, CallProgress, Executor, PRIMARY, Target, Thread};
+use crate::engine::parts::{AnswerKind, Author, CallIndex, CallProgress, Executor, PRIMARY, Recipient, Thread};
 use crate::engine::session::Session;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
@@ -16,23 +16,28 @@ use crate::wire::limits::WAITING_MESSAGES;
 use crate::wire::time::Timestamp;
 
 /// What is to be done with a send that passed.
-pub struct Plan {
+pub struct CheckedSend {
     /// One for each event.
     pub actions: Vec<Action>,
     /// What the client will owe on each call that the send answers.
     pub owed: HashMap<CallIndex, Option<AnswerKind>>,
-    pub answers: Vec<(Id, AnswerKind)>,
+    answers: Vec<(Id, AnswerKind)>,
 }
 
 pub enum Action {
-    Queue(Target),
+    Queue(Recipient),
     /// Observed: a result that is not owed is dropped, and the request succeeds.
     Drop(Violation),
     /// Documented for an interrupt at the budget's cap, and for an answer that comes after its workflow run.
     Ignore,
 }
 
-pub fn check_send(session: &Session, events: &[ClientEvent], author: Author, now: Timestamp) -> Result<Plan, Refusal> {
+pub fn check_send(
+    session: &Session,
+    events: &[ClientEvent],
+    author: Author,
+    now: Timestamp,
+) -> Result<CheckedSend, Refusal> {
     check_events("events", events)?;
     if session.status() == Status::Terminated {
         let id = session.record.id;
@@ -46,7 +51,7 @@ pub fn check_send(session: &Session, events: &[ClientEvent], author: Author, now
     let mut checker = Checker {
         session,
         author,
-        plan: Plan { actions: Vec::new(), owed: HashMap::new(), answers: Vec::new() },
+        plan: CheckedSend { actions: Vec::new(), owed: HashMap::new(), answers: Vec::new() },
         interrupts: session.inbox.interrupts(),
         delayed_answers: delayed_answers(session, now),
         has_unfinished_outcome: session.outcomes.has_unfinished(),
@@ -60,16 +65,16 @@ pub fn check_send(session: &Session, events: &[ClientEvent], author: Author, now
 
 fn delayed_answers(session: &Session, now: Timestamp) -> HashSet<CallIndex> {
     let delayed = session.inbox.iter().filter(|queued| queued.due > now);
-    delayed.filter_map(|queued| if let Target::Call(call) = queued.target { Some(call) } else { None }).collect()
+    delayed.filter_map(|queued| if let Recipient::Call(call) = queued.recipient { Some(call) } else { None }).collect()
 }
 
 /// The session as it would be after the events that have passed so far.
 struct Checker<'a> {
     session: &'a Session,
     author: Author,
-    plan: Plan,
+    plan: CheckedSend,
     /// Those in the inbox, and those of this send.
-    interrupts: Vec<Target>,
+    interrupts: Vec<Recipient>,
     /// The calls whose answer is accepted and not yet due.
     delayed_answers: HashSet<CallIndex>,
     has_unfinished_outcome: bool,
@@ -82,18 +87,18 @@ impl Checker<'_> {
             ClientEvent::System { .. } => Ok(self.check_system_message()?),
             ClientEvent::Interrupt { session_thread_id } => Ok(self.check_interrupt(session_thread_id.as_deref())?),
             ClientEvent::Confirmation { tool_use_id, result, .. } => {
-                self.check_confirmation(index, event, tool_use_id, *result)
+                self.check_confirmation(index, tool_use_id, *result)
             }
             ClientEvent::CustomResult { custom_tool_use_id, .. } => {
-                self.check_result(event, custom_tool_use_id, AnswerKind::CustomResult)
+                self.check_result(custom_tool_use_id, AnswerKind::CustomResult)
             }
-            ClientEvent::ToolResult { tool_use_id, .. } => self.check_worker_result(index, event, tool_use_id),
+            ClientEvent::ToolResult { tool_use_id, .. } => self.check_worker_result(index, tool_use_id),
         }
     }
 
     fn check_prompt(&mut self, index: usize, event: &ClientEvent) -> Result<Action, Refusal> {
         let refuse = |problem: &str| {
-            ApiError::invalid(format_args!("Invalid {} event at events[{index}]: {problem}", event.kind()))
+            ApiError::invalid(format_args!("Invalid {} event at events[{index}]: {problem}", event.event_type()))
         };
         let blocking = self.calls_that_block_prompts();
         if let Some(first) = blocking.first() {
@@ -122,7 +127,7 @@ impl Checker<'_> {
             }
             self.has_unfinished_outcome = true;
         }
-        Ok(Action::Queue(Target::Model))
+        Ok(Action::Queue(Recipient::Model))
     }
 
     fn calls_that_block_prompts(&self) -> Vec<CallIndex> {
@@ -144,24 +149,24 @@ impl Checker<'_> {
             let message = format!("{code}: {} does not accept `system.message`", model.id);
             return Err(ApiError::invalid(message).code(code));
         }
-        Ok(Action::Queue(Target::Model))
+        Ok(Action::Queue(Recipient::Model))
     }
 
     fn check_interrupt(&mut self, thread_id: Option<&str>) -> ApiResult<Action> {
         let session = self.session;
-        let target = self.target_of_interrupt(thread_id)?;
+        let recipient = self.recipient_of_interrupt(thread_id)?;
         if session.status() == Status::Idle && session.is_over_budget() && session.blocking_ids().is_empty() {
             return Ok(Action::Ignore);
         }
-        if target.interrupts(PRIMARY) && session.outcomes.has_running() {
+        if recipient.interrupts(PRIMARY) && session.outcomes.has_running() {
             self.has_unfinished_outcome = false;
         }
-        self.interrupts.push(target);
-        Ok(Action::Queue(target))
+        self.interrupts.push(recipient);
+        Ok(Action::Queue(recipient))
     }
 
-    fn target_of_interrupt(&self, thread_id: Option<&str>) -> ApiResult<Target> {
-        let Some(id) = thread_id else { return Ok(Target::AllThreads) };
+    fn recipient_of_interrupt(&self, thread_id: Option<&str>) -> ApiResult<Recipient> {
+        let Some(id) = thread_id else { return Ok(Recipient::AllThreads) };
         if ThreadView::parse_id(id).is_err() {
             return Err(ApiError::invalid(format_args!("Invalid session_thread_id: {id}")));
         }
@@ -169,16 +174,10 @@ impl Checker<'_> {
         if self.session.is_thread_terminated(thread) {
             return Err(ApiError::invalid(format_args!("Cannot interrupt terminated thread: {id}")));
         }
-        Ok(Target::Thread(thread))
+        Ok(Recipient::Thread(thread))
     }
 
-    fn check_confirmation(
-        &mut self,
-        index: usize,
-        event: &ClientEvent,
-        id: &str,
-        result: ConfirmationResult,
-    ) -> Result<Action, Refusal> {
+    fn check_confirmation(&mut self, index: usize, id: &str, result: ConfirmationResult) -> Result<Action, Refusal> {
         let refuse = |violation| {
             let message =
                 format!("No pending tool permission request found for tool_use_id {id:?} at event index {index}");
@@ -191,7 +190,7 @@ impl Checker<'_> {
             return Ok(Action::Ignore);
         }
         if self.owed(call) != Some(AnswerKind::Confirmation) {
-            return Err(refuse(self.why_not_confirmable(call, event)));
+            return Err(refuse(self.why_not_confirmable(call)));
         }
         let still_owed = match result {
             ConfirmationResult::Allow => self.session.calls[call].executor.result_kind(),
@@ -200,19 +199,19 @@ impl Checker<'_> {
         Ok(self.plan_answer(call, AnswerKind::Confirmation, still_owed))
     }
 
-    fn why_not_confirmable(&self, index: CallIndex, event: &ClientEvent) -> Violation {
+    fn why_not_confirmable(&self, index: CallIndex) -> Violation {
         let call = &self.session.calls[index];
         let sent = AnswerKind::Confirmation;
         match (call.decision.permission(), call.executor) {
-            (Some(Permission::Ask), _) => self.not_owed(index, event, sent),
+            (Some(Permission::Ask), _) => self.not_owed(index, sent),
             (None | Some(Permission::Allow), Executor::Client) => Violation::WrongKind { call: call.id, sent },
             _ => Violation::NeverAsked(call.id),
         }
     }
 
-    fn check_worker_result(&mut self, index: usize, event: &ClientEvent, id: &str) -> Result<Action, Refusal> {
+    fn check_worker_result(&mut self, index: usize, id: &str) -> Result<Action, Refusal> {
         if self.author != Author::Client {
-            return self.check_result(event, id, AnswerKind::WorkerResult);
+            return self.check_result(id, AnswerKind::WorkerResult);
         }
         let message = format!(
             "events[{index}]: `user.tool_result` may only be sent with environment credentials (the self-hosted \
@@ -228,7 +227,7 @@ impl Checker<'_> {
         })
     }
 
-    fn check_result(&mut self, event: &ClientEvent, id: &str, sent: AnswerKind) -> Result<Action, Refusal> {
+    fn check_result(&mut self, id: &str, sent: AnswerKind) -> Result<Action, Refusal> {
         let call_type = if sent == AnswerKind::CustomResult { "custom_tool_use" } else { "tool_use" };
         let refuse = |problem: &str, violation| Refusal {
             error: ApiError::invalid(format_args!("`{call_type}_id` {id:?} {problem}")),
@@ -243,7 +242,7 @@ impl Checker<'_> {
         }
         match self.owed(call) {
             None if self.has_outlived_its_run(call) => Ok(Action::Ignore),
-            None => Ok(Action::Drop(self.not_owed(call, event, sent))),
+            None => Ok(Action::Drop(self.not_owed(call, sent))),
             Some(AnswerKind::Confirmation) => Err(refuse(
                 "has `evaluated_permission` \"ask\" and no `user.tool_confirmation` with `result` \"allow\" has been \
                  posted; send `user.tool_confirmation` first",
@@ -256,7 +255,7 @@ impl Checker<'_> {
     fn plan_answer(&mut self, call: CallIndex, sent: AnswerKind, still_owed: Option<AnswerKind>) -> Action {
         self.plan.owed.insert(call, still_owed);
         self.plan.answers.push((self.session.calls[call].id, sent));
-        Action::Queue(Target::Call(call))
+        Action::Queue(Recipient::Call(call))
     }
 
     fn wrong_kind_of_result(&self, index: CallIndex, sent: AnswerKind) -> Option<Violation> {
@@ -267,13 +266,13 @@ impl Checker<'_> {
         Some(Violation::WrongKind { call: call.id, sent })
     }
 
-    fn not_owed(&self, index: CallIndex, event: &ClientEvent, sent: AnswerKind) -> Violation {
+    fn not_owed(&self, index: CallIndex, sent: AnswerKind) -> Violation {
         let call = self.session.calls[index].id;
         if self.plan.answers.contains(&(call, sent)) {
             return Violation::Doubled { call, sent };
         }
-        let is_repeat = self.session.calls[index].answer.as_ref().is_some_and(|answer| answer.is_repeated_by(event));
-        Violation::NotOwed { call, sent, is_repeat }
+
+        Violation::NotOwed { call, sent, index: self.plan.actions.len() }
     }
 
     fn owed(&self, index: CallIndex) -> Option<AnswerKind> {
@@ -294,6 +293,6 @@ impl Checker<'_> {
     }
 
     fn will_be_interrupted(&self, call: CallIndex) -> bool {
-        self.interrupts.iter().any(|target| self.session.is_reached_by(*target, self.session.calls[call].thread))
+        self.interrupts.iter().any(|recipient| self.session.is_reached_by(*recipient, self.session.calls[call].thread))
     }
 }

@@ -30,8 +30,8 @@ pub enum Violation {
     NotOwed {
         call: Id,
         sent: AnswerKind,
-        /// It says the same as the answer that the call has.
-        is_repeat: bool,
+        /// The event's place in the send.
+        index: usize,
     },
     /// The same request held this answer twice.
     Doubled {

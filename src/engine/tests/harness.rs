@@ -13,18 +13,20 @@ use crate::api::environment::{Environment, Sandbox};
 use crate::api::record::{Record, Resource};
 use crate::api::session::SessionSpec;
 use crate::api::session::client_event::SendEvents;
+use crate::engine::context::Host;
 use crate::engine::{
-    self, Accepted, AnswerKind, Author, Context, Effect, EvaluatorRequest, Notice, Refusal, Session, Setup,
+    Accepted, AnswerKind, Author, Context, Effect, EngineWarning, EvaluatorRequest, PRIMARY, Refusal, Session,
+    Settings, Setup, lifecycle, view,
 };
-use crate::engine::{PRIMARY, Settings, lifecycle, view};
+use crate::model::{Model, Scenario, ScriptedModel};
 use crate::permission::Fallback;
 use crate::permission::auto::{Judgement, RuleFile, Verdict};
-use crate::scenario;
 use crate::wire::decode::decode;
 use crate::wire::error::ApiResult;
 use crate::wire::id::{Id, IdSource};
 use crate::wire::pattern::Compiler;
 use crate::wire::time::Timestamp;
+use crate::{engine, model};
 
 /// The session to play. Texts are YAML, as users write them.
 ///
@@ -87,13 +89,14 @@ impl Plan {
         let rules: RuleFile = decode(&json!({ "rules": yaml(self.rules) })).unwrap();
         let setup = Setup {
             settings: Settings::default().patched(&yaml(&self.settings)).unwrap(),
-            scenarios: if self.scenario.is_empty() {
-                Vec::new()
-            } else {
-                scenario::parse(&yaml(&self.scenario), &mut Compiler::for_a_file()).unwrap()
-            },
             rules: rules.compile(&mut Compiler::for_a_file()).unwrap(),
             fallback: self.fallback,
+            seed: 7,
+        };
+        let scenarios = if self.scenario.is_empty() {
+            Vec::new()
+        } else {
+            model::parse(&yaml(&self.scenario), &mut Compiler::for_a_file()).unwrap()
         };
         Harness {
             session: Session::new(
@@ -103,7 +106,9 @@ impl Plan {
             ),
             setup,
             now,
-            room: usize::MAX,
+            scenarios,
+            model: None,
+            host: TestHost::default(),
             webhooks: Vec::new(),
             accepted_sends: Vec::new(),
             timers: BTreeSet::new(),
@@ -113,11 +118,25 @@ impl Plan {
     }
 }
 
+#[derive(Default)]
+pub struct TestHost {
+    pub refusal: Option<&'static str>,
+}
+
+impl Host for TestHost {
+    fn admit_output(&self, _: usize) -> Result<(), String> {
+        self.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
+    }
+}
+
 pub struct Harness {
     pub session: Session,
     pub setup: Setup,
     pub now: Timestamp,
-    pub room: usize,
+    pub scenarios: Vec<Arc<Scenario>>,
+    /// Takes the place of the scenarios.
+    pub model: Option<&'static dyn Model>,
+    pub host: TestHost,
     /// The types of those that were due.
     pub webhooks: Vec<&'static str>,
     /// The sends that the engine took.
@@ -264,16 +283,16 @@ impl Harness {
         self
     }
 
-    /// What the runtime does: hand something in, advance, and carry out the effects.
+    /// What a workspace does: hand something in, advance, and carry out the effects.
     fn act<T>(&mut self, act: impl FnOnce(&mut Session, &mut Context) -> T) -> T {
-        let Self { now, room, .. } = *self;
+        let scripted = ScriptedModel { scenarios: &self.scenarios };
         let mut cx = Context {
-            now,
+            now: self.now,
             setup: &self.setup,
             has_stream: false,
             wants_previews: false,
-            room: &|| room,
-            stores: None,
+            model: self.model.unwrap_or(&scripted),
+            host: &mut self.host,
             effects: Vec::new(),
         };
         let result = act(&mut self.session, &mut cx);
@@ -286,17 +305,21 @@ impl Harness {
                 }
                 Effect::Evaluate(request) => self.evaluations.push(request),
                 Effect::Changed(change) => self.webhooks.push(change.webhook_type()),
-                Effect::Noticed(Notice::Unmatched { closest, .. }) => {
+                Effect::Warned(EngineWarning::Unmatched { closest, .. }) => {
                     self.transcript.add_note(&format!("unmatched: {closest}"))
                 }
-                Effect::Noticed(Notice::Unplayable { cause, .. }) => {
+                Effect::Warned(EngineWarning::Unplayable { cause, .. }) => {
                     self.transcript.add_note(&format!("unplayable: {cause}"))
                 }
                 Effect::Output(file) => self.transcript.add_note(&format!("output file: {}", file.name)),
-                Effect::Noticed(Notice::IgnoredKey(what)) => self.transcript.add_note(&format!("ignored: {what}")),
-                Effect::Noticed(Notice::OutOfRoom { .. }) => self.transcript.add_note("out of room"),
-                Effect::Noticed(Notice::Doubt(doubt)) => self.transcript.add_note(&format!("doubt: {doubt}")),
-                Effect::Noticed(Notice::UnknownTool { .. } | Notice::NoCredential { .. }) => {}
+                Effect::Warned(EngineWarning::IgnoredKey(what)) => {
+                    self.transcript.add_note(&format!("ignored: {what}"))
+                }
+                Effect::Warned(EngineWarning::RefusedByHost { .. }) => self.transcript.add_note("out of room"),
+                Effect::Warned(EngineWarning::ServiceMayRefuse(warning)) => {
+                    self.transcript.add_note(&format!("warning: {warning}"))
+                }
+                Effect::Warned(EngineWarning::UnknownTool { .. } | EngineWarning::NoCredential { .. }) => {}
                 Effect::Decided(_) | Effect::Prompted(_) => {}
             }
         }
@@ -334,7 +357,7 @@ fn tools(policy: &str) -> Value {
 
 fn agent(ids: &mut IdSource, name: &str, tools: Value) -> ThreadAgent {
     let servers = json!([{"type": "url", "name": "hub", "url": "https://hub.example"}]);
-    let create = json!({"name": name, "model": "claude-opus-5-5", "mcp_servers": servers, "tools": tools});
+    let create = json!({"name": name, "model": "claude-opus-4-8", "mcp_servers": servers, "tools": tools});
     let (config, ..) = decode::<AgentCreate>(&create).unwrap().into_parts().unwrap();
     ThreadAgent::saved(AgentReference::new(ids.next(Agent::PREFIX), 1), Arc::new(config))
 }

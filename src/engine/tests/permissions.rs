@@ -155,7 +155,7 @@ fn settings_bring_back_old_events_and_unknown_values() {
     let evaluations = |settings: &str| {
         let mut harness = Plan { settings: settings.into(), ..Plan::new("auto", "") }.start();
         let entries = harness.say("@call glob\n@call read").session.log(PRIMARY).entries();
-        let calls = entries.iter().filter(|entry| entry.kind == "agent.tool_use");
+        let calls = entries.iter().filter(|entry| entry.event_type.name() == "agent.tool_use");
         json!(calls.map(|entry| entry.json.value()["evaluation"].take()).collect::<Vec<_>>())
     };
     assert_eq!(evaluations("legacy_events: true"), json!([null, null]));

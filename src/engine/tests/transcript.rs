@@ -88,7 +88,8 @@ impl Transcript {
             let name = if number == 0 { "primary".into() } else { format!("thread{number}") };
             self.names.push((thread.id.to_string(), name));
         }
-        let created = session.log(PRIMARY).entries().iter().filter(|entry| entry.kind == "workflow_run.created");
+        let created =
+            session.log(PRIMARY).entries().iter().filter(|entry| entry.event_type.name() == "workflow_run.created");
         for (entry, number) in created.zip(1..) {
             self.names.push((entry.json.value()["workflow_run_id"].as_str().unwrap().into(), format!("run{number}")));
         }

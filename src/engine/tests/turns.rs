@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::harness::{Plan, budget, message, outcome};
 use crate::engine::AnswerKind;
+use crate::model::{Model, ModelResponse, Prompt, Step};
 
 fn plan(scenario: &str) -> Plan {
     Plan::new("always_allow", scenario)
@@ -56,7 +57,7 @@ fn a_retrying_error_reschedules_and_the_step_goes_on() {
 
 #[test]
 fn an_exhausted_error_ends_the_turn() {
-    assert_snapshot!(plan("steps: [{error: {retry: exhausted}}, {say: Never}]").start().say("go").transcript());
+    assert_snapshot!(plan("steps: [{error: {retry: exhausted}}]").start().say("go").transcript());
 }
 
 #[test]
@@ -68,13 +69,13 @@ fn a_terminal_error_ends_and_archives_the_session() {
 
 #[test]
 fn a_refusal_ends_the_turn_with_its_own_reason() {
-    assert_snapshot!(plan("steps: [{say: I cannot, stop: refusal}, {say: Never}]").start().say("go").transcript());
+    assert_snapshot!(plan("steps: [{say: I cannot, stop: refusal}]").start().say("go").transcript());
 }
 
 #[test]
 fn a_turn_that_outgrows_the_memory_limit_ends_with_an_error() {
     let mut harness = plan("").start();
-    harness.room = 0;
+    harness.host.refusal = Some("the turn does not fit in the mock's memory; see --max-state-mb");
     assert_snapshot!(harness.say("go").transcript());
 }
 
@@ -123,4 +124,18 @@ fn an_interrupt_ends_an_outcome_with_an_end_span_before_or_during_grading() {
 fn an_allowed_call_between_two_custom_ones_waits_only_for_the_first() {
     let mut harness = plan("steps: [{calls: [{tool: lookup}, {tool: read}, {tool: lookup}]}]").start();
     assert_snapshot!(harness.say("go").forget_transcript().give_result(1, AnswerKind::CustomResult).transcript());
+}
+
+#[test]
+fn a_model_is_handed_the_agents_tools_and_the_seed() {
+    struct Counting;
+    impl Model for Counting {
+        fn respond(&self, prompt: &Prompt) -> ModelResponse {
+            let tools = prompt.agent.primary.config.tools.len();
+            ModelResponse { steps: Step::saying(format!("{tools} tools, seed {}", prompt.seed)), ..Default::default() }
+        }
+    }
+    let mut harness = plan("").start();
+    harness.model = Some(&Counting);
+    assert!(harness.say("go").transcript().contains("4 tools, seed 7"));
 }

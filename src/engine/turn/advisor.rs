@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::children::{create_thread, give_work};
-use super::errors::Unplayable;
+use super::errors::{Unplayable, fill};
 use super::replies::{send_reply, write_received};
 use super::status::{Progress, go_idle, go_running};
 use super::stop::terminate_subagent;
@@ -14,7 +14,7 @@ use crate::api::session::event::StopReason;
 use crate::engine::context::Context;
 use crate::engine::parts::{PRIMARY, Task, ThreadIndex, ThreadKind};
 use crate::engine::session::Session;
-use crate::scenario::{Consultation, ScriptedError, Step, Words};
+use crate::model::{Consultation, ScriptedError, Step, Words};
 use crate::wire::json::Object;
 
 const DEFAULT_ADVICE: &str = "Go on as planned.";
@@ -28,7 +28,7 @@ pub fn consult(session: &mut Session, task: usize, asked: Consultation, cx: &mut
         Words::Template(_) if redacts_its_advice(model) => {
             Content::Blocks(Arc::new([Object::from_iter([("type".into(), "redacted".into())])]))
         }
-        words => asking.fill(&words, cx.room()).ok_or(Unplayable::TooLarge)?,
+        words => fill(&words, &asking.message, &asking.results, cx)?,
     };
     let mut step = Step { hold: asked.hold, usage: asked.usage, ..Step::default() };
     if asked.fails {

@@ -3,7 +3,7 @@
 use super::stale_idle::StaleIdle;
 use super::status::Progress;
 use crate::engine::context::Context;
-use crate::engine::parts::{Calls, Queued, Target, ThreadIndex, Threads};
+use crate::engine::parts::{Calls, Queued, Recipient, ThreadIndex, Threads};
 use crate::engine::session::Session;
 
 pub fn consume_answers(session: &mut Session, cx: &mut Context) -> Progress {
@@ -25,21 +25,20 @@ fn take_ready(session: &mut Session, cx: &Context) -> Option<Queued> {
 
 /// Consumes every answer for the thread, whether it is due or not.
 pub fn flush_answers(session: &mut Session, thread: ThreadIndex, cx: &Context) {
-    let is_for_thread =
-        |queued: &Queued, calls: &Calls| matches!(queued.target, Target::Call(call) if calls[call].thread == thread);
+    let is_for_thread = |queued: &Queued, calls: &Calls| matches!(queued.recipient, Recipient::Call(call) if calls[call].thread == thread);
     while let Some(answer) = session.inbox.take_first(|queued| is_for_thread(queued, &session.calls)) {
         apply(session, answer, cx);
     }
 }
 
 fn is_ready(queued: &Queued, calls: &Calls, threads: &Threads, cx: &Context) -> bool {
-    let Target::Call(index) = queued.target else { return false };
+    let Recipient::Call(index) = queued.recipient else { return false };
     if queued.due > cx.now {
         return false;
     }
     // A result must not overtake its confirmation, whatever the delays were when each was sent.
     let call = &calls[index];
-    if call.awaited().is_none_or(|kind| kind.event_type() != queued.event.kind()) {
+    if call.awaited().is_none_or(|kind| kind.event_type() != queued.event.event_type()) {
         return false;
     }
     if !cx.setup.settings.ordered_answers {
@@ -50,7 +49,7 @@ fn is_ready(queued: &Queued, calls: &Calls, threads: &Threads, cx: &Context) -> 
 }
 
 fn apply(session: &mut Session, answer: Queued, cx: &Context) {
-    let Target::Call(index) = answer.target else { return };
+    let Recipient::Call(index) = answer.recipient else { return };
     let call = &mut session.calls[index];
     call.apply_answer(&answer.event);
     let thread = call.thread;

@@ -10,7 +10,7 @@ use crate::api::webhook::SessionChange;
 use crate::engine::context::Context;
 use crate::engine::parts::{PRIMARY, Task, Thread, ThreadIndex, ThreadKind};
 use crate::engine::session::Session;
-use crate::scenario::Steps;
+use crate::model::Steps;
 
 pub fn create_thread(session: &mut Session, kind: ThreadKind, agent: ThreadAgent, cx: &mut Context) -> ThreadIndex {
     let id = session.new_id(ThreadView::PREFIX);

@@ -1,7 +1,7 @@
 //! Subagent threads. Their messages to each other are never the client's intent.
 
 use super::children::{create_thread, give_work};
-use super::errors::Unplayable;
+use super::errors::{Unplayable, check_with_host, fill};
 use super::replies::send_reply;
 use super::status::go_idle;
 use crate::api::agent::ThreadAgent;
@@ -10,11 +10,11 @@ use crate::api::session::event::{Event, StopReason};
 use crate::engine::context::Context;
 use crate::engine::parts::{PRIMARY, Task, ThreadIndex, ThreadKind};
 use crate::engine::session::Session;
-use crate::scenario::Delegation;
+use crate::model::Delegation;
 
 const MAX_SUBAGENTS: usize = 25;
 
-/// Starts a thread for each delegation of the primary's task, or none and says why. Lack of memory can end it partway.
+/// Starts a thread for each delegation of the primary's task, or none and says why. The host can end it partway.
 pub fn delegate(
     session: &mut Session,
     task: usize,
@@ -23,15 +23,13 @@ pub fn delegate(
 ) -> Result<(), Unplayable> {
     let mut planned = Vec::new();
     for delegation in delegations {
-        let message =
-            session.threads[PRIMARY].tasks[task].fill(&delegation.message, cx.room()).ok_or(Unplayable::TooLarge)?;
+        let Task { message, results, .. } = &session.threads[PRIMARY].tasks[task];
+        let message = fill(&delegation.message, message, results, cx)?;
         planned.push((delegation, find_agent(session, &delegation.agent).map_err(Unplayable::Scenario)?, message));
     }
     check_threads(session, delegations).map_err(Unplayable::Scenario)?;
     for (delegation, agent, message) in planned {
-        if cx.is_out_of_room() {
-            return Err(Unplayable::TooLarge);
-        }
+        check_with_host(cx)?;
         let live = live_thread(session, delegation);
         let subagent = live.unwrap_or_else(|| create_thread(session, ThreadKind::Subagent, agent, cx));
         session.threads[subagent].name = delegation.thread.as_ref().unwrap_or(&delegation.agent).clone();

@@ -1,24 +1,38 @@
 //! `session.error`, and what follows it.
 
+use std::sync::Arc;
+
 use super::run_ending::close_all_runs;
 use super::status::go_rescheduling;
 use super::stop::{end_turn_early, fail_work, terminate_session, terminate_subagent};
+use crate::api::session::content::Content;
 use crate::api::session::event::{Event, Retry, RetryStatus, SessionError, StopReason};
 use crate::api::session::workflow::WorkflowResult;
-use crate::engine::context::{Context, Notice};
+use crate::engine::context::{Context, EngineWarning};
 use crate::engine::parts::{PRIMARY, Role, ThreadIndex};
 use crate::engine::session::Session;
-use crate::scenario::{ScriptedError, Step};
+use crate::model::{ScriptedError, Step, Words};
 use crate::wire::json::Object;
 
 /// Why the mock cannot go on with a turn.
 #[derive(Debug, thiserror::Error)]
 pub enum Unplayable {
-    #[error("the turn does not fit in the mock's memory; see --max-state-mb")]
-    TooLarge,
+    #[error("{0}")]
+    RefusedByHost(String),
     /// The scenario does not fit the session, in this way.
     #[error("{0}")]
     Scenario(String),
+}
+
+/// Asks the host whether the turn may go on.
+pub fn check_with_host(cx: &Context) -> Result<(), Unplayable> {
+    cx.host.admit_output(0).map_err(Unplayable::RefusedByHost)
+}
+
+/// Fills `{{message}}` and `{{result}}`, if the host takes that much text.
+pub fn fill(words: &Words, message: &str, results: &[Arc<str>], cx: &Context) -> Result<Content, Unplayable> {
+    cx.host.admit_output(words.filled_bytes(message, results)).map_err(Unplayable::RefusedByHost)?;
+    Ok(words.fill(message, results))
 }
 
 /// Ends a step with the error that it scripts.
@@ -68,9 +82,9 @@ pub fn end_unplayable_turn(session: &mut Session, thread: ThreadIndex, cause: Un
         retry_status: RetryStatus { kind: Retry::Exhausted },
     };
     let event = session.write(thread, &Event::Error { error }, cx.now);
-    cx.notice(match cause {
-        Unplayable::TooLarge => Notice::OutOfRoom { event },
-        Unplayable::Scenario(cause) => Notice::Unplayable { event, cause },
+    cx.warn(match cause {
+        Unplayable::RefusedByHost(_) => EngineWarning::RefusedByHost { event },
+        Unplayable::Scenario(cause) => EngineWarning::Unplayable { event, cause },
     });
     end_turn_early(session, thread, StopReason::RetriesExhausted, cx);
 }

@@ -5,7 +5,7 @@ use super::status::{Progress, announce_session_idle, go_idle};
 use super::stop::{cancel_work, terminate_subagent};
 use crate::api::session::event::StopReason;
 use crate::engine::context::Context;
-use crate::engine::parts::{PRIMARY, Queued, Target, ThreadIndex};
+use crate::engine::parts::{PRIMARY, Queued, Recipient, ThreadIndex};
 use crate::engine::session::Session;
 
 /// Observed: open requests and calls are closed, then comes the interrupt, then the idle events.
@@ -15,21 +15,21 @@ pub fn consume_interrupt(session: &mut Session, cx: &mut Context) -> Progress {
         let thread = &session.threads[*thread];
         // Documented: an interrupt that names a thread which waits at the budget does nothing.
         let is_spared =
-            interrupt.target != Target::AllThreads && thread.stop_reason() == Some(&StopReason::BudgetReached);
+            interrupt.recipient != Recipient::AllThreads && thread.stop_reason() == Some(&StopReason::BudgetReached);
         !is_spared && (thread.is_active() || !thread.tasks.is_empty())
     };
-    let reached = session.threads.indexes().rev().filter(|thread| session.is_reached_by(interrupt.target, *thread));
+    let reached = session.threads.indexes().rev().filter(|thread| session.is_reached_by(interrupt.recipient, *thread));
     let busy: Vec<ThreadIndex> = reached.filter(is_busy).collect();
     for thread in &busy {
         cancel_work(session, *thread, cx);
     }
-    let waits_for_a_run = interrupt.target.interrupts(PRIMARY) && !session.runs.is_empty();
+    let waits_for_a_run = interrupt.recipient.interrupts(PRIMARY) && !session.runs.is_empty();
     if busy.contains(&PRIMARY) || waits_for_a_run {
         interrupt_outcome(session, cx);
     }
     // The calls of a run stay open, and the next idle event says so.
-    session.owes_idle_event |= interrupt.target == Target::AllThreads && !session.runs.is_empty();
-    let logged_in = if let Target::Thread(thread) = interrupt.target { thread } else { PRIMARY };
+    session.owes_idle_event |= interrupt.recipient == Recipient::AllThreads && !session.runs.is_empty();
+    let logged_in = if let Recipient::Thread(thread) = interrupt.recipient { thread } else { PRIMARY };
     session.append_queued(logged_in, interrupt, cx.now);
     for thread in busy {
         session.threads[thread].owe_idle_event();
@@ -53,5 +53,5 @@ fn take_ready_interrupt(session: &mut Session, cx: &Context) -> Option<Queued> {
     };
     session
         .inbox
-        .take_first(|queued| queued.target.is_interrupt() && queued.due <= cx.now && queued.sequence < turn_starter)
+        .take_first(|queued| queued.recipient.is_interrupt() && queued.due <= cx.now && queued.sequence < turn_starter)
 }

@@ -1,26 +1,26 @@
 //! What becomes of a call to an MCP server for which the session has no valid credential.
 
 use crate::api::session::event::{Event, Retry, RetryStatus, SessionError};
-use crate::engine::context::{Context, CredentialState, Notice, Stores};
+use crate::engine::context::{Context, CredentialState, EngineWarning};
 use crate::engine::parts::CallIndex;
 use crate::engine::session::Session;
+use crate::model::ToolOutput;
 use crate::permission::ToolName;
-use crate::scenario::ToolOutput;
 use crate::wire::json::Object;
 
 /// For a call that is about to run. A server may need no credential, so it fails only under `mcp_credentials`.
-pub fn check_credential(session: &mut Session, index: CallIndex, stores: &dyn Stores, cx: &mut Context) {
+pub fn check_credential(session: &mut Session, index: CallIndex, cx: &mut Context) {
     let (call, vaults) = (&session.calls[index], &session.record.body.vault_ids);
     let Some(name) = ToolName::parse(&call.tool).server else { return };
     let thread = call.thread;
     let servers = &session.threads[thread].agent.config.mcp_servers;
     let Some(server) = servers.iter().find(|server| server.name() == name) else { return };
-    let state = stores.mcp_credential(vaults, server.url());
+    let state = cx.host.mcp_credential(vaults, server.url());
     if state == CredentialState::Valid {
         return;
     }
     if !vaults.is_empty() {
-        cx.notice(Notice::NoCredential { server: name.into(), state });
+        cx.warn(EngineWarning::NoCredential { server: name.into(), state });
     }
     if !cx.setup.settings.mcp_credentials {
         return;

@@ -6,10 +6,10 @@ use crate::api::agent::Builtin;
 use crate::api::memory::{MOUNT_ROOT, Text};
 use crate::api::session::SessionSpec;
 use crate::api::session::mount::Access;
-use crate::engine::context::Stores;
+use crate::engine::context::Host;
 use crate::engine::parts::Call;
+use crate::model::ToolOutput;
 use crate::permission::ToolKind;
-use crate::scenario::ToolOutput;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::text::{absolute_path, is_within};
 
@@ -28,7 +28,7 @@ struct EditInput {
 }
 
 /// For a call that is about to run on the server. One that is scripted to fail changes nothing.
-pub fn apply_memory_write(spec: &SessionSpec, call: &mut Call, stores: &dyn Stores) {
+pub fn apply_memory_write(spec: &SessionSpec, call: &mut Call, host: &mut dyn Host) {
     let tool = Builtin::named(&call.tool).filter(|_| call.decision.kind == ToolKind::Builtin);
     if !matches!(tool, Some(Builtin::Write | Builtin::Edit))
         || call.output().is_error
@@ -45,7 +45,7 @@ pub fn apply_memory_write(spec: &SessionSpec, call: &mut Call, stores: &dyn Stor
         _ => edit(old, &serde_json::from_str(input).map_err(ApiError::invalid)?),
     };
     if is_within(&path, MOUNT_ROOT)
-        && let Err(error) = change_file(spec, &path, stores, &change)
+        && let Err(error) = change_file(spec, &path, host, &change)
     {
         *call.output_mut() = ToolOutput::error(format!("{}: {path}: {error}", call.tool));
     }
@@ -54,7 +54,7 @@ pub fn apply_memory_write(spec: &SessionSpec, call: &mut Call, stores: &dyn Stor
 fn change_file(
     spec: &SessionSpec,
     path: &str,
-    stores: &dyn Stores,
+    host: &mut dyn Host,
     change: &dyn Fn(Option<&str>) -> ApiResult<String>,
 ) -> ApiResult<()> {
     let read_only = || ApiError::invalid("Read-only file system");
@@ -66,7 +66,7 @@ fn change_file(
     if !mount.is_known {
         return Ok(());
     }
-    stores.change_memory(&mount.memory_store_id, &path[mount.mount_path.len()..], change)
+    host.change_memory(&mount.memory_store_id, &path[mount.mount_path.len()..], change)
 }
 
 fn edit(old: Option<&str>, EditInput { old_string, new_string, replace_all }: &EditInput) -> ApiResult<String> {

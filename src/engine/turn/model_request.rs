@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::advisor::consult;
 use super::delegation::delegate;
-use super::errors::{Unplayable, end_unplayable_turn, fail_step, write_scripted_error};
+use super::errors::{Unplayable, check_with_host, end_unplayable_turn, fail_step, fill, write_scripted_error};
 use super::replies::{receive_replies, send_reply};
 use super::status::{Progress, go_idle, go_running};
 use super::stop::end_turn_early;
@@ -19,9 +19,9 @@ use crate::api::session::usage::Tokens;
 use crate::engine::context::{Context, Effect, EvaluationId, EvaluatorRequest};
 use crate::engine::parts::{Awaited, DueStep, ModelRequest, PRIMARY, Pause, PendingMessage, Role, ThreadIndex};
 use crate::engine::session::Session;
+use crate::model::{ScriptedStop, Step};
 use crate::permission::auto::Judgement;
 use crate::permission::{Attempt, Decision, decide};
-use crate::scenario::{ScriptedStop, Step};
 use crate::wire::id::Id;
 use crate::wire::json::object_of;
 use crate::wire::limits::PREVIEWED_BYTES;
@@ -44,9 +44,7 @@ pub fn start_request(session: &mut Session, thread: ThreadIndex, task: usize, cx
 }
 
 fn begin_step(session: &mut Session, thread: ThreadIndex, task: usize, cx: &mut Context) -> Result<(), Unplayable> {
-    if cx.is_out_of_room() {
-        return Err(Unplayable::TooLarge);
-    }
+    check_with_host(cx)?;
     if thread == PRIMARY {
         receive_replies(session, task, cx).map_err(Unplayable::Scenario)?;
     }
@@ -83,14 +81,14 @@ fn open_request(
     let will_fail = step.failure().is_some() && !task.is_retry();
     let is_held = step.hold && !task.is_retry();
     let content = match &step.say {
-        Some(words) if !will_fail => Some(task.fill(words, cx.room()).ok_or(Unplayable::TooLarge)?),
+        Some(words) if !will_fail => Some(fill(words, &task.message, &task.results, cx)?),
         _ => None,
     };
 
     let id = session.write(thread, &Event::RequestStart, cx.now);
     if step.think && !will_fail {
         let thinking = write_preview(session, thread, PreviewKind::Thinking, &Content::default(), cx);
-        session.append(thread, thinking, object_of(&Event::Thinking), Role::Plain, cx.now);
+        session.write_with_id(thinking, Role::Plain, thread, &Event::Thinking, cx.now);
     }
     let mut message = None;
     if let Some(content) = content {
@@ -175,13 +173,7 @@ pub fn handle_verdict(session: &mut Session, id: EvaluationId, judgement: Judgem
 fn play_output(session: &mut Session, thread: ThreadIndex, request: ModelRequest, cx: &mut Context) {
     let ModelRequest { id, task, step, message, decisions, .. } = request;
     if let Some(message) = message {
-        session.append(
-            thread,
-            message.id,
-            object_of(&Event::Message { content: &message.content }),
-            Role::Plain,
-            cx.now,
-        );
+        session.write_with_id(message.id, Role::Plain, thread, &Event::Message { content: &message.content }, cx.now);
         if thread != PRIMARY {
             session.threads[thread].tasks[task].reply = Some(message.content);
         }

@@ -28,3 +28,14 @@ fn wants_a_request(task: &Task, others_have_steps: bool) -> bool {
     let has_replies_to_hear = !task.delegated.is_empty() && !others_have_steps;
     task.awaited.is_none() && (task.next_step().is_some() || task.owes_reply || has_replies_to_hear)
 }
+
+/// Whether [`next_task`] would give one.
+pub fn has_next_task(session: &Session, thread: ThreadIndex) -> bool {
+    let tasks = &session.threads[thread].tasks;
+    let has_steps_left = tasks.iter().any(|task| task.next_step().is_some());
+    tasks.iter().filter(|task| wants_a_request(task, has_steps_left)).any(|task| match replies_for(session, task) {
+        Replies::Outstanding => false,
+        Replies::NeverComing => task.owes_reply,
+        _ => true,
+    })
+}

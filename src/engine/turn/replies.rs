@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::api::session::content::Content;
 use crate::api::session::event::Event;
 use crate::engine::context::Context;
-use crate::engine::parts::{PRIMARY, Report, Task, ThreadIndex};
+use crate::engine::parts::{PRIMARY, SubagentMessage, Task, ThreadIndex};
 use crate::engine::session::Session;
 
 /// Where the replies that a task's next step waits for stand.
@@ -22,7 +22,7 @@ pub fn send_reply(session: &mut Session, subagent: ThreadIndex, content: Content
     let to_session_thread_id = session.threads[PRIMARY].id;
     let sent = Event::ThreadMessageSent { content: &content, to_session_thread_id, to_agent_name: None };
     session.write(subagent, &sent, cx.now);
-    session.threads[subagent].outbox.push_back(Report::Reply(content));
+    session.threads[subagent].outbox.push_back(SubagentMessage::Reply(content));
 }
 
 pub fn replies_for(session: &Session, task: &Task) -> Replies {
@@ -76,7 +76,7 @@ pub fn receive_replies(session: &mut Session, task: usize, cx: &Context) -> Resu
     // A retry has had its replies.
     let senders = if waiting.is_retry() { Vec::new() } else { senders(session, waiting)? };
     for sender in senders {
-        let Some(Report::Reply(content)) = session.threads[sender].outbox.pop_front() else { continue };
+        let Some(SubagentMessage::Reply(content)) = session.threads[sender].outbox.pop_front() else { continue };
         write_received(session, sender, &content, cx);
         session.threads[PRIMARY].tasks[task].hear(content.text());
     }

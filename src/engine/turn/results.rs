@@ -11,9 +11,9 @@ use crate::api::session::event::{Event, Permission};
 use crate::engine::context::Context;
 use crate::engine::parts::{Awaited, Call, CallIndex, CallProgress, Executor, PRIMARY, Role, ThreadIndex};
 use crate::engine::session::Session;
+use crate::model::ToolOutput;
 use crate::permission::ToolKind;
-use crate::scenario::ToolOutput;
-use crate::wire::json::{Object, object_of};
+use crate::wire::json::object_of;
 
 /// Resumes a task that has all of its results, or else closes the oldest calls that are ready.
 pub fn collect_results(session: &mut Session, thread: ThreadIndex, cx: &mut Context) -> Progress {
@@ -30,9 +30,9 @@ pub fn collect_results(session: &mut Session, thread: ThreadIndex, cx: &mut Cont
         return Progress::Moved;
     }
     for call in oldest {
-        if let Some(stores) = cx.stores.filter(|_| session.calls[call].is_permitted()) {
-            check_credential(session, call, stores, cx);
-            apply_memory_write(&session.record.body, &mut session.calls[call], stores);
+        if session.calls[call].is_permitted() {
+            check_credential(session, call, cx);
+            apply_memory_write(&session.record.body, &mut session.calls[call], cx.host);
         }
         session.calls[call].close();
         count_search(session, call);
@@ -77,28 +77,26 @@ fn count_search(session: &mut Session, index: CallIndex) {
 /// Writes the result of a call that the server has closed.
 pub fn write_result(session: &mut Session, index: CallIndex, cx: &Context) {
     let call = &session.calls[index];
-    let (thread, fields) = (call.thread, result_event(call));
-    let id = session.new_event_id();
-    session.append(thread, id, fields, Role::Plain, cx.now);
-}
-
-fn result_event(call: &Call) -> Object {
-    let ToolOutput { content, is_error } = call.output();
-    let is_error = *is_error;
-    match call.decision.kind {
-        ToolKind::Mcp => object_of(&Event::McpToolResult { mcp_tool_use_id: call.id, content, is_error }),
+    let (thread, call_id) = (call.thread, call.id);
+    let ToolOutput { content, is_error } = call.output().clone();
+    let event = match call.decision.kind {
+        ToolKind::Mcp => Event::McpToolResult { mcp_tool_use_id: call_id, content: &content, is_error },
         // A guess: the server closes a denied custom call with the event that a client would have sent.
-        ToolKind::Custom if call.is_denied() => object_of(&ClientEvent::CustomResult {
-            custom_tool_use_id: call.id.to_string(),
-            content: vec![ResultBlock::Text { text: content.text().to_string() }],
-            is_error: Some(is_error),
-            session_thread_id: None,
-        }),
-        // Observed for a custom call that is interrupted.
-        ToolKind::Builtin | ToolKind::Custom => {
-            object_of(&Event::ToolResult { tool_use_id: call.id, content, is_error })
+        ToolKind::Custom if call.is_denied() => {
+            let result = ClientEvent::CustomResult {
+                custom_tool_use_id: call_id.to_string(),
+                content: vec![ResultBlock::Text { text: content.text().to_string() }],
+                is_error: Some(is_error),
+                session_thread_id: None,
+            };
+            let id = session.new_event_id();
+            session.append(thread, id, object_of(&result), Role::Plain, cx.now);
+            return;
         }
-    }
+        // Observed for a custom call that is interrupted.
+        ToolKind::Builtin | ToolKind::Custom => Event::ToolResult { tool_use_id: call_id, content: &content, is_error },
+    };
+    session.write(thread, &event, cx.now);
 }
 
 fn has_heard_back(session: &Session, thread: ThreadIndex, task: usize) -> bool {

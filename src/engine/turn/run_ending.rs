@@ -3,18 +3,18 @@
 use crate::api::session::event::Event;
 use crate::api::session::workflow::WorkflowResult;
 use crate::engine::context::Context;
-use crate::engine::parts::{PRIMARY, Role, Run};
+use crate::engine::parts::{PRIMARY, Role, WorkflowRun};
 use crate::engine::session::Session;
 
 /// Does nothing unless the run is in a phase.
-pub fn end_phase(session: &mut Session, run: &mut Run, role: Role, cx: &Context) {
+pub fn end_phase(session: &mut Session, run: &mut WorkflowRun, role: Role, cx: &Context) {
     let Some((workflow_run_phase_id, phase_started_id)) = run.open_phase.take() else { return };
     let ended = Event::PhaseEnded { workflow_run_id: run.id, workflow_run_phase_id, phase_started_id };
     session.write_as(role, PRIMARY, &ended, cx.now);
 }
 
 /// Documented: its open phase is closed first, its threads are archived, and an error comes ahead of the end.
-pub fn close_run(session: &mut Session, run: &mut Run, result: &WorkflowResult, role: Role, cx: &Context) {
+pub fn close_run(session: &mut Session, run: &mut WorkflowRun, result: &WorkflowResult, role: Role, cx: &Context) {
     end_phase(session, run, role, cx);
     for thread in &run.threads {
         session.threads[*thread].archived_at.get_or_insert(cx.now);

@@ -4,7 +4,7 @@ use super::status::{go_idle, go_running, write_session_idle};
 use crate::api::session::Status;
 use crate::api::session::event::StopReason;
 use crate::engine::context::Context;
-use crate::engine::parts::{PRIMARY, Queued, Target};
+use crate::engine::parts::{PRIMARY, Queued, Recipient};
 use crate::engine::session::Session;
 use crate::wire::id::Id;
 
@@ -22,7 +22,7 @@ impl StaleIdle {
         }
         let reason_of_primary = session.threads[PRIMARY].stop_reason()?.clone();
         let event_ids = session.blocking_ids();
-        let is_for_subagent = matches!(first.target, Target::Call(call) if session.calls[call].thread != PRIMARY);
+        let is_for_subagent = matches!(first.recipient, Recipient::Call(call) if session.calls[call].thread != PRIMARY);
         if is_for_subagent && reason_of_primary == StopReason::EndTurn {
             // Observed: the primary wakes to pass the answer on.
             go_running(session, PRIMARY, cx);

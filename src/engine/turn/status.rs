@@ -6,7 +6,6 @@ use crate::api::webhook::SessionChange;
 use crate::engine::context::Context;
 use crate::engine::parts::{PRIMARY, Role, Thread, ThreadIndex};
 use crate::engine::session::Session;
-use crate::wire::json::object_of;
 
 /// Whether a part of the main loop could do anything.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -100,5 +99,8 @@ fn session_stop_reason(session: &Session) -> StopReason {
 
 pub fn write_thread_status(session: &mut Session, thread: ThreadIndex, event: &Event, cx: &Context) {
     let id = session.new_event_id();
-    session.append_to_both(thread, id, object_of(event), cx.now);
+    if thread != PRIMARY {
+        session.write_with_id(id, Role::Plain, PRIMARY, event, cx.now);
+    }
+    session.write_with_id(id, Role::Plain, thread, event, cx.now);
 }

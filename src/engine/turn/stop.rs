@@ -9,7 +9,7 @@ use crate::api::session::event::{Event, StopReason};
 use crate::api::session::usage::Tokens;
 use crate::api::webhook::SessionChange;
 use crate::engine::context::Context;
-use crate::engine::parts::{CallIndex, PRIMARY, Report, ThreadIndex};
+use crate::engine::parts::{CallIndex, PRIMARY, SubagentMessage, ThreadIndex};
 use crate::engine::session::Session;
 
 /// Drops all that the thread was doing. Every open call gets a result, and none runs.
@@ -35,7 +35,7 @@ pub fn fail_work(session: &mut Session, thread: ThreadIndex, cx: &Context) {
     if thread == PRIMARY {
         session.outcomes.interrupt(cx.now);
     } else if had_work {
-        session.threads[thread].outbox.push_back(Report::Failure);
+        session.threads[thread].outbox.push_back(SubagentMessage::Failure);
     }
 }
 

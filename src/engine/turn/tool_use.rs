@@ -4,12 +4,12 @@ use super::web_limits::apply_web_limits;
 use crate::api::agent::Builtin;
 use crate::api::environment::Sandbox;
 use crate::api::session::event::{AutoPermission, Evaluation, Event, ToolUse};
-use crate::engine::context::{Context, Effect, Notice};
+use crate::engine::context::{Context, Effect, EngineWarning};
 use crate::engine::parts::{Call, CallIndex, Executor, PRIMARY, Role, ThreadIndex};
 use crate::engine::session::Session;
 use crate::engine::setup::Settings;
+use crate::model::ScriptedCall;
 use crate::permission::{Decision, Resolution, ToolKind, ToolName, why_unknown};
-use crate::scenario::ScriptedCall;
 use crate::wire::id::Id;
 use crate::wire::json::object_of;
 
@@ -23,7 +23,7 @@ pub fn make_call(
     let executor = executor(session, &scripted.tool, decision.kind);
     let mut call = Call::new(session.new_event_id(), thread, scripted, decision, executor, cx.now);
     apply_web_limits(session, &mut call);
-    cx.effects.extend(ignored_keys(scripted, &call).map(Notice::IgnoredKey).map(Effect::Noticed));
+    cx.effects.extend(ignored_keys(scripted, &call).map(EngineWarning::IgnoredKey).map(Effect::Warned));
     let settings = &cx.setup.settings;
     // Documented: the primary's stream shows those calls of a subagent that need the client.
     if thread != PRIMARY && call.is_blocking() {
@@ -33,12 +33,12 @@ pub fn make_call(
             post_late_calls(session, thread, cx);
         }
     }
-    session.append(thread, call.id, object_of(&event(&call, None, settings)), Role::Plain, cx.now);
+    session.write_with_id(call.id, Role::Plain, thread, &event(&call, None, settings), cx.now);
     cx.effects.push(Effect::Decided(call.id));
     if call.decision.resolution == Resolution::NotEnabled
         && let Some(why) = why_unknown(&session.threads[thread].agent.config, ToolName::parse(&call.tool))
     {
-        cx.notice(Notice::UnknownTool { call: call.id, why });
+        cx.warn(EngineWarning::UnknownTool { call: call.id, why });
     }
     session.calls.push(call)
 }

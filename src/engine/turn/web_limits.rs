@@ -6,8 +6,8 @@ use crate::api::agent::Builtin;
 use crate::api::session::content::Content;
 use crate::engine::parts::{Call, ThreadIndex};
 use crate::engine::session::Session;
+use crate::model::ToolOutput;
 use crate::permission::ToolKind;
-use crate::scenario::ToolOutput;
 use crate::wire::json::Object;
 
 /// Documented: a fetch outside the limits gets an error, and a search leaves such results out.

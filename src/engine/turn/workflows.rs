@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::children::{create_thread, give_work};
-use super::errors::Unplayable;
+use super::errors::{Unplayable, check_with_host, fill};
 use super::run_ending::{close_run, end_phase};
 use super::status::{Progress, go_idle};
 use super::stop::terminate_subagent;
@@ -14,9 +14,11 @@ use crate::api::session::content::Content;
 use crate::api::session::event::{Event, StopReason};
 use crate::api::session::workflow::{DeclaredPhase, PHASE_PREFIX, RUN_PREFIX, WorkflowError, WorkflowResult};
 use crate::engine::context::Context;
-use crate::engine::parts::{PRIMARY, Report, Role, Run, RunState, Task, ThreadIndex, ThreadKind};
+use crate::engine::parts::{
+    PRIMARY, Role, SubagentMessage, Task, ThreadIndex, ThreadKind, WorkflowRun, WorkflowRunState,
+};
 use crate::engine::session::Session;
-use crate::scenario::{RunAgent, Step, Workflow};
+use crate::model::{RunAgent, Step, Workflow};
 
 const MAX_OPEN_RUNS: usize = 10;
 const MAX_THREADS_AT_ONCE: usize = 64;
@@ -52,7 +54,7 @@ pub fn start_run(
     let (name, description) = (&script.name, script.description.as_deref());
     session.write(PRIMARY, &Event::RunCreated { workflow_run_id: id, name, description, phases }, cx.now);
     let message = session.threads[PRIMARY].tasks[task].message.clone();
-    session.runs.push(Run::new(id, script.clone(), phase_ids, message, cx.wake_after(TIME_LIMIT_MS)));
+    session.runs.push(WorkflowRun::new(id, script.clone(), phase_ids, message, cx.wake_after(TIME_LIMIT_MS)));
     Ok(())
 }
 
@@ -96,21 +98,21 @@ fn move_run_at(session: &mut Session, index: usize, cx: &mut Context) -> Progres
     }
 }
 
-fn next_move(session: &mut Session, run: &mut Run, cx: &mut Context) -> RunMove {
+fn next_move(session: &mut Session, run: &mut WorkflowRun, cx: &mut Context) -> RunMove {
     if run.deadline <= cx.now {
         return RunMove::Ends(WorkflowResult::error("timeout_error", "The run reached its time limit."));
     }
-    let state = if session.is_over_budget() { RunState::Paused } else { RunState::Running };
+    let state = if session.is_over_budget() { WorkflowRunState::Paused } else { WorkflowRunState::Running };
     if std::mem::replace(&mut run.state, state) != state {
         let workflow_run_id = run.id;
-        let is_paused = state == RunState::Paused;
+        let is_paused = state == WorkflowRunState::Paused;
         let event = if is_paused { Event::RunIdle { workflow_run_id } } else { Event::RunRunning { workflow_run_id } };
         session.write(PRIMARY, &event, cx.now);
         return RunMove::Made(Progress::Moved);
     }
     let at_work = run.threads_of_phase().iter().filter(|thread| !session.threads[**thread].tasks.is_empty()).count();
     let has_agents_to_start = run.next_agent().is_some();
-    if state == RunState::Paused || at_work >= MAX_THREADS_AT_ONCE || (at_work > 0 && !has_agents_to_start) {
+    if state == WorkflowRunState::Paused || at_work >= MAX_THREADS_AT_ONCE || (at_work > 0 && !has_agents_to_start) {
         return RunMove::Made(Progress::Waiting);
     }
     match run.next_agent() {
@@ -131,15 +133,15 @@ fn next_move(session: &mut Session, run: &mut Run, cx: &mut Context) -> RunMove 
 
 fn start_agent(
     session: &mut Session,
-    run: &Run,
+    run: &WorkflowRun,
     scripted: &RunAgent<Step>,
     cx: &mut Context,
 ) -> Result<ThreadIndex, Unplayable> {
     let message = match &scripted.message {
-        Some(words) => words.fill(&run.message, &run.results, cx.room()),
-        None => Some(Content::Text(run.message.clone())),
+        Some(words) => fill(words, &run.message, &run.results, cx)?,
+        None => Content::Text(run.message.clone()),
     };
-    let message = message.filter(|_| !cx.is_out_of_room()).ok_or(Unplayable::TooLarge)?;
+    check_with_host(cx)?;
     let mut predefined = workflow_agents(session).into_iter().flat_map(|(predefined, _)| predefined);
     let agent = predefined.find(|agent| agent.config.name == scripted.agent).cloned();
     // Documented: an inline agent has the tools of the session's agent, with the same policies.
@@ -152,14 +154,14 @@ fn start_agent(
 
 /// Documented: its last message goes to the run, and not to the primary.
 pub fn finish_task_in_run(session: &mut Session, thread: ThreadIndex, task: Task, cx: &mut Context) {
-    session.threads[thread].outbox.extend(task.reply.map(Report::Reply));
+    session.threads[thread].outbox.extend(task.reply.map(SubagentMessage::Reply));
     go_idle(session, thread, StopReason::EndTurn, cx);
 }
 
-fn leave_phase(session: &mut Session, run: &mut Run, cx: &Context) -> RunMove {
+fn leave_phase(session: &mut Session, run: &mut WorkflowRun, cx: &Context) -> RunMove {
     let mut replies = Vec::new();
     for thread in run.threads_of_phase() {
-        if let Some(Report::Reply(content)) = session.threads[*thread].outbox.pop_front() {
+        if let Some(SubagentMessage::Reply(content)) = session.threads[*thread].outbox.pop_front() {
             replies.push(content.text());
         }
     }
@@ -174,7 +176,7 @@ fn leave_phase(session: &mut Session, run: &mut Run, cx: &Context) -> RunMove {
 }
 
 /// Documented: the agent then gets a turn that nobody has prompted.
-fn end_run(session: &mut Session, mut run: Run, result: &WorkflowResult, cx: &mut Context) {
+fn end_run(session: &mut Session, mut run: WorkflowRun, result: &WorkflowResult, cx: &mut Context) {
     for thread in &run.threads {
         if !session.is_thread_terminated(*thread) {
             terminate_subagent(session, *thread, cx);

@@ -7,32 +7,32 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::contract::fault::{FaultSpec, FaultView};
 use crate::engine::Settings;
 use crate::http::extract::{Body, Document};
 use crate::http::handling::Handling;
 use crate::http::operation::Operation;
-use crate::http::reply::Data;
+use crate::http::reply::{Data, Later};
 use crate::http::request::Request;
 use crate::http::{gates, openapi, routes};
+use crate::model;
+use crate::model::{DreamScript, Scenario};
 use crate::permission::auto::{RuleFile, RuleParams};
-use crate::runtime::Workspace;
-use crate::runtime::control::redact_url;
-use crate::runtime::outbound::{EndpointParams, NewEndpoint};
-use crate::runtime::resources::dreams;
-use crate::scenario::{self, DreamScript, Scenario};
 use crate::wire::check;
 use crate::wire::chunks::LongJson;
 use crate::wire::decode::decode;
 use crate::wire::error::ApiResult;
 use crate::wire::json::{Json, RawJson};
+use crate::wire::redact::redact_url;
 use crate::wire::shapes::{Nothing, OneOrMany};
+use crate::workspace::faults::{FaultSpec, FaultView};
+use crate::workspace::resources::dreams;
+use crate::workspace::{EndpointParams, NewEndpoint, Workspace};
 
 const CONTROL: Handling = Handling::CONTROL;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new(
+        Operation::without_workspace(
             "POST /_mock/reset",
             "Go back to the fixtures or the checkpoint, and end all streams",
             Handling { makes_workspace: false, ..CONTROL },
@@ -76,26 +76,32 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn reset(request: &Request, (): ()) -> ApiResult<Json<Nothing>> {
-    request.mock.reset(gates::key(&request.head.headers).unwrap_or_default());
+fn reset(request: &Request, (): ()) -> ApiResult<Later<Nothing>> {
+    let (app, key) = (request.app.clone(), gates::key(&request.head.headers).unwrap_or_default().to_vec());
+    let workspace = request.caller.map(|caller| caller.workspace.id);
+    Ok(Later(Box::pin(async move {
+        app.reset(&key, workspace).await;
+        Ok(Json::of(&Nothing {}))
+    })))
+}
+
+fn set_checkpoint(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<Json<Nothing>> {
+    workspace.set_checkpoint();
     Ok(Json::of(&Nothing {}))
 }
 
-fn set_checkpoint(request: &Request, (): ()) -> ApiResult<Json<Nothing>> {
-    request.workspace()?.set_checkpoint();
-    Ok(Json::of(&Nothing {}))
-}
-
-fn clear_checkpoint(request: &Request, (): ()) -> ApiResult<Json<Nothing>> {
-    request.workspace()?.clear_checkpoint();
+fn clear_checkpoint(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<Json<Nothing>> {
+    workspace.clear_checkpoint();
     Ok(Json::of(&Nothing {}))
 }
 
 /// Makes a change that only a request can bring into play.
-pub(super) fn arrange<T>(request: &Request, change: impl FnOnce(&Workspace) -> ApiResult<T>) -> ApiResult<T> {
-    let workspace = request.workspace()?;
+pub(super) fn arrange<T>(
+    workspace: &mut Workspace,
+    change: impl FnOnce(&mut Workspace) -> ApiResult<T>,
+) -> ApiResult<T> {
     let result = change(workspace)?;
-    workspace.traffic.note_arrangement();
+    workspace.requests_when_arranged.get_or_insert(workspace.client.facts.request_count);
     Ok(result)
 }
 
@@ -119,23 +125,24 @@ fn as_posted(scenarios: &[Arc<Scenario>]) -> LongJson<Data<PostedScenario>> {
 }
 
 fn add_scenarios(
+    workspace: &mut Workspace,
     request: &Request,
     document: Document<OneOrMany<Scenario>>,
 ) -> ApiResult<LongJson<Data<PostedScenario>>> {
-    arrange(request, |workspace| {
-        let scenarios = scenario::parse(&document.value, &mut request.compiler())?;
+    arrange(workspace, |workspace| {
+        let scenarios = model::parse(&document.value, &mut request.compiler())?;
         workspace.setup.add_scenarios(&scenarios);
         Ok(as_posted(&scenarios))
     })
 }
 
-fn list_scenarios(request: &Request, (): ()) -> ApiResult<LongJson<Data<PostedScenario>>> {
-    Ok(as_posted(&request.workspace()?.setup.current().scenarios))
+fn list_scenarios(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<LongJson<Data<PostedScenario>>> {
+    Ok(as_posted(&workspace.setup.scenarios))
 }
 
-fn clear_scenarios(request: &Request, (): ()) -> ApiResult<LongJson<Data<PostedScenario>>> {
-    request.workspace()?.setup.clear_scenarios();
-    list_scenarios(request, ())
+fn clear_scenarios(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<LongJson<Data<PostedScenario>>> {
+    workspace.setup.clear_scenarios();
+    list_scenarios(workspace, request, ())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -154,45 +161,57 @@ struct EvaluatorView {
     url: Option<String>,
 }
 
-fn set_evaluator(request: &Request, document: Document<EvaluatorParams>) -> ApiResult<Json<EvaluatorView>> {
+fn set_evaluator(
+    workspace: &mut Workspace,
+    request: &Request,
+    document: Document<EvaluatorParams>,
+) -> ApiResult<Json<EvaluatorView>> {
     let EvaluatorParams { rules, url } = decode(&document.value)?;
     let url = url.map(|url| check::web_url("url", &url)).transpose()?;
     let posted_rules = document.value.get("rules").cloned().unwrap_or(json!([]));
     let view = EvaluatorView { rules: posted_rules, url: url.as_ref().map(redact_url) };
-    arrange(request, |workspace| {
+    arrange(workspace, |workspace| {
         workspace.setup.set_evaluator(RuleFile { rules }.compile(&mut request.compiler())?, url);
         Ok(Json::of(&view))
     })
 }
 
-fn read_settings(request: &Request, (): ()) -> ApiResult<Json<Settings>> {
-    Ok(Json::of(&request.workspace()?.setup.current().settings))
+fn read_settings(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<Json<Settings>> {
+    Ok(Json::of(&workspace.setup.current.settings))
 }
 
-fn patch_settings(request: &Request, patch: Document<Settings>) -> ApiResult<Json<Settings>> {
+fn patch_settings(
+    workspace: &mut Workspace,
+    request: &Request,
+    patch: Document<Settings>,
+) -> ApiResult<Json<Settings>> {
     if patch.value == json!({}) {
-        return read_settings(request, ());
+        return read_settings(workspace, request, ());
     }
-    arrange(request, |workspace| Ok(Json::of(&workspace.setup.patch_settings(&patch.value)?)))
+    arrange(workspace, |workspace| Ok(Json::of(workspace.setup.patch_settings(&patch.value)?)))
 }
 
-fn add_faults(request: &Request, document: Document<OneOrMany<FaultSpec>>) -> ApiResult<LongJson<Data<FaultView>>> {
+fn add_faults(
+    workspace: &mut Workspace,
+    request: &Request,
+    document: Document<OneOrMany<FaultSpec>>,
+) -> ApiResult<LongJson<Data<FaultView>>> {
     let specs = match &document.value {
         Value::Array(several) => several,
         one => std::slice::from_ref(one),
     };
-    arrange(request, |workspace| workspace.faults.lock().add(specs, &routes::PATTERNS))?;
-    list_faults(request, ())
+    arrange(workspace, |workspace| workspace.faults.add(specs, &routes::PATTERNS))?;
+    list_faults(workspace, request, ())
 }
 
-fn list_faults(request: &Request, (): ()) -> ApiResult<LongJson<Data<FaultView>>> {
-    let faults = request.workspace()?.faults.clone();
-    Ok(Data::long((0..).map_while(move |index| faults.lock().views().nth(index).map(RawJson::of))))
+fn list_faults(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<LongJson<Data<FaultView>>> {
+    let views: Vec<FaultView> = workspace.faults.views().cloned().collect();
+    Ok(Data::long(views.into_iter().map(|view| RawJson::of(&view))))
 }
 
-fn clear_faults(request: &Request, (): ()) -> ApiResult<LongJson<Data<FaultView>>> {
-    request.workspace()?.faults.lock().clear();
-    list_faults(request, ())
+fn clear_faults(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<LongJson<Data<FaultView>>> {
+    workspace.faults.clear();
+    list_faults(workspace, request, ())
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -201,16 +220,20 @@ struct DreamScripts {
     waiting: usize,
 }
 
-fn add_dream(request: &Request, document: Document<DreamScript>) -> ApiResult<Json<DreamScripts>> {
+fn add_dream(workspace: &mut Workspace, _: &Request, document: Document<DreamScript>) -> ApiResult<Json<DreamScripts>> {
     let script = decode(&document.value)?;
-    arrange(request, |workspace| {
-        let waiting = dreams::add_script(&mut workspace.resources.lock(), script)?;
+    arrange(workspace, |workspace| {
+        let waiting = dreams::add_script(&mut workspace.resources, script)?;
         Ok(Json::of(&DreamScripts { waiting }))
     })
 }
 
-fn add_webhook(request: &Request, Body(params): Body<EndpointParams>) -> ApiResult<Json<NewEndpoint>> {
-    arrange(request, |workspace| Ok(Json::of(&workspace.webhooks.add_endpoint(params)?)))
+fn add_webhook(
+    workspace: &mut Workspace,
+    _: &Request,
+    Body(params): Body<EndpointParams>,
+) -> ApiResult<Json<NewEndpoint>> {
+    arrange(workspace, |workspace| Ok(Json::of(&workspace.webhooks.add_endpoint(params, &workspace.shared.ids)?)))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -218,7 +241,8 @@ struct EnvironmentKey {
     key: String,
 }
 
-fn issue_key(request: &Request, (): ()) -> ApiResult<Json<EnvironmentKey>> {
-    let key = request.mock.issue_environment_key(request.workspace()?, request.param("environment_id")?)?;
+fn issue_key(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<EnvironmentKey>> {
+    let environment = workspace.resources.environments.get(request.param("environment_id")?)?;
+    let key = request.app.registry.issue_environment_key(&*request.handle()?, environment)?;
     Ok(Json::of(&EnvironmentKey { key }))
 }

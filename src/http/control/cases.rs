@@ -1,28 +1,28 @@
 //! Cases and exploring, for a test that calls its client itself. The server plans and judges.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::contract::cases::{Case, ClientExit, Group, ListedCase, select};
-use crate::contract::explore::{Options, Story};
-use crate::contract::{FindingRule, Palette, Standard};
+use crate::findings::{ClientExit, FailPolicy, FindingRule, Palette, parse_strict};
+use crate::harness::cases::{Case, Group, ListedCase, select};
+use crate::harness::explore::{FailureReport, Options};
+use crate::harness::{CaseInfo, DEFAULT_TIMEOUT, Exploration, NextStep, RunConfig, built_in_case};
 use crate::http::extract::{Body, Query};
 use crate::http::handling::Handling;
 use crate::http::operation::Operation;
 use crate::http::reply::{Data, Later};
 use crate::http::request::Request;
-use crate::http::{gates, routes};
-use crate::runtime::cases::arrange::built_in_case;
-use crate::runtime::cases::in_process::{Step, Test};
-use crate::runtime::cases::run::{Briefing, DEFAULT_TIMEOUT, Terms};
+use crate::http::routes;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::Json;
 use crate::wire::pattern::Compiler;
 use crate::wire::shapes::Shorthand;
 use crate::wire::{check, limits};
+use crate::workspace::Workspace;
 
 const CONTROL: Handling = Handling::CONTROL;
 
@@ -44,7 +44,11 @@ struct ListQuery {
     with: Vec<Group>,
 }
 
-fn list(_: &Request, Query(ListQuery { with }): Query<ListQuery>) -> ApiResult<Json<Data<ListedCase>>> {
+fn list(
+    _: &mut Workspace,
+    _: &Request,
+    Query(ListQuery { with }): Query<ListQuery>,
+) -> ApiResult<Json<Data<ListedCase>>> {
     let cases = select(&[], &with).map_err(|error| ApiError::mock(500, error))?;
     Ok(Json::of(&Data { data: cases.iter().map(Case::listed).collect() }))
 }
@@ -67,7 +71,7 @@ struct CaseParams {
     case: CaseParam,
     timeout_ms: Option<u64>,
     #[serde(default)]
-    strict: bool,
+    strict: Strict,
     #[serde(default)]
     allow: Vec<FindingRule>,
 }
@@ -82,36 +86,44 @@ struct ExploreParams {
     seed: u64,
     skip: Vec<String>,
     timeout_ms: Option<u64>,
-    strict: bool,
+    strict: Strict,
     allow: Vec<FindingRule>,
     /// For the result's text: how to replay a failure, with `{}` for the name of its file.
     replay: Option<String>,
 }
 
-fn test(request: &Request) -> Test {
-    Test { mock: request.mock.clone(), key: gates::key(&request.head.headers).unwrap_or_default().into() }
-}
-
-fn terms(request: &Request, timeout_ms: Option<u64>, is_strict: bool, allowed: Vec<FindingRule>) -> ApiResult<Terms> {
+fn run_config(request: &Request, timeout_ms: Option<u64>, policy: FailPolicy) -> ApiResult<RunConfig> {
     check::range("timeout_ms", timeout_ms.unwrap_or(1), 1, limits::DELAY_MS).map_err(ApiError::of_the_mock)?;
     let timeout = timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis);
-    let (standard, page) = (Standard { allowed, is_strict }, request.workspace()?.snapshots().cloned());
-    Ok(Terms { standard, timeout, time_to_start: timeout, routes: &routes::PATTERNS, page })
+    let page = request.app.tests.page(request.handle()?.id);
+    Ok(RunConfig { policy, timeout, time_to_start: timeout, routes: &routes::PATTERNS, page })
 }
 
-fn begin_case(request: &Request, Body(params): Body<CaseParams>) -> ApiResult<Json<StepView>> {
-    let terms = terms(request, params.timeout_ms, params.strict, params.allow)?;
-    Ok(StepView::of(test(request).begin_case(params.case.read(&mut request.compiler())?, &terms)?))
+fn begin_case(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(params): Body<CaseParams>,
+) -> ApiResult<Json<StepView>> {
+    let config = run_config(request, params.timeout_ms, params.strict.policy(params.allow)?)?;
+    let case = params.case.read(&mut request.compiler())?;
+    Ok(StepView::of(request.app.tests.begin_case(request.handle()?, workspace, case, &config)?))
 }
 
-fn begin_exploring(request: &Request, Body(params): Body<ExploreParams>) -> ApiResult<Json<StepView>> {
+fn begin_exploring(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(params): Body<ExploreParams>,
+) -> ApiResult<Later<StepView>> {
     let ExploreParams { cases, depth, runs, seed, skip, timeout_ms, strict, allow, replay } = params;
     check::count("cases", cases.len(), 0, limits::EXPLORED_CASES).map_err(ApiError::of_the_mock)?;
     let compiler = &mut request.compiler();
     let bases = cases.iter().map(|case| case.read(compiler)).collect::<ApiResult<_>>()?;
     let (depth, runs) = (depth.unwrap_or(Options::DEFAULT_DEPTH), runs.unwrap_or(Options::DEFAULT_RUNS));
-    let (options, terms) = (Options { depth, runs, seed, skip }, terms(request, timeout_ms, strict, allow)?);
-    Ok(StepView::of(test(request).begin_exploring(bases, options, terms, replay.unwrap_or_else(|| "{}".into()))?))
+    let (options, replay) = (Options { depth, runs, seed, skip }, replay.unwrap_or_else(|| "{}".into()));
+    let config = run_config(request, timeout_ms, strict.policy(allow)?)?;
+    let (exploration, app) =
+        (Exploration::new(request.handle()?, workspace, bases, options, config, replay)?, request.app.clone());
+    Ok(Later(Box::pin(async move { app.tests.begin_exploring(exploration).await.map(StepView::of) })))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -126,8 +138,8 @@ struct Watched {
     timed_out: bool,
 }
 
-fn watch(request: &Request, Query(query): Query<WatchQuery>) -> ApiResult<Later<Watched>> {
-    let run = test(request).run(query.run);
+fn watch(workspace: &mut Workspace, request: &Request, Query(query): Query<WatchQuery>) -> ApiResult<Later<Watched>> {
+    let run = request.app.tests.current_run(workspace.id).filter(|current| current.number == query.run);
     Ok(Later(Box::pin(async move {
         let Some(run) = run else { return Ok(Json::of(&Watched { timed_out: false })) };
         Ok(Json::of(&Watched { timed_out: run.watch().await }))
@@ -155,15 +167,21 @@ enum FunctionExit {
     FailedAssertion,
 }
 
-fn finish(request: &Request, Body(params): Body<FinishParams>) -> ApiResult<Later<StepView>> {
+fn finish(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(params): Body<FinishParams>,
+) -> ApiResult<Later<StepView>> {
     check::length("error", &params.error, 0, limits::RAISED_CHARS).map_err(ApiError::of_the_mock)?;
     let exit = match params.exit {
         FunctionExit::Returned => ClientExit::Returned,
         FunctionExit::Raised => ClientExit::Raised,
         FunctionExit::FailedAssertion => ClientExit::FailedAssertion,
     };
-    let test = test(request);
-    Ok(Later(Box::pin(async move { Ok(StepView::of(test.finish_run(exit, params.error, &params.allow).await?)) })))
+    let (app, id) = (request.app.clone(), workspace.id);
+    Ok(Later(Box::pin(
+        async move { app.tests.finish_run(id, exit, params.error, &params.allow).await.map(StepView::of) },
+    )))
 }
 
 /// One of the two is null.
@@ -176,9 +194,9 @@ struct StepView {
 #[derive(Serialize, JsonSchema)]
 struct RunView {
     number: usize,
-    case: Briefing,
+    case: CaseInfo,
     /// The variables that a command would get. Null is one that it would not have.
-    env: Value,
+    env: BTreeMap<&'static str, Option<String>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -202,22 +220,22 @@ struct FailureView {
 }
 
 impl StepView {
-    fn of(step: Step) -> Json<Self> {
+    fn of(step: NextStep) -> Json<Self> {
         let result = match step {
-            Step::Run(timed) => {
-                let case = timed.run.briefing.clone();
-                let run = RunView { number: timed.number, env: serde_json::json!(case.variables()), case };
+            NextStep::Run(timed) => {
+                let case = timed.run.info.clone();
+                let run = RunView { number: timed.number, env: case.variables(), case };
                 return Json::of(&Self { run: Some(run), result: None });
             }
-            Step::CaseJudged(case, result) => {
-                let ok = !result.is_failure();
+            NextStep::CaseJudged(case, result) => {
+                let ok = result.report.ok;
                 let has_notes = ok && !result.summary().is_empty();
                 let text = format!("{}: {}", case.name, result.details(&case, Palette::PLAIN));
-                let timed_out = result.evidence.exit.is_hang();
+                let timed_out = result.exit.is_hang();
                 ResultView { ok, text, has_notes, timed_out, runs: 1, failures: Vec::new() }
             }
-            Step::Explored { summary, text } => {
-                let view = |story: &Story| FailureView { file_name: story.file_name(), yaml: story.yaml() };
+            NextStep::Explored { summary, text } => {
+                let view = |report: &FailureReport| FailureView { file_name: report.file_name(), yaml: report.yaml() };
                 ResultView {
                     ok: summary.is_ok(),
                     text,
@@ -229,5 +247,22 @@ impl StepView {
             }
         };
         Json::of(&Self { run: None, result: Some(result) })
+    }
+}
+
+/// A boolean, or the text of `AGENTS_MOCK_STRICT`, which the helpers pass on as it is.
+#[derive(Default, Deserialize, JsonSchema)]
+#[schemars(inline)]
+struct Strict(#[schemars(with = "Option<Shorthand<String, bool>>")] Option<Value>);
+
+impl Strict {
+    fn policy(&self, allowed: Vec<FindingRule>) -> ApiResult<FailPolicy> {
+        let is_strict = match &self.0 {
+            None => false,
+            Some(Value::Bool(is_strict)) => *is_strict,
+            Some(Value::String(text)) => parse_strict(text),
+            Some(_) => return Err(ApiError::field("strict", "expected true or false")),
+        };
+        Ok(FailPolicy { allowed, is_strict, ..FailPolicy::default() })
     }
 }

@@ -2,25 +2,14 @@
 
 mod arrange;
 mod cases;
-mod clock;
-mod naming;
 mod observe;
 mod steer;
 mod stubs;
-mod wait;
 
 use super::operation::Operation;
 
 pub fn operations() -> impl Iterator<Item = Operation> {
-    let by_purpose = [
-        arrange::operations(),
-        naming::operations(),
-        stubs::operations(),
-        clock::operations(),
-        steer::operations(),
-        wait::operations(),
-        observe::operations(),
-        cases::operations(),
-    ];
+    let by_purpose =
+        [arrange::operations(), stubs::operations(), steer::operations(), observe::operations(), cases::operations()];
     by_purpose.into_iter().flatten()
 }

@@ -1,39 +1,45 @@
-//! What a test can learn: health, decisions, the journal and the report.
+//! What a test can learn: health, decisions, the request log and the report. It also says here what it is called.
 
 use axum::http::HeaderValue;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::contract::{FindingRule, Palette, Report, Standard};
+use crate::engine::view;
 use crate::engine::view::DecisionView;
-use crate::http::extract::Query;
-use crate::http::handling::{Authorization, Effort, Handling};
-use crate::http::inspector::page_of_workspace;
+use crate::findings::{FailPolicy, FindingRule, Palette, Report, RequestLogView, judge, parse_strict};
+use crate::http::extract::{Body, Query};
+use crate::http::gates;
+use crate::http::handling::{Authorization, Handling};
 use crate::http::operation::Operation;
 use crate::http::reply::{Data, IntoReply, Reply};
 use crate::http::request::Request;
 use crate::http::response::response;
-use crate::runtime::control::JournalView;
+use crate::inspector::html::page_of_workspace;
 use crate::wire::chunks::LongJson;
-use crate::wire::error::ApiResult;
-use crate::wire::json::Json;
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::json::{Json, RawJson};
+use crate::wire::text::clip;
+use crate::workspace::Workspace;
 
 const CONTROL: Handling = Handling::CONTROL;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new("GET /_mock/health", "Readiness and version", CONTROL, health)
-            .authorization(Authorization::None)
-            .effort(Effort::None),
+        Operation::without_workspace("GET /_mock/health", "Readiness and version", CONTROL, health)
+            .authorization(Authorization::None),
         Operation::new(
             "GET /_mock/sessions/{session_id}/decisions",
             "For each call: the policy, its source, the verdict and why",
             CONTROL,
             decisions,
         ),
-        Operation::new("GET /_mock/requests", "The journal", CONTROL, journal),
+        Operation::new("GET /_mock/requests", "The request log", CONTROL, requests),
         Operation::new("GET /_mock/report", "What the client got wrong", CONTROL, report),
+        Operation::new("GET /_mock/check", "Whether the test passes, and the text to show", CONTROL, check),
+        Operation::new("PUT /_mock/test", "Say which test uses the workspace, until the next reset", CONTROL, set_test)
+            .needs_no_room(),
+        Operation::new("GET /_mock/test", "Get the test's name, and whether it has used the API", CONTROL, read_test),
     ]
 }
 
@@ -47,14 +53,13 @@ fn health(_: &Request, (): ()) -> ApiResult<Json<Health>> {
     Ok(Json::of(&Health { status: "ok", version: env!("CARGO_PKG_VERSION") }))
 }
 
-fn decisions(request: &Request, (): ()) -> ApiResult<LongJson<Data<DecisionView<'static>>>> {
-    let session = request.session()?;
-    let count = session.catch_up_and_read(|session, _| session.calls().count());
-    Ok(Data::long(session.decisions(0..count)))
+fn decisions(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<LongJson<Data<DecisionView>>> {
+    let decisions: Vec<DecisionView> = view::decisions(request.session(workspace)?.catch_up().session()).collect();
+    Ok(Data::long(decisions.into_iter().map(|decision| RawJson::of(&decision))))
 }
 
-fn journal(request: &Request, (): ()) -> ApiResult<LongJson<JournalView>> {
-    Ok(request.workspace()?.journal.lock().view())
+fn requests(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<LongJson<RequestLogView>> {
+    Ok(workspace.client.log.view())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -64,9 +69,9 @@ struct ReportQuery {
     #[serde(default)]
     #[serde(alias = "allow[]")]
     allow: Vec<String>,
-    /// Warnings fail too.
+    /// `true` makes warnings fail too. It takes the same values as `AGENTS_MOCK_STRICT`.
     #[serde(default)]
-    strict: bool,
+    strict: String,
     /// Adds `no_requests` if something was arranged and no request followed. The test helpers ask for this.
     #[serde(default)]
     needs_requests: bool,
@@ -105,21 +110,85 @@ impl IntoReply for FormattedReport {
     }
 }
 
-fn report(request: &Request, Query(query): Query<ReportQuery>) -> ApiResult<FormattedReport> {
-    let names = query.allow.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
-    let allowed = names.map(FindingRule::parse).collect::<ApiResult<Vec<_>>>()?;
-    let workspace = request.workspace()?;
-    let mut findings = workspace.findings_if_stopped();
-    if query.needs_requests
-        && let Some(finding) = workspace.traffic.finding_if_stopped()
-    {
-        findings.add(finding);
-    }
-    let report = Report::new(findings, Standard { allowed, is_strict: query.strict });
+fn report(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<ReportQuery>,
+) -> ApiResult<FormattedReport> {
+    let report = judge_workspace(workspace, &query)?;
     Ok(match query.format.unwrap_or(Format::Json) {
         Format::Json => FormattedReport::Json(Json::of(&report)),
         Format::Text => FormattedReport::Text("text/plain; charset=utf-8", report.text(Palette::PLAIN)),
         Format::Junit => FormattedReport::Text("application/xml", report.junit()),
-        Format::Html => FormattedReport::Text("text/html; charset=utf-8", page_of_workspace(request, &report)?),
+        Format::Html => {
+            let (runs, key) = (request.app.tests.page(workspace.id), gates::key(&request.head.headers));
+            let page =
+                page_of_workspace(workspace, runs.as_deref(), &report, key.and_then(|key| str::from_utf8(key).ok()))?;
+            FormattedReport::Text("text/html; charset=utf-8", page)
+        }
     })
+}
+
+/// What a test helper needs. It prints the text, if there is any, and fails the test unless it is ok.
+#[derive(Serialize, JsonSchema)]
+struct CheckView {
+    ok: bool,
+    /// Empty if there is no finding.
+    text: String,
+}
+
+fn check(workspace: &mut Workspace, _: &Request, Query(query): Query<ReportQuery>) -> ApiResult<Json<CheckView>> {
+    ensure(query.format.is_none(), || ApiError::field("format", "only /_mock/report has formats"))?;
+    let report = judge_workspace(workspace, &query)?;
+    let is_clean = report.ok && report.findings.is_empty();
+    Ok(Json::of(&CheckView { ok: report.ok, text: if is_clean { String::new() } else { report.text(Palette::PLAIN) } }))
+}
+
+fn judge_workspace(workspace: &mut Workspace, query: &ReportQuery) -> ApiResult<Report> {
+    let names = query.allow.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
+    let allowed = names.map(FindingRule::parse).collect::<ApiResult<Vec<_>>>()?;
+    let mut findings = workspace.findings_if_stopped();
+    if query.needs_requests
+        && let Some(finding) = workspace.finding_of_no_requests()
+    {
+        findings.add(finding);
+    }
+    Ok(judge(findings, None, &FailPolicy { allowed, is_strict: parse_strict(&query.strict), ..FailPolicy::default() }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct TestParams {
+    /// The inspector shows it in place of the key.
+    name: Option<String>,
+    /// Keeps deleted sessions and the runs of cases, for `report?format=html`.
+    #[serde(default)]
+    saves_html: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct TestView {
+    name: Option<String>,
+    /// If not, there is nothing to save.
+    has_made_requests: bool,
+}
+
+fn read_test(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<Json<TestView>> {
+    Ok(test_view(workspace))
+}
+
+fn test_view(workspace: &Workspace) -> Json<TestView> {
+    let name = workspace.name.clone();
+    Json::of(&TestView { name, has_made_requests: workspace.has_had_a_request() })
+}
+
+fn set_test(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(TestParams { name, saves_html }): Body<TestParams>,
+) -> ApiResult<Json<TestView>> {
+    workspace.name = name.map(|name| clip(&name, 500).into());
+    if saves_html {
+        request.app.tests.prepare_to_save_a_page(workspace);
+    }
+    Ok(test_view(workspace))
 }

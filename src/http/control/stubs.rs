@@ -18,6 +18,7 @@ use crate::wire::chunks::LongJson;
 use crate::wire::error::ApiResult;
 use crate::wire::json::RawJson;
 use crate::wire::shapes::OneOrMany;
+use crate::workspace::Workspace;
 
 type StubsJson = LongJson<Data<StubView<'static>>>;
 
@@ -52,21 +53,21 @@ fn view(Stub { route, status, headers, body }: &Stub) -> StubView<'_> {
     StubView { on, reply: ReplyView { status: *status, headers, body } }
 }
 
-fn add(request: &Request, document: Document<OneOrMany<StubSpec>>) -> ApiResult<StubsJson> {
+fn add(workspace: &mut Workspace, request: &Request, document: Document<OneOrMany<StubSpec>>) -> ApiResult<StubsJson> {
     let stubs = Stub::parse_all(&document.value)?;
     for stub in &stubs {
         routes::check_stub(stub)?;
     }
-    arrange(request, |workspace| workspace.stubs.lock().add(stubs))?;
-    list(request, ())
+    arrange(workspace, |workspace| workspace.stubs.add(stubs))?;
+    list(workspace, request, ())
 }
 
-fn list(request: &Request, (): ()) -> ApiResult<StubsJson> {
-    let stubs: Vec<_> = request.workspace()?.stubs.lock().all().cloned().collect();
+fn list(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<StubsJson> {
+    let stubs: Vec<_> = workspace.stubs.all().cloned().collect();
     Ok(Data::long(stubs.into_iter().map(|stub| RawJson::of(&view(&stub)))))
 }
 
-fn clear(request: &Request, (): ()) -> ApiResult<StubsJson> {
-    request.workspace()?.stubs.lock().clear();
-    list(request, ())
+fn clear(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<StubsJson> {
+    workspace.stubs.clear();
+    list(workspace, request, ())
 }

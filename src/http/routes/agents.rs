@@ -4,19 +4,21 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::common::{self, Routed};
+use super::common;
+use super::common::Routed;
 use crate::api::agent::{AgentCreate, AgentUpdate, AgentView};
 use crate::http::extract::{Body, FromRequest, Query};
-use crate::http::handling::{Beta, Effort, Handling};
+use crate::http::handling::{Beta, Handling};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
-use crate::runtime::resources::{AgentHistory, Item, Shown, agents};
 use crate::wire::check;
 use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::Json;
 use crate::wire::page::{ALL_KEYS, List, Page, PageQuery, TimeFilter};
 use crate::wire::time::Timestamp;
+use crate::workspace::Workspace;
+use crate::workspace::resources::{AgentHistory, Item, Shown, agents};
 
 const API: Handling = Handling::API;
 
@@ -24,9 +26,7 @@ pub fn operations() -> Vec<Operation> {
     // Observed: without the beta this route exists, and takes another body.
     let refusal = || ApiError::invalid("Failed to parse request body: unknown field \"model\"");
     vec![
-        Operation::new("POST /v1/agents", "Create an agent", API, create)
-            .beta(Beta::managed_agents_or(refusal))
-            .effort(Effort::AsItsBody),
+        Operation::new("POST /v1/agents", "Create an agent", API, create).beta(Beta::managed_agents_or(refusal)),
         Operation::new("GET /v1/agents", "List agents", API, list),
         Operation::new("GET /v1/agents/{agent_id}", "Get an agent", API, retrieve),
         Operation::new("POST /v1/agents/{agent_id}", "Update an agent", API, update),
@@ -44,8 +44,12 @@ impl Routed for AgentHistory {
     }
 }
 
-fn create(request: &Request, Body(create): Body<AgentCreate>) -> ApiResult<Json<AgentView<'static>>> {
-    agents::create(&mut *request.resources()?, create)
+fn create(
+    workspace: &mut Workspace,
+    _: &Request,
+    Body(create): Body<AgentCreate>,
+) -> ApiResult<Json<AgentView<'static>>> {
+    agents::create(&mut workspace.resources, create)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -60,12 +64,16 @@ struct ListQuery {
     page: Option<String>,
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<AgentView<'static>>> {
+fn list(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<ListQuery>,
+) -> ApiResult<Page<AgentView<'static>>> {
     let ListQuery { since, until, include_archived, limit, page } = query;
     let times = TimeFilter { since, until, ..TimeFilter::default() };
     let keep = |agent: &AgentHistory| times.keeps(agent.created_at()) && (include_archived || !agent.is_archived());
-    request.page(List::newest_first("agent"), PageQuery { limit, page }, |paging| {
-        Ok(request.resources()?.agents.cut(paging, ALL_KEYS, keep).into_page(AgentHistory::json))
+    request.page(workspace, List::newest_first("agent"), PageQuery { limit, page }, |workspace, paging| {
+        Ok(workspace.resources.agents.cut(paging, ALL_KEYS, keep).into_page(AgentHistory::json))
     })
 }
 
@@ -75,11 +83,12 @@ struct VersionQuery {
 }
 
 fn retrieve(
+    workspace: &mut Workspace,
     request: &Request,
     Query(VersionQuery { version }): Query<VersionQuery>,
 ) -> ApiResult<Json<AgentView<'static>>> {
     check::version("version", version)?;
-    let agent = request.resources()?.agents.get(request.param("agent_id")?)?.version(version);
+    let agent = workspace.resources.agents.get(request.param("agent_id")?)?.version(version);
     let agent = agent.ok_or_else(|| ApiError::new(404, "Agent version not found."))?;
     Ok(Json::sorted(&agent.view()))
 }
@@ -97,12 +106,20 @@ impl FromRequest for UpdateBody {
     }
 }
 
-fn update(request: &Request, UpdateBody(update): UpdateBody) -> ApiResult<Json<AgentView<'static>>> {
-    agents::update(&mut *request.resources()?, request.param("agent_id")?, update)
+fn update(
+    workspace: &mut Workspace,
+    request: &Request,
+    UpdateBody(update): UpdateBody,
+) -> ApiResult<Json<AgentView<'static>>> {
+    agents::update(&mut workspace.resources, request.param("agent_id")?, update)
 }
 
-fn versions(request: &Request, Query(query): Query<PageQuery>) -> ApiResult<Page<AgentView<'static>>> {
-    request.page(List::newest_first("agent_version"), query, |paging| {
-        Ok(request.resources()?.agents.get(request.param("agent_id")?)?.versions(paging))
+fn versions(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<PageQuery>,
+) -> ApiResult<Page<AgentView<'static>>> {
+    request.page(workspace, List::newest_first("agent_version"), query, |workspace, paging| {
+        Ok(workspace.resources.agents.get(request.param("agent_id")?)?.versions(paging))
     })
 }

@@ -9,11 +9,12 @@ use crate::http::extract::Query;
 use crate::http::handling::Handling;
 use crate::http::operation::Operation;
 use crate::http::request::Request;
-use crate::runtime::resources::Shown;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::page::{ALL_KEYS, List, Page, PageQuery, TimeFilter};
 use crate::wire::time::Timestamp;
+use crate::workspace::Workspace;
+use crate::workspace::resources::Shown;
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -22,8 +23,8 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn retrieve(request: &Request, (): ()) -> ApiResult<Json<DeploymentRun>> {
-    Ok(request.resources()?.deployment_runs.get(request.param("deployment_run_id")?)?.json())
+fn retrieve(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<DeploymentRun>> {
+    Ok(workspace.resources.deployment_runs.get(request.param("deployment_run_id")?)?.json())
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -50,7 +51,11 @@ struct ListQuery {
     trigger_type: Option<TriggerType>,
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<DeploymentRun>> {
+fn list(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<ListQuery>,
+) -> ApiResult<Page<DeploymentRun>> {
     let ListQuery { after, since, before, until, deployment_id, has_error, limit, page, trigger_type } = query;
     let deployment = deployment_id.as_deref().map(Deployment::parse_id).transpose()?;
     let keeps = |run: &DeploymentRun| {
@@ -60,7 +65,7 @@ fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<Dep
             && trigger_type.is_none_or(|kind| (kind == TriggerType::Manual) == (run.trigger_context == Trigger::Manual))
     };
     let list = List { max_limit: 1000, ..List::newest_first(DeploymentRun::TYPE) };
-    request.page(list, PageQuery { limit, page }, |paging| {
-        Ok(request.resources()?.deployment_runs.cut(paging, ALL_KEYS, keeps).into_page(DeploymentRun::json))
+    request.page(workspace, list, PageQuery { limit, page }, |workspace, paging| {
+        Ok(workspace.resources.deployment_runs.cut(paging, ALL_KEYS, keeps).into_page(DeploymentRun::json))
     })
 }

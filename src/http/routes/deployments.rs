@@ -10,13 +10,13 @@ use crate::api::record::{Record, Resource};
 use crate::http::extract::{Body, Query};
 use crate::http::handling::Handling;
 use crate::http::operation::Operation;
-use crate::http::request::Request;
-use crate::runtime::deployments;
-use crate::runtime::resources::stored;
+use crate::http::request::{Request, use_current_id};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Json;
 use crate::wire::page::{ALL_KEYS, List, Page, PageQuery, TimeFilter};
 use crate::wire::time::Timestamp;
+use crate::workspace::resources::stored;
+use crate::workspace::{Workspace, deployments};
 
 const API: Handling = Handling::API;
 const ID: &str = "deployment_id";
@@ -37,37 +37,41 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn show(request: &Request, deployment: &Record<Deployment>) -> ApiResult<DeploymentJson> {
-    Ok(Json::sorted(&deployment.view(request.workspace()?.clock.now())))
+fn show(deployment: &Record<Deployment>, workspace: &Workspace) -> ApiResult<DeploymentJson> {
+    Ok(Json::sorted(&deployment.view(workspace.clock.now())))
 }
 
-fn create(request: &Request, Body(create): Body<DeploymentCreate>) -> ApiResult<DeploymentJson> {
-    show(request, &deployments::create(request.workspace()?, create)?)
+fn create(workspace: &mut Workspace, _: &Request, Body(create): Body<DeploymentCreate>) -> ApiResult<DeploymentJson> {
+    show(&deployments::create(workspace, create)?, workspace)
 }
 
-fn retrieve(request: &Request, (): ()) -> ApiResult<DeploymentJson> {
-    show(request, request.resources()?.deployments.get(request.param(ID)?)?)
+fn retrieve(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<DeploymentJson> {
+    show(workspace.resources.deployments.get(request.param(ID)?)?, workspace)
 }
 
-fn update(request: &Request, Body(update): Body<DeploymentUpdate>) -> ApiResult<DeploymentJson> {
-    show(request, &deployments::update(request.workspace()?, request.param(ID)?, update)?)
+fn update(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(update): Body<DeploymentUpdate>,
+) -> ApiResult<DeploymentJson> {
+    show(&deployments::update(workspace, request.param(ID)?, update)?, workspace)
 }
 
-fn archive(request: &Request, (): ()) -> ApiResult<DeploymentJson> {
-    stored::archive::<Record<Deployment>>(&mut *request.resources()?, (), request.param(ID)?)?;
-    retrieve(request, ())
+fn archive(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<DeploymentJson> {
+    stored::archive::<Record<Deployment>>(&mut workspace.resources, (), request.param(ID)?)?;
+    retrieve(workspace, request, ())
 }
 
-fn pause(request: &Request, (): ()) -> ApiResult<DeploymentJson> {
-    show(request, &deployments::set_paused(request.workspace()?, request.param(ID)?, Some(PausedReason::Manual))?)
+fn pause(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<DeploymentJson> {
+    show(&deployments::set_paused(workspace, request.param(ID)?, Some(PausedReason::Manual))?, workspace)
 }
 
-fn unpause(request: &Request, (): ()) -> ApiResult<DeploymentJson> {
-    show(request, &deployments::set_paused(request.workspace()?, request.param(ID)?, None)?)
+fn unpause(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<DeploymentJson> {
+    show(&deployments::set_paused(workspace, request.param(ID)?, None)?, workspace)
 }
 
-fn run(request: &Request, (): ()) -> ApiResult<Json<DeploymentRun>> {
-    Ok(Json::of(&deployments::run_by_hand(request.workspace()?, request.param(ID)?)?))
+fn run(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<DeploymentRun>> {
+    Ok(Json::of(&deployments::run_by_hand(workspace, request.param(ID)?)?))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -93,14 +97,18 @@ impl ListQuery {
     }
 }
 
-fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Page<DeploymentView<'static>>> {
-    request.use_current_id(&mut query.agent_id)?;
+fn list(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(mut query): Query<ListQuery>,
+) -> ApiResult<Page<DeploymentView<'static>>> {
+    use_current_id(workspace, &mut query.agent_id);
     ensure(query.status.is_none() || !query.include_archived, || {
         ApiError::field("status", "cannot be combined with include_archived")
     })?;
-    let (now, page) = (request.workspace()?.clock.now(), PageQuery { limit: query.limit, page: query.page.clone() });
-    request.page(List::newest_first(Deployment::TYPE), page, |paging| {
-        let resources = request.resources()?;
+    let (now, page) = (workspace.clock.now(), PageQuery { limit: query.limit, page: query.page.clone() });
+    request.page(workspace, List::newest_first(Deployment::TYPE), page, |workspace, paging| {
+        let resources = &workspace.resources;
         let cut = resources.deployments.cut(paging, ALL_KEYS, |deployment| query.keeps(deployment));
         Ok(cut.into_page(|deployment| -> DeploymentJson { Json::sorted(&deployment.view(now)) }))
     })

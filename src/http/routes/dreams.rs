@@ -9,12 +9,12 @@ use crate::http::extract::{Body, Query};
 use crate::http::handling::{Beta, Handling};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
-use crate::runtime::dreams;
-use crate::runtime::resources::Shown;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::page::{ALL_KEYS, List, Page, PageQuery, TimeFilter};
 use crate::wire::time::Timestamp;
+use crate::workspace::resources::Shown;
+use crate::workspace::{Workspace, dreams};
 
 const DREAMS: Handling = Handling { beta: Beta::required("dreaming-2026-04-21"), ..Handling::API };
 const ID: &str = "dream_id";
@@ -30,21 +30,21 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn create(request: &Request, Body(create): Body<DreamCreate>) -> ApiResult<Json<Dream>> {
-    dreams::create(request.workspace()?, create)
+fn create(workspace: &mut Workspace, _: &Request, Body(create): Body<DreamCreate>) -> ApiResult<Json<Dream>> {
+    dreams::create(workspace, create)
 }
 
-fn retrieve(request: &Request, (): ()) -> ApiResult<Json<Dream>> {
-    Ok(request.resources()?.dreams.get(request.param(ID)?)?.json())
+fn retrieve(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<Dream>> {
+    Ok(workspace.resources.dreams.get(request.param(ID)?)?.json())
 }
 
-fn archive(request: &Request, (): ()) -> ApiResult<Json<Dream>> {
-    let now = request.workspace()?.clock.now();
-    request.resources()?.dreams.edit(request.param(ID)?, |dream| dream.archive(now))
+fn archive(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<Dream>> {
+    let now = workspace.clock.now();
+    workspace.resources.dreams.edit(request.param(ID)?, |dream| dream.archive(now))
 }
 
-fn cancel(request: &Request, (): ()) -> ApiResult<Json<Dream>> {
-    dreams::cancel(request.workspace()?, request.param(ID)?)
+fn cancel(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<Dream>> {
+    dreams::cancel(workspace, request.param(ID)?)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -61,14 +61,14 @@ struct ListQuery {
     statuses: Vec<DreamStatus>,
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<Dream>> {
+fn list(workspace: &mut Workspace, request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<Dream>> {
     let ListQuery { after, before, include_archived, limit, page, statuses } = query;
     let keeps = |dream: &Dream| {
         TimeFilter { after, before, ..TimeFilter::default() }.keeps(dream.created_at)
             && (include_archived || dream.archived_at.is_none())
             && (statuses.is_empty() || statuses.contains(&dream.status))
     };
-    request.page(List::newest_first(Dream::TYPE), PageQuery { limit, page }, |paging| {
-        Ok(request.resources()?.dreams.cut(paging, ALL_KEYS, keeps).into_page(Dream::json))
+    request.page(workspace, List::newest_first(Dream::TYPE), PageQuery { limit, page }, |workspace, paging| {
+        Ok(workspace.resources.dreams.cut(paging, ALL_KEYS, keeps).into_page(Dream::json))
     })
 }

@@ -3,17 +3,19 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::common::{self, Routed, archive, list, retrieve};
+use super::common;
+use super::common::{Routed, archive, list, retrieve};
 use crate::api::deleted::Deleted;
 use crate::api::environment::{Environment, EnvironmentCreate, EnvironmentUpdate};
 use crate::api::record::Record;
 use crate::http::extract::{Body, Query};
-use crate::http::handling::{Beta, Effort, Handling, RetryAdvice};
+use crate::http::handling::{Beta, Handling, RetryAdvice};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
-use crate::runtime::resources::{environments, stored};
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
+use crate::workspace::Workspace;
+use crate::workspace::resources::{environments, stored};
 
 /// Observed: these routes need no beta header, and are the only ones to refuse an unknown beta. None of their
 /// refusals is worth a retry.
@@ -24,8 +26,7 @@ type EnvironmentRecord = Record<Environment>;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new("POST /v1/environments", "Create an environment", ENVIRONMENTS, create)
-            .effort(Effort::AsItsBody),
+        Operation::new("POST /v1/environments", "Create an environment", ENVIRONMENTS, create),
         Operation::new("GET /v1/environments", "List environments", ENVIRONMENTS, list::<EnvironmentRecord>),
         Operation::new(
             "GET /v1/environments/{environment_id}",
@@ -53,16 +54,24 @@ impl Routed for EnvironmentRecord {
     }
 }
 
-fn create(request: &Request, Body(create): Body<EnvironmentCreate>) -> ApiResult<Json<EnvironmentRecord>> {
+fn create(
+    workspace: &mut Workspace,
+    _: &Request,
+    Body(create): Body<EnvironmentCreate>,
+) -> ApiResult<Json<EnvironmentRecord>> {
     let (environment, metadata) = create.into_parts()?;
     environment.review()?;
-    stored::create(&mut *request.resources()?, (), environment, metadata)
+    stored::create(&mut workspace.resources, (), environment, metadata)
 }
 
-fn update(request: &Request, Body(mut update): Body<EnvironmentUpdate>) -> ApiResult<Json<EnvironmentRecord>> {
+fn update(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(mut update): Body<EnvironmentUpdate>,
+) -> ApiResult<Json<EnvironmentRecord>> {
     let id = request.param("environment_id")?;
     let metadata = update.take_metadata();
-    stored::update(&mut *request.resources()?, (), id, metadata, |environment: &mut Environment| {
+    stored::update(&mut workspace.resources, (), id, metadata, |environment: &mut Environment| {
         environment.change(update)
     })
 }
@@ -73,9 +82,13 @@ struct DeleteQuery {
     force: bool,
 }
 
-fn delete(request: &Request, Query(query): Query<DeleteQuery>) -> ApiResult<Json<Deleted<Environment>>> {
+fn delete(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<DeleteQuery>,
+) -> ApiResult<Json<Deleted<Environment>>> {
     if !query.force {
-        environments::check_drained(&*request.resources()?, request.param("environment_id")?)?;
+        environments::check_drained(&mut workspace.resources, request.param("environment_id")?)?;
     }
-    common::delete::<EnvironmentRecord>(request, ())
+    common::delete::<EnvironmentRecord>(workspace, request, ())
 }

@@ -12,13 +12,14 @@ use crate::http::handling::{Authorization, EventTraffic, Handling};
 use crate::http::operation::Operation;
 use crate::http::reply::{Data, EventStream};
 use crate::http::request::Request;
-use crate::runtime::session::history::{self, HistoryFilter};
-use crate::runtime::session::{send, stream};
 use crate::wire::check;
 use crate::wire::chunks::LongJson;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::page::{List, Order, Page, PageQuery, timed_list_query};
+use crate::workspace::Workspace;
+use crate::workspace::sessions::history::HistoryFilter;
+use crate::workspace::sessions::{history, send, stream};
 
 /// Workers use these routes too.
 const SENDS: Handling =
@@ -46,12 +47,13 @@ pub fn operations() -> Vec<Operation> {
 }
 
 fn send(
+    workspace: &mut Workspace,
     request: &Request,
     Body(SendEvents { events }): Body<SendEvents>,
 ) -> ApiResult<LongJson<Data<Json<SessionEvent>>>> {
-    let session = request.session()?;
+    let session = request.session(workspace)?;
     request.admit(&events)?;
-    let echoes = send::send(&session, events, request.sender, request.author())?;
+    let echoes = send::send(session, events, request.sender, request.author())?;
     Ok(Data::long(echoes.into_iter().map(Json::into_raw)))
 }
 
@@ -62,18 +64,23 @@ timed_list_query!(
     }
 );
 
-fn list(request: &Request, ListingQuery(query): ListingQuery<ListQuery>) -> ApiResult<Page<SessionEvent>> {
-    let session = request.session()?;
-    let paging = request.paging(List::oldest_first("event").ordered(query.order), query.paging())?;
+fn list(
+    workspace: &mut Workspace,
+    request: &Request,
+    ListingQuery(query): ListingQuery<ListQuery>,
+) -> ApiResult<Page<SessionEvent>> {
+    let session = request.session(workspace)?;
+    let paging = request.paging(session.workspace, List::oldest_first("event").ordered(query.order), query.paging())?;
     let filter = HistoryFilter { times: query.times(), types: query.types };
-    history::list(&session, request.params.get("thread_id"), &paging, &filter, request.reaches_client)
+    history::list(session, request.params.get("thread_id"), &paging, &filter, request.reaches_client)
 }
 
 fn list_of_thread(
+    workspace: &mut Workspace,
     request: &Request,
     Query(PageQuery { limit, page }): Query<PageQuery>,
 ) -> ApiResult<Page<SessionEvent>> {
-    list(request, ListingQuery(ListQuery { limit, page, ..ListQuery::default() }))
+    list(workspace, request, ListingQuery(ListQuery { limit, page, ..ListQuery::default() }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -82,7 +89,19 @@ struct StreamQuery {
     event_deltas: Vec<PreviewKind>,
 }
 
-fn stream(request: &Request, Query(StreamQuery { event_deltas }): Query<StreamQuery>) -> ApiResult<EventStream> {
+fn stream(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(StreamQuery { event_deltas }): Query<StreamQuery>,
+) -> ApiResult<EventStream> {
     check::count("event_deltas", event_deltas.len(), 0, 100)?;
-    Ok(EventStream(stream::open(request.session()?, request.params.get("thread_id"), event_deltas)?.boxed()))
+    Ok(EventStream(
+        stream::open(
+            request.session(workspace)?,
+            request.handle()?.executor.clone(),
+            request.params.get("thread_id"),
+            event_deltas,
+        )?
+        .boxed(),
+    ))
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::common::{Routed, delete, retrieve};
 use crate::api::file::{File, NewFile};
+use crate::findings::SessionAction;
 use crate::http::extract::{FromRequest, Query};
 use crate::http::handling::{Beta, BodyLimit, Handling};
 use crate::http::operation::Operation;
@@ -14,12 +15,13 @@ use crate::http::reply::Download;
 use crate::http::request::Request;
 use crate::http::response::response;
 use crate::http::{form, gates};
-use crate::runtime::resources::{Shown, files};
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
 use crate::wire::json::Json;
 use crate::wire::page::{ALL_KEYS, List, Order, Page, PageQuery, Paging};
+use crate::workspace::Workspace;
+use crate::workspace::resources::{Shown, files};
 
 const FILES: Handling = Handling { beta: Beta::Ignored, ..Handling::API };
 /// Older SDKs send this, and page files by id instead of by cursor.
@@ -58,7 +60,7 @@ impl FromRequest for Upload {
                     file = Some(NewFile { name: part.filename, mime_type: part.mime_type, content: part.content });
                 }
                 "expires_in_seconds" if expires_in_seconds.is_none() => {
-                    let seconds = part.text().parse().unwrap_or(0);
+                    let seconds = part.text()?.parse().unwrap_or(0);
                     check::range("expires_in_seconds", seconds, 3600, 7_776_000)?;
                     expires_in_seconds = Some(seconds);
                 }
@@ -77,8 +79,8 @@ impl FromRequest for Upload {
     }
 }
 
-fn upload(request: &Request, upload: Upload) -> ApiResult<Json<File>> {
-    files::upload(&mut *request.resources()?, upload.file, upload.expires_in_seconds)
+fn upload(workspace: &mut Workspace, _: &Request, upload: Upload) -> ApiResult<Json<File>> {
+    files::upload(&mut workspace.resources, upload.file, upload.expires_in_seconds)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -128,7 +130,7 @@ enum FileList {
     },
 }
 
-fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Json<FileList>> {
+fn list(workspace: &mut Workspace, request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Json<FileList>> {
     if query.scope_id.is_some() {
         let refusal = || ApiError::invalid("Failed to parse request body: unknown field \"scope_id\"");
         gates::check_beta(Beta::managed_agents_or(refusal), &request.head.headers)?;
@@ -140,12 +142,13 @@ fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Json
         return Err(ApiError::field("ids", "cannot be combined with page or limit"));
     }
     if let Some(scope) = &query.scope_id
-        && let Ok(session) = request.workspace()?.sessions.get(scope)
+        && let Ok(live) = workspace.sessions.get(scope)
     {
-        session.note_files_listed();
+        let has_missed_outputs = live.unlisted_outputs > 0;
+        workspace.observe_in_session(live.id, SessionAction::ListedFiles { has_missed_outputs });
     }
     if gates::has_beta(&request.head.headers, PAGING_BY_ID_BETA) {
-        return list_by_id(request, &query);
+        return list_by_id(workspace, request, &query);
     }
     if query.after_id.is_some() || query.before_id.is_some() {
         return Err(ApiError::invalid(format_args!(
@@ -155,20 +158,20 @@ fn list(request: &Request, Query(mut query): Query<ListQuery>) -> ApiResult<Json
     if !query.ids.is_empty() {
         // Documented: it is always one page, so `page_size` does not cap it.
         let paging = Paging::new(query.list(), query.paging(), None)?;
-        let page = request.resources()?.files.cut(&paging, ALL_KEYS, |file| query.keeps(file)).into_page(File::json);
+        let page = workspace.resources.files.cut(&paging, ALL_KEYS, |file| query.keeps(file)).into_page(File::json);
         return Ok(Json::of(&FileList::ByCursor(page)));
     }
-    let page = request.page(query.list(), query.paging(), |paging| {
-        Ok(request.resources()?.files.cut(paging, ALL_KEYS, |file| query.keeps(file)).into_page(File::json))
+    let page = request.page(workspace, query.list(), query.paging(), |workspace, paging| {
+        Ok(workspace.resources.files.cut(paging, ALL_KEYS, |file| query.keeps(file)).into_page(File::json))
     })?;
     Ok(Json::of(&FileList::ByCursor(page)))
 }
 
 /// The list is newest first, so what comes before a file is newer, and is found by walking up from it.
-fn list_by_id(request: &Request, query: &ListQuery) -> ApiResult<Json<FileList>> {
+fn list_by_id(workspace: &mut Workspace, request: &Request, query: &ListQuery) -> ApiResult<Json<FileList>> {
     let order = if query.before_id.is_some() { Order::Asc } else { Order::Desc };
-    let paging = request.paging(List { order, ..query.list() }, query.paging())?;
-    let files = &request.resources()?.files;
+    let paging = request.paging(workspace, List { order, ..query.list() }, query.paging())?;
+    let files = &workspace.resources.files;
     let (mut oldest, mut newest) = ALL_KEYS.into_inner();
     if let Some(id) = &query.before_id {
         oldest = files.sequence(id)? + 1;
@@ -185,8 +188,8 @@ fn list_by_id(request: &Request, query: &ListQuery) -> ApiResult<Json<FileList>>
     Ok(Json::sorted(&FileList::ById { has_more: cut.has_more(), first_id, last_id, page: cut.into_page(File::json) }))
 }
 
-fn download(request: &Request, (): ()) -> ApiResult<Download> {
-    let resources = request.resources()?;
+fn download(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Download> {
+    let resources = &workspace.resources;
     let file = files::unexpired(&resources, request.param("file_id")?)?;
     if !file.downloadable {
         return Err(ApiError::invalid(format_args!("File '{}' is not downloadable", file.id))

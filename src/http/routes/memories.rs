@@ -12,10 +12,11 @@ use crate::http::extract::{Body, Query};
 use crate::http::handling::{Authorization, Handling};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
-use crate::runtime::resources::{Memories, Writer};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Json;
 use crate::wire::page::{List, Page, PageQuery};
+use crate::workspace::Workspace;
+use crate::workspace::resources::{Memories, Writer};
 
 /// A self-hosted worker syncs the stores of its session.
 const MEMORIES: Handling = Handling { authorization: Authorization::ApiKeyOrSessionToken, ..STORES };
@@ -49,27 +50,34 @@ pub fn operations() -> Vec<Operation> {
 }
 
 /// Reads the store that the path names.
-pub fn reading<T>(request: &Request, read: impl FnOnce(&Memories) -> ApiResult<T>) -> ApiResult<T> {
-    find_actor(request, Access::ReadOnly)?;
-    read(request.resources()?.memory_stores.get(request.param("memory_store_id")?)?)
+pub fn reading<T>(
+    workspace: &mut Workspace,
+    request: &Request,
+    read: impl FnOnce(&Memories) -> ApiResult<T>,
+) -> ApiResult<T> {
+    find_actor(workspace, request, Access::ReadOnly)?;
+    read(workspace.resources.memory_stores.get(request.param("memory_store_id")?)?)
 }
 
-pub fn writing<T>(request: &Request, write: impl FnOnce(&mut Memories, &mut Writer) -> ApiResult<T>) -> ApiResult<T> {
-    let actor = find_actor(request, Access::ReadWrite)?;
-    let resources = &mut request.resources()?;
+pub fn writing<T>(
+    workspace: &mut Workspace,
+    request: &Request,
+    write: impl FnOnce(&mut Memories, &mut Writer) -> ApiResult<T>,
+) -> ApiResult<T> {
+    let actor = find_actor(workspace, request, Access::ReadWrite)?;
+    let resources = &mut workspace.resources;
     let (memories, mut writer) = resources.write_memories(request.param("memory_store_id")?, actor)?;
     write(memories, &mut writer)
 }
 
 /// A session token reaches only what its session has mounted, and its writes count as the session's.
-fn find_actor(request: &Request, needed: Access) -> ApiResult<Actor> {
-    let (workspace, store) = (request.workspace()?, request.param("memory_store_id")?);
+fn find_actor(workspace: &mut Workspace, request: &Request, needed: Access) -> ApiResult<Actor> {
+    let store = request.param("memory_store_id")?;
     let Some(session_id) = request.caller.and_then(|caller| caller.session) else {
         return Ok(Actor::key_of(workspace.id));
     };
-    let access = workspace.sessions.get(session_id.as_str())?.inspect(|session| {
-        session.record.body.memory_mounts().find(|mount| mount.memory_store_id == store).map(|mount| mount.access)
-    });
+    let spec = &workspace.sessions.get(session_id.as_str())?.session.record.body;
+    let access = spec.memory_mounts().find(|mount| mount.memory_store_id == store).map(|mount| mount.access);
     match access {
         None => Err(ApiError::new(403, "Token not authorized for this memory store")),
         Some(Access::ReadOnly) if needed == Access::ReadWrite => {
@@ -95,25 +103,27 @@ fn show(memory: &Memory, detail: Detail) -> MemoryJson {
 }
 
 fn create(
+    workspace: &mut Workspace,
     request: &Request,
     (Query(query), Body(create)): (Query<ViewQuery>, Body<MemoryCreate>),
 ) -> ApiResult<MemoryJson> {
     let text = Text::new(&create.content)?;
-    let memory = writing(request, |memories, writer| memories.create(create.path, text, writer))?;
+    let memory = writing(workspace, request, |memories, writer| memories.create(create.path, text, writer))?;
     Ok(show(&memory, query.view.unwrap_or(Detail::Basic)))
 }
 
-fn retrieve(request: &Request, Query(query): Query<ViewQuery>) -> ApiResult<MemoryJson> {
+fn retrieve(workspace: &mut Workspace, request: &Request, Query(query): Query<ViewQuery>) -> ApiResult<MemoryJson> {
     let id = request.param("memory_id")?;
-    reading(request, |memories| Ok(show(memories.get(id)?, query.view.unwrap_or(Detail::Full))))
+    reading(workspace, request, |memories| Ok(show(memories.get(id)?, query.view.unwrap_or(Detail::Full))))
 }
 
 fn update(
+    workspace: &mut Workspace,
     request: &Request,
     (Query(query), Body(update)): (Query<ViewQuery>, Body<MemoryUpdate>),
 ) -> ApiResult<MemoryJson> {
     let id = request.param("memory_id")?;
-    let memory = writing(request, |memories, writer| memories.update(id, update, writer))?;
+    let memory = writing(workspace, request, |memories, writer| memories.update(id, update, writer))?;
     Ok(show(&memory, query.view.unwrap_or(Detail::Basic)))
 }
 
@@ -122,12 +132,16 @@ struct DeleteQuery {
     expected_content_sha256: Option<String>,
 }
 
-fn delete(request: &Request, Query(query): Query<DeleteQuery>) -> ApiResult<Json<Deleted<Memory>>> {
+fn delete(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<DeleteQuery>,
+) -> ApiResult<Json<Deleted<Memory>>> {
     let (id, expected) = (request.param("memory_id")?, query.expected_content_sha256.as_deref());
     if let Some(hash) = expected {
         Text::check_hash_format("expected_content_sha256", hash)?;
     }
-    Ok(Json::of(&Deleted::new(writing(request, |memories, writer| memories.delete(id, expected, writer))?)))
+    Ok(Json::of(&Deleted::new(writing(workspace, request, |memories, writer| memories.delete(id, expected, writer))?)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -147,7 +161,7 @@ struct MemoryList {
     prefixes: Vec<String>,
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Json<MemoryList>> {
+fn list(workspace: &mut Workspace, request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Json<MemoryList>> {
     let ListQuery { depth, limit, page, path_prefix, view } = query;
     // Observed, although the SDK calls 0 the default.
     ensure(depth.is_none_or(|depth| depth == 1), || {
@@ -159,14 +173,15 @@ fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Json<Mem
     })?;
     // The name ties a cursor to its depth.
     let name = if depth.is_some() { "memory folder" } else { Memory::TYPE };
-    let page = request.page(list_showing(name, detail), PageQuery { limit, page }, |paging| {
-        reading(request, |memories| {
-            let cut = match depth {
-                Some(_) => memories.list_folder(paging, folder, detail),
-                None => memories.list(paging, folder, detail),
-            };
-            Ok(cut.into_page(|listed| -> Json<ListedMemory<'static>> { Json::of(&listed) }))
-        })
-    })?;
+    let page =
+        request.page(workspace, list_showing(name, detail), PageQuery { limit, page }, |workspace, paging| {
+            reading(workspace, request, |memories| {
+                let cut = match depth {
+                    Some(_) => memories.list_folder(paging, folder, detail),
+                    None => memories.list(paging, folder, detail),
+                };
+                Ok(cut.into_page(|listed| -> Json<ListedMemory<'static>> { Json::of(&listed) }))
+            })
+        })?;
     Ok(Json::of(&MemoryList { page, prefixes: Vec::new() }))
 }

@@ -7,21 +7,22 @@ use super::common::{Routed, archive, delete, retrieve};
 use crate::api::memory::{MemoryStore, MemoryStoreCreate, MemoryStoreUpdate, MemoryStoreView};
 use crate::api::record::Resource;
 use crate::http::extract::{Body, Query};
-use crate::http::handling::{Beta, Effort, Handling};
+use crate::http::handling::{Beta, Handling};
 use crate::http::operation::Operation;
 use crate::http::request::Request;
-use crate::runtime::resources::memory_stores::{self, StoreJson};
-use crate::runtime::resources::{Item, Memories, Shown};
 use crate::wire::error::ApiResult;
 use crate::wire::page::{ALL_KEYS, List, Page, PageQuery, TimeFilter};
 use crate::wire::time::Timestamp;
+use crate::workspace::Workspace;
+use crate::workspace::resources::memory_stores::StoreJson;
+use crate::workspace::resources::{Item, Memories, Shown, memory_stores};
 
 pub const STORES: Handling =
     Handling { beta: Beta::InsteadOfManagedAgents("agent-memory-2026-07-22"), ..Handling::API };
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new("POST /v1/memory_stores", "Create a memory store", STORES, create).effort(Effort::AsItsBody),
+        Operation::new("POST /v1/memory_stores", "Create a memory store", STORES, create),
         Operation::new("GET /v1/memory_stores", "List memory stores", STORES, list),
         Operation::new("GET /v1/memory_stores/{memory_store_id}", "Get a memory store", STORES, retrieve::<Memories>),
         Operation::new("POST /v1/memory_stores/{memory_store_id}", "Update a memory store", STORES, update),
@@ -49,12 +50,12 @@ impl Routed for Memories {
     }
 }
 
-fn create(request: &Request, Body(create): Body<MemoryStoreCreate>) -> ApiResult<StoreJson> {
-    memory_stores::create(&mut *request.resources()?, create)
+fn create(workspace: &mut Workspace, _: &Request, Body(create): Body<MemoryStoreCreate>) -> ApiResult<StoreJson> {
+    memory_stores::create(&mut workspace.resources, create)
 }
 
-fn update(request: &Request, Body(update): Body<MemoryStoreUpdate>) -> ApiResult<StoreJson> {
-    memory_stores::update(&mut *request.resources()?, request.param(Memories::ID)?, update)
+fn update(workspace: &mut Workspace, request: &Request, Body(update): Body<MemoryStoreUpdate>) -> ApiResult<StoreJson> {
+    memory_stores::update(&mut workspace.resources, request.param(Memories::ID)?, update)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -69,11 +70,15 @@ struct ListQuery {
     page: Option<String>,
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<MemoryStoreView<'static>>> {
+fn list(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<ListQuery>,
+) -> ApiResult<Page<MemoryStoreView<'static>>> {
     let ListQuery { since, until, include_archived, limit, page } = query;
     let times = TimeFilter::inclusive(since, until);
     let keeps = |store: &Memories| times.keeps(store.created_at()) && (include_archived || !store.is_archived());
-    request.page(List::newest_first(MemoryStore::TYPE), PageQuery { limit, page }, |paging| {
-        Ok(request.resources()?.memory_stores.cut(paging, ALL_KEYS, keeps).into_page(Memories::json))
+    request.page(workspace, List::newest_first(MemoryStore::TYPE), PageQuery { limit, page }, |workspace, paging| {
+        Ok(workspace.resources.memory_stores.cut(paging, ALL_KEYS, keeps).into_page(Memories::json))
     })
 }

@@ -14,6 +14,7 @@ use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::page::{ALL_KEYS, Page, PageQuery, TimeFilter};
 use crate::wire::time::Timestamp;
+use crate::workspace::Workspace;
 
 type VersionJson = Json<MemoryVersionView<'static>>;
 
@@ -40,14 +41,14 @@ fn show(version: &MemoryVersion, detail: Detail) -> VersionJson {
     Json::of(&version.view(detail))
 }
 
-fn retrieve(request: &Request, Query(query): Query<ViewQuery>) -> ApiResult<VersionJson> {
+fn retrieve(workspace: &mut Workspace, request: &Request, Query(query): Query<ViewQuery>) -> ApiResult<VersionJson> {
     let id = request.param("memory_version_id")?;
-    reading(request, |memories| Ok(show(memories.versions.get(id)?, query.view.unwrap_or(Detail::Full))))
+    reading(workspace, request, |memories| Ok(show(memories.versions.get(id)?, query.view.unwrap_or(Detail::Full))))
 }
 
-fn redact(request: &Request, (): ()) -> ApiResult<VersionJson> {
+fn redact(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<VersionJson> {
     let id = request.param("memory_version_id")?;
-    writing(request, |memories, writer| Ok(show(memories.redact(id, writer)?, Detail::Basic)))
+    writing(workspace, request, |memories, writer| Ok(show(memories.redact(id, writer)?, Detail::Basic)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -76,11 +77,15 @@ impl ListQuery {
     }
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<MemoryVersionView<'static>>> {
+fn list(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<ListQuery>,
+) -> ApiResult<Page<MemoryVersionView<'static>>> {
     let (detail, page) =
         (query.view.unwrap_or(Detail::Basic), PageQuery { limit: query.limit, page: query.page.clone() });
-    request.page(list_showing(MemoryVersion::TYPE, detail), page, |paging| {
-        reading(request, |memories| {
+    request.page(workspace, list_showing(MemoryVersion::TYPE, detail), page, |workspace, paging| {
+        reading(workspace, request, |memories| {
             let cut = memories.versions.cut(paging, ALL_KEYS, |version| query.keeps(version));
             Ok(cut.into_page(|version| show(version, detail)))
         })

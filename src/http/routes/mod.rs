@@ -29,10 +29,10 @@ use crate::wire::route::Route;
 
 /// Each route as a fault names it, such as `POST /v1/sessions/*/events`.
 pub static PATTERNS: LazyLock<Vec<String>> =
-    LazyLock::new(|| operations().map(|operation| operation.pattern()).collect());
+    LazyLock::new(|| operations().map(|operation| operation.pattern).collect());
 
 static CLOSED_TO_STUBS: LazyLock<Vec<Route>> = LazyLock::new(|| {
-    let closed = operations().filter(|operation| !operation.handling.takes_stubs).map(|operation| operation.pattern());
+    let closed = operations().filter(|operation| !operation.handling.takes_stubs).map(|operation| operation.pattern);
     closed.chain(["* /_mock/**".into()]).filter_map(|pattern| Route::parse(&pattern).ok()).collect()
 });
 

@@ -11,6 +11,7 @@ use crate::http::request::Request;
 use crate::http::stubbing::{TAKES_STUBS, stubbed_or};
 use crate::wire::check;
 use crate::wire::error::ApiResult;
+use crate::workspace::Workspace;
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -19,8 +20,8 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn retrieve(request: &Request, (): ()) -> ApiResult<Either<ModelInfo>> {
-    stubbed_or(request, || ModelInfo::find(request.param("model_id")?))
+fn retrieve(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Either<ModelInfo>> {
+    stubbed_or(workspace, request, || ModelInfo::find(request.param("model_id")?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -50,8 +51,8 @@ struct ModelList {
     last_id: Option<&'static str>,
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Either<ModelList>> {
-    stubbed_or(request, || page(&query))
+fn list(workspace: &mut Workspace, request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Either<ModelList>> {
+    stubbed_or(workspace, request, || page(&query))
 }
 
 fn page(query: &ListQuery) -> ApiResult<ModelList> {

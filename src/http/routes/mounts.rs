@@ -6,11 +6,12 @@ use crate::http::extract::{Body, Query};
 use crate::http::handling::Handling;
 use crate::http::operation::Operation;
 use crate::http::request::Request;
-use crate::runtime::session::mounts;
 use crate::wire::check;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::page::{List, Page, PageQuery};
+use crate::workspace::Workspace;
+use crate::workspace::sessions::mounts;
 
 const API: Handling = Handling::API;
 
@@ -39,24 +40,30 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn add(request: &Request, Body(MountAdd::File(file)): Body<MountAdd>) -> ApiResult<Json<Mount>> {
-    mounts::add(&request.session()?, MountParams::File(file))
+fn add(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(MountAdd::File(file)): Body<MountAdd>,
+) -> ApiResult<Json<Mount>> {
+    mounts::add(request.session(workspace)?, MountParams::File(file))
 }
 
-fn list(request: &Request, Query(query): Query<PageQuery>) -> ApiResult<Page<Mount>> {
-    request.page(List::oldest_first("session_resource"), query, |paging| Ok(mounts::list(&request.session()?, paging)))
+fn list(workspace: &mut Workspace, request: &Request, Query(query): Query<PageQuery>) -> ApiResult<Page<Mount>> {
+    request.page(workspace, List::oldest_first("session_resource"), query, |workspace, paging| {
+        Ok(mounts::list(request.session(workspace)?, paging))
+    })
 }
 
-fn retrieve(request: &Request, (): ()) -> ApiResult<Json<Mount>> {
-    mounts::get(&request.session()?, request.param("resource_id")?)
+fn retrieve(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<Mount>> {
+    mounts::get(request.session(workspace)?, request.param("resource_id")?)
 }
 
-fn update(request: &Request, Body(update): Body<MountUpdate>) -> ApiResult<Json<Mount>> {
+fn update(workspace: &mut Workspace, request: &Request, Body(update): Body<MountUpdate>) -> ApiResult<Json<Mount>> {
     check::present("authorization_token", update.authorization_token.is_empty)?;
-    mounts::rotate_token(&request.session()?, request.param("resource_id")?)
+    mounts::rotate_token(request.session(workspace)?, request.param("resource_id")?)
 }
 
-fn delete(request: &Request, (): ()) -> ApiResult<Json<Deleted<Mount>>> {
-    let id = mounts::remove(&request.session()?, request.param("resource_id")?)?;
+fn delete(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<Deleted<Mount>>> {
+    let id = mounts::remove(request.session(workspace)?, request.param("resource_id")?)?;
     Ok(Json::of(&Deleted::new(id)))
 }

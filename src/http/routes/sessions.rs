@@ -4,13 +4,15 @@ use crate::api::deleted::Deleted;
 use crate::api::record::Record;
 use crate::api::session::{SessionCreate, SessionSpec, SessionUpdate, SessionView, Status};
 use crate::engine::{lifecycle, view};
+use crate::findings::SessionAction;
 use crate::http::extract::{Body, ListingQuery};
 use crate::http::handling::{Authorization, Handling};
 use crate::http::operation::Operation;
-use crate::http::request::Request;
+use crate::http::request::{Request, use_current_id};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::Json;
 use crate::wire::page::{List, Order, Page, PageQuery, timed_list_query};
+use crate::workspace::Workspace;
 
 const API: Handling = Handling::API;
 
@@ -28,35 +30,36 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn create(request: &Request, Body(create): Body<SessionCreate>) -> ApiResult<SessionJson> {
-    request.workspace()?.sessions.create(create)
-}
-
-fn retrieve(request: &Request, (): ()) -> ApiResult<SessionJson> {
-    Ok(request.session()?.show(request.reaches_client))
-}
-
-fn update(request: &Request, Body(update): Body<SessionUpdate>) -> ApiResult<SessionJson> {
-    let (live, changes_agent) = (request.session()?, update.agent.is_some());
-    let json = live.catch_up_and_change(|session, cx| -> ApiResult<SessionJson> {
-        lifecycle::update(session, update, cx)?;
-        Ok(view::session_json(session, cx.now, &cx.setup.settings))
-    })?;
-    if changes_agent {
-        live.hold_to_expectations();
+fn create(workspace: &mut Workspace, request: &Request, Body(create): Body<SessionCreate>) -> ApiResult<SessionJson> {
+    let (id, json) = workspace.create_session(create)?;
+    if !request.reaches_client {
+        workspace.observe_in_session(id, SessionAction::MissedTheId);
     }
     Ok(json)
 }
 
-fn archive(request: &Request, (): ()) -> ApiResult<SessionJson> {
-    request.session()?.catch_up_and_change(|session, cx| {
+fn retrieve(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<SessionJson> {
+    let mut driver = request.session(workspace)?;
+    driver.catch_up();
+    if request.reaches_client {
+        driver.observe(SessionAction::ReadSession);
+    }
+    Ok(driver.json())
+}
+
+fn update(workspace: &mut Workspace, request: &Request, Body(update): Body<SessionUpdate>) -> ApiResult<SessionJson> {
+    request.session(workspace)?.update(update)
+}
+
+fn archive(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<SessionJson> {
+    request.session(workspace)?.catch_up_and_change(|session, cx| {
         lifecycle::archive(session, cx)?;
         Ok(view::session_json(session, cx.now, &cx.setup.settings))
     })
 }
 
-fn delete(request: &Request, (): ()) -> ApiResult<Json<Deleted<SessionSpec>>> {
-    let id = request.workspace()?.sessions.delete(request.param("session_id")?)?;
+fn delete(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<Deleted<SessionSpec>>> {
+    let id = request.session(workspace)?.delete()?;
     Ok(Json::of(&Deleted::new(id)))
 }
 
@@ -89,16 +92,23 @@ impl ListQuery {
     }
 }
 
-fn list(request: &Request, ListingQuery(mut query): ListingQuery<ListQuery>) -> ApiResult<Page<SessionView<'static>>> {
-    request.use_current_id(&mut query.agent_id)?;
-    request.use_current_id(&mut query.deployment_id)?;
+fn list(
+    workspace: &mut Workspace,
+    request: &Request,
+    ListingQuery(mut query): ListingQuery<ListQuery>,
+) -> ApiResult<Page<SessionView<'static>>> {
+    use_current_id(workspace, &mut query.agent_id);
+    use_current_id(workspace, &mut query.deployment_id);
     let list = List { pages_backwards: true, ..List::newest_first("session") };
     let times = query.times();
-    request.page(list.ordered(query.order), query.paging(), |paging| {
+    request.page(workspace, list.ordered(query.order), query.paging(), |workspace, paging| {
         let cursor_time = paging.cursor().and_then(|cursor| cursor.created_at);
         if cursor_time.is_some_and(|time| !times.keeps(time)) {
             return Err(ApiError::invalid("page token is outside the created_at range of the request"));
         }
-        Ok(request.workspace()?.sessions.list(paging, times, |record, status| query.keeps(record, status)))
+        let (now, settings) = (workspace.clock.now(), &workspace.setup.current.settings);
+        Ok(workspace.sessions.page(paging, now, settings, |session| {
+            times.keeps(session.record.created_at) && query.keeps(&session.record, session.shown_status(now, settings))
+        }))
     })
 }

@@ -18,10 +18,11 @@ use crate::http::reply::Download;
 use crate::http::request::Request;
 use crate::http::response::{response, set_header};
 use crate::http::{form, gates};
-use crate::runtime::resources::skills;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Json;
 use crate::wire::page::{List, Page, PageQuery};
+use crate::workspace::Workspace;
+use crate::workspace::resources::skills;
 
 const OLD_DIALECT_BETA: &str = "skills-2025-10-02";
 const FILES_PART: &str = "files[]";
@@ -76,7 +77,7 @@ impl FromRequest for Upload {
             match part.name.as_str() {
                 FILES_PART => files.push(BundledFile::new(part.filename, part.content)),
                 "files" => return Err(required()),
-                name if name == label_part => label = Some(part.text()),
+                name if name == label_part => label = Some(part.text()?),
                 // Observed for the label of the other dialect.
                 _ => {}
             }
@@ -111,8 +112,12 @@ fn newest_first(name: &'static str) -> List {
     List { max_limit: 1000, omits_last_cursor: false, ..List::newest_first(name) }
 }
 
-fn create(request: &Request, Upload { bundle, label }: Upload) -> ApiResult<Json<SkillView>> {
-    Ok(Json::sorted(&skills::create(&mut *request.resources()?, bundle, label, dialect(request))?))
+fn create(
+    workspace: &mut Workspace,
+    request: &Request,
+    Upload { bundle, label }: Upload,
+) -> ApiResult<Json<SkillView>> {
+    Ok(Json::sorted(&skills::create(&mut workspace.resources, bundle, label, dialect(request))?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -122,37 +127,49 @@ struct ListQuery {
     source: Option<SkillSource>,
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Json<Listed<SkillView>>> {
+fn list(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<ListQuery>,
+) -> ApiResult<Json<Listed<SkillView>>> {
     let (ListQuery { limit, page, source }, dialect) = (query, dialect(request));
-    let page = request.page(newest_first(Skill::TYPE), PageQuery { limit, page }, |paging| {
-        let resources = request.resources()?;
+    let page = request.page(workspace, newest_first(Skill::TYPE), PageQuery { limit, page }, |workspace, paging| {
+        let resources = &workspace.resources;
         Ok(skills::list(&resources, paging, source).into_page(|skill| Json::sorted(&SkillView::of(skill, dialect))))
     })?;
     Ok(listed(page, dialect))
 }
 
 /// Reads the skill that the path names.
-fn with_skill<T>(request: &Request, read: impl FnOnce(&Skill, Dialect) -> ApiResult<T>) -> ApiResult<T> {
-    read(skills::find(&*request.resources()?, request.param("skill_id")?)?, dialect(request))
+fn with_skill<T>(
+    workspace: &mut Workspace,
+    request: &Request,
+    read: impl FnOnce(&Skill, Dialect) -> ApiResult<T>,
+) -> ApiResult<T> {
+    read(skills::find(&workspace.resources, request.param("skill_id")?)?, dialect(request))
 }
 
-fn retrieve(request: &Request, (): ()) -> ApiResult<Json<SkillView>> {
-    with_skill(request, |skill, dialect| Ok(Json::sorted(&SkillView::of(skill, dialect))))
+fn retrieve(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<SkillView>> {
+    with_skill(workspace, request, |skill, dialect| Ok(Json::sorted(&SkillView::of(skill, dialect))))
 }
 
-fn delete(request: &Request, (): ()) -> ApiResult<Json<DeletedView>> {
-    let skill = skills::delete(&mut *request.resources()?, request.param("skill_id")?, dialect(request))?;
+fn delete(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<DeletedView>> {
+    let skill = skills::delete(&mut workspace.resources, request.param("skill_id")?, dialect(request))?;
     Ok(Json::of(&DeletedView::of_skill(&skill, dialect(request))))
 }
 
-fn create_version(request: &Request, upload: Upload) -> ApiResult<Json<VersionView>> {
+fn create_version(workspace: &mut Workspace, request: &Request, upload: Upload) -> ApiResult<Json<VersionView>> {
     let id = request.param("skill_id")?;
-    Ok(Json::of(&skills::add_version(&mut *request.resources()?, id, upload.bundle, dialect(request))?))
+    Ok(Json::of(&skills::add_version(&mut workspace.resources, id, upload.bundle, dialect(request))?))
 }
 
-fn list_versions(request: &Request, Query(query): Query<PageQuery>) -> ApiResult<Json<Listed<VersionView>>> {
-    let page = request.page(newest_first(SkillVersion::TYPE), query, |paging| {
-        with_skill(request, |skill, dialect| {
+fn list_versions(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<PageQuery>,
+) -> ApiResult<Json<Listed<VersionView>>> {
+    let page = request.page(workspace, newest_first(SkillVersion::TYPE), query, |workspace, paging| {
+        with_skill(workspace, request, |skill, dialect| {
             let cut = paging.cut_short_list(skill.versions.iter().map(|version| (version.created_at.0, version)));
             Ok(cut.into_page(|version| Json::of(&VersionView::of(skill, version, dialect))))
         })
@@ -160,21 +177,22 @@ fn list_versions(request: &Request, Query(query): Query<PageQuery>) -> ApiResult
     Ok(listed(page, dialect(request)))
 }
 
-fn retrieve_version(request: &Request, (): ()) -> ApiResult<Json<VersionView>> {
-    with_skill(request, |skill, dialect| {
+fn retrieve_version(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<VersionView>> {
+    with_skill(workspace, request, |skill, dialect| {
         Ok(Json::of(&VersionView::of(skill, skill.version(request.param("version")?, dialect)?, dialect)))
     })
 }
 
-fn delete_version(request: &Request, (): ()) -> ApiResult<Json<DeletedView>> {
+fn delete_version(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<DeletedView>> {
     let (id, key, dialect) = (request.param("skill_id")?, request.param("version")?, dialect(request));
-    let version = skills::delete_version(&mut *request.resources()?, id, key, dialect)?;
+    let version = skills::delete_version(&mut workspace.resources, id, key, dialect)?;
     Ok(Json::of(&DeletedView::of_version(&version, dialect)))
 }
 
-fn download(request: &Request, (): ()) -> ApiResult<Download> {
+fn download(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Download> {
     let key = request.param("version")?;
-    let bundle = with_skill(request, |skill, dialect| Ok(skill.pinned_version(key, dialect)?.bundle.clone()))?;
+    let bundle =
+        with_skill(workspace, request, |skill, dialect| Ok(skill.pinned_version(key, dialect)?.bundle.clone()))?;
     let mut response = response(HeaderValue::from_static("application/zip"), bundle.to_zip()?);
     set_header(&mut response, CONTENT_DISPOSITION, &format!("attachment; filename=\"{}.zip\"", bundle.manifest.name));
     Ok(Download(response))

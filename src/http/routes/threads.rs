@@ -12,6 +12,7 @@ use crate::http::request::Request;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
 use crate::wire::page::{List, Page, PageQuery};
+use crate::workspace::Workspace;
 
 const ALSO_FOR_WORKERS: Handling = Handling { authorization: Authorization::AnyKey, ..Handling::API };
 
@@ -37,27 +38,30 @@ struct ListQuery {
     statuses: Vec<Status>,
 }
 
-fn list(request: &Request, Query(query): Query<ListQuery>) -> ApiResult<Page<ThreadView<'static>>> {
+fn list(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<ListQuery>,
+) -> ApiResult<Page<ThreadView<'static>>> {
     let ListQuery { limit, page, statuses } = query;
-    request.page(List::oldest_first("thread"), PageQuery { limit, page }, |paging| {
-        Ok(request.session()?.read_threads(|session, cx| {
-            let threads = session.thread_indexes().enumerate().map(|(key, thread)| (key as i64, thread));
-            let kept =
-                threads.filter(|(_, thread)| statuses.is_empty() || statuses.contains(&session.thread_status(*thread)));
-            paging.cut_short_list(kept).into_page(|thread| view::thread_json(session, thread, cx.now))
-        }))
+    request.page(workspace, List::oldest_first("thread"), PageQuery { limit, page }, |workspace, paging| {
+        let mut driver = request.session(workspace)?;
+        let (now, session) = (driver.now, driver.catch_up_but_for_new_threads().session());
+        let threads = session.thread_indexes().enumerate().map(|(key, thread)| (key as i64, thread));
+        let kept =
+            threads.filter(|(_, thread)| statuses.is_empty() || statuses.contains(&session.thread_status(*thread)));
+        Ok(paging.cut_short_list(kept).into_page(|thread| view::thread_json(session, thread, now)))
     })
 }
 
-fn retrieve(request: &Request, (): ()) -> ApiResult<Json<ThreadView<'static>>> {
-    request.session()?.read_threads(|session, cx| {
-        let thread = session.find_thread(request.param("thread_id")?)?;
-        Ok(view::thread_json(session, thread, cx.now))
-    })
+fn retrieve(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<ThreadView<'static>>> {
+    let mut driver = request.session(workspace)?;
+    let (now, session) = (driver.now, driver.catch_up_but_for_new_threads().session());
+    Ok(view::thread_json(session, session.find_thread(request.param("thread_id")?)?, now))
 }
 
-fn archive(request: &Request, (): ()) -> ApiResult<Json<ThreadView<'static>>> {
-    request.session()?.catch_up_and_change(|session, cx| {
+fn archive(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<ThreadView<'static>>> {
+    request.session(workspace)?.catch_up_and_change(|session, cx| {
         let thread = session.find_thread(request.param("thread_id")?)?;
         lifecycle::archive_thread(session, thread, cx)?;
         Ok(view::thread_json(session, thread, cx.now))

@@ -4,13 +4,14 @@ use super::common::{Routed, archive, delete, list, retrieve};
 use crate::api::record::Record;
 use crate::api::vault::{Credential, CredentialCreate, CredentialUpdate, Validation, Vault, VaultCreate, VaultUpdate};
 use crate::http::extract::Body;
-use crate::http::handling::{Effort, Handling};
+use crate::http::handling::Handling;
 use crate::http::operation::Operation;
 use crate::http::request::Request;
-use crate::runtime::control::Redaction;
-use crate::runtime::resources::{stored, vaults};
 use crate::wire::error::ApiResult;
 use crate::wire::json::Json;
+use crate::wire::redact::Redaction;
+use crate::workspace::Workspace;
+use crate::workspace::resources::{stored, vaults};
 
 const API: Handling = Handling::API;
 const CREDENTIALS: Handling = Handling { redaction: Redaction::AllValues, ..Handling::API };
@@ -20,7 +21,7 @@ type CredentialRecord = Record<Credential>;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        Operation::new("POST /v1/vaults", "Create a vault", API, create_vault).effort(Effort::AsItsBody),
+        Operation::new("POST /v1/vaults", "Create a vault", API, create_vault),
         Operation::new("GET /v1/vaults", "List vaults", API, list::<VaultRecord>),
         Operation::new("GET /v1/vaults/{vault_id}", "Get a vault", API, retrieve::<VaultRecord>),
         Operation::new("POST /v1/vaults/{vault_id}", "Update a vault", API, update_vault),
@@ -94,12 +95,20 @@ impl Routed for CredentialRecord {
     }
 }
 
-fn create_vault(request: &Request, Body(create): Body<VaultCreate>) -> ApiResult<Json<VaultRecord>> {
-    stored::create(&mut *request.resources()?, (), Vault::named(create.display_name)?, create.metadata)
+fn create_vault(
+    workspace: &mut Workspace,
+    _: &Request,
+    Body(create): Body<VaultCreate>,
+) -> ApiResult<Json<VaultRecord>> {
+    stored::create(&mut workspace.resources, (), Vault::named(create.display_name)?, create.metadata)
 }
 
-fn update_vault(request: &Request, Body(update): Body<VaultUpdate>) -> ApiResult<Json<VaultRecord>> {
-    stored::update(&mut *request.resources()?, (), request.param("vault_id")?, update.metadata, |vault: &mut Vault| {
+fn update_vault(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(update): Body<VaultUpdate>,
+) -> ApiResult<Json<VaultRecord>> {
+    stored::update(&mut workspace.resources, (), request.param("vault_id")?, update.metadata, |vault: &mut Vault| {
         if let Some(name) = update.display_name {
             *vault = Vault::named(name)?;
         }
@@ -107,20 +116,28 @@ fn update_vault(request: &Request, Body(update): Body<VaultUpdate>) -> ApiResult
     })
 }
 
-fn create_credential(request: &Request, Body(create): Body<CredentialCreate>) -> ApiResult<Json<CredentialRecord>> {
-    vaults::create_credential(&mut *request.resources()?, request.param("vault_id")?, create)
+fn create_credential(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(create): Body<CredentialCreate>,
+) -> ApiResult<Json<CredentialRecord>> {
+    vaults::create_credential(&mut workspace.resources, request.param("vault_id")?, create)
 }
 
-fn update_credential(request: &Request, Body(mut update): Body<CredentialUpdate>) -> ApiResult<Json<CredentialRecord>> {
+fn update_credential(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(mut update): Body<CredentialUpdate>,
+) -> ApiResult<Json<CredentialRecord>> {
     let (vault, id) = (request.param("vault_id")?, request.param("credential_id")?);
-    let now = request.workspace()?.clock.now();
+    let now = workspace.clock.now();
     let metadata = update.metadata.take();
-    stored::update(&mut *request.resources()?, vault, id, metadata, |credential: &mut Credential| {
+    stored::update(&mut workspace.resources, vault, id, metadata, |credential: &mut Credential| {
         credential.change(update, now)
     })
 }
 
-fn validate(request: &Request, (): ()) -> ApiResult<Json<Validation>> {
+fn validate(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<Validation>> {
     let (vault, id) = (request.param("vault_id")?, request.param("credential_id")?);
-    Ok(Json::of(&vaults::validate_credential(&mut *request.resources()?, vault, id)?))
+    Ok(Json::of(&vaults::validate_credential(&mut workspace.resources, vault, id)?))
 }

@@ -1,25 +1,24 @@
 //! The work queue of a self-hosted environment.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::environments::ENVIRONMENTS;
 use crate::api::record::{MetadataPatch, Resource, patched};
 use crate::api::work::{Heartbeat, QueueStats, StopMode, Work, WorkState};
+use crate::findings::finding_of_stopped_work;
 use crate::http::extract::{Body, Query};
 use crate::http::gates;
 use crate::http::handling::{Authorization, Handling};
 use crate::http::operation::Operation;
 use crate::http::reply::Later;
 use crate::http::request::Request;
-use crate::runtime::resources::WorkQueue;
-use crate::runtime::session_token;
 use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Json;
 use crate::wire::page::{List, Page, PageQuery};
+use crate::workspace::resources::WorkQueue;
+use crate::workspace::{Workspace, session_token};
 
 const FOR_OWNER: Handling = ENVIRONMENTS;
 const FOR_WORKER: Handling = Handling { authorization: Authorization::EnvironmentKey, ..ENVIRONMENTS };
@@ -67,13 +66,13 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn queue(request: &Request) -> ApiResult<Arc<WorkQueue>> {
-    request.resources()?.work_queue(request.param("environment_id")?)
+fn queue<'w>(workspace: &'w mut Workspace, request: &Request) -> ApiResult<&'w mut WorkQueue> {
+    workspace.resources.work_queue(request.param("environment_id")?)
 }
 
-fn list(request: &Request, Query(query): Query<PageQuery>) -> ApiResult<Page<Work>> {
+fn list(workspace: &mut Workspace, request: &Request, Query(query): Query<PageQuery>) -> ApiResult<Page<Work>> {
     let list = List { omits_last_cursor: false, ..List::newest_first(Work::TYPE) };
-    request.page(list, query, |paging| Ok(queue(request)?.list(paging)))
+    request.page(workspace, list, query, |workspace, paging| Ok(queue(workspace, request)?.list(paging)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,38 +82,49 @@ struct PollQuery {
 }
 
 /// An empty queue is 200 with `null`: a 204 crashes the Python SDK's poller.
-fn poll(request: &Request, Query(query): Query<PollQuery>) -> ApiResult<Later<Option<Work>>> {
+fn poll(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<PollQuery>,
+) -> ApiResult<Later<Option<Work>>> {
     check::range("block_ms", query.block_ms.unwrap_or(1), 1, 999)?;
     let reclaim_ms = query.reclaim_older_than_ms.unwrap_or(DEFAULT_RECLAIM_MS);
     ensure(reclaim_ms >= 1, || ApiError::field("reclaim_older_than_ms", "value must be greater than or equal to 1"))?;
-    let queue = queue(request)?;
+    let queue = queue(workspace, request)?;
     if let Some(worker) = request.header("anthropic-worker-id") {
         queue.note_poller(worker);
     }
-    let offer = queue.poll(query.block_ms.unwrap_or(0), reclaim_ms);
+    let (environment, executor) = (request.param("environment_id")?.to_owned(), request.handle()?.executor.clone());
+    let deadline = workspace.clock.now().plus_ms(query.block_ms.unwrap_or(0));
+    // The timer only makes the workspace look again.
+    workspace.timers.set(deadline, |_| ());
+    let offer = move |workspace: &mut Workspace| {
+        let work = workspace.resources.work_queue(&environment).ok().and_then(|queue| queue.offer(reclaim_ms));
+        (work.is_some() || workspace.is_closed || workspace.clock.now() >= deadline).then_some(work)
+    };
     let key = gates::key(&request.head.headers).unwrap_or_default().to_vec();
     let with_token = move |work: Work| {
         let token = session_token(&key, work.id);
         work.with_token(&token)
     };
     let left = request.peer.clone().left();
-    Ok(Later(Box::pin(async {
+    Ok(Later(Box::pin(async move {
         // An item that went to a worker that has gone would be kept from the next one.
         let work = tokio::select! {
             biased;
-            work = offer => work,
+            work = executor.wait_for(offer) => work,
             () = left => None,
         };
         Ok(Json::of(&work.map(with_token)))
     })))
 }
 
-fn stats(request: &Request, (): ()) -> ApiResult<Json<QueueStats>> {
-    Ok(Json::of(&queue(request)?.stats()))
+fn stats(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<QueueStats>> {
+    Ok(Json::of(&queue(workspace, request)?.stats()))
 }
 
-fn retrieve(request: &Request, (): ()) -> ApiResult<Json<Work>> {
-    Ok(Json::of(&queue(request)?.get(request.param("work_id")?)?))
+fn retrieve(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<Work>> {
+    Ok(Json::of(&queue(workspace, request)?.get(request.param("work_id")?)?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -122,15 +132,15 @@ struct WorkUpdate {
     metadata: MetadataPatch,
 }
 
-fn update(request: &Request, Body(update): Body<WorkUpdate>) -> ApiResult<Json<Work>> {
-    queue(request)?.edit(request.param("work_id")?, |work, _| {
+fn update(workspace: &mut Workspace, request: &Request, Body(update): Body<WorkUpdate>) -> ApiResult<Json<Work>> {
+    queue(workspace, request)?.edit(request.param("work_id")?, |work, _| {
         work.metadata = patched(&work.metadata, update.metadata)?;
         Ok(Json::of(work))
     })
 }
 
-fn acknowledge(request: &Request, (): ()) -> ApiResult<Json<Work>> {
-    queue(request)?.edit(request.param("work_id")?, |work, now| {
+fn acknowledge(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Json<Work>> {
+    queue(workspace, request)?.edit(request.param("work_id")?, |work, now| {
         work.acknowledge(now)?;
         Ok(Json::of(work))
     })
@@ -142,9 +152,13 @@ struct HeartbeatQuery {
     expected_last_heartbeat: Option<String>,
 }
 
-fn heartbeat(request: &Request, Query(query): Query<HeartbeatQuery>) -> ApiResult<Json<Heartbeat>> {
+fn heartbeat(
+    workspace: &mut Workspace,
+    request: &Request,
+    Query(query): Query<HeartbeatQuery>,
+) -> ApiResult<Json<Heartbeat>> {
     check::range("desired_ttl_seconds", query.desired_ttl_seconds.unwrap_or(1), 1, 86_400)?;
-    queue(request)?.edit(request.param("work_id")?, |work, now| {
+    queue(workspace, request)?.edit(request.param("work_id")?, |work, now| {
         Ok(Json::of(&work.heartbeat(query.expected_last_heartbeat.as_deref(), query.desired_ttl_seconds, now)?))
     })
 }
@@ -154,15 +168,22 @@ struct WorkStop {
     force: Option<bool>,
 }
 
-fn stop(request: &Request, Body(WorkStop { force }): Body<WorkStop>) -> ApiResult<Json<Work>> {
+fn stop(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(WorkStop { force }): Body<WorkStop>,
+) -> ApiResult<Json<Work>> {
     let mode = if force == Some(true) { StopMode::Forced } else { StopMode::Graceful };
-    let (was_stopped, work) = queue(request)?.edit(request.param("work_id")?, |work, now| {
+    let (was_stopped, work) = queue(workspace, request)?.edit(request.param("work_id")?, |work, now| {
         let was_stopped = work.state == WorkState::Stopped;
         work.stop(mode, now);
         Ok((was_stopped, work.clone()))
     })?;
-    if !was_stopped && work.state == WorkState::Stopped {
-        request.workspace()?.sessions.note_work_stopped(work.id);
+    if !was_stopped
+        && work.state == WorkState::Stopped
+        && let Some(finding) = workspace.sessions.by_id(work.id).and_then(|live| finding_of_stopped_work(&live.session))
+    {
+        workspace.add_finding(finding);
     }
     Ok(Json::of(&work))
 }

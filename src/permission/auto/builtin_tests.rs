@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::builtin::ask_builtin_rules;
 use super::question::Question;
 use crate::api::agent::Builtin;
-use crate::api::session::event::Permission::{self, Allow, Ask, Deny};
+use crate::api::session::event::Permission;
+use crate::api::session::event::Permission::{Allow, Ask, Deny};
 use crate::wire::id::IdSource;
 
 fn judge(tool: &str, input: &Value, intent: &[&str]) -> Permission {

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::sentence::{self, Sentence, Stance};
+use super::sentence;
+use super::sentence::{Sentence, Stance};
 use crate::wire::pattern::Pattern;
 
 /// The built-in rules read no older text than this. Reading less can only keep a call denied.

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::paths::{self, WORKDIR};
+use super::paths;
+use super::paths::WORKDIR;
 use super::verbs::has_word;
 use crate::wire::text::is_within;
 

@@ -24,8 +24,8 @@ fn changes(path: &str, old: &str, new: &str) -> Vec<String> {
         ];
         load(&files.map(|(path, text)| (path.to_owned(), text)))
     };
-    let remarks = diff(&project(old), &project(new));
-    remarks.iter().map(|remark| format!("{}: {}", remark.kind.name(), remark.sentence)).collect()
+    let diagnostics = diff(&project(old), &project(new));
+    diagnostics.iter().map(|diagnostic| format!("{}: {}", diagnostic.severity.name(), diagnostic.sentence)).collect()
 }
 
 fn only(tool: &str, settings: &str) -> String {

@@ -7,7 +7,8 @@ mod random;
 use std::path::Path;
 
 use super::{FixtureKind, Fixtures, SourceFile, load_sources};
-use crate::permission::gate::{self, Remark};
+use crate::gate;
+use crate::wire::diagnostic::Diagnostic;
 
 /// Each file's kind is that of its folder.
 fn load(files: &[(String, String)]) -> Fixtures {
@@ -17,6 +18,6 @@ fn load(files: &[(String, String)]) -> Fixtures {
     load_sources(files.iter().map(source).collect()).unwrap()
 }
 
-fn diff(old: &Fixtures, new: &Fixtures) -> Vec<Remark> {
+fn diff(old: &Fixtures, new: &Fixtures) -> Vec<Diagnostic> {
     gate::diff(&old.project(), &new.project(), None)
 }

@@ -16,8 +16,8 @@ use crate::engine::tests::Plan;
 use crate::engine::tests::property::client::finish_correctly;
 use crate::engine::tests::property::for_all;
 use crate::engine::{PRIMARY, Session, view};
-use crate::permission::gate::{Remark, RemarkKind};
 use crate::project::Fixtures;
+use crate::wire::diagnostic::{Diagnostic, Severity};
 use crate::wire::id::IdSource;
 
 const TOOLS: [&str; 6] = ["bash", "read", "pay", "hub/list", "hub/drop", "hub/added_later"];
@@ -39,13 +39,14 @@ fn a_call_that_newly_runs_unasked_is_always_looser() {
             *place.get_mut(&mut new_genes) = gene;
         }
         let (old, new) = (load(&files(&agents(&old_genes))), load(&files(&agents(&new_genes))));
-        let remarks = diff(&old, &new);
+        let diagnostics = diff(&old, &new);
         for name in AGENTS {
-            let is_about_it = |remark: &&Remark| remark.subject.as_ref().unwrap().name == name;
-            let is_looser = remarks.iter().filter(is_about_it).any(|remark| remark.kind == RemarkKind::Looser);
+            let is_about_it = |diagnostic: &&Diagnostic| diagnostic.subject.as_ref().unwrap().name == name;
+            let is_looser =
+                diagnostics.iter().filter(is_about_it).any(|diagnostic| diagnostic.severity == Severity::Looser);
             let (before, after) = (session_agent(&old, name), session_agent(&new, name));
             if before == after {
-                assert!(!is_looser, "{name} has not changed: {remarks:?}");
+                assert!(!is_looser, "{name} has not changed: {diagnostics:?}");
                 continue;
             }
             let (before, after) = (run_everything(before), run_everything(after));
@@ -69,8 +70,8 @@ fn a_project_never_differs_from_itself_reordered() {
     for_all(300, (genes(), any::<u64>()), |(genes, seed)| {
         let mut reordered = Value::from(agents(&genes));
         reorder(&mut reordered, &mut IdSource::new(seed));
-        let remarks = diff(&load(&files(&agents(&genes))), &load(&files(reordered.as_array().unwrap())));
-        assert!(remarks.is_empty(), "{remarks:?}");
+        let diagnostics = diff(&load(&files(&agents(&genes))), &load(&files(reordered.as_array().unwrap())));
+        assert!(diagnostics.is_empty(), "{diagnostics:?}");
     });
 }
 

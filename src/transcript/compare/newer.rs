@@ -1,5 +1,6 @@
 //! What the service has gained since a transcript was made. The engine writes it, and the transcript cannot have it.
 
+use crate::api::session::event_type::EventType;
 use crate::transcript::event::Recorded;
 
 struct Addition {
@@ -16,7 +17,11 @@ const ADDITIONS: [Addition; 4] = [
         seen_on: "2026-07-06",
         is_in: |event| event.kind().starts_with("session.thread_status_"),
     },
-    Addition { name: "session.usage", seen_on: "2026-08-22", is_in: |event| event.kind() == "session.usage" },
+    Addition {
+        name: "session.usage",
+        seen_on: "2026-08-22",
+        is_in: |event| event.event_type() == Some(EventType::SessionUsage),
+    },
     Addition { name: "evaluation", seen_on: "2026-10-06", is_in: |event| event.json.get("evaluation").is_some() },
     Addition { name: "stop_details", seen_on: "2026-10-06", is_in: |event| event.json.get("stop_details").is_some() },
 ];

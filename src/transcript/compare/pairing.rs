@@ -12,21 +12,22 @@ use super::newer::Newer;
 use super::replay::Replay;
 use super::result::{Comparison, DifferenceKind};
 use crate::api::agent::SessionAgent;
-use crate::project::FileError;
-use crate::scenario::parse_of_any_length;
-use crate::transcript::cast::Cast;
+use crate::api::session::event_type::EventType;
+use crate::model::parse_of_any_length;
+use crate::transcript::agents::SessionAgents;
 use crate::transcript::client::{Action, ClientMove, changes_nothing, client_moves};
 use crate::transcript::event::Recorded;
-use crate::transcript::lane::{Lane, Lanes};
 use crate::transcript::recording::{HEARTBEAT, Transcript};
 use crate::transcript::script::script;
+use crate::transcript::thread_key::{ThreadKey, ThreadKeys};
+use crate::wire::diagnostic::Diagnostic;
 use crate::wire::text::clip;
 
 const ALWAYS_SET_ASIDE: [&str; 5] = ["ids", "times", "token counts", "grader heartbeats", "the order between threads"];
 /// After a mismatch, how many recorded events are searched for the one that the engine wrote.
 const LOOKAHEAD: usize = 3;
 
-pub fn compare(transcript: &Transcript, agent: Option<&SessionAgent>) -> Result<Comparison, FileError> {
+pub fn compare(transcript: &Transcript, agent: Option<&SessionAgent>) -> Result<Comparison, Diagnostic> {
     let mut moves = client_moves(transcript);
     let replay = replay_of(transcript, &moves, agent)?;
     moves.sort_by_key(|next| next.due);
@@ -35,7 +36,7 @@ pub fn compare(transcript: &Transcript, agent: Option<&SessionAgent>) -> Result<
         replay,
         moves: moves.into(),
         newer: Newer::than(&transcript.events),
-        lanes: Lanes::default(),
+        thread_keys: ThreadKeys::default(),
         unpaired: HashMap::new(),
         ids: Ids::default(),
         result: Comparison::default(),
@@ -47,7 +48,11 @@ pub fn compare(transcript: &Transcript, agent: Option<&SessionAgent>) -> Result<
     Ok(pairing.finish())
 }
 
-fn replay_of(transcript: &Transcript, moves: &[ClientMove], agent: Option<&SessionAgent>) -> Result<Replay, FileError> {
+fn replay_of(
+    transcript: &Transcript,
+    moves: &[ClientMove],
+    agent: Option<&SessionAgent>,
+) -> Result<Replay, Diagnostic> {
     let mut scenarios = Vec::new();
     for mut draft in script(transcript, moves, "transcript") {
         // With async tools a result comes when its tool is done, so the transcript says when each is.
@@ -58,8 +63,8 @@ fn replay_of(transcript: &Transcript, moves: &[ClientMove], agent: Option<&Sessi
             parse_of_any_length(&json!(draft)).map_err(|error| transcript.unscriptable(draft.line, &error.cause()))?;
         scenarios.push(Arc::new(scenario));
     }
-    let agent = Cast::of(transcript, agent).session_agent().map_err(|error| transcript.bad_agent(&error))?;
-    Replay::new(transcript, agent, scenarios).map_err(|error| FileError::new(&transcript.path, error.cause()))
+    let agent = SessionAgents::of(transcript, agent).session_agent().map_err(|error| transcript.bad_agent(&error))?;
+    Replay::new(transcript, agent, scenarios).map_err(|error| Diagnostic::error(&transcript.path, error.cause()))
 }
 
 struct Pairing<'a> {
@@ -69,16 +74,16 @@ struct Pairing<'a> {
     moves: VecDeque<ClientMove>,
     newer: Newer,
     /// Of the engine's log.
-    lanes: Lanes,
+    thread_keys: ThreadKeys,
     /// The engine's events that are ahead of the transcript.
-    unpaired: HashMap<Lane, VecDeque<Recorded>>,
+    unpaired: HashMap<ThreadKey, VecDeque<Recorded>>,
     ids: Ids,
     result: Comparison,
 }
 
 impl Pairing<'_> {
     fn pair(&mut self, index: usize) {
-        let (recorded, lane) = (&self.transcript.events[index], self.transcript.lanes[index]);
+        let (recorded, thread_key) = (&self.transcript.events[index], self.transcript.thread_keys[index]);
         self.make_due_moves(index);
         while let Some(played) = self.next_played(index) {
             if played.kind() == recorded.kind() {
@@ -87,7 +92,7 @@ impl Pairing<'_> {
                 return;
             }
             if self.is_only_recorded(index, &played) {
-                self.unpaired.entry(lane).or_default().push_front(played);
+                self.unpaired.entry(thread_key).or_default().push_front(played);
                 break;
             }
             self.result.add(
@@ -105,10 +110,10 @@ impl Pairing<'_> {
 
     /// Whether to keep the engine's event for a later recorded one, which is the shorter way back into step.
     fn is_only_recorded(&self, index: usize, played: &Recorded) -> bool {
-        let Transcript { events, lanes, .. } = self.transcript;
+        let Transcript { events, thread_keys, .. } = self.transcript;
         let is_just_behind =
-            self.unpaired[&lanes[index]].front().is_some_and(|next| next.kind() == events[index].kind());
-        let later = (index + 1..events.len()).filter(|later| lanes[*later] == lanes[index]);
+            self.unpaired[&thread_keys[index]].front().is_some_and(|next| next.kind() == events[index].kind());
+        let later = (index + 1..events.len()).filter(|later| thread_keys[*later] == thread_keys[index]);
         !is_just_behind && later.take(LOOKAHEAD).any(|later| events[later].kind() == played.kind())
     }
 
@@ -135,11 +140,11 @@ impl Pairing<'_> {
         }
     }
 
-    /// The engine's next event in the lane of this recorded one. `None` if it cannot go on.
+    /// The engine's next event in the thread of this recorded one. `None` if it cannot go on.
     fn next_played(&mut self, index: usize) -> Option<Recorded> {
         loop {
             self.collect_new_events();
-            if let Some(played) = self.unpaired.entry(self.transcript.lanes[index]).or_default().pop_front() {
+            if let Some(played) = self.unpaired.entry(self.transcript.thread_keys[index]).or_default().pop_front() {
                 return Some(played);
             }
             if !self.move_towards(index) {
@@ -150,9 +155,9 @@ impl Pairing<'_> {
 
     fn collect_new_events(&mut self) {
         let events = self.replay.new_events();
-        for (lane, event) in self.lanes.sort(&events).into_iter().zip(events) {
+        for (thread_key, event) in self.thread_keys.sort(&events).into_iter().zip(events) {
             if event.kind() != HEARTBEAT && !self.newer.has_event(event.kind()) {
-                self.unpaired.entry(lane).or_default().push_back(event);
+                self.unpaired.entry(thread_key).or_default().push_back(event);
             }
         }
     }
@@ -164,7 +169,7 @@ impl Pairing<'_> {
             return true;
         }
         let mover = self.transcript.mover_of(index);
-        if mover != Lane::Primary {
+        if mover != ThreadKey::Primary {
             let is_late = self.names_a_later_call(index);
             self.replay.settings().late_subagent_calls = is_late;
             self.note_setting("late_subagent_calls", is_late);
@@ -172,23 +177,26 @@ impl Pairing<'_> {
             let run = self.transcript.threads.creation_of(mover).unwrap_or(recorded).run();
             return self.replay.move_lane(mover) || run.is_some_and(|run| self.replay.move_run(self.ids.played(run)));
         }
-        if matches!(recorded.kind(), "session.usage" | "session.status_idle") && self.replay.announce_idle() {
+        if matches!(recorded.event_type(), Some(EventType::SessionUsage | EventType::SessionStatusIdle))
+            && self.replay.announce_idle()
+        {
             return true;
         }
         self.finish_coming_call(index);
         self.bring_coming_replies(index);
-        // An advisor writes its advice to the primary's lane itself.
-        self.replay.has_new_events() || self.replay.move_lane(Lane::Primary)
+        // An advisor writes its advice to the primary's thread itself.
+        self.replay.has_new_events() || self.replay.move_lane(ThreadKey::Primary)
     }
 
     fn names_a_later_call(&self, index: usize) -> bool {
-        let Transcript { events, lanes, .. } = self.transcript;
+        let Transcript { events, thread_keys, .. } = self.transcript;
         if events[index].stop_reason() != "requires_action" {
             return false;
         }
-        let mut later = (index + 1..events.len()).filter(|at| lanes[*at] == lanes[index]).map(|at| &events[at]);
+        let mut later =
+            (index + 1..events.len()).filter(|at| thread_keys[*at] == thread_keys[index]).map(|at| &events[at]);
         later
-            .find(|event| event.kind() != "session.usage")
+            .find(|event| event.event_type() != Some(EventType::SessionUsage))
             .is_some_and(|next| next.is_call() && events[index].waits_for(next.call()))
     }
 
@@ -201,16 +209,16 @@ impl Pairing<'_> {
 
     /// The primary wakes, takes its prompts and receives replies in one move, so those replies must be there before it.
     fn bring_coming_replies(&mut self, index: usize) {
-        let is_reply = |event: &Recorded| event.kind() == "agent.thread_message_received";
+        let is_reply = |event: &Recorded| event.event_type() == Some(EventType::AgentThreadMessageReceived);
         let leads_to_request =
             |event: &&Recorded| is_reply(event) || event.is_running() || event.is_for_model() || changes_nothing(event);
-        let mut counts: HashMap<Lane, usize> = HashMap::new();
+        let mut counts: HashMap<ThreadKey, usize> = HashMap::new();
         for reply in self.transcript.primarys_from(index).take_while(leads_to_request).filter(|event| is_reply(event)) {
-            let lane = self.transcript.threads.of_thread(reply.text("from_session_thread_id"));
-            let count = counts.entry(lane).or_default();
+            let thread_key = self.transcript.threads.of_thread(reply.text("from_session_thread_id"));
+            let count = counts.entry(thread_key).or_default();
             *count += 1;
-            if lane != Lane::Primary {
-                self.replay.bring_replies(lane, *count);
+            if thread_key != ThreadKey::Primary {
+                self.replay.bring_replies(thread_key, *count);
             }
         }
     }
@@ -227,7 +235,7 @@ impl Pairing<'_> {
         let mut left: Vec<Recorded> = self.unpaired.drain().flat_map(|(_, events)| events).collect();
         left.sort_by_key(|event| event.line);
         // The session's idle event is written together with its last thread's, so no export falls between them.
-        let is_missed = |event: &&Recorded| !ends_mid_turn || event.kind() == "session.status_idle";
+        let is_missed = |event: &&Recorded| !ends_mid_turn || event.event_type() == Some(EventType::SessionStatusIdle);
         if let Some(last) = transcript.events.last() {
             for event in left.iter().filter(is_missed) {
                 self.result.add(last, DifferenceKind::Order, format_args!("the mock also writes {}", event.kind()));

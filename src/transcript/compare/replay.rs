@@ -12,13 +12,15 @@ use crate::api::network::Network;
 use crate::api::record::{Metadata, Record, Resource};
 use crate::api::session::SessionSpec;
 use crate::api::session::client_event::{ClientEvent, check_events};
+use crate::api::session::event_type::EventType;
+use crate::engine;
 use crate::engine::moves::{Progress, announce_session_idle, move_run, move_thread, requeue, take_in_events};
-use crate::engine::{self, Author, Context, PRIMARY, Session, Settings, Setup, ThreadIndex, holds, lifecycle};
-use crate::scenario::Scenario;
+use crate::engine::{Author, Context, Host, PRIMARY, Session, Settings, Setup, ThreadIndex, holds, lifecycle};
+use crate::model::{Scenario, ScriptedModel};
 use crate::transcript::client::Action;
 use crate::transcript::event::Recorded;
-use crate::transcript::lane::Lane;
 use crate::transcript::recording::Transcript;
+use crate::transcript::thread_key::ThreadKey;
 use crate::wire::decode::decode;
 use crate::wire::error::ApiResult;
 use crate::wire::id::IdSource;
@@ -44,6 +46,8 @@ pub struct Replay {
     setup: Setup,
     /// One for each prompt.
     scenarios: Vec<Arc<Scenario>>,
+    /// Those of them that can be next.
+    due_scenarios: Vec<Arc<Scenario>>,
     prompts_sent: usize,
     /// How much of the session's log has been given out.
     entries_read: usize,
@@ -63,7 +67,14 @@ impl Replay {
         let sandbox =
             if transcript.is_self_hosted { Sandbox::SelfHosted } else { Sandbox::Cloud(Network::Unrestricted) };
         let session = Session::new(record, sandbox, ids);
-        Ok(Self { session, setup: Setup::default(), scenarios, prompts_sent: 0, entries_read: 0 })
+        Ok(Self {
+            session,
+            setup: Setup::default(),
+            scenarios,
+            due_scenarios: Vec::new(),
+            prompts_sent: 0,
+            entries_read: 0,
+        })
     }
 
     pub fn settings(&mut self) -> &mut Settings {
@@ -99,7 +110,7 @@ impl Replay {
         self.prompts_sent += usize::from(sent.is_prompt());
         // Only the scenarios that can be next, so that a long transcript takes no longer for each prompt.
         let next = self.session.prompts() as usize..self.prompts_sent;
-        self.setup.scenarios = self.scenarios.get(next).unwrap_or_default().to_vec();
+        self.due_scenarios = self.scenarios.get(next).unwrap_or_default().to_vec();
         self.with(|session, cx| requeue(session, sent, cx));
         Ok(())
     }
@@ -109,8 +120,9 @@ impl Replay {
         self.makes_progress(take_in_events)
     }
 
-    pub fn move_lane(&mut self, lane: Lane) -> bool {
-        self.thread_of(lane).is_some_and(|thread| self.makes_progress(|session, cx| move_thread(session, thread, cx)))
+    pub fn move_lane(&mut self, thread_key: ThreadKey) -> bool {
+        self.thread_of(thread_key)
+            .is_some_and(|thread| self.makes_progress(|session, cx| move_thread(session, thread, cx)))
     }
 
     pub fn move_run(&mut self, id: &str) -> bool {
@@ -129,9 +141,9 @@ impl Replay {
     }
 
     /// Moves a subagent until the primary has that many of its replies to receive, or it can go no further.
-    pub fn bring_replies(&mut self, lane: Lane, count: usize) {
-        let Some(thread) = self.thread_of(lane) else { return };
-        while self.session.reports_waiting(thread) < count && self.move_lane(lane) {}
+    pub fn bring_replies(&mut self, thread_key: ThreadKey, count: usize) {
+        let Some(thread) = self.thread_of(thread_key) else { return };
+        while self.session.reports_waiting(thread) < count && self.move_lane(thread_key) {}
     }
 
     /// Plays whatever an idle session would still do by itself.
@@ -152,11 +164,11 @@ impl Replay {
         (start..entries.len()).map(|index| Recorded { line: index + 1, json: entries[index].json.value() }).collect()
     }
 
-    fn thread_of(&self, lane: Lane) -> Option<ThreadIndex> {
-        match lane {
-            Lane::Primary => Some(PRIMARY),
-            Lane::Subagent(number) => self.session.subagent(number),
-            Lane::Run(_) => None,
+    fn thread_of(&self, thread_key: ThreadKey) -> Option<ThreadIndex> {
+        match thread_key {
+            ThreadKey::Primary => Some(PRIMARY),
+            ThreadKey::Subagent(number) => self.session.subagent(number),
+            ThreadKey::Run(_) => None,
         }
     }
 
@@ -175,8 +187,8 @@ impl Replay {
             setup: &self.setup,
             has_stream: false,
             wants_previews: false,
-            room: &|| usize::MAX,
-            stores: None,
+            model: &ScriptedModel { scenarios: &self.due_scenarios },
+            host: &mut NoWorkspace,
             effects: Vec::new(),
         };
         act(&mut self.session, &mut cx)
@@ -188,7 +200,7 @@ fn first_budget(transcript: &Transcript) -> Value {
     let shows_budget = |event: &&Recorded| event.is_known() && event.json.get("budget").is_some();
     match transcript.events.iter().find(shows_budget) {
         None => Value::Null,
-        Some(usage) if usage.kind() == "session.usage" => usage.json["budget"].clone(),
+        Some(usage) if usage.event_type() == Some(EventType::SessionUsage) => usage.json["budget"].clone(),
         Some(_) => json!({ "type": "limit", "max_list_cost": { "amount": u32::MAX.to_string(), "currency": "USD" } }),
     }
 }
@@ -222,3 +234,7 @@ fn update_body(event: &Recorded, old_metadata: &Metadata) -> Value {
     }
     body.into()
 }
+
+struct NoWorkspace;
+
+impl Host for NoWorkspace {}

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::api::session::event::Retry;
-use crate::scenario::PLACEHOLDERS;
+use crate::model::PLACEHOLDERS;
 use crate::transcript::event::Recorded;
 
 #[derive(Default, Serialize)]

@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use super::draft::{InsertionDraft, ScenarioDraft};
 use crate::transcript::client::ClientMove;
 use crate::transcript::event::Recorded;
-use crate::transcript::lane::Lane;
+use crate::transcript::thread_key::ThreadKey;
 
 pub struct Placer {
     /// The index of the event with which each later scenario begins.
@@ -32,10 +32,10 @@ impl Placer {
         }
     }
 
-    pub fn note(&mut self, event: &Recorded, lane: Lane) {
+    pub fn note(&mut self, event: &Recorded, thread_key: ThreadKey) {
         let count = self.counts.entry(event.kind().into()).or_default();
         *count += 1;
-        if lane == Lane::Primary {
+        if thread_key == ThreadKey::Primary {
             self.last = Some((event.kind().into(), *count));
         }
     }

@@ -11,14 +11,15 @@ use super::draft::{
     CallDraft, ConditionsDraft, ErrorDraft, GradeDraft, ListId, Lists, ScenarioDraft, StepDraft, StepPlace, stop, words,
 };
 use super::placer::Placer;
-use super::runs::Runs;
+use super::runs::RunDrafts;
 use super::subagent::Subagent;
 use super::team::Team;
 use crate::api::session::event::Retry;
+use crate::api::session::event_type::EventType;
 use crate::transcript::client::{Action, ClientMove};
 use crate::transcript::event::Recorded;
-use crate::transcript::lane::Lane;
 use crate::transcript::recording::Transcript;
+use crate::transcript::thread_key::ThreadKey;
 use crate::wire::secrets::REMOVED;
 
 const MATCHED_CHARS: usize = 60;
@@ -26,10 +27,10 @@ const MATCHED_CHARS: usize = 60;
 pub fn script(transcript: &Transcript, moves: &[ClientMove], name: &str) -> Vec<ScenarioDraft> {
     let mut writer = Writer::new(transcript, moves, name);
     for (index, event) in transcript.events.iter().enumerate() {
-        match transcript.lanes[index] {
-            Lane::Primary => writer.note_primarys_event(index, event),
-            Lane::Subagent(number) => writer.note_subagents_event(number, event),
-            lane @ Lane::Run(_) => writer.note_runs_event(lane, event),
+        match transcript.thread_keys[index] {
+            ThreadKey::Primary => writer.note_primarys_event(index, event),
+            ThreadKey::Subagent(number) => writer.note_subagents_event(number, event),
+            thread_key @ ThreadKey::Run(_) => writer.note_runs_event(thread_key, event),
         }
     }
     writer.finish()
@@ -64,7 +65,7 @@ struct Writer<'a> {
     /// The scenario whose outcome is being worked on.
     graded: Option<usize>,
     team: Team<'a>,
-    runs: Runs,
+    runs: RunDrafts,
     consultations: Consultations,
     /// The context was compacted ahead of the next step.
     is_compacted: bool,
@@ -94,7 +95,7 @@ impl<'a> Writer<'a> {
             open_calls: HashMap::new(),
             graded: None,
             team: Team::new(&transcript.threads),
-            runs: Runs::default(),
+            runs: RunDrafts::default(),
             consultations: Consultations::default(),
             is_compacted: false,
             has_budget: transcript.has_budget(),
@@ -118,7 +119,7 @@ impl<'a> Writer<'a> {
             self.insertions.insert(event, &mut self.scenarios);
             return;
         }
-        self.insertions.note(event, Lane::Primary);
+        self.insertions.note(event, ThreadKey::Primary);
         if self.has_come_to_rest(index, event) {
             self.due_lists.clear();
         }
@@ -148,7 +149,7 @@ impl<'a> Writer<'a> {
     }
 
     fn note_subagents_event(&mut self, number: usize, event: &Recorded) {
-        self.insertions.note(event, Lane::Subagent(number));
+        self.insertions.note(event, ThreadKey::Subagent(number));
         let subagent = &mut self.team.subagents[number];
         if event.stop_reason() == "budget_reached" && !std::mem::replace(&mut self.is_at_budget, true) {
             subagent.reach_budget(&mut self.lists);
@@ -157,8 +158,8 @@ impl<'a> Writer<'a> {
         self.consultations.note_event(event, &mut self.lists);
     }
 
-    fn note_runs_event(&mut self, lane: Lane, event: &Recorded) {
-        self.insertions.note(event, lane);
+    fn note_runs_event(&mut self, thread_key: ThreadKey, event: &Recorded) {
+        self.insertions.note(event, thread_key);
         match event.kind() {
             "workflow_run.phase_started" => self.runs.enter_phase(event, &mut self.lists),
             "session.thread_created" => self.team.add_to_run(event, self.runs.add_agent(event, &mut self.lists)),
@@ -191,7 +192,7 @@ impl<'a> Writer<'a> {
         let is_from_client = event.is_prompt() || (event.is_answer() && !event.is_denied_result());
         let follows_request = || {
             let mut before = self.transcript.primarys_before(index);
-            before.next().is_some_and(|(_, last)| last.kind() == "span.model_request_end")
+            before.next().is_some_and(|(_, last)| last.event_type() == Some(EventType::SpanModelRequestEnd))
         };
         !event.stop_reason().is_empty() || (is_from_client && follows_request())
     }
@@ -214,7 +215,7 @@ impl<'a> Writer<'a> {
                 .transcript
                 .primarys_from(index + 1)
                 .next()
-                .is_none_or(|next| next.kind() != "span.model_request_start"),
+                .is_none_or(|next| next.event_type() != Some(EventType::SpanModelRequestStart)),
             // No run was created.
             "workflow_run.error" => true,
             _ => !event.is_known(),
@@ -230,7 +231,7 @@ impl<'a> Writer<'a> {
         let mut later = self.transcript.primarys_from(error + 1);
         later.find(|event| !event.is_interrupted_result() && !event.is_denied_result()).is_some_and(|next| {
             next.kind().ends_with("status_rescheduled")
-                || next.kind() == "session.status_terminated"
+                || next.event_type() == Some(EventType::SessionStatusTerminated)
                 || next.stop_reason() == "retries_exhausted"
         })
     }
@@ -240,7 +241,7 @@ impl<'a> Writer<'a> {
         self.scenarios[self.prompts_seen].list = Some(list);
         self.turn_to(list);
         self.last_step = None;
-        if prompt.kind() == "user.define_outcome" {
+        if prompt.event_type() == Some(EventType::UserDefineOutcome) {
             self.graded = Some(self.prompts_seen);
         }
         self.prompts_seen += 1;
@@ -280,7 +281,7 @@ impl<'a> Writer<'a> {
                     step: place,
                     index: step.calls.len(),
                     is_permitted: event.text("evaluated_permission") == "allow",
-                    is_custom: event.kind() == "agent.custom_tool_use",
+                    is_custom: event.event_type() == Some(EventType::AgentCustomToolUse),
                 };
                 step.calls.push(CallDraft::of(event));
                 self.open_calls.insert(event.call(), call);
@@ -395,7 +396,7 @@ impl<'a> Writer<'a> {
         if let Some(step) = self.step().filter(|step| !was_at_budget && step.error.is_none()) {
             step.stop = Some("budget_reached".into());
         }
-        let wanted_a_request = self.has_budget && idle.kind() == "session.thread_status_idle";
+        let wanted_a_request = self.has_budget && idle.event_type() == Some(EventType::SessionThreadStatusIdle);
         if let Some(list) = self.list.filter(|_| wanted_a_request && self.put_off.is_none()) {
             let place = self.add_step(list);
             self.lists[list][place.index].waits_for = self.team.is_awaited().then(Vec::new);

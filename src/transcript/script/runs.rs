@@ -12,19 +12,19 @@ const MAX_DEPTH: usize = 8;
 
 /// By the run's id.
 #[derive(Default)]
-pub struct Runs {
-    runs: HashMap<String, Run>,
+pub struct RunDrafts {
+    runs: HashMap<String, RunDraft>,
     /// For each `afterwards`, how many workflows hold it.
     depths: HashMap<ListId, usize>,
 }
 
-struct Run {
+struct RunDraft {
     started_by: StepPlace,
     /// The last that it has entered.
     phase: Option<usize>,
 }
 
-impl Runs {
+impl RunDrafts {
     pub fn add(&mut self, created: &Recorded, started_by: StepPlace, lists: &mut Lists) {
         let list = lists.add();
         let Some(step) = lists.step(started_by).filter(|step| step.error.is_none() && step.workflow.is_none()) else {
@@ -49,7 +49,7 @@ impl Runs {
             list,
         }));
         self.depths.insert(list, self.depths.get(&started_by.list).map_or(1, |depth| depth + 1));
-        self.runs.insert(created.text("workflow_run_id").into(), Run { started_by, phase: None });
+        self.runs.insert(created.text("workflow_run_id").into(), RunDraft { started_by, phase: None });
     }
 
     pub fn enter_phase(&mut self, started: &Recorded, lists: &mut Lists) {
@@ -82,7 +82,7 @@ impl Runs {
         (self.depths[&list] <= MAX_DEPTH).then_some(list)
     }
 
-    fn find<'l>(&mut self, event: &Recorded, lists: &'l mut Lists) -> Option<(&mut Run, &'l mut WorkflowDraft)> {
+    fn find<'l>(&mut self, event: &Recorded, lists: &'l mut Lists) -> Option<(&mut RunDraft, &'l mut WorkflowDraft)> {
         let run = self.runs.get_mut(event.run()?)?;
         let workflow = lists.step(run.started_by)?.workflow.as_deref_mut()?;
         Some((run, workflow))

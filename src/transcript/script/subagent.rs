@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use super::draft::{CallDraft, ErrorDraft, ListId, Lists, StepDraft, stop, words};
 use crate::api::session::event::Retry;
+use crate::api::session::event_type::EventType;
 use crate::transcript::event::Recorded;
 
 #[derive(Default)]
@@ -76,9 +77,9 @@ impl Subagent {
         }
     }
 
-    /// Takes an event of its own lane.
+    /// Takes an event of its own thread.
     pub fn note_event(&mut self, event: &Recorded, lists: &mut Lists) {
-        if event.kind() == "session.thread_status_running" {
+        if event.event_type() == Some(EventType::SessionThreadStatusRunning) {
             self.current = self.current.or_else(|| self.unstarted.pop_front());
             self.is_running = true;
         }

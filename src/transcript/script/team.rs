@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::draft::{DelegationDraft, ListId, Lists, words};
 use super::subagent::{EarlyEnd, Subagent};
 use crate::transcript::event::Recorded;
-use crate::transcript::lane::{Lane, Lanes};
+use crate::transcript::thread_key::{ThreadKey, ThreadKeys};
 
 pub struct Team<'a> {
-    threads: &'a Lanes,
+    threads: &'a ThreadKeys,
     pub subagents: Vec<Subagent>,
     /// Those that the engine would count as delegated to.
     awaited: BTreeSet<usize>,
@@ -17,7 +17,7 @@ pub struct Team<'a> {
 }
 
 impl<'a> Team<'a> {
-    pub fn new(threads: &'a Lanes) -> Self {
+    pub fn new(threads: &'a ThreadKeys) -> Self {
         Self { threads, subagents: Vec::new(), awaited: BTreeSet::new(), received: Vec::new() }
     }
 
@@ -27,7 +27,7 @@ impl<'a> Team<'a> {
 
     pub fn add(&mut self, created: &Recorded) {
         let (agent, number) = (created.text("agent_name"), self.subagents.len());
-        if self.threads.of_thread(created.text("session_thread_id")) == Lane::Subagent(number) {
+        if self.threads.of_thread(created.text("session_thread_id")) == ThreadKey::Subagent(number) {
             self.subagents.push(Subagent::new(agent, format!("{agent} {}", number + 1)));
         }
     }
@@ -85,7 +85,7 @@ impl<'a> Team<'a> {
     }
 
     fn number_of(&self, thread: &str) -> Option<usize> {
-        let Lane::Subagent(number) = self.threads.of_thread(thread) else { return None };
+        let ThreadKey::Subagent(number) = self.threads.of_thread(thread) else { return None };
         (number < self.subagents.len()).then_some(number)
     }
 }

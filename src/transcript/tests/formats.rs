@@ -118,7 +118,7 @@ fn any_text_comes_through_an_import_as_it_was() {
         let text = parts.concat();
         let step = json!({"say": [{"type": "text", "text": text}], "calls": [{"tool": "read", "input": {&text: text}, "result": text}]});
         let mut first = Plan::new("always_allow", "").start();
-        first.setup.scenarios = crate::scenario::parse(&json!({"steps": [step]}), &mut Compiler::for_a_file()).unwrap();
+        first.scenarios = crate::model::parse(&json!({"steps": [step]}), &mut Compiler::for_a_file()).unwrap();
         let events = first.say(&format!("go{text}")).history();
         let again =
             Plan::new("always_allow", &imported(&events).scenarios()).start().say(&format!("go{text}")).history();

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::{Comparison, Transcript, compare};
 use crate::engine::AnswerKind;
 use crate::engine::tests::Plan;
+use crate::wire::text::decode_text;
 
 /// Two turns, with an allowed call, a denied one and a custom one.
 fn sample() -> Vec<Value> {
@@ -29,7 +30,7 @@ fn json_lines(events: &[Value]) -> String {
 }
 
 fn read(text: &str) -> Result<Transcript, String> {
-    Transcript::parse(Path::new("s.jsonl"), text).map_err(|error| error.to_string())
+    Transcript::parse(Path::new("s.jsonl"), &decode_text(text.as_bytes()).unwrap()).map_err(|error| error.to_string())
 }
 
 fn compared(text: &str) -> Result<Comparison, String> {

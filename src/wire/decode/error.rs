@@ -1,8 +1,10 @@
 //! Where and why a request could not be read, in the service's words.
 
-use std::fmt::{self, Write};
+use std::fmt;
+use std::fmt::Write;
 
-use serde::de::{self, Expected, Unexpected};
+use serde::de;
+use serde::de::{Expected, Unexpected};
 
 use crate::wire::error::ApiError;
 

@@ -1,7 +1,8 @@
 //! A serde deserializer over parsed JSON.
 
+use serde::de;
 use serde::de::value::StrDeserializer;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
+use serde::de::{DeserializeOwned, DeserializeSeed, Error as _, Visitor};
 use serde_json::Value;
 
 use super::error::{DecodeError, Problem, Segment, sorted};

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::strategies::{self, Move, RandomEvent};
+use super::strategies;
+use super::strategies::{Move, RandomEvent};
 use crate::api::session::Status;
 use crate::engine::tests::harness::{Harness, message, outcome};
 use crate::engine::{AnswerKind, Author, Session, view};

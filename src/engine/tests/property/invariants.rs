@@ -38,9 +38,11 @@ pub fn check_logs(harness: &Harness, seen: &mut Seen) {
         check_request_times(entries, harness.setup.settings.step_delay_ms, &require, seen);
     }
     seen.subagents += session.thread_indexes().len() - 1;
-    let last_status = session.log(PRIMARY).entries().iter().rfind(|entry| entry.kind.starts_with("session.status_"));
+    let last_status =
+        session.log(PRIMARY).entries().iter().rfind(|entry| entry.event_type.name().starts_with("session.status_"));
     require(last_status.is_none_or(|entry| entry.role == Role::Ending), "the client must be told of the end");
-    let count = |kind: &str| session.log(PRIMARY).entries().iter().filter(|entry| entry.kind == kind).count();
+    let count =
+        |kind: &str| session.log(PRIMARY).entries().iter().filter(|entry| entry.event_type.name() == kind).count();
     require(count("workflow_run.created") == count("workflow_run.status_ended"), "each run must end");
     require(count("workflow_run.phase_started") == count("workflow_run.phase_ended"), "each phase must end");
     let is_terminated = session.status() == Status::Terminated;
@@ -73,9 +75,10 @@ fn check_calls(events: impl Iterator<Item = Value>, require: &impl Fn(bool, &str
 }
 
 fn check_request_times(entries: &[Entry], delay_ms: u64, require: &impl Fn(bool, &str), seen: &mut Seen) {
-    let spans: Vec<&Entry> = entries.iter().filter(|entry| entry.kind.starts_with("span.model_request")).collect();
+    let spans: Vec<&Entry> =
+        entries.iter().filter(|entry| entry.event_type.name().starts_with("span.model_request")).collect();
     for pair in spans.chunks(2) {
-        let kinds: Vec<&str> = pair.iter().map(|entry| &*entry.kind).collect();
+        let kinds: Vec<&str> = pair.iter().map(|entry| entry.event_type.name()).collect();
         require(
             kinds == ["span.model_request_start", "span.model_request_end"],
             "each request must end before the next",
@@ -99,7 +102,7 @@ pub fn check_budget(harness: &Harness, seen: &mut Seen) {
     let mut spent = 0;
     for entry in entries {
         let is_spent = spent >= cents * CENT;
-        let starts_request = entry.kind == "span.model_request_start";
+        let starts_request = entry.event_type.name() == "span.model_request_start";
         assert!(!(is_spent && starts_request), "no request may start past the budget:\n{}", harness.transcript());
         if entry.json.value()["stop_reason"]["type"] == "budget_reached" {
             assert!(is_spent, "the budget may stop a session only once it is spent:\n{}", harness.transcript());

@@ -137,5 +137,14 @@ fn steps(subagent_steps: Option<BoxedStrategy<Vec<Value>>>) -> BoxedStrategy<Vec
     });
     let failing =
         select(&["retrying", "retrying", "exhausted", "terminal"]).prop_map(|retry| json!({"error": {"retry": retry}}));
-    vec(prop_oneof![18 => working, 1 => failing, 1 => Just(json!({"stop": "refusal"}))], 1..=3).boxed()
+    let ends_the_turn = |step: &Value| {
+        step["stop"] == "refusal" || step["error"]["retry"].as_str().is_some_and(|retry| retry != "retrying")
+    };
+    let up_to_the_end = move |mut steps: Vec<Value>| {
+        steps.truncate(steps.iter().position(ends_the_turn).map_or(usize::MAX, |last| last + 1));
+        steps
+    };
+    vec(prop_oneof![18 => working, 1 => failing, 1 => Just(json!({"stop": "refusal"}))], 1..=3)
+        .prop_map(up_to_the_end)
+        .boxed()
 }

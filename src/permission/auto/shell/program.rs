@@ -4,10 +4,10 @@ use super::invocation::Invocation;
 use super::syntax::Word;
 use super::tables::*;
 use crate::api::session::event::Permission;
-use crate::permission::auto::paths;
 use crate::permission::auto::risk::Risk;
-use crate::permission::auto::verbs::{self, Impact, has_word};
+use crate::permission::auto::verbs::{Impact, has_word};
 use crate::permission::auto::web::fetching;
+use crate::permission::auto::{paths, verbs};
 
 /// `cwd` is `None` where it cannot be told.
 pub fn judge(invocation: &Invocation, cwd: Option<&str>) -> Risk {

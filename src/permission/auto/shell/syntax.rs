@@ -41,16 +41,16 @@ pub struct Script {
     pub read_files: Vec<Word>,
     pub assigned_names: Vec<String>,
     /// Why the above may not be the whole story.
-    pub doubt: Option<&'static str>,
+    pub warning: Option<&'static str>,
 }
 
 pub fn read(text: &str) -> Script {
     let mut script = Script::default();
     let Some(tree) = parse(text) else {
-        script.doubt = Some("the command is too long to read");
+        script.warning = Some("the command is too long to read");
         return script;
     };
-    script.doubt = misreading(text).or(tree.root_node().has_error().then_some("the command is not valid shell"));
+    script.warning = misreading(text).or(tree.root_node().has_error().then_some("the command is not valid shell"));
     // A stack of our own: nesting is as deep as the input likes.
     let mut stack = vec![(tree.root_node(), false)];
     let mut bytes_of_commands = 0;
@@ -59,7 +59,7 @@ pub fn read(text: &str) -> Script {
             bytes_of_commands += node.byte_range().len();
         }
         if bytes_of_commands > MAX_BYTES_OF_COMMANDS {
-            script.doubt = Some("the command nests too deeply to read");
+            script.warning = Some("the command nests too deeply to read");
             break;
         }
         script.visit(node, is_piped_into, text);
@@ -121,7 +121,7 @@ impl Script {
             }
             kind if has_word(PLAIN_KINDS, kind) => {}
             _ => {
-                self.doubt.get_or_insert("the command uses syntax that the rules do not cover");
+                self.warning.get_or_insert("the command uses syntax that the rules do not cover");
             }
         }
     }

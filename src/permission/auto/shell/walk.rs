@@ -1,14 +1,15 @@
 //! Judges shell text. Wrappers are opened, every command inside is judged, and the strictest decides.
 
 use super::invocation::{Invocation, is_flag};
-use super::program;
-use super::syntax::{self, Command, Script, Word};
+use super::syntax::{Command, Script, Word};
 use super::tables::{
     CHANGES_DATA, DESTROYS_DATA, DUMPS_ENVIRONMENT, INTERPRETERS, RISKY_VARIABLES, SHELLS, USES_NETWORK, WRAPPERS,
 };
-use crate::permission::auto::paths::{self, WORKDIR};
+use super::{program, syntax};
+use crate::permission::auto::paths::WORKDIR;
 use crate::permission::auto::risk::Risk;
-use crate::permission::auto::verbs::{self, has_word};
+use crate::permission::auto::verbs::has_word;
+use crate::permission::auto::{paths, verbs};
 
 /// How many scripts within scripts, as in `sh -c`, are read for one call.
 const MAX_SCRIPTS: usize = 16;
@@ -53,8 +54,8 @@ struct Walk {
 
 impl Walk {
     fn script(&mut self, text: &str) {
-        let Script { commands, written_files, read_files, assigned_names, doubt } = syntax::read(text);
-        self.risks.extend(doubt.map(Risk::unclear));
+        let Script { commands, written_files, read_files, assigned_names, warning } = syntax::read(text);
+        self.risks.extend(warning.map(Risk::unclear));
         if text.split_whitespace().collect::<String>().contains(":(){:|:&}") {
             self.risks.push(Risk::high("it is a fork bomb"));
         }
@@ -95,8 +96,8 @@ impl Walk {
     fn command(&mut self, command: &Command) -> Vec<Command> {
         let Some(invocation) = Invocation::of(&command.words) else { return Vec::new() };
         let inner = |words: &[Word]| Command { words: words.to_vec(), is_piped_into: command.is_piped_into };
-        if let Some(doubt) = invocation.doubt_about_name() {
-            self.risks.push(Risk::unclear(doubt));
+        if let Some(warning) = invocation.doubt_about_name() {
+            self.risks.push(Risk::unclear(warning));
         }
         if let Some(wrapped) = self.unwrap(&invocation) {
             return vec![inner(&wrapped)];

@@ -1,0 +1,76 @@
+//! The flags of the commands that start a client under cases.
+
+use std::ffi::OsString;
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+
+use super::output::{Failure, exit_code, print_note};
+use super::run::Reporting;
+use super::serve::{Bound, parse_seconds};
+use crate::harness::process::{Purpose, Signals};
+use crate::harness::{DEFAULT_TIMEOUT, Launcher, RunConfig, cases};
+use crate::http::PATTERNS;
+use crate::inspector::snapshots::Snapshots;
+use crate::project::load_folders;
+use crate::wire::text::nearest;
+use crate::workspace::ServerConfig;
+
+#[derive(Args)]
+pub struct ClientArgs {
+    /// A built-in case, a case file, or a folder of them (repeatable)
+    #[arg(long = "case", value_name = "NAME|FILE", value_parser = parse_case)]
+    pub cases: Vec<String>,
+    /// A folder with your own agents, environments and scenarios (repeatable)
+    #[arg(long, value_name = "DIR", value_delimiter = ',')]
+    pub fixtures: Vec<PathBuf>,
+    /// How many clients run at once [default: 1 for `contract`; for `explore`, what the machine can start]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=256))]
+    pub jobs: Option<usize>,
+    /// The time that the client has for each run, from its first request
+    #[arg(long, value_name = "SECS", env = "AGENTS_MOCK_TIMEOUT", value_parser = parse_seconds)]
+    #[arg(default_value = DEFAULT_TIMEOUT.as_secs().to_string())]
+    pub timeout: Duration,
+    #[command(flatten)]
+    pub reporting: Reporting,
+}
+
+fn parse_case(name: &str) -> Result<String, String> {
+    if cases::is_known(name) {
+        return Ok(name.into());
+    }
+    let nearest = nearest(name, cases::names()).unwrap_or_default();
+    Err(format!("it is no file, and no built-in case; the nearest of those is {nearest}"))
+}
+
+impl ClientArgs {
+    /// Starts a server for the runs.
+    pub fn launcher<'a>(&self, command: &'a [OsString], jobs: Option<usize>) -> Result<Launcher<'a>, Failure> {
+        let signals = Signals::listen(Purpose::Forwarding)?;
+        let fixtures = load_folders(&self.fixtures)?;
+        for warning in &fixtures.diagnostics {
+            print_note("warning", warning);
+        }
+        let server = ServerConfig { fixtures, seed: Some(0), ..ServerConfig::default() };
+        let bound = Bound::new((Ipv4Addr::LOCALHOST, 0).into(), server)?;
+        let (url, registry) = (bound.url(), bound.serve_in_background());
+        let config = RunConfig {
+            policy: self.reporting.policy(),
+            timeout: self.timeout,
+            time_to_start: self.timeout,
+            routes: &PATTERNS,
+            page: self.reporting.saves_html().then(|| Arc::new(Snapshots::new(&registry.shared.meter))),
+        };
+        Ok(Launcher::new(command, registry, url, config, jobs, signals))
+    }
+}
+
+/// After a signal, it is what a shell would give.
+pub fn exit_code_of(launcher: &Launcher, succeeded: bool) -> ExitCode {
+    launcher.interrupted_by().map_or(exit_code(succeeded), |signal| ExitCode::from(128 + signal as u8))
+}

@@ -1,0 +1,25 @@
+//! The findings that come of `expectations.yaml` while the server runs.
+
+use crate::engine::Session;
+use crate::findings::finding::Finding;
+use crate::findings::rule::FindingRule;
+use crate::gate::{Expectations, breaches_in_session, hold};
+use crate::project::Fixtures;
+
+pub fn permissions_exceeded(session: &Session, expectations: &Expectations) -> Vec<Finding> {
+    let agent = &session.record.body.agent;
+    if expectations.all.is_empty() {
+        return Vec::new();
+    }
+    let finding = |breach| Finding::new(FindingRule::PermissionExceeded, breach).about(session, None);
+    breaches_in_session(agent, expectations).into_iter().map(finding).collect()
+}
+
+/// For the end of a whole run. One test alone may well use only some of the agents.
+pub fn unused_expectations(fixtures: &Fixtures) -> Vec<Finding> {
+    // Holding marks those that match an agent file. What it finds is for `check` to say.
+    hold(&fixtures.project(), &fixtures.expectations);
+    let unused = fixtures.expectations.all.iter().filter(|expectation| !expectation.has_matched());
+    let message = |place| format!("The expectation at {place} matched no tool of any session or agent file.");
+    unused.map(|expectation| Finding::new(FindingRule::UnusedExpectation, message(&expectation.place))).collect()
+}

@@ -1,0 +1,202 @@
+//! A case, as the built-in ones and users' files write it, and the groups that cases belong to.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::engine::Settings;
+use crate::findings::{FindingRule, Requirements};
+use crate::model;
+use crate::model::{Scenario, Steps};
+use crate::wire::decode::decode;
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::json::Object;
+use crate::wire::pattern::Compiler;
+use crate::wire::{check, limits};
+use crate::workspace::faults::{FaultSpec, parse_fault};
+
+/// A situation that a client must get through.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Case {
+    /// By default, the file's name.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// What happens in it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub about: String,
+    /// Advice for a client that fails it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
+    /// It asks of the client what the cases of this group ask.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<Group>,
+    /// How many messages the client must send, each for a turn of its own. By default, one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turns: Option<usize>,
+    /// The name or id of the agent to use. By default, the fixtures' agent if there is just one, else the built-in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The same, for the environment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment: Option<String>,
+    /// Warnings that fail this case.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forbids: Vec<FindingRule>,
+    #[serde(skip_serializing_if = "Object::is_empty")]
+    #[schemars(with = "Settings")]
+    pub settings: Object,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<FaultSpec>")]
+    pub faults: Vec<Value>,
+    /// They are tried ahead of `steps`, and both ahead of the fixtures' scenarios.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<Scenario>")]
+    pub scenarios: Vec<Value>,
+    /// What the model does in answer to any message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Steps>")]
+    pub steps: Option<Value>,
+    #[serde(skip)]
+    pub source: CaseSource,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum CaseSource {
+    #[default]
+    User,
+    BuiltIn,
+    /// `explore` has added injections to another case.
+    Explored {
+        stalls_a_stream: bool,
+    },
+}
+
+/// What says that the service does this. No built-in case rests on a guess.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Documented,
+    Observed,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ListedCase {
+    name: String,
+    about: String,
+    group: Option<Group>,
+    basis: Option<Basis>,
+    /// What the control API takes for it: the name of a built-in case, or the whole of another.
+    case: Value,
+}
+
+impl Case {
+    pub fn parse(document: &Value, default_name: &str, compiler: &mut Compiler) -> ApiResult<Self> {
+        let mut case: Self = decode(document)?;
+        if case.name.is_empty() {
+            case.name = default_name.into();
+        }
+        case.check(compiler)?;
+        Ok(case)
+    }
+
+    pub fn listed(&self) -> ListedCase {
+        let case = if self.source == CaseSource::BuiltIn { json!(self.name) } else { json!(self) };
+        ListedCase { name: self.name.clone(), about: self.about.clone(), group: self.group, basis: self.basis, case }
+    }
+
+    /// Whether it has a key that no fixture file has.
+    pub fn is_meant_by(document: &Value) -> bool {
+        ["about", "faults", "settings", "scenarios", "group"].iter().any(|key| document.get(key).is_some())
+    }
+
+    fn check(&self, compiler: &mut Compiler) -> ApiResult<()> {
+        ensure(!self.name.contains(char::is_control), || ApiError::field("name", "must be one line of text"))?;
+        check::range("turns", self.turns(), 1, limits::TURNS_PER_CASE).map_err(ApiError::of_the_mock)?;
+        Settings::default().patched(&self.settings_patch()).map_err(|error| error.under("settings"))?;
+        check::count("faults", self.faults.len(), 0, limits::FAULTS - limits::EXPLORED_DEPTH)
+            .map_err(ApiError::of_the_mock)?;
+        for (index, spec) in self.faults.iter().enumerate() {
+            parse_fault(spec).map_err(|error| error.under(format_args!("faults.{index}")))?;
+        }
+        ensure(self.group != Some(Group::Restart) || !self.faults.is_empty(), || {
+            ApiError::field("group", "the client is restarted at the first fault, so this case needs one")
+        })?;
+        self.parsed_scenarios(compiler).map(drop)
+    }
+
+    pub fn turns(&self) -> usize {
+        self.turns.unwrap_or(1)
+    }
+
+    pub fn requirements(&self) -> Requirements {
+        Requirements {
+            turns: self.turns(),
+            must_interrupt: self.group == Some(Group::Interrupts),
+            must_acknowledge_a_webhook: self.group == Some(Group::Webhooks),
+            must_notice_a_stall: self.source != CaseSource::Explored { stalls_a_stream: true },
+            must_play_in_full: self.source == CaseSource::User,
+        }
+    }
+
+    pub fn settings_patch(&self) -> Value {
+        Value::Object(self.settings.clone())
+    }
+
+    /// In the order in which they are tried.
+    pub fn parsed_scenarios(&self, compiler: &mut Compiler) -> ApiResult<Vec<Arc<Scenario>>> {
+        let mut scenarios = model::parse(&json!(self.scenarios), compiler).map_err(|error| error.under("scenarios"))?;
+        if let Some(steps) = &self.steps {
+            scenarios.extend(model::parse(&json!({ "name": self.name, "steps": steps }), compiler)?);
+        }
+        Ok(scenarios)
+    }
+}
+
+/// Cases that ask more of a client than the default ones do.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Group {
+    Turns,
+    Stalls,
+    Restart,
+    Interrupts,
+    Workers,
+    Webhooks,
+}
+
+impl Group {
+    pub const ALL: [Self; 6] =
+        [Self::Turns, Self::Stalls, Self::Restart, Self::Interrupts, Self::Workers, Self::Webhooks];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Turns => "turns",
+            Self::Stalls => "stalls",
+            Self::Restart => "restart",
+            Self::Interrupts => "interrupts",
+            Self::Workers => "workers",
+            Self::Webhooks => "webhooks",
+        }
+    }
+
+    /// What it asks of the client.
+    pub fn demand(self) -> &'static str {
+        match self {
+            Self::Turns => "Send AGENTS_MOCK_TURNS messages in one session, each once the turn before has ended",
+            Self::Stalls => "Reconnect when a stream has been silent for AGENTS_MOCK_STALL_SECONDS",
+            Self::Restart => "If AGENTS_MOCK_SESSION_ID is set, finish that session's turn in place of starting one",
+            Self::Interrupts => {
+                "If AGENTS_MOCK_INTERRUPT is set, interrupt the first turn at its first call, and read on to its end"
+            }
+            Self::Workers => "Also be the session's self-hosted worker, with ANTHROPIC_ENVIRONMENT_KEY",
+            Self::Webhooks => {
+                "Take webhooks on 127.0.0.1 at AGENTS_MOCK_WEBHOOK_PORT, signed with ANTHROPIC_WEBHOOK_SIGNING_KEY"
+            }
+        }
+    }
+}

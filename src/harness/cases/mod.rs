@@ -1,0 +1,13 @@
+//! Cases: situations that a client must get through, and whether it did.
+
+mod built_in;
+mod document;
+mod result;
+mod select;
+#[cfg(test)]
+mod tests;
+
+pub use self::built_in::{BUILT_IN, built_in, names};
+pub use self::document::{Case, CaseSource, Group, ListedCase};
+pub use self::result::RunResult;
+pub use self::select::{is_known, read_file, select};

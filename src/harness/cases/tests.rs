@@ -1,0 +1,118 @@
+//! What passes a case, what is excused, and what fails.
+
+use std::time::Duration;
+
+use super::built_in::built_in_fixtures;
+use super::{Case, Group, RunResult, names, select};
+use crate::findings::ClientExit::{Code, FailedAssertion, Raised, Returned, TimedOut};
+use crate::findings::FindingRule::{DuplicateAnswer, MissedOutputs, UnansweredCall};
+use crate::findings::{
+    ArrivedRequest, CaseEvidence, ClientAction, ClientExit, ClientRecord, FailPolicy, Finding, FindingKind,
+    FindingRule, Findings, Finish, RequestOutcome, Trace, judge,
+};
+use crate::wire::fault::RequestFault;
+use crate::wire::id::{Id, Prefix};
+use crate::wire::time::Timestamp;
+
+/// `ending` is the one that the client was shown, and `outcomes` are those of one request and its retries.
+fn judge_run(
+    case: &Case,
+    exit: ClientExit,
+    ending: Option<&str>,
+    finding: Option<Finding>,
+    outcomes: &[RequestOutcome],
+) -> RunResult {
+    let mut findings = Findings::default();
+    findings.extend(finding);
+    let mut client = ClientRecord::default();
+    for outcome in outcomes {
+        let fault = match *outcome {
+            RequestOutcome::Injected(status) => Some(RequestFault { status: Some(status), ..RequestFault::default() }),
+            RequestOutcome::Lost => Some(RequestFault { loses_response: true, ..RequestFault::default() }),
+            RequestOutcome::NotYet | RequestOutcome::Status(_) => None,
+        };
+        let (id, route, fault) = (Id::derived(Prefix::new("req"), b""), Some("POST /a"), fault.as_ref());
+        let request = ArrivedRequest { id, route, target: "/a", session: None, body: b"", is_stream: false, fault };
+        client.observe(Timestamp(0), ClientAction::Requested(request));
+    }
+    let finish = ending.map(|reason| Finish { turns: 1, reason: reason.into() });
+    let evidence = CaseEvidence { requirements: case.requirements(), exit, finish, facts: &client.facts };
+    let report =
+        judge(findings, Some(&evidence), &FailPolicy { forbidden: case.forbids.clone(), ..FailPolicy::default() });
+    RunResult { exit, report, trace: Trace::default(), longest_silence: Duration::ZERO, output: String::new() }
+}
+
+fn of_rule(rule: FindingRule) -> Finding {
+    Finding::new(rule, "A finding")
+}
+
+#[test]
+fn a_client_must_end_in_time_after_it_was_shown_an_ending_and_with_success_unless_that_was_bad() {
+    let late = TimedOut(Duration::from_secs(2));
+    for (exit, ending, rule, failure) in [
+        (Code(0), Some("end_turn"), None, None),
+        (Returned, Some("end_turn"), Some(MissedOutputs), None),
+        (Code(3), Some("refusal"), None, None),
+        (Raised, Some("refusal"), None, None),
+        (FailedAssertion, Some("refusal"), None, Some("failed an assertion")),
+        (Code(3), Some("refusal"), Some(DuplicateAnswer), Some("duplicate_answer: finished with an error finding")),
+        (Code(3), Some("end_turn"), None, Some("exited with 3")),
+        (Code(3), None, None, Some("exited with 3")),
+        (Code(0), None, None, Some("exited without being shown the end of a turn")),
+        (late, None, Some(UnansweredCall), Some("unanswered_call: still running after 2 s")),
+        (
+            late,
+            Some("refusal"),
+            None,
+            Some("still running after 2 s, although it was shown that the turn ended with refusal"),
+        ),
+    ] {
+        let result = judge_run(&Case::default(), exit, ending, rule.map(of_rule), &[]);
+        assert_eq!((!result.report.ok).then(|| result.summary()).as_deref(), failure);
+    }
+}
+
+#[test]
+fn a_case_can_forbid_a_warning() {
+    let case = Case { forbids: vec![MissedOutputs], ..Case::default() };
+    assert!(!judge_run(&case, Code(0), Some("end_turn"), Some(of_rule(MissedOutputs)), &[]).report.ok);
+}
+
+#[test]
+fn only_a_reported_error_that_outlasted_the_retries_is_excused() {
+    const BUSY: RequestOutcome = RequestOutcome::Injected(529);
+    for (exit, rule, outcomes, is_excused) in [
+        (Code(1), Some(UnansweredCall), &[BUSY, RequestOutcome::Lost, BUSY][..], true),
+        (Raised, None, &[RequestOutcome::Injected(401)], true),
+        (Code(1), None, &[BUSY, BUSY], false),
+        (Code(1), None, &[BUSY, BUSY, BUSY, RequestOutcome::Status(200)], false),
+        (Code(1), None, &[BUSY, BUSY, RequestOutcome::Status(200), BUSY], false),
+        (Code(0), None, &[BUSY, BUSY, BUSY], false),
+        (FailedAssertion, None, &[BUSY, BUSY, BUSY], false),
+        (Code(1), Some(DuplicateAnswer), &[BUSY, BUSY, BUSY], false),
+    ] {
+        assert_eq!(
+            judge_run(&Case::default(), exit, None, rule.map(of_rule), outcomes).report.ok,
+            is_excused,
+            "{exit:?} {outcomes:?}"
+        );
+    }
+}
+
+#[test]
+fn every_built_in_case_loads_and_a_group_is_run_only_when_asked_for() {
+    assert_eq!(built_in_fixtures().unwrap().agents.len(), 3);
+    let all = select(&[], &Group::ALL).unwrap();
+    assert_eq!(all.len(), names().count());
+    assert!(Group::ALL.iter().all(|group| all.iter().any(|case| case.group == Some(*group))));
+    assert!(select(&[], &[]).unwrap().iter().all(|case| case.group.is_none() && case.turns() == 1));
+}
+
+#[test]
+fn giving_up_excuses_an_expectation_that_was_never_reached_and_no_wrong_answer() {
+    for (kind, is_excused) in [(FindingKind::NotChecked, true), (FindingKind::Mistake, false)] {
+        let finding = of_rule(FindingRule::UnexpectedAnswer).of_kind(kind);
+        let result = judge_run(&Case::default(), Code(1), None, Some(finding), &[RequestOutcome::Injected(401)]);
+        assert_eq!(result.report.ok, is_excused, "{kind:?}");
+    }
+}

@@ -1,0 +1,79 @@
+//! The one report of `agents-mock run`, over all workspaces that the command's clients have used.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use crate::findings::{FailPolicy, Finding, FindingRule, Findings, Report, judge, unused_expectations};
+use crate::inspector::snapshots::{Snapshots, take_snapshot};
+use crate::workspace::{Meter, Registry, ServerConfig, Workspace};
+
+pub struct CommandReport {
+    policy: FailPolicy,
+    findings: Mutex<Findings>,
+    has_had_a_request: AtomicBool,
+    /// Set if the workspaces are to be saved as a page.
+    page: OnceLock<Snapshots>,
+    saves_page: bool,
+}
+
+impl CommandReport {
+    pub fn new(policy: FailPolicy, saves_page: bool) -> Arc<Self> {
+        Arc::new(Self {
+            policy,
+            findings: Mutex::default(),
+            has_had_a_request: false.into(),
+            page: OnceLock::new(),
+            saves_page,
+        })
+    }
+
+    /// Has a server report each workspace that is closed while the command runs.
+    pub fn attach(self: &Arc<Self>, config: ServerConfig) -> ServerConfig {
+        let report = self.clone();
+        let on_close = move |workspace: &mut Workspace| {
+            let findings = report.look_at(workspace);
+            // A case has had a result of its own.
+            if !workspace.is_running_a_case() {
+                report.findings.lock().merge(findings);
+            }
+        };
+        ServerConfig { on_close: Some(Box::new(on_close)), keeps_deleted_sessions: self.saves_page, ..config }
+    }
+
+    /// Adds the workspace to the page, and gives its findings.
+    fn look_at(&self, workspace: &mut Workspace) -> Findings {
+        let findings = workspace.findings_if_stopped();
+        if workspace.has_had_a_request() {
+            self.has_had_a_request.store(true, Ordering::Relaxed);
+            if let Some(page) = self.page(&workspace.shared.meter) {
+                page.add(take_snapshot(
+                    workspace,
+                    &judge(findings.clone(), None, &self.policy).findings,
+                    page.most_bytes,
+                ));
+            }
+        }
+        findings
+    }
+
+    pub fn page(&self, meter: &Meter) -> Option<&Snapshots> {
+        self.saves_page.then(|| self.page.get_or_init(|| Snapshots::new(meter)))
+    }
+
+    /// Call it once, when the command has ended.
+    pub async fn finish(self: &Arc<Self>, registry: &Registry) -> Report {
+        let mut findings = self.findings.lock().clone();
+        for handle in registry.workspaces() {
+            let report = self.clone();
+            findings.merge(handle.executor.run(move |workspace| report.look_at(workspace)).await);
+        }
+        if !self.has_had_a_request.load(Ordering::Relaxed) {
+            let finding = Finding::new(FindingRule::NoRequests, "No request of the command reached the mock's API.");
+            findings.add(finding.with_fix("Have the client read ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY."));
+        }
+        findings.extend(unused_expectations(&registry.shared.fixtures.latest()));
+        judge(findings, None, &self.policy)
+    }
+}

@@ -1,0 +1,18 @@
+//! Exploring: runs a case again with each fault at each point, and tells what made the client fail.
+//!
+//! Nothing here has I/O or a clock. An [`Explorer`] hands out runs, and takes their results.
+
+mod cause;
+mod explorer;
+mod injection;
+mod plan;
+mod points;
+mod report;
+mod summary;
+#[cfg(test)]
+mod tests;
+
+pub use self::explorer::{Batch, Explorer, Options, PlannedRun, Stage};
+pub use self::injection::injection_names;
+pub use self::report::FailureReport;
+pub use self::summary::Summary;

@@ -1,0 +1,122 @@
+//! A plan is a case and its injections. This makes the next plans from one that passed, and smaller ones from one that failed.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::injection::{FAULTS, Injection, RACES, SHORT_PAGES};
+use super::points::{FaultTarget, Point, Points};
+use crate::harness::cases::{Case, CaseSource};
+use crate::wire::id::IdSource;
+
+/// Longer than usual, so that on a busy machine a client that subscribes after sending has the same points.
+const START_GRACE_MS: u64 = 1000;
+/// So that a name fits a file's.
+const NAME_CHARS: usize = 200;
+
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub base: Arc<Case>,
+    pub injections: Vec<Injection>,
+}
+
+impl Plan {
+    pub fn baseline(base: Case) -> Self {
+        Self { base: Arc::new(base), injections: Vec::new() }
+    }
+
+    pub fn depth(&self) -> usize {
+        self.injections.len()
+    }
+
+    pub fn case(&self) -> Case {
+        let mut case = Case::clone(&self.base);
+        case.settings.entry("start_grace_ms").or_insert(json!(START_GRACE_MS));
+        let Some(last) = self.injections.last() else { return case };
+        for injection in &self.injections {
+            injection.apply(&mut case);
+        }
+        let sentences: Vec<String> = self.injections.iter().map(Injection::sentence).collect();
+        let (about, fix) = (sentences.join(" "), Some(last.fix().into()));
+        let source = CaseSource::Explored { stalls_a_stream: self.injections.iter().any(Injection::is_stall) };
+        Case { name: self.name(), about, fix, basis: None, source, ..case }
+    }
+
+    /// It is safe as the name of a file.
+    pub fn name(&self) -> String {
+        let labels = self.injections.iter().map(Injection::label);
+        let name = [self.base.name.clone()].into_iter().chain(labels).collect::<Vec<_>>().join("--");
+        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        name.chars().map(safe).take(NAME_CHARS).collect()
+    }
+
+    /// What may be added to it. `without` are the points of the plan that it was made from.
+    pub fn additions(&self, points: &Points, without: &Points) -> Vec<Injection> {
+        let Some(last) = self.injections.last() else {
+            return faults_at(&points.all()).chain(RACES.iter().map(Injection::Race)).collect();
+        };
+        let new = points.brought_about(without, last.point());
+        let mut additions: Vec<Injection> = faults_at(&new).collect();
+        let short_pages = Injection::Race(&SHORT_PAGES);
+        if new.iter().any(|point| point.target.lists_events()) && !self.injections.contains(&short_pages) {
+            additions.push(short_pages);
+        }
+        additions
+    }
+
+    pub fn with(&self, injection: Injection) -> Self {
+        let mut plan = self.clone();
+        plan.injections.push(injection);
+        plan
+    }
+
+    /// Each with one injection fewer.
+    pub fn smaller(&self) -> impl Iterator<Item = Self> {
+        (0..self.depth()).map(|index| {
+            let mut plan = self.clone();
+            plan.injections.remove(index);
+            plan
+        })
+    }
+
+    pub fn is_part_of(&self, larger: &Self) -> bool {
+        Arc::ptr_eq(&self.base, &larger.base)
+            && self.depth() < larger.depth()
+            && self.injections.iter().all(|injection| larger.injections.contains(injection))
+    }
+
+    /// Plans of one sort differ only in which event, or which occurrence of a request, they hit.
+    fn sort(&self) -> Vec<(String, Option<FaultTarget>)> {
+        let request = |point: &Point| matches!(point.target, FaultTarget::Request { .. }).then(|| point.target.clone());
+        self.injections.iter().map(|injection| (injection.name(), injection.point().and_then(request))).collect()
+    }
+}
+
+impl PartialEq for Plan {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.base, &other.base) && self.injections == other.injections
+    }
+}
+
+fn faults_at(points: &[Point]) -> impl Iterator<Item = Injection> {
+    FAULTS.into_iter().flat_map(move |kind| {
+        points
+            .iter()
+            .filter(move |point| kind.fits(&point.target))
+            .map(move |point| Injection::Fault(kind, point.clone()))
+    })
+}
+
+/// The indexes of `count` plans, in order: one of each sort, then a second of each, and so on, as the seed has it.
+pub fn sample<'a>(plans: impl Iterator<Item = &'a Plan>, count: usize, seed: u64) -> Vec<usize> {
+    let mut random = IdSource::new(seed);
+    let mut shuffled: Vec<(usize, &Plan)> = plans.enumerate().collect();
+    shuffled.sort_by_cached_key(|_| random.number());
+    let mut taken_of_sort = HashMap::new();
+    shuffled
+        .sort_by_cached_key(|(_, plan)| *taken_of_sort.entry(plan.sort()).and_modify(|taken| *taken += 1).or_insert(0));
+    let mut indexes: Vec<usize> = shuffled.into_iter().take(count).map(|(index, _)| index).collect();
+    indexes.sort_unstable();
+    indexes
+}

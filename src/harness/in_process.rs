@@ -1,0 +1,263 @@
+//! Cases and exploring for a test that calls its client itself. It keeps its key, so its client can outlive a run.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::arrange::{arrange, default_case, find_resources};
+use super::cases::{Case, Group, RunResult};
+use super::explore::{Explorer, PlannedRun, Summary};
+use super::run::{CaseRun, RunConfig};
+use crate::findings::{ClientExit, FindingRule, Palette};
+use crate::harness::explore::Options;
+use crate::inspector::snapshots::Snapshots;
+use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::id::Id;
+use crate::workspace::{Registry, Template, Workspace, WorkspaceHandle};
+
+/// What the server keeps for such tests, by the id of their workspace, until that is reset.
+pub struct InProcessTests {
+    registry: Arc<Registry>,
+    tests: Mutex<HashMap<Id, TestState>>,
+}
+
+#[derive(Default)]
+struct TestState {
+    current: Option<Arc<TimedRun>>,
+    exploration: Option<Exploration>,
+    /// Set if the test will save a page. The runs of its cases are collected here.
+    page: Option<Arc<Snapshots>>,
+}
+
+pub struct Exploration {
+    explorer: Explorer,
+    config: RunConfig,
+    /// The test's own workspace. Its key leads to it again at the end.
+    original: Arc<WorkspaceHandle>,
+    /// Each run has a copy of it.
+    template: Template,
+    /// How to replay a failure, with `{}` for the name of its file.
+    replay: String,
+}
+
+/// What a test does next.
+pub enum NextStep {
+    Run(Arc<TimedRun>),
+    CaseJudged(Arc<Case>, Box<RunResult>),
+    Explored { summary: Summary, text: String },
+}
+
+impl Exploration {
+    /// What the test has arranged so far becomes part of each case.
+    pub fn new(
+        handle: Arc<WorkspaceHandle>,
+        workspace: &mut Workspace,
+        mut bases: Vec<Case>,
+        options: Options,
+        config: RunConfig,
+        replay: String,
+    ) -> ApiResult<Self> {
+        ensure(!workspace.is_running_a_case(), || {
+            ApiError::mock(409, "a case or an exploration is under way with this key; POST /_mock/reset ends it")
+        })?;
+        if bases.is_empty() {
+            bases.push(default_case(!workspace.setup.scenarios.is_empty())?);
+        }
+        for base in &mut bases {
+            refuse_restart(base)?;
+            find_resources(workspace, base)?;
+            add_what_is_arranged(base, workspace);
+        }
+        Ok(Self {
+            explorer: Explorer::new(bases, options)?,
+            config,
+            original: handle,
+            template: workspace.template(),
+            replay,
+        })
+    }
+}
+
+impl InProcessTests {
+    pub fn new(registry: Arc<Registry>) -> Self {
+        Self { registry, tests: Mutex::default() }
+    }
+
+    pub fn prepare_to_save_a_page(&self, workspace: &mut Workspace) {
+        workspace.sessions.keep_deleted();
+        let new_page = || Arc::new(Snapshots::new(&workspace.shared.meter));
+        self.tests.lock().entry(workspace.id).or_default().page.get_or_insert_with(new_page);
+    }
+
+    pub fn page(&self, workspace: Id) -> Option<Arc<Snapshots>> {
+        self.tests.lock().get(&workspace)?.page.clone()
+    }
+
+    pub fn begin_case(
+        &self,
+        handle: Arc<WorkspaceHandle>,
+        workspace: &mut Workspace,
+        case: Case,
+        config: &RunConfig,
+    ) -> ApiResult<NextStep> {
+        refuse_restart(&case)?;
+        Ok(self.keep(TimedRun::new(arrange(&self.registry, handle, workspace, case, config)?, 0, None), None))
+    }
+
+    pub async fn begin_exploring(&self, exploration: Exploration) -> ApiResult<NextStep> {
+        let original = exploration.original.clone();
+        let step = self.begin_next_run(exploration, 0).await?;
+        original.executor.run(Workspace::note_explored).await;
+        Ok(step)
+    }
+
+    pub fn current_run(&self, workspace: Id) -> Option<Arc<TimedRun>> {
+        self.tests.lock().get(&workspace)?.current.clone()
+    }
+
+    /// Judges the current run, and begins the next one if there is one.
+    pub async fn finish_run(
+        &self,
+        workspace: Id,
+        exit: ClientExit,
+        error: String,
+        allowed: &[FindingRule],
+    ) -> ApiResult<NextStep> {
+        let none = || ApiError::mock(409, "no case is under way with this key, or a reset has ended it");
+        let current = self.current_run(workspace).ok_or_else(none)?;
+        let result = current.finish(exit, error, allowed).await;
+        let exploration = self.tests.lock().get_mut(&workspace).and_then(|test| test.exploration.take());
+        let Some((mut exploration, planned)) = exploration.zip(current.planned.as_ref()) else {
+            return Ok(NextStep::CaseJudged(current.run.case.clone(), Box::new(result)));
+        };
+        exploration.explorer.record(planned, result);
+        self.begin_next_run(exploration, current.number + 1).await
+    }
+
+    /// One at a time, so that a hang is confirmed before others like it are waited for.
+    async fn begin_next_run(&self, exploration: Exploration, number: usize) -> ApiResult<NextStep> {
+        let original = exploration.original.clone();
+        // Planning takes as long as the runs are many, so it counts as the workspace's own work.
+        let registry = self.registry.clone();
+        let plan = move |_: &mut Workspace| {
+            let mut exploration = exploration;
+            let planned = exploration.explorer.next_batch(1).and_then(|mut batch| batch.runs.pop());
+            let next =
+                planned.map(|planned| (planned, registry.start_copy(&exploration.original, &mut exploration.template)));
+            (next, exploration)
+        };
+        let (next, exploration) = original.executor.run(plan).await;
+        let Some((planned, copy)) = next else {
+            self.end_exploration(&original).await;
+            return Ok(original.executor.run(|_| conclude(exploration)).await);
+        };
+        let (registry, handle, case, config) =
+            (self.registry.clone(), copy.clone(), planned.case(), exploration.config.clone());
+        match copy.executor.run(move |workspace| arrange(&registry, handle, workspace, case, &config)).await {
+            Ok(run) => {
+                self.registry.replace(copy, &original).await;
+                Ok(self.keep(TimedRun::new(run, number, Some(planned)), Some(exploration)))
+            }
+            Err(error) => {
+                self.end_exploration(&original).await;
+                Err(error)
+            }
+        }
+    }
+
+    async fn end_exploration(&self, original: &Arc<WorkspaceHandle>) {
+        self.tests.lock().entry(original.id).and_modify(|test| test.current = None);
+        self.registry.replace(original.clone(), original).await;
+    }
+
+    fn keep(&self, current: Arc<TimedRun>, exploration: Option<Exploration>) -> NextStep {
+        let mut tests = self.tests.lock();
+        let test = tests.entry(current.run.workspace.id).or_default();
+        (test.current, test.exploration) = (Some(current.clone()), exploration);
+        NextStep::Run(current)
+    }
+
+    /// For a workspace that is reset or forgotten. If it was exploring, this gives the test's own workspace.
+    pub fn end(&self, workspace: Id) -> Option<Arc<WorkspaceHandle>> {
+        let test = self.tests.lock().remove(&workspace)?;
+        test.current?.is_over.send_replace(true);
+        Some(test.exploration?.original)
+    }
+}
+
+fn conclude(Exploration { explorer, config, replay, .. }: Exploration) -> NextStep {
+    let summary = explorer.summary();
+    let text = summary.text(|report| replay.replace("{}", &report.file_name()), Palette::PLAIN);
+    if let Some(page) = config.page {
+        page.conclude(text.clone());
+    }
+    NextStep::Explored { summary, text }
+}
+
+fn refuse_restart(case: &Case) -> ApiResult<()> {
+    ensure(case.group != Some(Group::Restart), || {
+        ApiError::invalid(format_args!("{:?} kills its client, so only `agents-mock contract` can run it", case.name))
+    })
+}
+
+fn add_what_is_arranged(case: &mut Case, Workspace { setup, faults, .. }: &Workspace) {
+    for (name, value) in setup.current.settings.changes_from(&setup.fixtures.settings) {
+        case.settings.entry(name).or_insert(value);
+    }
+    add_new(&mut case.scenarios, setup.posted_scenarios().iter().map(|scenario| scenario.source.value()).collect());
+    add_new(&mut case.faults, faults.views().map(|fault| fault.spec()).collect());
+}
+
+/// A case that this test has saved has them already.
+fn add_new(list: &mut Vec<Value>, mut more: Vec<Value>) {
+    more.retain(|item| !list.contains(item));
+    list.extend(more);
+}
+
+/// A run whose function the test calls, while the server watches the time.
+pub struct TimedRun {
+    pub run: CaseRun,
+    /// Rises with each run of an exploration.
+    pub number: usize,
+    /// `None` for a single case.
+    planned: Option<PlannedRun>,
+    /// Set when its time was up, until the function has ended too.
+    result_of_hang: Mutex<Option<RunResult>>,
+    is_over: watch::Sender<bool>,
+}
+
+impl TimedRun {
+    fn new(run: CaseRun, number: usize, planned: Option<PlannedRun>) -> Arc<Self> {
+        Arc::new(Self { run, number, planned, result_of_hang: Mutex::default(), is_over: watch::Sender::new(false) })
+    }
+
+    /// Ends with `true` if the run's time is up, and with `false` if it is over before that.
+    pub async fn watch(&self) -> bool {
+        let mut is_over = self.is_over.subscribe();
+        let exit = tokio::select! {
+            _ = is_over.wait_for(|is_over| *is_over) => return false,
+            exit = self.run.out_of_time(self.planned.as_ref().and_then(|planned| planned.idle_timeout)) => exit,
+        };
+        let result = self.run.judge(exit, &[]).await;
+        self.run.add_to_the_page(self.run.snapshot(&result).await, &result);
+        self.result_of_hang.lock().get_or_insert(result);
+        // This wakes a client that is blocked on a stream or a wait.
+        self.run.workspace.executor.run(Workspace::close).await;
+        true
+    }
+
+    /// How a function ended after its time was up does not count.
+    async fn finish(&self, exit: ClientExit, error: String, allowed: &[FindingRule]) -> RunResult {
+        self.is_over.send_replace(true);
+        let result_of_hang = self.result_of_hang.lock().take();
+        if let Some(result) = result_of_hang {
+            return result;
+        }
+        let result = RunResult { output: error, ..self.run.judge(exit, allowed).await };
+        self.run.add_to_the_page(self.run.snapshot(&result).await, &result);
+        result
+    }
+}

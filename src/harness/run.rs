@@ -1,0 +1,170 @@
+//! One run of a client under a case.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::findings::{
+    CaseEvidence, ClientAction, ClientExit, ClientRecord, FailPolicy, FindingRule, TestResult, judge,
+};
+use crate::harness::cases::{Case, RunResult};
+use crate::inspector::snapshots::{Snapshot, Snapshots, take_snapshot};
+use crate::inspector::summary::{CaseSummary, Outcome};
+use crate::wire::id::Id;
+use crate::workspace::{Workspace, WorkspaceHandle};
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
+/// How long the streams of a client that has ended may take to close. What a finding says depends on it.
+const STREAMS_CLOSING: Duration = Duration::from_millis(250);
+
+/// What all runs of a command or a test are held to.
+#[derive(Clone)]
+pub struct RunConfig {
+    pub policy: FailPolicy,
+    /// From the client's first request.
+    pub timeout: Duration,
+    /// Until its first request.
+    pub time_to_start: Duration,
+    /// Those of the API, as faults name them.
+    pub routes: &'static [String],
+    /// Set if the runs are to be saved as a page.
+    pub page: Option<Arc<Snapshots>>,
+}
+
+/// What the client is told.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct CaseInfo {
+    pub name: String,
+    pub about: String,
+    pub agent_id: Id,
+    pub environment_id: Id,
+    /// Null unless the environment is self-hosted.
+    pub environment_key: Option<String>,
+    /// How many messages to send.
+    pub turns: usize,
+    /// Whether to interrupt the first turn at its first call.
+    pub interrupt: bool,
+    /// After this long, a silent stream has stalled.
+    pub stall_seconds: u64,
+}
+
+impl CaseInfo {
+    /// `None` is a variable that must not be inherited.
+    pub fn variables(&self) -> BTreeMap<&'static str, Option<String>> {
+        BTreeMap::from([
+            ("AGENTS_MOCK_CASE", Some(self.name.clone())),
+            ("AGENTS_MOCK_AGENT_ID", Some(self.agent_id.to_string())),
+            ("AGENTS_MOCK_ENVIRONMENT_ID", Some(self.environment_id.to_string())),
+            ("ANTHROPIC_ENVIRONMENT_KEY", self.environment_key.clone()),
+            ("AGENTS_MOCK_TURNS", Some(self.turns.to_string())),
+            ("AGENTS_MOCK_INTERRUPT", self.interrupt.then(|| "1".into())),
+            ("AGENTS_MOCK_STALL_SECONDS", Some(self.stall_seconds.to_string())),
+            ("AGENTS_MOCK_SESSION_ID", None),
+        ])
+    }
+}
+
+pub struct CaseRun {
+    pub case: Arc<Case>,
+    pub info: CaseInfo,
+    pub workspace: Arc<WorkspaceHandle>,
+    pub(super) config: RunConfig,
+}
+
+impl CaseRun {
+    /// Ends when the client's time is up or, with `idle_timeout`, when it has made no progress for that long.
+    pub async fn out_of_time(&self, idle_timeout: Option<Duration>) -> ClientExit {
+        let RunConfig { timeout: limit, time_to_start, .. } = self.config;
+        timeout(time_to_start, self.started()).await.ok();
+        loop {
+            let activity = self.workspace.executor.run(|workspace| workspace.client.facts.activity).await;
+            let Some(activity) = activity else { return ClientExit::TimedOut(time_to_start) };
+            let mut ending = (activity.first_request + limit, ClientExit::TimedOut(limit));
+            if let Some(idle) = idle_timeout.filter(|idle| activity.last_progress + *idle < ending.0) {
+                ending = (activity.last_progress + idle, ClientExit::LookedHung(idle));
+            }
+            if ending.0 <= Instant::now() {
+                return ending.1;
+            }
+            sleep_until(ending.0).await;
+        }
+    }
+
+    /// Ends at the client's first request.
+    pub async fn started(&self) {
+        self.wait_until(|client| client.facts.activity.is_some()).await;
+    }
+
+    pub async fn wait_until(&self, holds: fn(&ClientRecord) -> bool) {
+        self.workspace.executor.wait_for(move |workspace| holds(&workspace.client).then_some(())).await;
+    }
+
+    /// Ends the faults, once the client is killed. Gives the session that it is to take up.
+    pub async fn prepare_restart(&self) -> Option<Id> {
+        let prepare = |workspace: &mut Workspace| {
+            workspace.faults.clear();
+            workspace.observe(ClientAction::Restarted);
+            workspace.sessions.all().next_back().map(|live| live.id)
+        };
+        self.workspace.executor.run(prepare).await
+    }
+
+    /// For a client that hangs, call it while that is still running. `allowed` adds to the waivers.
+    pub async fn judge(&self, exit: ClientExit, allowed: &[FindingRule]) -> RunResult {
+        let result = self.judge_now(exit, allowed).await;
+        if result.report.ok || exit.is_hang() {
+            return result;
+        }
+        timeout(STREAMS_CLOSING, self.wait_until(|client| !client.has_open_stream())).await.ok();
+        let later = self.judge_now(exit, allowed).await;
+        // What was written after the client had gone must not save it.
+        if later.report.ok { result } else { later }
+    }
+
+    async fn judge_now(&self, exit: ClientExit, allowed: &[FindingRule]) -> RunResult {
+        let requirements = self.case.requirements();
+        let mut policy = FailPolicy { forbidden: self.case.forbids.clone(), ..self.config.policy.clone() };
+        policy.allowed.extend(allowed);
+        let judge_run = move |workspace: &mut Workspace| {
+            // Ahead of the findings, which play what has waited out a start grace. The client saw none of that.
+            let (trace, finish) = (workspace.client.trace.clone().unwrap_or_default(), workspace.best_finish());
+            let mut findings = workspace.findings_if_stopped();
+            let Workspace { client, sessions, .. } = workspace;
+            for unknown in sessions.all().filter(|live| client.session(live.id).is_unknown_to_the_client) {
+                findings.forget_session(unknown.id);
+            }
+            let report =
+                judge(findings, Some(&CaseEvidence { requirements, exit, finish, facts: &client.facts }), &policy);
+            RunResult { exit, report, trace, longest_silence: client.facts.longest_silence(), output: String::new() }
+        };
+        self.workspace.executor.run(judge_run).await
+    }
+
+    /// Take it before the client is ended, so that it shows what the result rests on. `None` if no page is saved.
+    pub async fn snapshot(&self, result: &RunResult) -> Option<Snapshot> {
+        let (most_bytes, findings) = (self.config.page.as_ref()?.most_bytes, result.report.findings.clone());
+        Some(self.workspace.executor.run(move |workspace| take_snapshot(workspace, &findings, most_bytes)).await)
+    }
+
+    pub fn add_to_the_page(&self, snapshot: Option<Snapshot>, result: &RunResult) {
+        let Some((page, mut snapshot)) = self.config.page.as_ref().zip(snapshot) else { return };
+        let outcome = match result.report.result {
+            _ if !result.report.ok => Outcome::Failed,
+            TestResult::Passed => Outcome::Passed,
+            TestResult::Excused { .. } | TestResult::Failed { .. } => Outcome::Excused,
+        };
+        snapshot.summary.label.clone_from(&self.case.name);
+        snapshot.summary.case = Some(CaseSummary {
+            outcome,
+            about: self.case.about.clone(),
+            symptom: result.report.result.symptom().into(),
+            fix: self.case.fix.clone().filter(|_| outcome != Outcome::Passed),
+            output: result.output.clone(),
+        });
+        page.add(snapshot);
+    }
+}

@@ -1,0 +1,49 @@
+//! The state of one server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use crate::harness::InProcessTests;
+use crate::wire::id::Id;
+use crate::workspace::{Registry, ServerConfig};
+
+const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
+
+pub struct App {
+    pub registry: Arc<Registry>,
+    pub(super) tests: InProcessTests,
+    /// Random even under `--seed`.
+    pub(super) inspector_token: String,
+    pub(super) allowed_origins: Vec<String>,
+}
+
+impl App {
+    pub fn new(config: ServerConfig) -> Arc<Self> {
+        let (allowed_origins, registry) = (config.allowed_origins.clone(), Registry::new(config));
+        let (tests, inspector_token) = (InProcessTests::new(registry.clone()), Uuid::new_v4().simple().to_string());
+        Arc::new(Self { registry, tests, inspector_token, allowed_origins })
+    }
+
+    /// It also ends the case or the exploration that runs with the key.
+    pub(super) async fn reset(&self, key: &[u8], workspace: Option<Id>) {
+        if let Some(original) = workspace.and_then(|id| self.tests.end(id)) {
+            self.registry.replace(original.clone(), &original).await;
+        }
+        self.registry.reset(key).await;
+    }
+
+    /// It never ends.
+    pub(super) async fn forget_idle_workspaces(&self) {
+        let Some(time) = self.registry.forget_idle else { return std::future::pending().await };
+        loop {
+            tokio::time::sleep(SWEEP_INTERVAL).await;
+            let forgotten = self.registry.forget_idle_workspaces(time).await;
+            for original in forgotten.into_iter().filter_map(|id| self.tests.end(id)) {
+                let registry = self.registry.clone();
+                original.executor.post(move |workspace| registry.close(workspace));
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The lines of the inspector's list.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::api::session::Status;
+use crate::findings::Finding;
+use crate::wire::id::Id;
+use crate::wire::text::clip;
+use crate::workspace::sessions::table::LiveSession;
+
+/// The most workspaces in a list, and the most sessions of each.
+pub const LISTED: usize = 200;
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct WorkspaceSummary {
+    pub id: String,
+    /// Its test's name, or at most the last four characters of its key.
+    pub label: String,
+    /// Of the findings that belong to none of its sessions.
+    #[serde(flatten)]
+    pub findings: FindingCounts,
+    /// Only in a saved page, for a run of a case.
+    pub case: Option<CaseSummary>,
+    pub sessions: Vec<SessionSummary>,
+    /// How many sessions are not shown.
+    pub more: usize,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct CaseSummary {
+    pub outcome: Outcome,
+    pub about: String,
+    /// Empty for a pass.
+    pub symptom: String,
+    pub fix: Option<String>,
+    /// The end of what the client printed or raised.
+    pub output: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    /// It would fail in strict mode.
+    Excused,
+    Failed,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct SessionSummary {
+    pub id: Id,
+    pub title: Option<String>,
+    pub agent: String,
+    pub status: Status,
+    pub is_deleted: bool,
+    /// How many calls wait for an answer.
+    pub waiting: usize,
+    #[serde(flatten)]
+    pub findings: FindingCounts,
+}
+
+#[derive(Clone, Copy, Default, Serialize, JsonSchema)]
+pub struct FindingCounts {
+    errors: usize,
+    warnings: usize,
+}
+
+/// In the order of the list.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    FailedCase,
+    Waiting,
+    Running,
+    Failing,
+    Warned,
+    Quiet,
+    Empty,
+}
+
+impl FindingCounts {
+    pub fn add(&mut self, finding: &Finding) {
+        if finding.is_error() {
+            self.errors += 1;
+        } else {
+            self.warnings += 1;
+        }
+    }
+
+    fn urgency(self) -> Option<Urgency> {
+        match self {
+            Self { errors: 1.., .. } => Some(Urgency::Failing),
+            Self { warnings: 1.., .. } => Some(Urgency::Warned),
+            _ => None,
+        }
+    }
+}
+
+impl SessionSummary {
+    pub fn of(live: &LiveSession, findings: FindingCounts) -> Self {
+        let LiveSession { session, is_deleted, .. } = live;
+        Self {
+            id: live.id,
+            title: session.record.body.title.as_deref().map(|title| clip(title, 500).into()),
+            agent: session.record.body.agent.primary.config.name.clone(),
+            status: session.status(),
+            is_deleted: *is_deleted,
+            waiting: session.unanswered().count(),
+            findings,
+        }
+    }
+
+    pub fn urgency(&self) -> Urgency {
+        match self.status {
+            Status::Idle | Status::Running | Status::Rescheduling if self.waiting > 0 => Urgency::Waiting,
+            Status::Running | Status::Rescheduling => Urgency::Running,
+            Status::Idle | Status::Terminated => self.findings.urgency().unwrap_or(Urgency::Quiet),
+        }
+    }
+}
+
+impl WorkspaceSummary {
+    pub fn urgency(&self) -> Urgency {
+        if self.case.as_ref().is_some_and(|case| case.outcome == Outcome::Failed) {
+            return Urgency::FailedCase;
+        }
+        let of_sessions = self.sessions.first().map(SessionSummary::urgency);
+        of_sessions.into_iter().chain(self.findings.urgency()).min().unwrap_or(Urgency::Empty)
+    }
+
+    /// `sessions` are oldest first. The most urgent are kept, and of those the newest.
+    pub fn new(id: String, label: String, findings: FindingCounts, mut sessions: Vec<SessionSummary>) -> Self {
+        sessions.reverse();
+        sessions.sort_by_key(SessionSummary::urgency);
+        let more = sessions.len().saturating_sub(LISTED);
+        sessions.truncate(LISTED);
+        Self { id, label, findings, case: None, sessions, more }
+    }
+}

@@ -1,0 +1,22 @@
+//! The stand-in for the model, behind the trait [`Model`], and the scenarios that script it.
+
+mod call;
+mod call_lines;
+mod conditions;
+mod dream;
+mod prompt;
+mod scenario;
+mod scripted;
+mod step;
+mod words;
+mod workflow;
+
+pub use self::call::{Expectation, ExpectedAnswer, ScriptedCall, ToolOutput};
+pub use self::call_lines::without_call_lines;
+pub use self::dream::DreamScript;
+pub use self::prompt::Prompt;
+pub use self::scenario::{Grade, GradeResult, Insertion, Scenario, parse, parse_of_any_length};
+pub use self::scripted::{Model, ModelResponse, ModelWarning, ScriptedModel};
+pub use self::step::{Consultation, Delegation, ScriptedError, ScriptedStop, Step, Steps};
+pub use self::words::{PLACEHOLDERS, Words};
+pub use self::workflow::{RunAgent, Workflow};

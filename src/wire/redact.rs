@@ -1,0 +1,192 @@
+//! Removes secrets from what the request log and the inspector show.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+use url::Url;
+
+use crate::wire::json::Object;
+use crate::wire::secrets::{is_named_like_a_secret, without_credentials};
+
+const REDACTED: &str = "[redacted]";
+/// In a query, these name a secret too. In a body they are mostly something else.
+const SECRET_IN_A_QUERY: [&str; 10] =
+    ["key", "sig", "signature", "code", "auth", "credential", "credentials", "pass", "pwd", "jwt"];
+
+/// From the `://` on: any user and password, the host and path, and any query or fragment.
+/// A password can hold a slash or a `#`, and a path an `@`.
+static URL: LazyLock<Regex> = LazyLock::new(|| {
+    let credentials = r"(?:[^\s/]*@|[^\s/:@]*:[0-9]*[^\s/0-9][^\s@]*@)?";
+    Regex::new(&format!(r#"://{credentials}([^\s?#"<>]*)(?:\?[^\s"<>]*|#[^\s"<>=]*(?:token|key)=[^\s"<>]*)?"#))
+        .expect("the pattern is fixed")
+});
+
+/// A field of JSON that is part of a text, as in an `@call` line or a finding. Also `"name": "…", "value": "…"`.
+static QUOTED_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    let start = r#"(?:"(?:name|key)": *)?"(?<name>[A-Za-z0-9_ .-]+)"(?:, *"value")?: *""#;
+    Regex::new(&format!(r#"(?<start>{start})(?:[^"\\]|\\.)+"#)).expect("the pattern is fixed")
+});
+
+/// How much of a body is hidden.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Redaction {
+    /// The values of fields that are named like secrets.
+    SecretFields,
+    /// So that a secret stays hidden even under a misspelt key.
+    AllValues,
+}
+
+type TextRedaction = fn(&str) -> String;
+
+pub fn redact_body(value: &mut Value, redaction: Redaction) {
+    redact_value(value, redaction, redact_text);
+}
+
+/// Someone may judge a call by what is shown. So a URL with no secret stays whole, and nothing goes unmarked.
+pub fn redact_for_a_person(value: &mut Value) {
+    redact_value(value, Redaction::SecretFields, |text| {
+        without_credentials(&without_secret_urls(&without_quoted_secrets(text))).into_owned()
+    });
+}
+
+fn without_quoted_secrets(text: &str) -> Cow<'_, str> {
+    QUOTED_FIELD.replace_all(text, |found: &Captures| {
+        if is_named_like_a_secret(&found["name"]) { format!("{}{REDACTED}", &found["start"]) } else { found[0].into() }
+    })
+}
+
+fn without_secret_urls(text: &str) -> Cow<'_, str> {
+    URL.replace_all(text, |found: &Captures| {
+        let (whole, host_and_path) = (&found[0], &found[1]);
+        // `None` if there is a user or a password.
+        let query = whole.strip_prefix("://").and_then(|rest| rest.strip_prefix(host_and_path));
+        let is_harmless = |query: &str| !form_urlencoded::parse(query.as_bytes()).any(|(key, _)| is_secret(&key));
+        if query.is_some_and(|query| is_harmless(query.trim_start_matches(['?', '#']))) {
+            return whole.to_owned();
+        }
+        format!("://{host_and_path} {REDACTED}")
+    })
+}
+
+fn redact_value(value: &mut Value, redaction: Redaction, redact_text: TextRedaction) {
+    match value {
+        Value::String(_) | Value::Number(_) if redaction == Redaction::AllValues => *value = REDACTED.into(),
+        Value::String(text) => *text = redact_text(text),
+        Value::Array(items) => {
+            for item in items {
+                redact_value(item, redaction, redact_text);
+            }
+        }
+        Value::Object(fields) => *fields = redact_fields(std::mem::take(fields), redaction, redact_text),
+        _ => {}
+    }
+}
+
+fn redact_fields(fields: Object, redaction: Redaction, redact_text: TextRedaction) -> Object {
+    // As in `{"name": "X-Api-Key", "value": "…"}`.
+    let names_a_secret =
+        ["name", "key"].iter().filter_map(|key| fields.get(*key)?.as_str()).any(is_named_like_a_secret);
+    let redact = |(key, mut field): (String, Value)| {
+        let of_parent = if names_a_secret && key == "value" { Redaction::AllValues } else { redaction };
+        let redaction = redaction_of_field(&key, &field, of_parent);
+        redact_value(&mut field, redaction, redact_text);
+        (redact_text(&key), field)
+    };
+    fields.into_iter().map(redact).collect()
+}
+
+fn redaction_of_field(key: &str, field: &Value, of_parent: Redaction) -> Redaction {
+    let is_label = field.is_string() && (key == "type" || key == "display_name");
+    if is_label {
+        return Redaction::SecretFields;
+    }
+    let is_count = field.is_number() && key.ends_with("tokens");
+    if is_named_like_a_secret(key) && !is_count { Redaction::AllValues } else { of_parent }
+}
+
+pub fn redact_query(query: &str) -> String {
+    let mut redacted = form_urlencoded::Serializer::new(String::new());
+    for (key, value) in form_urlencoded::parse(query.as_bytes()) {
+        redacted.append_pair(&redact_text(&key), &if is_secret(&key) { REDACTED.into() } else { redact_text(&value) });
+    }
+    redacted.finish()
+}
+
+/// For a key in a query.
+fn is_secret(key: &str) -> bool {
+    let last_word = key.trim_end_matches("[]").rsplit(['_', '-', '.']).next().unwrap_or_default().to_lowercase();
+    is_named_like_a_secret(key) || SECRET_IN_A_QUERY.contains(&last_word.as_str())
+}
+
+/// Also without anything else that looks like a credential.
+pub fn redact_text(text: &str) -> String {
+    without_credentials(&redact_urls_in(text)).into_owned()
+}
+
+/// Without the user, password and query of each URL.
+pub fn redact_urls_in(text: &str) -> Cow<'_, str> {
+    if !text.contains("://") {
+        return text.into();
+    }
+    URL.replace_all(text, "://$1")
+}
+
+/// Without its user, password and query string, any of which can be a secret.
+pub fn redact_url(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn redacted(mut body: Value) -> Value {
+        redact_body(&mut body, Redaction::SecretFields);
+        body
+    }
+
+    #[test]
+    fn a_url_loses_its_credentials_whatever_its_scheme_or_place() {
+        for (written, shown) in [
+            ("git+https://ada:hush@git.example/a.git@v1", "git+https://git.example/a.git@v1"),
+            ("HTTPS://hush@a.example", "HTTPS://a.example"),
+            ("use postgres://ada:hu/s#h@db:5432/x now", "use postgres://db:5432/x now"),
+            ("redis://:h@sh@cache", "redis://cache"),
+            ("pkg @ s3://bucket/a?X-Amz-Credential=hush b", "pkg @ s3://bucket/a b"),
+            ("app://back#access_token=hush", "app://back"),
+            ("https://a.example:8080/@ada#top", "https://a.example:8080/@ada#top"),
+        ] {
+            assert_eq!(redacted(json!([written, { written: null }])), json!([shown, { shown: null }]));
+        }
+    }
+
+    #[test]
+    fn a_value_under_the_name_of_a_secret_is_hidden() {
+        for name in ["private_key", "privateKey", "X-Api-Key", "AWS_ACCESS_KEY_ID", "passphrase", "Cookie", "db passwd"]
+        {
+            let body = json!({ "metadata": { name: "hush" }, "headers": [{ "name": name, "value": "hush" }] });
+            assert!(!redacted(body).to_string().contains("hush"), "{name}");
+        }
+        let plain = json!({ "max_tokens": 5, "metadata": { "key": "a", "value": "b" } });
+        assert_eq!(redacted(plain.clone()), plain);
+    }
+
+    #[test]
+    fn a_person_sees_a_harmless_url_whole_and_a_mark_where_a_secret_was() {
+        let mut texts =
+            json!(["https://a.example/?q=1 b", "https://ada:hu/sh@a.example/x", "https://a.example?code=hush"]);
+        redact_for_a_person(&mut texts);
+        let shown = ["https://a.example/?q=1 b", "https://a.example/x [redacted]", "https://a.example [redacted]"];
+        assert_eq!(texts, json!(shown));
+    }
+
+    #[test]
+    fn a_query_keeps_only_what_is_no_secret() {
+        let shown = redact_query("limit=5&KEY=hush&x-goog-signature=hush&next=ftp%3A%2F%2Fa%3Ahush%40b");
+        assert_eq!(shown, "limit=5&KEY=%5Bredacted%5D&x-goog-signature=%5Bredacted%5D&next=ftp%3A%2F%2Fb");
+    }
+}

@@ -1,0 +1,201 @@
+//! Runs jobs on one value, one at a time and in order, on a thread that serves no connection.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::spawn_blocking;
+
+/// The jobs that wait together share one change of thread, up to this many.
+const BATCH_JOBS: usize = 128;
+const PANICKED: &str = "the job has panicked";
+
+/// What an executor owns.
+pub trait State: Send + 'static {
+    /// Carries out what the last job has left to do.
+    fn finish_job(&mut self);
+    /// Runs the timers that are due, and gives the time until the next one.
+    fn run_timers(&mut self) -> Option<Duration>;
+}
+
+/// It has a thread only while it has work. The value is dropped after the last clone.
+pub struct SerialExecutor<T>(mpsc::UnboundedSender<Job<T>>);
+
+/// It does not keep the value alive, so the value itself can hold one.
+pub struct WeakExecutor<T>(mpsc::WeakUnboundedSender<Job<T>>);
+
+enum Job<T> {
+    Once(Box<dyn FnOnce(&mut T) -> SendResult + Send>),
+    /// It runs again after each batch, until it says that it is done.
+    UntilDone(Watcher<T>),
+}
+
+type Watcher<T> = Box<dyn FnMut(&mut T) -> bool + Send>;
+/// It is called back on the runtime's own thread, which is then woken once for a whole batch.
+type SendResult = Box<dyn FnOnce() + Send>;
+
+impl<T: State> SerialExecutor<T> {
+    /// `make` runs on the executor too.
+    pub fn start(make: impl FnOnce(WeakExecutor<T>) -> T + Send + 'static) -> Self {
+        let (sender, jobs) = mpsc::unbounded_channel();
+        let weak = WeakExecutor(sender.downgrade());
+        tokio::spawn(async move {
+            let Ok(worker) = spawn_blocking(|| Box::new(Worker { state: make(weak), watchers: Vec::new() })).await
+            else {
+                return;
+            };
+            serve(worker, jobs).await;
+        });
+        Self(sender)
+    }
+}
+
+impl<T> SerialExecutor<T> {
+    /// The job is queued at once, and runs also if nobody waits for its result.
+    pub fn run<R, F>(&self, job: F) -> impl Future<Output = R> + use<T, R, F>
+    where
+        R: Send + 'static,
+        F: FnOnce(&mut T) -> R + Send + 'static,
+    {
+        let (sender, result) = oneshot::channel();
+        let job = move |state: &mut T| -> SendResult {
+            let result = job(state);
+            Box::new(move || drop(sender.send(result)))
+        };
+        self.0.send(Job::Once(Box::new(job))).ok();
+        async { result.await.expect(PANICKED) }
+    }
+
+    /// Queues a job that has no result.
+    pub fn post(&self, job: impl FnOnce(&mut T) + Send + 'static) {
+        drop(self.run(job));
+    }
+
+    /// Tries `find` now and after every change, until it gives something or the future is dropped.
+    pub async fn wait_for<R: Send + 'static>(&self, mut find: impl FnMut(&mut T) -> Option<R> + Send + 'static) -> R {
+        let (sender, result) = oneshot::channel();
+        let mut sender = Some(sender);
+        let watcher = move |state: &mut T| {
+            let Some(waiting) = sender.take().filter(|sender| !sender.is_closed()) else { return true };
+            match find(state) {
+                Some(found) => drop(waiting.send(found)),
+                None => sender = Some(waiting),
+            }
+            sender.is_none()
+        };
+        self.0.send(Job::UntilDone(Box::new(watcher))).ok();
+        result.await.expect(PANICKED)
+    }
+}
+
+impl<T> WeakExecutor<T> {
+    /// Does nothing once the value is gone.
+    pub fn post(&self, job: impl FnOnce(&mut T) + Send + 'static) {
+        if let Some(sender) = self.0.upgrade() {
+            SerialExecutor(sender).post(job);
+        }
+    }
+}
+
+impl<T> Clone for SerialExecutor<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> Clone for WeakExecutor<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+async fn serve<T: State>(mut worker: Box<Worker<T>>, mut jobs: mpsc::UnboundedReceiver<Job<T>>) {
+    let mut until_timer = Some(Duration::ZERO);
+    loop {
+        let mut batch = Vec::new();
+        let timer = async {
+            tokio::time::sleep(until_timer?).await;
+            Some(())
+        };
+        tokio::select! {
+            biased;
+            count = jobs.recv_many(&mut batch, BATCH_JOBS) => if count == 0 { break },
+            Some(()) = timer => {}
+        }
+        let working = spawn_blocking(move || (worker.run_batch(batch), worker));
+        let Ok(((results, next_timer), same_worker)) = working.await else { return };
+        (worker, until_timer) = (same_worker, next_timer);
+        results.into_iter().for_each(|send| send());
+    }
+    // Freeing it takes as long as it is large.
+    spawn_blocking(move || drop(worker));
+}
+
+struct Worker<T> {
+    state: T,
+    watchers: Vec<Watcher<T>>,
+}
+
+impl<T: State> Worker<T> {
+    /// Gives the results, and the time until the next timer. A job that panics fails alone.
+    fn run_batch(&mut self, batch: Vec<Job<T>>) -> (Vec<SendResult>, Option<Duration>) {
+        let Self { state, watchers } = self;
+        let mut results = Vec::with_capacity(batch.len());
+        for job in batch {
+            match job {
+                Job::Once(job) => results.extend(unless_it_panics(|| {
+                    let result = job(state);
+                    state.finish_job();
+                    result
+                })),
+                Job::UntilDone(watcher) => watchers.push(watcher),
+            }
+        }
+        let until_timer = unless_it_panics(|| state.run_timers()).unwrap_or(Some(Duration::ZERO));
+        watchers.retain_mut(|watcher| unless_it_panics(|| watcher(state)) == Some(false));
+        (results, until_timer)
+    }
+}
+
+fn unless_it_panics<R>(work: impl FnOnce() -> R) -> Option<R> {
+    catch_unwind(AssertUnwindSafe(work)).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl State for Vec<&'static str> {
+        fn finish_job(&mut self) {}
+
+        fn run_timers(&mut self) -> Option<Duration> {
+            None
+        }
+    }
+
+    fn start() -> SerialExecutor<Vec<&'static str>> {
+        SerialExecutor::start(|_| Vec::new())
+    }
+
+    #[tokio::test]
+    async fn an_executor_that_is_stuck_holds_up_only_its_own_jobs_and_keeps_their_order() {
+        let (stuck, (release, released)) = (start(), std::sync::mpsc::channel());
+        stuck.post(move |names| names.push(released.recv_timeout(Duration::from_secs(20)).unwrap()));
+        stuck.post(|names| names.push("second"));
+        stuck.post(|names| names.push("third"));
+
+        start().run(move |_| release.send("first").unwrap()).await;
+
+        assert_eq!(
+            stuck.wait_for(|names| (names.len() == 3).then(|| names.clone())).await,
+            ["first", "second", "third"]
+        );
+    }
+
+    #[tokio::test]
+    async fn a_job_that_panics_does_not_stop_the_next() {
+        let executor = start();
+        executor.post(|_| panic!("on purpose"));
+        assert_eq!(executor.run(|names| names.len()).await, 0);
+    }
+}

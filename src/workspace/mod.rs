@@ -1,0 +1,36 @@
+//! One key's state: its clock, sessions, resources, webhooks, faults, and the record of its client.
+//!
+//! A [`Workspace`] is plain data, and has no locks. Its executor owns it, and lends it to one job at a time on a thread
+//! that serves no connection. So a job may take as long as it likes, and only that workspace waits. Everything else
+//! reaches a workspace through its [`WorkspaceHandle`].
+
+mod checkpoint;
+mod clock;
+mod closed;
+pub mod deployments;
+pub mod dreams;
+mod executor;
+pub mod faults;
+mod handle;
+pub mod heap;
+mod key;
+mod meter;
+mod outbound;
+mod registry;
+mod report;
+pub mod resources;
+pub mod sessions;
+mod setup;
+mod shared;
+mod state;
+mod stubs;
+mod webhooks;
+
+pub use self::checkpoint::Template;
+pub use self::handle::{Visit, WorkspaceHandle};
+pub use self::key::session_token;
+pub use self::meter::Meter;
+pub use self::outbound::{Endpoint, EndpointParams, NewEndpoint};
+pub use self::registry::{Caller, DEFAULT_STATE_MB, Registry, ServerConfig};
+pub use self::shared::Outbound;
+pub use self::state::Workspace;

@@ -1,0 +1,3 @@
+config:
+  type: cloud
+name: transcript

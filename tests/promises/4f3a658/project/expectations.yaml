@@ -1,0 +1,2 @@
+- {tool: bash, at_most: always_ask, because: A shell can do anything}
+- {agent: Lead, tool: read, is: always_allow}

@@ -1,0 +1,2 @@
+name: Orders
+description: What was ordered.

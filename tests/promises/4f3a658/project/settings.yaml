@@ -1,0 +1,2 @@
+start_grace_ms: 0
+page_size: 50

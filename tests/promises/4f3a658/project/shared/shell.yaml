@@ -1,0 +1,3 @@
+type: agent_toolset_20260401
+configs:
+  - {name: bash, permission_policy: {type: always_ask}}
