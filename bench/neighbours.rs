@@ -20,7 +20,7 @@ enum Input {
     ManyValues,
     YamlAliases,
     LongTurn,
-    FullJournal,
+    FullRequestLog,
     LargeUpload,
 }
 
@@ -30,7 +30,7 @@ pub async fn measure() {
         "\n| Beside | Its answer, s | Flows | A flow's p99, ms | Slowest health check, ms |\n|---|---|---|---|---|"
     );
     for input in
-        [NestedCommands, WidePatterns, LongMessage, ManyValues, YamlAliases, LongTurn, FullJournal, LargeUpload]
+        [NestedCommands, WidePatterns, LongMessage, ManyValues, YamlAliases, LongTurn, FullRequestLog, LargeUpload]
     {
         let server = Process::start(&[]);
         let (ready, is_ready) = tokio::sync::oneshot::channel();
@@ -124,7 +124,7 @@ async fn arrange(client: &Client, input: Input) -> RequestBuilder {
             client.post("/_mock/scenarios", &json!({"steps": vec![step; 10_000]})).await;
             session_saying(&["go"])
         }
-        Input::FullJournal => {
+        Input::FullRequestLog => {
             let unknown_field = json!({"x": vec![json!({"a": 0}); 490]});
             for _ in 0..10_000 {
                 drain(client.request(Method::POST, "/v1/agents", Some(&unknown_field)).await).await;

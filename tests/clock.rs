@@ -143,9 +143,9 @@ async fn a_webhooks_retries_happen_within_the_advance_and_are_signed_in_real_tim
     let signed_at = signed_at.lock().clone();
     assert_eq!(signed_at.len(), 3);
     assert!(signed_at.iter().all(|time| (Utc::now().timestamp() - time).abs() < 60));
-    let journal = client.get("/_mock/requests").await;
+    let log = client.get("/_mock/requests").await;
     let attempts: Vec<&Value> =
-        journal["data"].as_array().unwrap().iter().filter(|entry| entry["kind"] == "webhook").collect();
+        log["data"].as_array().unwrap().iter().filter(|entry| entry["kind"] == "webhook").collect();
     let [first, second, third] = [0, 1, 2].map(|index| time(&attempts[index]["at"]));
     assert!(second - first >= TimeDelta::milliseconds(100) && third - second >= TimeDelta::milliseconds(400));
     assert_eq!((minutes(third - created), minutes(time(&attempts[2]["body"]["created_at"]) - created)), (0, 0));

@@ -49,15 +49,15 @@ async fn a_reader_that_stalls_blocks_nobody_and_then_catches_up() {
 
 #[tokio::test]
 #[ignore = "slow"]
-async fn deleted_sessions_free_their_room_and_findings_outlive_the_journal() {
+async fn deleted_sessions_free_their_room_and_findings_outlive_the_request_log() {
     let server = Process::start(&["--max-state-mb", "8"]);
     let client = Client::new(&server.url, "always_ask").await;
     let (abandoned, ..) = client.pause().await;
     client.ok(Method::DELETE, &abandoned, None).await;
     stream::iter(0..2500).for_each_concurrent(CONNECTIONS, |_| client.approval_flow()).await;
 
-    let journal = client.get("/_mock/requests").await;
-    assert_eq!((journal["data"].as_array().unwrap().len(), &journal["dropped"]), (10_000, &json!(2506)));
+    let log = client.get("/_mock/requests").await;
+    assert_eq!((log["data"].as_array().unwrap().len(), &log["dropped"]), (10_000, &json!(2506)));
     let findings = &client.get("/_mock/report").await["findings"];
     assert_eq!((findings.as_array().unwrap().len(), &findings[0]["rule"]), (1, &json!("unanswered_call")));
 }

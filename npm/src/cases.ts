@@ -118,7 +118,7 @@ async function endingOf(client: Client, theCase: Case): Promise<Ending> {
   } catch (error) {
     // Jest's have no name of their own.
     const isAssertion = Object(error).name === "AssertionError" || "matcherResult" in Object(error);
-    // A story shows the last lines, so the message goes after the stack.
+    // A failure shows the last lines, so the message goes after the stack.
     const text = `${inspect(error).slice(0, ERROR_CHARS)}\n${String(Object(error).message ?? "").slice(0, ERROR_CHARS)}`;
     return { exit: isAssertion ? "failed_assertion" : "raised", error: Buffer.from(text).toString() };
   }

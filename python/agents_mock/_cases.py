@@ -65,7 +65,7 @@ def list_cases(names: Iterable[str | os.PathLike[str]] = (), groups: Iterable[st
 
 
 def _describe(error: BaseException) -> str:
-    """A story shows the last lines: where it was raised, and the start of its message."""
+    """A failure shows the last lines: where it was raised, and the start of its message."""
     message = str(error).partition("\n")[0][: _ERROR_CHARS // 2]
     text = "".join(traceback.format_tb(error.__traceback__)) + f"{type(error).__name__}: {message}"
     return text[-_ERROR_CHARS:].encode(errors="replace").decode()

@@ -1,5 +1,7 @@
 import os
+import runpy
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
 os.environ.setdefault("AGENTS_MOCK_BIN", str(ROOT / "target/debug/agents-mock"))
+os.environ["PYTHONPATH"] = str(ROOT / "tests/python/startup")
+runpy.run_path(str(ROOT / "tests/python/startup/sitecustomize.py"))
 pytest.register_assert_rewrite("support")
 
 from agents_mock import Server  # noqa: E402
@@ -44,6 +48,15 @@ def start():
     yield start
     for server in servers:
         server.stop()
+
+
+@pytest.fixture(scope="session")
+def typescript_client(tmp_path_factory):
+    """The example as one file, so that each of its many starts need not compile it and load the SDK's modules."""
+    bundle = tmp_path_factory.mktemp("typescript") / "client.mjs"
+    options = ["--bundle", "--platform=node", "--format=esm", "--minify", f"--outfile={bundle}"]
+    subprocess.run([ROOT / "node_modules/.bin/esbuild", ROOT / "examples/client.mts", *options], check=True)
+    return ["node", bundle]
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,7 @@ INSTALL, TEST, EXPLORE, SERVE, RUN_CLIENT = re.findall(r"```sh\n(.*?)```", TEXT,
 class Clone:
     def __init__(self, folder):
         self.folder = folder
-        ours = ("AGENTS_MOCK", "ANTHROPIC", "PYTEST", "CARGO_TARGET_DIR")
+        ours = ("AGENTS_MOCK", "ANTHROPIC", "PYTEST", "PYTHONPATH", "CARGO_TARGET_DIR")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.replacements = {}
         if not os.environ.get("README_VERBATIM"):
@@ -35,6 +35,7 @@ class Clone:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = str(probe.getsockname()[1])
         self.env["CARGO_TARGET_DIR"] = str(ROOT / os.environ.get("CARGO_TARGET_DIR", "target"))
+        self.env["PYTHONPATH"] = os.environ["PYTHONPATH"]
         self.env["MATURIN_PEP517_ARGS"] = "--profile dev"
         self.env["AGENTS_MOCK_PORT"] = port
         self.replacements = {" --release": "", "4747": port}

@@ -159,7 +159,8 @@ def write(folder, files):
 def run_in(folder, *flags, **variables):
     """Runs pytest with the plugin, and gives its output."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
-    env |= {"PYTHONPATH": str(ROOT / "python"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "200"}
+    env["PYTHONPATH"] += os.pathsep + str(ROOT / "python")
+    env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "200"}
     # Nothing listens on this port, so a client that escapes the mock reaches nobody.
     env |= {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9", "ANTHROPIC_API_KEY": "real", "ANTHROPIC_AUTH_TOKEN": "real"}
     plugins = ["-p", "agents_mock.plugin", "-p", "xdist.plugin", "-p", "anyio.pytest_plugin"]
@@ -184,6 +185,13 @@ def webhooks(api):
             return [event.data for event in events if event.data.type.startswith(start)]
 
         yield take
+
+
+def client_that_gives_up(mistake):
+    """Like the SDKs, it tries a request three times."""
+    three_tries = "os.environ['N'] = ENV('N', '') + 'x'; assert len(ENV('N')) < 3; raise Transient(status)"
+    source = client_with(mistake)[2].read_text().replace("raise Transient(status)", three_tries)
+    return [sys.executable, "-S", "-c", source, mistake]
 
 
 def client_with(mistake):

@@ -28,11 +28,12 @@ def contract(*arguments, **options):
     [
         (client_with("none"), GROUPS),
         (POLLING, "turns,stalls,restart"),
-        (["node", "--import", "tsx", ROOT / "examples/client.mts"], "turns,stalls,restart"),
+        (None, "turns,stalls,restart"),
     ],
     ids=["every_group", "polling", "typescript"],
 )
-def test_a_correct_client_passes_every_case(client, groups, tmp_path):
+def test_a_correct_client_passes_every_case(client, groups, tmp_path, typescript_client):
+    client = client or typescript_client
     junit = tmp_path / "cases.xml"
     run = contract("--with", groups, "--jobs", 3, "--timeout", 60, "--strict", "--junit", junit, "--", *client)
     count = len(contract("--list", "--with", groups).stdout.splitlines())

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import ROOT, cli, client_with
+from support import ROOT, cli, client_that_gives_up, client_with
 
 ONE_FAULT = {
     "create_not_retried": "The 1st POST /v1/sessions gets 529.",
@@ -41,18 +41,18 @@ def explore(tmp_path):
     return lambda *arguments: cli("explore", "--timeout", 4, *arguments, cwd=tmp_path)
 
 
-def stories(run):
+def failures(run):
     return re.findall(r"^failure: .*\n(?:  .*\n)+", run.stdout, re.M)
 
 
 def check_replays(run, folder):
-    """The story's own command fails, and the same case passes for a correct client."""
-    story = stories(run)[0]
-    program, *arguments = shlex.split(re.search(r"replay +(.*)", story)[1])
+    """The failure's own command fails, and the same case passes for a correct client."""
+    failure = failures(run)[0]
+    program, *arguments = shlex.split(re.search(r"replay +(.*)", failure)[1])
     assert program == "agents-mock" and cli(*arguments, cwd=folder).returncode == 1
     saved = ["--case", folder / "agents-mock-failures"]
     correct = cli("contract", *saved, "--jobs", 4, "--", *client_with("none"))
-    assert correct.returncode == 0 and f"{len(stories(run))} cases passed" in correct.stdout, correct.stdout
+    assert correct.returncode == 0 and f"{len(failures(run))} cases passed" in correct.stdout, correct.stdout
     faulty = cli("contract", *saved, "--jobs", 8, "--timeout", 2, *arguments[arguments.index("--") :])
     assert "\n0 of " in faulty.stdout, faulty.stdout
 
@@ -60,7 +60,7 @@ def check_replays(run, folder):
 @pytest.mark.parametrize("mistake", ONE_FAULT)
 def test_one_fault_finds_a_mistake_and_its_saved_cases_replay_it(mistake, explore, tmp_path):
     run = explore("--case", "successive_asks", "--", *client_with(mistake))
-    assert run.returncode == 1 and ONE_FAULT[mistake] in "".join(stories(run)), run.stdout
+    assert run.returncode == 1 and ONE_FAULT[mistake] in "".join(failures(run)), run.stdout
     check_replays(run, tmp_path)
 
 
@@ -69,7 +69,7 @@ def test_two_faults_find_a_mistake_that_one_does_not(mistake, explore, tmp_path)
     second, words = TWO_FAULTS[mistake]
     run = explore("--depth", 2, "--skip", ",".join(FAULTS - {second}), "--", *client_with(mistake))
     assert run.returncode == 1 and f"\n          {words}" in run.stdout, run.stdout
-    assert all(re.match(r"failure: successive_asks--[^\n]+--", story) for story in stories(run))
+    assert all(re.match(r"failure: successive_asks--[^\n]+--", failure) for failure in failures(run))
     check_replays(run, tmp_path)
 
 
@@ -80,28 +80,25 @@ def test_a_correct_client_survives_two_faults(client, explore, tmp_path):
     run = explore("--depth", 2, "--runs", 300, "--strict", "--", *client)
     assert run.returncode == 0 and "0 failures in 30" in run.stdout, run.stdout
     assert re.search(r"^depth 2: \d+ runs", run.stderr, re.M) and not list(tmp_path.iterdir())
+    assert re.search(r"depth [12]: \d+ of \d+ runs, about \d+ s left", run.stderr)
 
 
-def test_the_typescript_example_survives_a_sample():
-    client = ["node", "--import", "tsx", ROOT / "examples/client.mts"]
-    run = cli("explore", "--runs", 20, "--strict", "--timeout", 60, "--", *client, cwd=ROOT)
+def test_the_typescript_example_survives_a_sample(typescript_client):
+    run = cli("explore", "--runs", 20, "--strict", "--timeout", 60, "--", *typescript_client, cwd=ROOT)
     assert run.returncode == 0 and "left out by the limit" in run.stdout, run.stdout
-    assert re.search(r"depth 1: \d+ of 20 runs, about \d+ s left", run.stderr)
 
 
 def test_a_client_that_keeps_waiting_on_a_stall_is_shown_and_fails_only_in_strict_mode(explore):
     flags = ["--runs", 30, "--", *client_with("no_read_timeout")]
     run = explore(*flags)
     assert run.returncode == 0 and re.match(r"excused: successive_asks--stall_stream", run.stdout), run.stdout
-    assert "read timeout" in stories(explore("--strict", *flags))[0]
+    assert "read timeout" in failures(explore("--strict", *flags))[0]
     assert explore("--strict", "--skip", "stall_stream", *flags).returncode == 0
 
 
 def test_giving_up_is_told_once_wherever_it_happens(explore):
-    three_tries = "os.environ['N'] = ENV('N', '') + 'x'; assert len(ENV('N')) < 3; raise Transient(status)"
-    source = client_with("none")[2].read_text().replace("raise Transient(status)", three_tries)
     others = ",".join(FAULTS - {"outage"} | {"cut_stream"})
-    run = explore("--skip", others, "--", sys.executable, "-S", "-c", source, "none")
+    run = explore("--skip", others, "--", *client_that_gives_up("none"))
     assert run.returncode == 0 and run.stdout.count("excused: ") == 1 and "more runs" in run.stdout, run.stdout
 
 
@@ -139,7 +136,7 @@ def test_it_works_on_a_client_with_its_own_agent_and_the_users_scenarios(explore
         "--fixtures", ".", "--skip", "stall_stream", "--", sys.executable, "-S", "client.py", "answer_not_retried"
     )
     assert "The 1st POST /v1/agents gets 529" in run.stdout and "send of a user.custom_tool_result gets" in run.stdout
-    assert "--fixtures . " in stories(run)[0] and "unknown_tool" not in run.stdout
+    assert "--fixtures . " in failures(run)[0] and "unknown_tool" not in run.stdout
 
 
 def test_a_session_whose_creation_was_lost_is_not_held_against_the_client(explore, tmp_path):
@@ -149,7 +146,7 @@ def test_a_session_whose_creation_was_lost_is_not_held_against_the_client(explor
     assert run.returncode == 0, run.stdout
 
 
-def test_users_text_stays_text_in_a_story_and_in_a_files_name(explore, tmp_path):
+def test_users_text_stays_text_in_a_failure_and_in_a_files_name(explore, tmp_path):
     (tmp_path / "case.json").write_text(json.dumps({"name": "../up", "about": "a\n\x1b[2Jb", "steps": [{"say": "x"}]}))
     run = explore("--case", "case.json", "--out", "a b", "--", "sh", "-c", "printf '\\033[2J'")
     assert "\x1b" not in run.stdout and r"a\n\u{1b}[2Jb" in run.stdout and "--case 'a b/___up.yaml'" in run.stdout

@@ -11,6 +11,9 @@ import pytest
 import readme
 from support import BINARY, ROOT, cli, eventually
 
+# One worker runs them all, since they share a clone and the npm package's build folder.
+pytestmark = pytest.mark.xdist_group("packages")
+
 CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(("AGENTS_MOCK", "PYTEST"))}
 README_TEST = re.search(r"```python\n(import anthropic\n\n\ndef test_.*?)```", (ROOT / "README.md").read_text(), re.S)[
     1

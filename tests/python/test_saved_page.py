@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from looking import MARKUP, button, expect_markup_to_be_text, hostile_session, line, long_session
-from support import ROOT, Api, call, cli, client_with, run_in, toolset, write
+from support import ROOT, Api, call, cli, client_that_gives_up, client_with, run_in, toolset, write
 
 CLIENT = """
 import os, sys, anthropic
@@ -99,11 +99,15 @@ def test_a_client_that_never_connects_has_its_output_in_the_page(page, tmp_path)
     assert page.evaluate("window.hacked") is None
 
 
+ALL_BUT_TWO_FAULTS = "529,429,500,lose_response,close_stream,stall_stream,slow_stream"
+
+
 def test_an_exploration_has_each_run_once(page, tmp_path):
-    flags = ["--case", "plain_reply", "--runs", "12", "--skip", "stall_stream", "--out", tmp_path]
-    done = cli("explore", *flags, "--html", tmp_path / "a.html", "--", sys.executable, ROOT / "examples/quickstart.py")
+    flags = ["--case", "plain_reply", "--runs", "20", "--skip", ALL_BUT_TWO_FAULTS, "--out", tmp_path]
+    done = cli("explore", *flags, "--html", tmp_path / "a.html", "--", *client_that_gives_up("never_reconnects"))
     open_file(page, tmp_path / "a.html")
-    expect(page.locator("nav .workspace")).to_have_count(13)
+    expect(page.locator("nav .workspace")).to_have_count(21)
+    assert "failure: " in done.stdout and "excused: " in done.stdout
     for kind, name in re.findall(r"^(failure|excused): (\S+)", done.stdout, re.M) or pytest.fail(done.stdout):
         outcome = "failed" if kind == "failure" else kind
         expect(page.get_by_role("link", name=f"{name} {outcome}", exact=True)).to_have_count(1)

@@ -1,4 +1,4 @@
-// What the server sends. `src/runtime/inspection/` explains each field.
+// What the server sends. `src/inspector/` explains each field.
 
 export interface FindingCounts {
   errors: number;

@@ -59,7 +59,7 @@ export function TimelinePane({ timeline, jump, loadEarlier }: Props): JSX.Elemen
           </button>
         )}
         {first === 0 && start && !loadEarlier && <p class="more quiet">What came earlier was left out of this file.</p>}
-        {first === 0 && state.lacks_requests && <p class="more quiet">The journal has dropped some requests.</p>}
+        {first === 0 && state.lacks_requests && <p class="more quiet">The request log has dropped some requests.</p>}
         <ol>
           {lines.slice(first, end).map((line, offset) => (
             <LineItem
