@@ -13,6 +13,10 @@ use reqwest::Method;
 use serde_json::json;
 use support::{Client, Process};
 
+/// The load generator shares the cores with the server, so it should take little of them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const CONNECTIONS: usize = 32;
 const FLOWS_PER_ROUND: usize = 20_000;
 const FLOW_ROUNDS: usize = 10;

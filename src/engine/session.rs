@@ -274,7 +274,7 @@ impl Session {
         self.write(thread, &Event::RequestEnd { is_error, model_request_start_id: request, model_usage }, now);
     }
 
-    /// Writes an event that is no [`Event`]: a client's, a test's raw one, or a preview.
+    /// Writes an event that is no [`Event`]: a test's raw one, or a preview.
     pub(super) fn append(&mut self, thread: ThreadIndex, id: Id, fields: Object, role: Role, now: Timestamp) -> &Entry {
         let entry = Entry::of_fields(id, self.new_event_time(now), fields, role);
         self.push(thread, entry, now)
@@ -292,10 +292,10 @@ impl Session {
 
     /// Writes an event of the client's, which takes effect now. The primary's log gets a subagent's too.
     pub(super) fn append_queued(&mut self, thread: ThreadIndex, queued: Queued, now: Timestamp) {
-        if thread != PRIMARY {
-            self.append(PRIMARY, queued.id, queued.fields(), Role::Plain, now);
+        for thread in (thread != PRIMARY).then_some(PRIMARY).into_iter().chain([thread]) {
+            let entry = Entry::of_echo(queued.id, self.new_event_time(now), queued.event.event_type(), &queued.echo);
+            self.push(thread, entry, now);
         }
-        self.append(thread, queued.id, queued.fields(), Role::Plain, now);
         self.threads[PRIMARY].log.note_sequence(queued.id, queued.sequence);
     }
 

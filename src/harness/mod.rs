@@ -13,7 +13,9 @@ pub mod process;
 mod run;
 
 pub use self::arrange::{built_in_case, default_case};
+#[cfg(feature = "cli")]
 pub use self::command_report::CommandReport;
 pub use self::in_process::{Exploration, InProcessTests, NextStep};
+#[cfg(feature = "cli")]
 pub use self::launcher::{Job, Launcher};
 pub use self::run::{CaseInfo, DEFAULT_TIMEOUT, RunConfig};

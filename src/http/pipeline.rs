@@ -31,7 +31,7 @@ pub const REQUEST_ID_HEADER: HeaderName = HeaderName::from_static("request-id");
 
 /// How far one job has brought a request.
 enum Progress {
-    Done(Response),
+    Done(Box<Incoming>, ApiResult<Response>),
     /// A fault holds it back until a timer of the workspace fires.
     Delayed(oneshot::Receiver<Progress>),
     /// Its handler has more to wait for.
@@ -48,15 +48,15 @@ pub async fn answer(incoming: Box<Incoming>) -> Response {
     };
     loop {
         progress = match progress {
-            Progress::Done(response) => return response,
+            Progress::Done(incoming, result) => return respond(&incoming, result),
             Progress::Delayed(later) => later.await.expect("an awaited timer always fires"),
             Progress::Waiting(incoming, response) => {
                 let result = response.await;
                 match workspace.as_ref().filter(|_| incoming.handling.surface == Surface::Api) {
                     Some(handle) => {
-                        handle.executor.run(move |workspace| finish(Some(workspace), &incoming, result)).await
+                        handle.executor.run(move |workspace| finish(Some(workspace), incoming, result)).await
                     }
-                    None => finish(None, &incoming, result),
+                    None => finish(None, incoming, result),
                 }
             }
         };
@@ -78,7 +78,7 @@ fn begin(workspace: &mut Workspace, mut incoming: Box<Incoming>) -> Progress {
         incoming.handling = Handling { redaction: incoming.handling.redaction, ..stubbed.handling };
     }
     if let Err(error) = admit(workspace, &mut incoming) {
-        return finish(Some(workspace), &incoming, Err(error));
+        return finish(Some(workspace), incoming, Err(error));
     }
     match incoming.fault.as_ref().map_or(0, |fault| fault.delay_ms) {
         0 => handle(workspace, incoming, true),
@@ -194,17 +194,17 @@ fn follow(workspace: Option<&mut Workspace>, mut incoming: Box<Incoming>, reply:
         }
         Err(error) => Err(error),
     };
-    finish(workspace, &incoming, result)
+    finish(workspace, incoming, result)
 }
 
-fn finish(workspace: Option<&mut Workspace>, incoming: &Incoming, result: ApiResult<Response>) -> Progress {
+fn finish(workspace: Option<&mut Workspace>, incoming: Box<Incoming>, result: ApiResult<Response>) -> Progress {
     match (workspace, &result) {
         _ if incoming.handling.surface == Surface::Control => {}
         (Some(workspace), _) => incoming.note_result(workspace, &result),
         (None, Err(error)) => tracing::warn!("{}", one_line(&clip(&incoming.describe(error), 1000))),
         (None, Ok(_)) => {}
     }
-    Progress::Done(respond(incoming, result))
+    Progress::Done(incoming, result)
 }
 
 /// A large response takes memory until it is read, and a client can ask for many and read none.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -34,7 +35,7 @@ impl fmt::Display for Prefix {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id {
     len: u8,
     bytes: [u8; CAPACITY],
@@ -75,6 +76,14 @@ impl Id {
 
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.bytes[..usize::from(self.len)]).unwrap_or_default()
+    }
+}
+
+/// Its last characters are as good as random, and much quicker to hash than all of it.
+impl Hash for Id {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let len = usize::from(self.len);
+        state.write(&self.bytes[len - 7..len]);
     }
 }
 

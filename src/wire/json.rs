@@ -85,6 +85,13 @@ impl RawJson {
         Self::of_text(&text)
     }
 
+    /// The same object, sorted, with this field added or replaced. It must have a field already.
+    pub fn with_field(&self, key: &str, value: &impl Serialize) -> Self {
+        let unclosed = &self.text()[..self.text().len() - 1];
+        let text = [unclosed.as_bytes(), b",\"", key.as_bytes(), b"\":", &serialise(value), b"}"].concat();
+        Self::of_text(&key_order::sorted(&text))
+    }
+
     /// The text must be JSON that the mock has written.
     pub fn of_text(text: &[u8]) -> Self {
         Self(str::from_utf8(text).expect("serde_json writes UTF-8").into())

@@ -1,5 +1,7 @@
 //! Sorts the keys of JSON as text. A tree of it could take a hundred times the memory.
 
+use std::ops::Range;
+
 /// What an open bracket has begun.
 enum Open {
     Array,
@@ -7,32 +9,62 @@ enum Open {
     Object(usize),
 }
 
+/// One key of an object, with its value.
+struct Member<'a> {
+    key: &'a [u8],
+    /// In the output.
+    place: Range<usize>,
+}
+
 /// `text` is valid and has no spaces between its tokens. Of a key that is repeated, the last stays.
 pub fn sorted(text: &[u8]) -> Vec<u8> {
-    let mut output = Vec::with_capacity(text.len());
-    let mut open = Vec::new();
-    let mut member_starts = Vec::new();
-    let mut rest = text;
-    while let Some(&first) = rest.first() {
-        if matches!(first, b']' | b'}')
-            && let Some(Open::Object(first_member)) = open.pop()
-        {
-            sort_members(&mut output, &member_starts[first_member..]);
-            member_starts.truncate(first_member);
-        }
-        let (token, after) = rest.split_at(if first == b'"' { length_of_string(rest) } else { 1 });
-        output.extend_from_slice(token);
-        rest = after;
-        match first {
-            b'[' => open.push(Open::Array),
-            b'{' => open.push(Open::Object(member_starts.len())),
+    // An object is put in order behind itself, so a small text never makes this grow.
+    let mut output = Vec::with_capacity(text.len() + text.len().min(4096));
+    let (mut open, mut members) = (Vec::with_capacity(8), Vec::<Member>::with_capacity(32));
+    // The text is copied in long runs, up to each object that is out of order.
+    let (mut index, mut copied) = (0, 0);
+    while let Some(&byte) = text.get(index) {
+        let place = output.len() + index - copied;
+        let length = if byte == b'"' { length_of_string(&text[index..]) } else { 1 };
+        match (byte, open.last()) {
+            (b'"', Some(Open::Object(_))) if matches!(text[index - 1], b'{' | b',') => {
+                members.push(Member { key: &text[index + 1..index + length - 1], place: place..place });
+            }
+            (b',' | b'}', Some(&Open::Object(first))) => {
+                if let Some(last) = members[first..].last_mut() {
+                    last.place.end = place;
+                }
+                if byte == b'}' {
+                    if !members[first..].is_sorted_by(|one, next| one.key < next.key) {
+                        output.extend_from_slice(&text[copied..index]);
+                        copied = index;
+                        sort_members(&mut output, &mut members[first..]);
+                    }
+                    members.truncate(first);
+                    open.pop();
+                }
+            }
+            (b'{', _) => open.push(Open::Object(members.len())),
+            (b'[', _) => open.push(Open::Array),
+            (b']', _) => drop(open.pop()),
             _ => {}
         }
-        if matches!((first, open.last()), (b'{' | b',', Some(Open::Object(_)))) {
-            member_starts.push(output.len());
-        }
+        index += length;
     }
+    output.extend_from_slice(&text[copied..]);
     output
+}
+
+/// The members are at the end of `output`.
+fn sort_members(output: &mut Vec<u8>, members: &mut [Member]) {
+    let (start, end) = (members[0].place.start, output.len());
+    members.sort_by_key(|member| member.key);
+    for same_key in members.chunk_by(|one, next| one.key == next.key) {
+        output.extend_from_within(same_key[same_key.len() - 1].place.clone());
+        output.push(b',');
+    }
+    output.pop();
+    output.drain(start..end);
 }
 
 /// With its quotes.
@@ -46,26 +78,6 @@ fn length_of_string(text: &[u8]) -> usize {
         }
     }
     text.len()
-}
-
-fn key_of(member: &[u8]) -> &[u8] {
-    member.get(1..length_of_string(member).saturating_sub(1)).unwrap_or_default()
-}
-
-/// The members are at the end of `output`.
-fn sort_members(output: &mut Vec<u8>, starts: &[usize]) {
-    if starts.is_sorted_by(|first, second| key_of(&output[*first..]) < key_of(&output[*second..])) {
-        return;
-    }
-    let ends = starts[1..].iter().map(|next| next - 1).chain([output.len()]);
-    let members = starts.iter().zip(ends).map(|(start, end)| &output[*start..end]);
-    let mut by_key: Vec<_> = members.map(|member| (key_of(member), member)).collect();
-    by_key.reverse();
-    by_key.sort_by_key(|(key, _)| *key);
-    by_key.dedup_by_key(|(key, _)| *key);
-    let joined = by_key.iter().map(|(_, member)| *member).collect::<Vec<_>>().join(&b',');
-    output.truncate(starts[0]);
-    output.extend(joined);
 }
 
 #[cfg(test)]

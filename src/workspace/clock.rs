@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use crate::wire::time::Timestamp;
 
@@ -24,7 +24,8 @@ impl Clock {
     /// Later at each reading, even if the machine's clock is set back.
     pub fn now(&self) -> Timestamp {
         let Time { offset, last_read } = &*self.0;
-        let now = (chrono::Utc::now().timestamp_micros() + offset.load(Relaxed)).max(last_read.load(Relaxed) + 1);
+        let real = UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as i64);
+        let now = (real + offset.load(Relaxed)).max(last_read.load(Relaxed) + 1);
         last_read.store(now, Relaxed);
         Timestamp(now)
     }

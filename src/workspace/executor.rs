@@ -1,13 +1,18 @@
 //! Runs jobs on one value, one at a time and in order, on a thread that serves no connection.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::Thread;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::spawn_blocking;
 
-/// The jobs that wait together share one change of thread, up to this many.
-const BATCH_JOBS: usize = 128;
+/// The results of up to this many waiting jobs go out together, so that their readers are woken once.
+const BATCH_JOBS: usize = 8;
+/// A thread waits this long for another job before it is given back. Under load that is far cheaper than a new start.
+const LINGER: Duration = Duration::from_micros(300);
 const PANICKED: &str = "the job has panicked";
 
 /// What an executor owns.
@@ -31,7 +36,6 @@ enum Job<T> {
 }
 
 type Watcher<T> = Box<dyn FnMut(&mut T) -> bool + Send>;
-/// It is called back on the runtime's own thread, which is then woken once for a whole batch.
 type SendResult = Box<dyn FnOnce() + Send>;
 
 impl<T: State> SerialExecutor<T> {
@@ -40,11 +44,12 @@ impl<T: State> SerialExecutor<T> {
         let (sender, jobs) = mpsc::unbounded_channel();
         let weak = WeakExecutor(sender.downgrade());
         tokio::spawn(async move {
-            let Ok(worker) = spawn_blocking(|| Box::new(Worker { state: make(weak), watchers: Vec::new() })).await
+            let Ok(worker) =
+                spawn_blocking(|| Box::new(Worker { state: make(weak), jobs, watchers: Vec::new() })).await
             else {
                 return;
             };
-            serve(worker, jobs).await;
+            serve(worker).await;
         });
         Self(sender)
     }
@@ -109,23 +114,20 @@ impl<T> Clone for WeakExecutor<T> {
     }
 }
 
-async fn serve<T: State>(mut worker: Box<Worker<T>>, mut jobs: mpsc::UnboundedReceiver<Job<T>>) {
+async fn serve<T: State>(mut worker: Box<Worker<T>>) {
     let mut until_timer = Some(Duration::ZERO);
     loop {
-        let mut batch = Vec::new();
         let timer = async {
             tokio::time::sleep(until_timer?).await;
             Some(())
         };
-        tokio::select! {
+        let first = tokio::select! {
             biased;
-            count = jobs.recv_many(&mut batch, BATCH_JOBS) => if count == 0 { break },
-            Some(()) = timer => {}
-        }
-        let working = spawn_blocking(move || (worker.run_batch(batch), worker));
-        let Ok(((results, next_timer), same_worker)) = working.await else { return };
-        (worker, until_timer) = (same_worker, next_timer);
-        results.into_iter().for_each(|send| send());
+            job = worker.jobs.recv() => if job.is_some() { job } else { break },
+            Some(()) = timer => None,
+        };
+        let Ok(idle) = spawn_blocking(move || (worker.run_until_idle(first), worker)).await else { return };
+        (until_timer, worker) = idle;
     }
     // Freeing it takes as long as it is large.
     spawn_blocking(move || drop(worker));
@@ -133,27 +135,61 @@ async fn serve<T: State>(mut worker: Box<Worker<T>>, mut jobs: mpsc::UnboundedRe
 
 struct Worker<T> {
     state: T,
+    jobs: mpsc::UnboundedReceiver<Job<T>>,
     watchers: Vec<Watcher<T>>,
 }
 
 impl<T: State> Worker<T> {
-    /// Gives the results, and the time until the next timer. A job that panics fails alone.
-    fn run_batch(&mut self, batch: Vec<Job<T>>) -> (Vec<SendResult>, Option<Duration>) {
-        let Self { state, watchers } = self;
-        let mut results = Vec::with_capacity(batch.len());
-        for job in batch {
-            match job {
-                Job::Once(job) => results.extend(unless_it_panics(|| {
-                    let result = job(state);
-                    state.finish_job();
-                    result
-                })),
-                Job::UntilDone(watcher) => watchers.push(watcher),
+    /// Gives the time until the next timer.
+    fn run_until_idle(&mut self, mut next: Option<Job<T>>) -> Option<Duration> {
+        let waker = Waker::from(Arc::new(Unpark(std::thread::current())));
+        let mut results = Vec::with_capacity(BATCH_JOBS);
+        loop {
+            for _ in 0..BATCH_JOBS {
+                let Some(job) = next.take().or_else(|| self.jobs.try_recv().ok()) else { break };
+                results.extend(self.run(job));
+            }
+            results.drain(..).for_each(|send| send());
+            let Self { state, watchers, jobs } = self;
+            let until_timer = unless_it_panics(|| state.run_timers()).unwrap_or(Some(Duration::ZERO));
+            watchers.retain_mut(|watcher| unless_it_panics(|| watcher(state)) == Some(false));
+            next = receive_soon(jobs, &waker);
+            if next.is_none() {
+                return until_timer.map(|time| time.saturating_sub(LINGER));
             }
         }
-        let until_timer = unless_it_panics(|| state.run_timers()).unwrap_or(Some(Duration::ZERO));
-        watchers.retain_mut(|watcher| unless_it_panics(|| watcher(state)) == Some(false));
-        (results, until_timer)
+    }
+
+    /// A job that panics fails alone.
+    fn run(&mut self, job: Job<T>) -> Option<SendResult> {
+        match job {
+            Job::Once(job) => unless_it_panics(|| {
+                let result = job(&mut self.state);
+                self.state.finish_job();
+                result
+            }),
+            Job::UntilDone(watcher) => {
+                self.watchers.push(watcher);
+                None
+            }
+        }
+    }
+}
+
+/// Blocks this thread for at most [`LINGER`]. `waker` must unpark it.
+fn receive_soon<T>(jobs: &mut mpsc::UnboundedReceiver<T>, waker: &Waker) -> Option<T> {
+    if let Poll::Ready(job) = jobs.poll_recv(&mut Context::from_waker(waker)) {
+        return job;
+    }
+    std::thread::park_timeout(LINGER);
+    jobs.try_recv().ok()
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
     }
 }
 

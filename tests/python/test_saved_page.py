@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from looking import MARKUP, button, expect_markup_to_be_text, hostile_session, line, long_session
-from support import ROOT, Api, call, cli, client_that_gives_up, client_with, run_in, toolset, write
+from support import Api, call, cli, client_that_gives_up, client_with, run_in, toolset, write
 
 CLIENT = """
 import os, sys, anthropic

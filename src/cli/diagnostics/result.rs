@@ -36,7 +36,7 @@ impl GateResult {
     /// A passing run has a case too, or CI would show no test at all.
     pub(super) fn junit(&self) -> String {
         let of_diagnostic = |diagnostic: &Diagnostic| JunitCase {
-            name: format!("{}[{}] {}", diagnostic.severity.name(), diagnostic.rule, diagnostic.to_string()),
+            name: format!("{}[{}] {}", diagnostic.severity.name(), diagnostic.rule, diagnostic),
             failure: diagnostic.severity.fails(self.is_strict).then(|| diagnostic.message().to_string()),
             output: diagnostic.to_string(),
         };

@@ -6,7 +6,7 @@ use super::index::{CallIndex, ThreadIndex};
 use crate::api::session::client_event::ClientEvent;
 use crate::api::session::logged::SessionEvent;
 use crate::wire::id::Id;
-use crate::wire::json::{Json, Object};
+use crate::wire::json::Json;
 use crate::wire::time::Timestamp;
 
 /// What an event is for.
@@ -45,14 +45,7 @@ pub struct Queued {
     pub echo: Json<SessionEvent>,
 }
 
-impl Queued {
-    /// What the log will get. It gives the event a time of its own.
-    pub fn fields(&self) -> Object {
-        let mut fields: Object = self.echo.parse();
-        fields.remove("processed_at");
-        fields
-    }
-}
+impl Queued {}
 
 #[derive(Debug, Default)]
 pub struct Inbox {

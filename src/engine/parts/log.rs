@@ -79,6 +79,12 @@ impl Entry {
         Self { id, at, event_type: LoggedType::Known(event.event_type()), role, sequence: None, json }
     }
 
+    /// An event of the client's, which takes effect at this time. `echo` is what the response to its send showed.
+    pub fn of_echo(id: Id, at: Timestamp, event_type: EventType, echo: &RawJson) -> Self {
+        let json = Json::from_raw(echo.with_field("processed_at", &at));
+        Self { id, at, event_type: LoggedType::Known(event_type), role: Role::Plain, sequence: None, json }
+    }
+
     /// Adds `id` and `processed_at`, unless a raw event brings its own.
     pub fn of_fields(id: Id, at: Timestamp, mut fields: Object, role: Role) -> Self {
         fields.entry("id").or_insert_with(|| id.as_str().into());

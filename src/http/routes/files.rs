@@ -190,7 +190,7 @@ fn list_by_id(workspace: &mut Workspace, request: &Request, query: &ListQuery) -
 
 fn download(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<Download> {
     let resources = &workspace.resources;
-    let file = files::unexpired(&resources, request.param("file_id")?)?;
+    let file = files::unexpired(resources, request.param("file_id")?)?;
     if !file.downloadable {
         return Err(ApiError::invalid(format_args!("File '{}' is not downloadable", file.id))
             .code("file_not_downloadable")

@@ -135,7 +135,7 @@ fn list(
     let (ListQuery { limit, page, source }, dialect) = (query, dialect(request));
     let page = request.page(workspace, newest_first(Skill::TYPE), PageQuery { limit, page }, |workspace, paging| {
         let resources = &workspace.resources;
-        Ok(skills::list(&resources, paging, source).into_page(|skill| Json::sorted(&SkillView::of(skill, dialect))))
+        Ok(skills::list(resources, paging, source).into_page(|skill| Json::sorted(&SkillView::of(skill, dialect))))
     })?;
     Ok(listed(page, dialect))
 }
