@@ -240,3 +240,16 @@ def test_the_report_as_text_and_junit(api):
     (failure,) = ElementTree.fromstring(api.http.get("/_mock/report?format=junit").content).iter("failure")
     assert "hub/<b>&" in failure.get("message")
     assert api.http.get("/_mock/report?allow=nonsense").status_code == 400
+
+
+def test_check_shows_a_warning_once_and_the_server_reads_the_strict_variable(api, caplog):
+    api.mock.check()
+    assert caplog.messages == []
+    api.mock.scenario({"steps": [{"say": "Never"}]})
+    for api.mock.strict in [False, "", "0", "No", "off", "FALSE"]:
+        api.mock.check()
+    (shown,) = caplog.messages
+    assert "warning[unused_scenario]" in shown and api.mock.report()["findings"][0]["kind"] == "not_checked"
+    for api.mock.strict in [True, "1", "yes"]:
+        with pytest.raises(AssertionError, match="in strict mode"):
+            api.mock.check()

@@ -7,11 +7,13 @@ use super::{Case, Group, RunResult, names, select};
 use crate::findings::ClientExit::{Code, FailedAssertion, Raised, Returned, TimedOut};
 use crate::findings::FindingRule::{DuplicateAnswer, MissedOutputs, UnansweredCall};
 use crate::findings::{
-    ArrivedRequest, CaseEvidence, ClientAction, ClientExit, ClientRecord, FailPolicy, Finding, FindingKind,
-    FindingRule, Findings, Finish, RequestOutcome, Trace, judge,
+    ArrivedRequest, CaseEvidence, ClientAction, ClientExit, ClientRecord, Exchange, ExchangeKind, FailPolicy, Finding,
+    FindingKind, FindingRule, Findings, Finish, KeptBody, RequestOutcome, Trace, judge,
 };
 use crate::wire::fault::RequestFault;
 use crate::wire::id::{Id, Prefix};
+use crate::wire::limits::TRACE_ENTRIES;
+use crate::wire::redact::Redaction;
 use crate::wire::time::Timestamp;
 
 /// `ending` is the one that the client was shown, and `outcomes` are those of one request and its retries.
@@ -24,6 +26,16 @@ fn judge_run(
 ) -> RunResult {
     let mut findings = Findings::default();
     findings.extend(finding);
+    judge_findings(case, exit, ending, findings, outcomes)
+}
+
+fn judge_findings(
+    case: &Case,
+    exit: ClientExit,
+    ending: Option<&str>,
+    findings: Findings,
+    outcomes: &[RequestOutcome],
+) -> RunResult {
     let mut client = ClientRecord::default();
     for outcome in outcomes {
         let fault = match *outcome {
@@ -115,4 +127,53 @@ fn giving_up_excuses_an_expectation_that_was_never_reached_and_no_wrong_answer()
         let result = judge_run(&Case::default(), Code(1), None, Some(finding), &[RequestOutcome::Injected(401)]);
         assert_eq!(result.report.ok, is_excused, "{kind:?}");
     }
+}
+
+#[test]
+fn a_result_does_not_depend_on_what_the_bounded_logs_keep() {
+    let mut client = ClientRecord::default();
+    client.start_run();
+    let id = Id::derived(Prefix::new("req"), b"");
+    let acknowledgement = Exchange {
+        id,
+        began_at: Timestamp(0),
+        at: Timestamp(0),
+        kind: ExchangeKind::Webhook,
+        method: reqwest::Method::POST,
+        target: "http://127.0.0.1/".into(),
+        status: Some(200),
+        body: KeptBody::of(b"{}", Redaction::SecretFields),
+        error: None,
+        fault: None,
+    };
+    let outage = RequestFault { status: Some(529), ..RequestFault::default() };
+    for fault in std::iter::repeat_n(None, TRACE_ENTRIES).chain([Some(&outage); 3]) {
+        let request = ArrivedRequest {
+            id,
+            route: Some("GET /a"),
+            target: "/a",
+            session: None,
+            body: b"",
+            is_stream: false,
+            fault,
+        };
+        client.observe(Timestamp(0), ClientAction::Requested(request));
+    }
+    let passes = |client: &ClientRecord, exit| {
+        let requirements = Case { group: Some(Group::Webhooks), ..Case::default() }.requirements();
+        let finish = Some(Finish { turns: 1, reason: "end_turn".into() });
+        let evidence = CaseEvidence { requirements, exit, finish, facts: &client.facts };
+        judge(Findings::default(), Some(&evidence), &FailPolicy::default()).ok
+    };
+    assert!(passes(&client, Code(1)) && !passes(&client, Code(0)));
+    client.observe(Timestamp(0), ClientAction::Completed { exchange: acknowledgement, has_room: false });
+    assert!(client.log.after(0).is_empty() && passes(&client, Code(0)));
+}
+
+#[test]
+fn a_mistake_that_was_only_counted_is_not_excused() {
+    let mut findings = Findings::default();
+    findings.count(&of_rule(DuplicateAnswer));
+    let result = judge_findings(&Case::default(), Code(1), None, findings, &[RequestOutcome::Injected(401)]);
+    assert!(result.report.findings.is_empty() && !result.report.ok);
 }
