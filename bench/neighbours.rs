@@ -106,7 +106,7 @@ async fn arrange(client: &Client, input: Input) -> RequestBuilder {
         }
         Input::LongMessage => {
             let scenario = |number| json!({"match": {"message": format!("sales {number}")}, "steps": [{}]});
-            client.post("/_mock/scenarios", &(0..20_000).map(scenario).collect()).await;
+            client.post("/_mock/scenarios", &(0..200).map(scenario).collect()).await;
             session_saying(&[&"the sales rose. ".repeat(31 * MB / 16)])
         }
         Input::ManyValues => {

@@ -17,5 +17,7 @@ pub use self::arrange::{built_in_case, default_case};
 pub use self::command_report::CommandReport;
 pub use self::in_process::{Exploration, InProcessTests, NextStep};
 #[cfg(feature = "cli")]
-pub use self::launcher::{Job, Launcher};
+pub use self::launcher::Job;
+#[cfg(feature = "cli")]
+pub use self::launcher::Launcher;
 pub use self::run::{CaseInfo, DEFAULT_TIMEOUT, RunConfig};

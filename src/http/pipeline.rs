@@ -1,5 +1,7 @@
 //! The way of every request: gates, faults, handler, the record of the client, and the response's headers.
 
+use std::convert::Infallible;
+
 use axum::body::{Body, HttpBody};
 use axum::http::{HeaderName, HeaderValue, Method};
 use axum::response::Response;
@@ -186,6 +188,13 @@ fn call_handler(workspace: Option<&mut Workspace>, incoming: &Incoming, reaches_
 fn follow(workspace: Option<&mut Workspace>, mut incoming: Box<Incoming>, reply: ApiResult<Reply>) -> Progress {
     let result = match reply {
         Ok(Reply::Now(response)) => check_room_for(&incoming, response),
+        Ok(Reply::Long(response, chunks)) => {
+            let body = match incoming.workspace() {
+                Some(handle) => Body::from_stream(handle.executor.clone().stream(chunks).map(Ok::<_, Infallible>)),
+                None => Body::from(chunks.collect::<Vec<_>>().concat()),
+            };
+            check_room_for(&incoming, response.map(|_| body))
+        }
         Ok(Reply::Later(response)) => return Progress::Waiting(incoming, response),
         Ok(Reply::Endless(response, chunks)) => {
             let visit = incoming.visit.take();

@@ -7,8 +7,7 @@ use axum::http::header::CACHE_CONTROL;
 use axum::response::Response;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use futures_util::stream;
-use futures_util::stream::{BoxStream, StreamExt};
+use futures_util::stream::BoxStream;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -23,6 +22,8 @@ use crate::wire::page::Page;
 pub enum Reply {
     Now(Response),
     Later(BoxFuture<'static, ApiResult<Response>>),
+    /// With the chunks of its body, which are made as they are read.
+    Long(Response, Box<dyn Iterator<Item = Bytes> + Send>),
     /// With the chunks of its body, until they end or the client leaves.
     Endless(Response, ChunkStream),
 }
@@ -53,12 +54,7 @@ impl<T: JsonSchema + 'static> IntoReply for LongJson<T> {
         if self.is_all_read() {
             return Reply::Now(response(JSON, first));
         }
-        // The other chunks are made as they are read, away from the threads that serve connections.
-        let rest = stream::unfold(self, |mut json| async {
-            tokio::task::spawn_blocking(|| json.next().map(|chunk| (chunk, json))).await.ok()?
-        });
-        let chunks = stream::iter([first]).chain(rest).map(io::Result::Ok);
-        Reply::Now(response(JSON, axum::body::Body::from_stream(chunks)))
+        Reply::Long(response(JSON, ()), Box::new(std::iter::once(first).chain(self)))
     }
 
     fn describe(generator: &mut SchemaGenerator) -> Value {

@@ -6,6 +6,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::Thread;
 use std::time::Duration;
 
+use futures_util::Stream;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::spawn_blocking;
 
@@ -74,6 +75,14 @@ impl<T> SerialExecutor<T> {
     /// Queues a job that has no result.
     pub fn post(&self, job: impl FnOnce(&mut T) + Send + 'static) {
         drop(self.run(job));
+    }
+
+    /// The same items, each made by a job when its reader asks for it.
+    pub fn stream<I>(self, items: I) -> impl Stream<Item = I::Item> + use<T, I>
+    where
+        I: Iterator<Item: Send> + Send + 'static,
+    {
+        futures_util::stream::unfold(items, move |mut items| self.run(|_| items.next().map(|item| (item, items))))
     }
 
     /// Tries `find` now and after every change, until it gives something or the future is dropped.

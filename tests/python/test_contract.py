@@ -209,7 +209,7 @@ def test_a_misspelt_case_or_an_empty_folder_is_no_pass(tmp_path):
 def test_the_schema_is_current_and_fits_every_built_in_case():
     schema = json.loads(cli("schema", "case").stdout)
     assert schema == json.loads((ROOT / "schemas/case.schema.json").read_text())
-    files = sorted((ROOT / "src/contract/cases/built_in").glob("*.yaml"))
+    files = sorted((ROOT / "src/harness/cases/built_in").glob("*.yaml"))
     listed = json.loads(contract("--list", "--json", "--with", GROUPS).stdout)
     assert sorted(case["name"] for case in listed) == [file.stem for file in files]
     assert all(case["basis"] and case["about"] for case in listed)

@@ -10,21 +10,22 @@ import pytest
 
 from support import ROOT, cli, client_that_gives_up, client_with
 
+# With the fault that finds it. The others are skipped, since the tests of correct clients run them all.
 ONE_FAULT = {
-    "create_not_retried": "The 1st POST /v1/sessions gets 529.",
-    "message_not_retried": "The 1st send of a user.message gets 529.",
-    "answer_not_retried": "The 1st send of a user.tool_confirmation gets 529.",
-    "rate_limit_is_fatal": "gets 429.",
-    "server_error_is_fatal": "gets 500.",
-    "outage_swallowed": "gets 529, and so do the next two.",
-    "resends_blindly": "is handled, and its response is lost.",
-    "stream_not_retried": "The 1st GET /v1/sessions/*/events/stream gets 529.",
-    "never_reconnects": "The connection drops after the 1st session.status_running.",
-    "closed_stream_is_the_end": "The stream ends cleanly after the 1st session.status_running.",
-    "no_history": "The connection drops after the 1st session.status_running.",
-    "forgets_at_a_reconnect": "duplicate_answer",
-    "last_message_is_the_end": "The connection drops after the 1st agent.message.",
-    "stall_is_the_end": "The stream goes silent after the 1st session.status_running.",
+    "create_not_retried": ("529", "The 1st POST /v1/sessions gets 529."),
+    "message_not_retried": ("529", "The 1st send of a user.message gets 529."),
+    "answer_not_retried": ("529", "The 1st send of a user.tool_confirmation gets 529."),
+    "rate_limit_is_fatal": ("429", "gets 429."),
+    "server_error_is_fatal": ("500", "gets 500."),
+    "outage_swallowed": ("outage", "gets 529, and so do the next two."),
+    "resends_blindly": ("lose_response", "is handled, and its response is lost."),
+    "stream_not_retried": ("529", "The 1st GET /v1/sessions/*/events/stream gets 529."),
+    "never_reconnects": ("cut_stream", "The connection drops after the 1st session.status_running."),
+    "closed_stream_is_the_end": ("close_stream", "The stream ends cleanly after the 1st session.status_running."),
+    "no_history": ("cut_stream", "The connection drops after the 1st session.status_running."),
+    "forgets_at_a_reconnect": ("cut_stream", "duplicate_answer"),
+    "last_message_is_the_end": ("cut_stream", "The connection drops after the 1st agent.message."),
+    "stall_is_the_end": ("stall_stream", "The stream goes silent after the 1st session.status_running."),
 }
 # With the fault that has to follow a cut. The others are skipped, which saves a minute each.
 TWO_FAULTS = {
@@ -34,6 +35,8 @@ TWO_FAULTS = {
     "history_before_stream": ("slow_stream", "The 2nd GET /v1/sessions/*/events/stream takes 500 ms"),
 }
 FAULTS = {"529", "429", "500", "outage", "lose_response", "close_stream", "stall_stream", "slow_stream", "page_size"}
+RACES = {"start_grace_ms", "start_lag_ms", "step_delay_ms", "unblock_delay_ms", "interrupt_delay_ms", "status_lag_ms"}
+RACES |= {"output_lag_ms", "stale_idles", "late_subagent_calls", "ordered_answers", "duplicate_webhooks"}
 
 
 @pytest.fixture
@@ -59,15 +62,17 @@ def check_replays(run, folder):
 
 @pytest.mark.parametrize("mistake", ONE_FAULT)
 def test_one_fault_finds_a_mistake_and_its_saved_cases_replay_it(mistake, explore, tmp_path):
-    run = explore("--case", "successive_asks", "--", *client_with(mistake))
-    assert run.returncode == 1 and ONE_FAULT[mistake] in "".join(failures(run)), run.stdout
+    fault, words = ONE_FAULT[mistake]
+    others = (FAULTS | RACES | {"cut_stream"}) - {fault}
+    run = explore("--case", "successive_asks", "--skip", ",".join(others), "--", *client_with(mistake))
+    assert run.returncode == 1 and words in "".join(failures(run)), run.stdout
     check_replays(run, tmp_path)
 
 
 @pytest.mark.parametrize("mistake", TWO_FAULTS)
 def test_two_faults_find_a_mistake_that_one_does_not(mistake, explore, tmp_path):
     second, words = TWO_FAULTS[mistake]
-    run = explore("--depth", 2, "--skip", ",".join(FAULTS - {second}), "--", *client_with(mistake))
+    run = explore("--depth", 2, "--skip", ",".join((FAULTS | RACES) - {second}), "--", *client_with(mistake))
     assert run.returncode == 1 and f"\n          {words}" in run.stdout, run.stdout
     assert all(re.match(r"failure: successive_asks--[^\n]+--", failure) for failure in failures(run))
     check_replays(run, tmp_path)

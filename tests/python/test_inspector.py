@@ -321,12 +321,13 @@ def test_without_the_token_there_is_nothing_to_learn(start):
             assert (response.status_code, response.json()["error"]["message"]) == (404, "Not found")
 
 
-def test_a_program_can_still_read_a_sessions_latest_events_and_send(start):
+def test_a_program_can_read_a_timeline_and_send(start):
     api = start()
     session, (asked,) = api.paused()
-    workspaces = api.server.inspector_url + "workspaces"
-    path = f"{workspaces}/{api.http.get(workspaces).json()['data'][0]['id']}/{session.id}"
-    first = api.http.get(path).json()
-    assert (first["session"]["waiting"], first["calls"][0]["event_id"]) == (1, asked)
-    api.http.post(path, json={"events": [confirm(asked)]})
-    assert api.http.get(path, params={"from": first["next"]}).json()["events"][-1]["stop_reason"]["type"] == "end_turn"
+    inspector = api.server.inspector_url
+    path = f"{api.http.get(inspector + 'workspaces').json()['data'][0]['id']}/{session.id}"
+    first = api.http.get(f"{inspector}timelines/{path}").json()
+    assert (first["state"]["session"]["waiting"], first["calls"][0]["id"]) == (1, asked)
+    api.http.post(f"{inspector}workspaces/{path}", json={"events": [confirm(asked)]})
+    rows = api.http.get(f"{inspector}timelines/{path}", params={"after": first["cursor"]}).json()["rows"]
+    assert rows[-1]["event"]["json"]["stop_reason"]["type"] == "end_turn"

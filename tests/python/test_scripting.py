@@ -86,7 +86,7 @@ def test_a_key_with_no_effect_gets_a_warning(api, scenario, words):
     [
         ({"steps": [{"stop": "refusal"}, {"say": "Never"}]}, "steps.1: is never played"),
         ({"steps": [{"say": "Hi"}], "grades": [{"result": "failed"}, {"result": "satisfied"}]}, "grades.1"),
-        ({"steps": [{"error": {"fields": {"message": "x"}}}]}, "error.fields.message"),
+        ({"steps": [{"error": {"retry": "retrying", "fields": {"message": "x"}}}]}, "error.fields.message"),
         ({"steps": [{"calls": [{"tool": "bash", "auto": {"verdict": "allow", "reason_code": "x"}}]}]}, "reason_code"),
     ],
 )

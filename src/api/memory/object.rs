@@ -1,12 +1,13 @@
-//! A memory: a text at a path in a store.
+//! A memory, which is a text at a path in a store, and the bodies that create and update one.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::text::{Detail, Text};
 use crate::api::record::Resource;
-use crate::wire::error::ApiError;
+use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::{Id, Prefix};
+use crate::wire::shapes::tagged;
 use crate::wire::time::Timestamp;
 
 #[derive(Debug, Clone)]
@@ -85,5 +86,41 @@ pub enum ListedMemory<'a> {
 impl<'a> ListedMemory<'a> {
     pub fn prefix(path: &'a str) -> Self {
         Self::Prefix { path, kind: "memory_prefix" }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct MemoryCreate {
+    pub content: String,
+    pub path: String,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct MemoryUpdate {
+    pub content: Option<String>,
+    pub path: Option<String>,
+    precondition: Option<Precondition>,
+}
+
+tagged!(
+    enum Precondition {
+        ContentSha256 { content_sha256: String },
+    }
+);
+
+impl MemoryUpdate {
+    pub fn of_content(content: String) -> Self {
+        Self { content: Some(content), ..Self::default() }
+    }
+
+    pub fn check(&self) -> ApiResult<()> {
+        ensure(self.content.is_some() || self.path.is_some(), || {
+            ApiError::invalid("At least one of content and path must be provided")
+        })?;
+        self.expected_sha256().map_or(Ok(()), |hash| Text::check_hash_format("precondition.content_sha256", hash))
+    }
+
+    pub fn expected_sha256(&self) -> Option<&str> {
+        self.precondition.as_ref().map(|Precondition::ContentSha256 { content_sha256 }| content_sha256.as_str())
     }
 }

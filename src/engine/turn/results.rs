@@ -1,7 +1,6 @@
 //! Gives calls their results.
 
-use super::mcp_credentials::check_credential;
-use super::memory_writes::apply_memory_write;
+use super::server_tools::{apply_memory_write, check_credential};
 use super::status::{Progress, go_running};
 use crate::api::agent::Builtin;
 use crate::api::session::Status;

@@ -1,6 +1,6 @@
 //! Makes a call: its record in the session, and its event.
 
-use super::web_limits::apply_web_limits;
+use super::server_tools::apply_web_limits;
 use crate::api::agent::Builtin;
 use crate::api::environment::Sandbox;
 use crate::api::session::event::{AutoPermission, Evaluation, Event, ToolUse};

@@ -3,7 +3,6 @@
 mod builtin;
 #[cfg(test)]
 mod builtin_tests;
-mod evaluator;
 mod intent;
 mod paths;
 mod question;
@@ -16,9 +15,8 @@ mod verdict;
 mod web;
 
 pub(crate) use self::builtin::ask_builtin_rules;
-pub use self::evaluator::{Evaluator, ToolCall};
 pub(crate) use self::intent::Intent;
 pub(crate) use self::question::Question;
 pub(crate) use self::rules::{AutoRule, RuleFile, RuleParams, ask_rules};
-pub use self::verdict::Verdict;
+pub use self::verdict::{Evaluator, ToolCall, Verdict};
 pub(crate) use self::verdict::{Judgement, Pin};

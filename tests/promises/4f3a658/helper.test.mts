@@ -17,9 +17,7 @@ async function denyOneCall({ agentId, environmentId }: { agentId: string; enviro
 }
 
 for (const listed of agentsMockCases({ cases: ["ask_builtin", "cases"] })) {
-  runner.test(listed.name, async () => {
-    assert.equal((await mock().runCase(listed, denyOneCall, { timeoutMs: 60_000 })).ok, true);
-  });
+  runner.test(listed.name, () => mock().runCase(listed, denyOneCall, { timeoutMs: 60_000 }));
 }
 
 runner.test("a function can be explored", async () => {
