@@ -42,7 +42,8 @@ def measure_in_process() -> None:
 
 def measure_exploring(depth: int) -> None:
     runs = [timed(BINARY, "explore", f"--depth={depth}", "--", *CLIENT, "none") for _ in range(ROUNDS)]
-    (count,) = {int(re.findall(r"0 failures in (\d+) runs", output)[0]) for _, output in runs}
+    # Deeper runs follow from the requests that the client made, which can differ by one or two with its timing.
+    count = median(int(re.findall(r"0 failures in (\d+) runs", output)[0]) for _, output in runs)
     print(f"Depth {depth}: {count} runs, {count / median(run[0] for run in runs):.0f} a second")
 
 
