@@ -94,7 +94,7 @@ pub struct ServeArgs {
     /// Logs nothing
     #[arg(long, env = "AGENTS_MOCK_QUIET", value_parser = FalseyValueParser::new())]
     quiet: bool,
-    /// Stops serving when policy input ends, as a pipe does when the parent process dies
+    /// Stops serving when standard input ends, as a pipe does when the parent process dies
     #[arg(long, overrides_with = "stop_with_stdin")]
     stop_with_stdin: bool,
 }

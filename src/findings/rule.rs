@@ -137,7 +137,7 @@ impl FindingRule {
                 Omission,
                 Error,
                 "Do not take any idle for the end of the turn. On requires_action, answer every id in event_ids and keep \
-                 reads. To abandon the turn, send user.interrupt.",
+                 reading. To abandon the turn, send user.interrupt.",
             ),
             Self::MissedEvents => (
                 Omission,

@@ -66,7 +66,7 @@ impl ThreadKeys {
         event.run().and_then(|id| self.runs.get(id)).map_or(ThreadKey::Primary, |number| ThreadKey::Run(*number))
     }
 
-    /// The event that created the thread's thread.
+    /// The event that created the thread.
     pub fn creation_of(&self, thread_key: ThreadKey) -> Option<&Recorded> {
         if let ThreadKey::Subagent(number) = thread_key { self.creations.get(number) } else { None }
     }

@@ -36,7 +36,7 @@ pub fn excess_of(view: &View, agent: &Declared<Reach>, other: Option<&Declared<R
     found
 }
 
-/// The tools of one reachable, against those that the other side reaches.
+/// The tools of one reachable agent, against those that the other side reaches.
 struct Comparison<'a> {
     view: &'a View<'a>,
     agent: &'a Declared<Reach>,

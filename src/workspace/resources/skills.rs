@@ -115,7 +115,7 @@ pub fn check_references<'a>(
                 return Err(misconfigured(format_args!("skill {id} not found")).hint("it has been deleted"));
             }
             Err(_) if parsed.is_some_and(|id| resources.fixtures.stand_ins.skills.contains(&id)) => {}
-            // The agent's review warnings any other id.
+            // The agent's review warns of any other id.
             Err(_) if id.starts_with("skill_") => {
                 warnings.push(format!("No skill of this workspace has the id {id:?}."))
             }
