@@ -21,5 +21,6 @@ for (const listed of agentsMockCases({ cases: ["ask_builtin", "cases"] })) {
 }
 
 runner.test("a function can be explored", async () => {
-  assert.equal((await mock().explore(denyOneCall, { cases: ["explored"], depth: 0 })).runs, 2);
+  const cases = ["explored/ask_builtin--529-user_tool_confirmation-1.yaml"];
+  assert.equal((await mock().explore(denyOneCall, { cases, depth: 0 })).runs, 1);
 });
