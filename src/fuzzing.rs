@@ -1,4 +1,4 @@
-//! What the mock parses by itself, opened to the fuzz targets. It exists only under `cargo fuzz`.
+//! What the mock parses by itself, opened to the fuzz targets.
 
 use std::path::Path;
 

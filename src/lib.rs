@@ -23,7 +23,8 @@ mod api;
 mod cli;
 mod engine;
 mod findings;
-#[cfg(fuzzing)]
+// Tests compile it too, so that it cannot fall behind the code that it calls.
+#[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod gate;
 mod harness;

@@ -12,6 +12,8 @@ mod words;
 mod workflow;
 
 pub use self::call::{Expectation, ExpectedAnswer, ScriptedCall, ToolOutput};
+#[cfg(any(test, fuzzing))]
+pub use self::call_lines::call_lines;
 pub use self::call_lines::without_call_lines;
 pub use self::dream::DreamScript;
 pub use self::prompt::Prompt;
