@@ -24,7 +24,7 @@ mod cli;
 mod engine;
 mod findings;
 // Tests compile it too, so that it cannot fall behind the code that it calls.
-#[cfg(any(test, fuzzing))]
+#[cfg(any(all(test, feature = "cli"), fuzzing))]
 pub mod fuzzing;
 mod gate;
 mod harness;

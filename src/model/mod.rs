@@ -12,7 +12,7 @@ mod words;
 mod workflow;
 
 pub use self::call::{Expectation, ExpectedAnswer, ScriptedCall, ToolOutput};
-#[cfg(any(test, fuzzing))]
+#[cfg(any(all(test, feature = "cli"), fuzzing))]
 pub use self::call_lines::call_lines;
 pub use self::call_lines::without_call_lines;
 pub use self::dream::DreamScript;
