@@ -8,12 +8,12 @@ use crate::api::record::Resource;
 use crate::project::{FileTimes, Fixture, Fixtures, load_folders};
 use crate::wire::id::Id;
 use crate::wire::text::one_line;
-use crate::workspace::Registry;
+use crate::workspace::WorkspaceRegistry;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Goes on until the process ends.
-pub fn watch(folders: Vec<PathBuf>, registry: Arc<Registry>) {
+pub fn watch(folders: Vec<PathBuf>, registry: Arc<WorkspaceRegistry>) {
     let mut loaded = file_times(&folders, &registry);
     std::thread::spawn(move || {
         loop {
@@ -32,11 +32,11 @@ pub fn watch(folders: Vec<PathBuf>, registry: Arc<Registry>) {
     });
 }
 
-fn file_times(folders: &[PathBuf], registry: &Registry) -> FileTimes {
+fn file_times(folders: &[PathBuf], registry: &WorkspaceRegistry) -> FileTimes {
     FileTimes::of(folders, &registry.shared.fixtures.latest().sources)
 }
 
-fn reload(folders: &[PathBuf], registry: &Registry) {
+fn reload(folders: &[PathBuf], registry: &WorkspaceRegistry) {
     let fixtures = &registry.shared.fixtures;
     match load_folders(folders) {
         Ok(new) => {

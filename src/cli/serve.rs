@@ -17,10 +17,10 @@ use super::fixtures::{log_fixtures, watch};
 use super::log;
 use super::output::{CommandResult, Failure, say};
 use crate::harness::process::{Purpose, Signals};
-use crate::http::{App, inspector_path, listener, parse_origin};
+use crate::http::{AppState, inspector_path, listener, parse_origin};
 use crate::project::load_folders;
 use crate::wire::check;
-use crate::workspace::{DEFAULT_STATE_MB, Endpoint, Outbound, Registry, ServerConfig};
+use crate::workspace::{DEFAULT_STATE_MB, Endpoint, Outbound, ServerConfig, WorkspaceRegistry};
 
 const DEFAULT_PORT: u16 = 4747;
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(2);
@@ -102,7 +102,7 @@ pub struct ServeArgs {
 pub struct Bound {
     pub listener: TcpListener,
     pub address: SocketAddr,
-    pub app: Arc<App>,
+    pub app: Arc<AppState>,
 }
 
 impl ServeArgs {
@@ -162,7 +162,7 @@ impl Bound {
     pub fn new(wanted: SocketAddr, config: ServerConfig) -> Result<Self, Failure> {
         let cannot_listen = |error| format!("cannot listen on {wanted}: {error}");
         let listener = listener::bind(wanted).map_err(cannot_listen)?;
-        Ok(Self { address: listener.local_addr().map_err(cannot_listen)?, listener, app: App::new(config) })
+        Ok(Self { address: listener.local_addr().map_err(cannot_listen)?, listener, app: AppState::new(config) })
     }
 
     pub fn url(&self) -> String {
@@ -170,7 +170,7 @@ impl Bound {
     }
 
     /// Serves until the process ends.
-    pub fn serve_in_background(self) -> Arc<Registry> {
+    pub fn serve_in_background(self) -> Arc<WorkspaceRegistry> {
         tokio::spawn(listener::serve(self.listener, self.app.clone(), std::future::pending::<()>()));
         self.app.registry.clone()
     }

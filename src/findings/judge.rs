@@ -26,7 +26,7 @@ pub fn parse_strict(text: &str) -> bool {
 
 /// A run of a client under a case. The mock knows what was asked of that client, and how it ended.
 pub struct CaseEvidence<'a> {
-    pub requirements: Requirements,
+    pub requirements: CaseRequirements,
     pub exit: ClientExit,
     /// `None` if the client was shown the end of no session's last turn.
     pub finish: Option<Finish>,
@@ -34,7 +34,7 @@ pub struct CaseEvidence<'a> {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Requirements {
+pub struct CaseRequirements {
     pub turns: usize,
     pub must_interrupt: bool,
     pub must_acknowledge_a_webhook: bool,

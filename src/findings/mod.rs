@@ -22,7 +22,7 @@ pub use self::client::{
 };
 pub use self::collection::Findings;
 pub use self::finding::{Finding, Palette, paint};
-pub use self::judge::{CaseEvidence, ClientExit, FailPolicy, Requirements, judge, parse_strict};
+pub use self::judge::{CaseEvidence, CaseRequirements, ClientExit, FailPolicy, judge, parse_strict};
 pub use self::junit::{JunitCase, junit};
 pub use self::report::{Excuse, Report, TestResult};
 pub use self::rule::{FindingKind, FindingRule};

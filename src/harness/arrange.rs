@@ -9,7 +9,7 @@ use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::pattern::Compiler;
 use crate::wire::text::nearest;
-use crate::workspace::{Registry, Workspace, WorkspaceHandle};
+use crate::workspace::{Workspace, WorkspaceHandle, WorkspaceRegistry};
 
 /// Far less than suits the service, whose keep-alives are many seconds apart.
 const STALL_SECONDS: u64 = 1;
@@ -30,7 +30,7 @@ pub fn built_in_case(name: &str) -> ApiResult<Case> {
 
 /// A refusal changes nothing, unless a limit of the workspace is the cause.
 pub fn arrange(
-    registry: &Registry,
+    registry: &WorkspaceRegistry,
     handle: Arc<WorkspaceHandle>,
     workspace: &mut Workspace,
     case: Case,

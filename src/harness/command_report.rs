@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::findings::{FailPolicy, Finding, FindingRule, Findings, Report, judge, unused_expectations};
 use crate::inspector::snapshots::{Snapshots, take_snapshot};
-use crate::workspace::{Meter, Registry, ServerConfig, Workspace};
+use crate::workspace::{Meter, ServerConfig, Workspace, WorkspaceRegistry};
 
 pub struct CommandReport {
     policy: FailPolicy,
@@ -63,7 +63,7 @@ impl CommandReport {
     }
 
     /// Call it once, when the command has ended.
-    pub async fn finish(self: &Arc<Self>, registry: &Registry) -> Report {
+    pub async fn finish(self: &Arc<Self>, registry: &WorkspaceRegistry) -> Report {
         let mut findings = self.findings.lock().clone();
         for handle in registry.workspaces() {
             let report = self.clone();

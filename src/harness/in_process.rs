@@ -16,11 +16,11 @@ use crate::harness::explore::Options;
 use crate::inspector::snapshots::Snapshots;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
-use crate::workspace::{Registry, Template, Workspace, WorkspaceHandle};
+use crate::workspace::{Workspace, WorkspaceHandle, WorkspaceRegistry, WorkspaceTemplate};
 
 /// What the server keeps for such tests, by the id of their workspace, until that is reset.
 pub struct InProcessTests {
-    registry: Arc<Registry>,
+    registry: Arc<WorkspaceRegistry>,
     tests: Mutex<HashMap<Id, TestState>>,
 }
 
@@ -38,7 +38,7 @@ pub struct Exploration {
     /// The test's own workspace. Its key leads to it again at the end.
     original: Arc<WorkspaceHandle>,
     /// Each run has a copy of it.
-    template: Template,
+    template: WorkspaceTemplate,
     /// How to replay a failure, with `{}` for the name of its file.
     replay: String,
 }
@@ -82,7 +82,7 @@ impl Exploration {
 }
 
 impl InProcessTests {
-    pub fn new(registry: Arc<Registry>) -> Self {
+    pub fn new(registry: Arc<WorkspaceRegistry>) -> Self {
         Self { registry, tests: Mutex::default() }
     }
 

@@ -19,7 +19,7 @@ use super::run::{CaseRun, RunConfig};
 use crate::findings::ClientExit;
 use crate::harness::cases::{Case, Group, RunResult};
 use crate::inspector::snapshots::Snapshots;
-use crate::workspace::{EndpointParams, Registry};
+use crate::workspace::{EndpointParams, WorkspaceRegistry};
 
 /// Most runs of an exploration only wait, as on a stalled stream.
 const AUTOMATIC_JOBS_PER_CORE: usize = 16;
@@ -35,7 +35,7 @@ pub struct Job {
 
 pub struct Launcher<'a> {
     command: &'a [OsString],
-    pub registry: Arc<Registry>,
+    pub registry: Arc<WorkspaceRegistry>,
     url: String,
     config: RunConfig,
     jobs: usize,
@@ -48,7 +48,7 @@ impl<'a> Launcher<'a> {
     /// `url` is that of the registry's server. With no `jobs`, it takes as many as the machine can start.
     pub fn new(
         command: &'a [OsString],
-        registry: Arc<Registry>,
+        registry: Arc<WorkspaceRegistry>,
         url: String,
         mut config: RunConfig,
         jobs: Option<usize>,

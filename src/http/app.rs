@@ -7,21 +7,21 @@ use uuid::Uuid;
 
 use crate::harness::InProcessTests;
 use crate::wire::id::Id;
-use crate::workspace::{Registry, ServerConfig};
+use crate::workspace::{ServerConfig, WorkspaceRegistry};
 
 const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
 
-pub struct App {
-    pub registry: Arc<Registry>,
+pub struct AppState {
+    pub registry: Arc<WorkspaceRegistry>,
     pub(super) tests: InProcessTests,
     /// Random even under `--seed`.
     pub(super) inspector_token: String,
     pub(super) allowed_origins: Vec<String>,
 }
 
-impl App {
+impl AppState {
     pub fn new(config: ServerConfig) -> Arc<Self> {
-        let (allowed_origins, registry) = (config.allowed_origins.clone(), Registry::new(config));
+        let (allowed_origins, registry) = (config.allowed_origins.clone(), WorkspaceRegistry::new(config));
         let (tests, inspector_token) = (InProcessTests::new(registry.clone()), Uuid::new_v4().simple().to_string());
         Arc::new(Self { registry, tests, inspector_token, allowed_origins })
     }

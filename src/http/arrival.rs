@@ -8,7 +8,7 @@ use axum::response::Response;
 use futures_util::FutureExt;
 use tower::{Layer, ServiceExt, service_fn};
 
-use super::app::App;
+use super::app::AppState;
 use super::connection::Peer;
 use super::incoming::Incoming;
 use super::operation::Operation;
@@ -25,7 +25,7 @@ const REQUEST_PREFIX: Prefix = Prefix::new("req");
 const LARGE_BODY_BYTES: usize = MIB;
 
 /// `operations` are those of the request's path.
-pub async fn serve(app: Arc<App>, operations: &'static [Operation], request: HttpRequest) -> Response {
+pub async fn serve(app: Arc<AppState>, operations: &'static [Operation], request: HttpRequest) -> Response {
     if is_from_a_page(request.headers()) {
         return serve_a_page(app, operations, request).boxed().await;
     }
@@ -33,7 +33,7 @@ pub async fn serve(app: Arc<App>, operations: &'static [Operation], request: Htt
 }
 
 /// A preflight ends here, so it meets no fault and is in no log.
-async fn serve_a_page(app: Arc<App>, operations: &'static [Operation], request: HttpRequest) -> Response {
+async fn serve_a_page(app: Arc<AppState>, operations: &'static [Operation], request: HttpRequest) -> Response {
     let authorization = operations.first().map(|operation| operation.handling.authorization);
     if let Err(error) = check_origin(&app.allowed_origins, authorization, request.headers()) {
         tracing::warn!("{error}");
@@ -47,7 +47,7 @@ async fn serve_a_page(app: Arc<App>, operations: &'static [Operation], request: 
     response
 }
 
-async fn serve_a_client(app: Arc<App>, operations: &'static [Operation], request: HttpRequest) -> Response {
+async fn serve_a_client(app: Arc<AppState>, operations: &'static [Operation], request: HttpRequest) -> Response {
     let (mut head, body) = request.into_parts();
     let operation = gates::find_operation(&app, operations, &head);
     let (handling, template) = match &operation {

@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, HeaderName, header};
 use chrono::NaiveDate;
 use sha2::{Digest, Sha256};
 
-use super::app::App;
+use super::app::AppState;
 use super::handling::{Authorization, Beta, Handling, MANAGED_AGENTS_BETA};
 use super::operation::Operation;
 use super::request::PathParams;
@@ -13,7 +13,7 @@ use super::unrouted;
 use crate::project::Fixtures;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
-use crate::workspace::{Caller, Registry};
+use crate::workspace::{Caller, WorkspaceRegistry};
 
 pub const LATEST_VERSION: &str = "2026-10-21";
 const FIRST_VERSION: &str = "2023-06-01";
@@ -24,7 +24,7 @@ const BETA_HEADER: HeaderName = HeaderName::from_static("anthropic-beta");
 const VERSION_HEADER: HeaderName = HeaderName::from_static("anthropic-version");
 
 /// `operations` are those of the request's path.
-pub fn find_operation<'a>(app: &App, operations: &'a [Operation], head: &Parts) -> ApiResult<&'a Operation> {
+pub fn find_operation<'a>(app: &AppState, operations: &'a [Operation], head: &Parts) -> ApiResult<&'a Operation> {
     let path = head.uri.path();
     // A wrong token looks like any unknown path.
     let is_hidden = operations.first().is_some_and(|operation| lacks_inspector_token(app, operation, path));
@@ -33,7 +33,7 @@ pub fn find_operation<'a>(app: &App, operations: &'a [Operation], head: &Parts) 
     found.ok_or_else(|| unrouted::refusal(&head.method, path, visible))
 }
 
-fn lacks_inspector_token(app: &App, operation: &Operation, path: &str) -> bool {
+fn lacks_inspector_token(app: &AppState, operation: &Operation, path: &str) -> bool {
     if operation.handling.authorization != Authorization::InspectorToken {
         return false;
     }
@@ -44,7 +44,7 @@ fn lacks_inspector_token(app: &App, operation: &Operation, path: &str) -> bool {
 
 /// `None` on a route that is about no workspace, and for a new key on a route that makes none.
 pub fn find_caller(
-    registry: &Registry,
+    registry: &WorkspaceRegistry,
     handling: Handling,
     headers: &HeaderMap,
     params: PathParams,

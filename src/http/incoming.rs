@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use axum::response::Response;
 use bytes::Bytes;
 
-use super::app::App;
+use super::app::AppState;
 use super::connection::Peer;
 use super::handling::{EventTraffic, Handling};
 use super::operation::Operation;
@@ -32,7 +32,7 @@ use crate::workspace::{Caller, Visit, Workspace, WorkspaceHandle};
 /// What could not be found or read is refused in its turn.
 pub struct Incoming {
     pub id: Id,
-    pub app: Arc<App>,
+    pub app: Arc<AppState>,
     pub peer: Peer,
     /// Keeps the workspace from counting as idle. A stream takes it over.
     pub visit: Option<Visit>,

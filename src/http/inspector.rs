@@ -5,7 +5,7 @@ use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::app::App;
+use super::app::AppState;
 use super::handling::{Authorization, Handling};
 use super::operation::Operation;
 use super::reply::{Download, Later};
@@ -32,7 +32,7 @@ const INSPECTOR: Handling = Handling { authorization: Authorization::InspectorTo
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
     img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-pub fn inspector_path(app: &App) -> String {
+pub fn inspector_path(app: &AppState) -> String {
     format!("/_mock/inspector/{}/", app.inspector_token)
 }
 

@@ -17,7 +17,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 use tower::Service;
 
-use super::app::App;
+use super::app::AppState;
 use super::connection;
 use super::router::router;
 use crate::wire::limits::HEADER_BYTES;
@@ -42,7 +42,7 @@ pub fn reachable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-pub async fn serve(mut listener: TcpListener, app: Arc<App>, stop: impl Future) {
+pub async fn serve(mut listener: TcpListener, app: Arc<AppState>, stop: impl Future) {
     let router = router(&app);
     let stopping = watch::Sender::new(());
     let accept_all = async {

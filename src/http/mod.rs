@@ -24,7 +24,7 @@ mod routes;
 mod stubbing;
 mod unrouted;
 
-pub use self::app::App;
+pub use self::app::AppState;
 pub use self::inspector::inspector_path;
 pub use self::origin::parse_origin;
 pub use self::router::router;

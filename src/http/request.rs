@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::app::App;
+use super::app::AppState;
 use super::connection::Peer;
 use crate::api::record::Resource;
 use crate::api::session::SessionSpec;
@@ -44,7 +44,7 @@ pub fn param_name(segment: &str) -> Option<&str> {
 }
 
 pub struct Request<'a> {
-    pub app: &'a Arc<App>,
+    pub app: &'a Arc<AppState>,
     pub peer: &'a Peer,
     /// `None` on a route that takes no key, or makes no workspace.
     pub caller: Option<&'a Caller>,

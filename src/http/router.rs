@@ -10,7 +10,7 @@ use axum::response::Response;
 use futures_util::future::BoxFuture;
 use tower::Service;
 
-use super::app::App;
+use super::app::AppState;
 use super::handling::{Authorization, Handling};
 use super::openapi::Description;
 use super::operation::Operation;
@@ -43,7 +43,7 @@ static BY_PATH: LazyLock<BTreeMap<&str, Vec<Operation>>> = LazyLock::new(|| {
     by_path
 });
 
-pub fn router(app: &Arc<App>) -> Router {
+pub fn router(app: &Arc<AppState>) -> Router {
     let mut router = Router::new();
     for (path, operations) in BY_PATH.iter() {
         router = router.route_service(path, service(app, operations));
@@ -56,7 +56,7 @@ type Serving = BoxFuture<'static, Result<Response, Infallible>>;
 
 /// Serves one path, which has these operations.
 fn service(
-    app: &Arc<App>,
+    app: &Arc<AppState>,
     operations: &'static [Operation],
 ) -> impl Service<HttpRequest, Response = Response, Error = Infallible, Future = Serving> + Clone + use<> {
     let app = app.clone();

@@ -13,7 +13,7 @@ use crate::findings::Finding;
 use crate::wire::id::Id;
 use crate::wire::json::Json;
 use crate::workspace::sessions::table::LiveSession;
-use crate::workspace::{Registry, Workspace};
+use crate::workspace::{Workspace, WorkspaceRegistry};
 
 /// Each takes a thread.
 const ASKED_AT_ONCE: usize = 4;
@@ -31,7 +31,7 @@ pub struct WorkspaceList {
 }
 
 /// Each word of `filter` must be in a session's line, or in its workspace's.
-pub async fn list(registry: Arc<Registry>, filter: String, unless: Option<String>) -> Json<WorkspaceList> {
+pub async fn list(registry: Arc<WorkspaceRegistry>, filter: String, unless: Option<String>) -> Json<WorkspaceList> {
     let filter: Arc<str> = filter.to_lowercase().into();
     let summaries = stream::iter(registry.workspaces().into_iter().rev()).map(move |handle| {
         let filter = filter.clone();

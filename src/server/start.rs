@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::control::Control;
 use super::workspace::Workspace;
-use crate::http::{App, inspector_path, listener, router};
+use crate::http::{AppState, inspector_path, listener, router};
 use crate::permission::auto::Evaluator;
 use crate::project::load_folders;
 use crate::workspace::{Outbound, ServerConfig};
@@ -98,7 +98,7 @@ impl Builder {
         let fixtures =
             load_folders(&self.folders).map_err(|errors| io::Error::new(io::ErrorKind::InvalidData, errors))?;
         let outbound = Outbound { evaluator: self.evaluator, ..Outbound::default() };
-        let app = App::new(ServerConfig { fixtures, seed: self.seed, outbound, ..ServerConfig::default() });
+        let app = AppState::new(ServerConfig { fixtures, seed: self.seed, outbound, ..ServerConfig::default() });
         let inspector_path = inspector_path(&app);
         let router = router(&app);
         let (stop_on_drop, dropped) = oneshot::channel();
@@ -112,7 +112,7 @@ impl Builder {
 }
 
 fn serve_until_dropped(
-    app: Arc<App>,
+    app: Arc<AppState>,
     report_address: &mpsc::Sender<io::Result<(SocketAddr, Handle)>>,
     dropped: oneshot::Receiver<()>,
 ) {

@@ -108,11 +108,11 @@ impl Workspace {
     /// Fails, with the report as its message, unless the report is ok. Warnings that pass go to stderr.
     pub fn check(&self) -> Result<(), Error> {
         #[derive(serde::Deserialize)]
-        struct Check {
+        struct CheckResponse {
             ok: bool,
             text: String,
         }
-        let Check { ok, text } = parse(&self.get(&self.with_policy("check"))?)?;
+        let CheckResponse { ok, text } = parse(&self.get(&self.with_policy("check"))?)?;
         if !ok {
             return Err(Error(text));
         }

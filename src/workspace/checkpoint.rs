@@ -16,7 +16,7 @@ use crate::workspace::deployments;
 
 /// A workspace's resources, evaluator, stubs, dream scripts and webhook endpoints, and nothing else.
 #[derive(Clone)]
-pub struct Template {
+pub struct WorkspaceTemplate {
     pub(super) label: String,
     name: Option<String>,
     resources: Checkpoint,
@@ -56,8 +56,8 @@ impl Workspace {
         deployments::set_all_timers(self);
     }
 
-    pub fn template(&mut self) -> Template {
-        Template {
+    pub fn template(&mut self) -> WorkspaceTemplate {
+        WorkspaceTemplate {
             label: self.label.clone(),
             name: self.name.clone(),
             resources: self.resources.checkpoint(),
@@ -69,8 +69,10 @@ impl Workspace {
         }
     }
 
-    pub(super) fn apply_template(&mut self, template: Template) {
-        let Template { name, resources, ids, evaluator: (rules, url), stubs, dream_scripts, endpoints, .. } = template;
+    pub(super) fn apply_template(&mut self, template: WorkspaceTemplate) {
+        let WorkspaceTemplate {
+            name, resources, ids, evaluator: (rules, url), stubs, dream_scripts, endpoints, ..
+        } = template;
         self.restore(resources, ids);
         self.setup.set_evaluator(rules, url);
         (self.name, self.stubs, self.webhooks.endpoints) = (name, stubs, endpoints);

@@ -45,12 +45,12 @@ impl<T: State> SerialExecutor<T> {
         let (sender, jobs) = mpsc::unbounded_channel();
         let weak = WeakExecutor(sender.downgrade());
         tokio::spawn(async move {
-            let Ok(worker) =
-                spawn_blocking(|| Box::new(Worker { state: make(weak), jobs, watchers: Vec::new() })).await
+            let Ok(runner) =
+                spawn_blocking(|| Box::new(JobRunner { state: make(weak), jobs, watchers: Vec::new() })).await
             else {
                 return;
             };
-            serve(worker).await;
+            serve(runner).await;
         });
         Self(sender)
     }
@@ -123,7 +123,7 @@ impl<T> Clone for WeakExecutor<T> {
     }
 }
 
-async fn serve<T: State>(mut worker: Box<Worker<T>>) {
+async fn serve<T: State>(mut runner: Box<JobRunner<T>>) {
     let mut until_timer = Some(Duration::ZERO);
     loop {
         let timer = async {
@@ -132,26 +132,26 @@ async fn serve<T: State>(mut worker: Box<Worker<T>>) {
         };
         let first = tokio::select! {
             biased;
-            job = worker.jobs.recv() => if job.is_some() { job } else { break },
+            job = runner.jobs.recv() => if job.is_some() { job } else { break },
             Some(()) = timer => None,
         };
-        let Ok(idle) = spawn_blocking(move || (worker.run_until_idle(first), worker)).await else { return };
-        (until_timer, worker) = idle;
+        let Ok(idle) = spawn_blocking(move || (runner.run_until_idle(first), runner)).await else { return };
+        (until_timer, runner) = idle;
     }
     // Freeing it takes as long as it is large.
-    spawn_blocking(move || drop(worker));
+    spawn_blocking(move || drop(runner));
 }
 
-struct Worker<T> {
+struct JobRunner<T> {
     state: T,
     jobs: mpsc::UnboundedReceiver<Job<T>>,
     watchers: Vec<Watcher<T>>,
 }
 
-impl<T: State> Worker<T> {
+impl<T: State> JobRunner<T> {
     /// Gives the time until the next timer.
     fn run_until_idle(&mut self, mut next: Option<Job<T>>) -> Option<Duration> {
-        let waker = Waker::from(Arc::new(Unpark(std::thread::current())));
+        let waker = Waker::from(Arc::new(ThreadWaker(std::thread::current())));
         let mut results = Vec::with_capacity(BATCH_JOBS);
         loop {
             for _ in 0..BATCH_JOBS {
@@ -194,9 +194,9 @@ fn receive_soon<T>(jobs: &mut mpsc::UnboundedReceiver<T>, waker: &Waker) -> Opti
     jobs.try_recv().ok()
 }
 
-struct Unpark(Thread);
+struct ThreadWaker(Thread);
 
-impl Wake for Unpark {
+impl Wake for ThreadWaker {
     fn wake(self: Arc<Self>) {
         self.0.unpark();
     }

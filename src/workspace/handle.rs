@@ -136,7 +136,7 @@ impl Drop for Visit {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::workspace::{Registry, ServerConfig};
+    use crate::workspace::{ServerConfig, WorkspaceRegistry};
 
     const MINUTE_MS: u64 = 60_000;
 
@@ -144,7 +144,10 @@ mod tests {
     type Fired = Arc<Mutex<Vec<(&'static str, u64)>>>;
 
     fn start() -> (SerialExecutor<Workspace>, Fired) {
-        (Registry::new(ServerConfig::default()).caller(b"key").unwrap().workspace.executor.clone(), Fired::default())
+        (
+            WorkspaceRegistry::new(ServerConfig::default()).caller(b"key").unwrap().workspace.executor.clone(),
+            Fired::default(),
+        )
     }
 
     fn minutes(workspace: &mut Workspace) -> u64 {

@@ -26,11 +26,11 @@ mod state;
 mod stubs;
 mod webhooks;
 
-pub use self::checkpoint::Template;
+pub use self::checkpoint::WorkspaceTemplate;
 pub use self::handle::{Visit, WorkspaceHandle};
 pub use self::key::session_token;
 pub use self::meter::Meter;
 pub use self::outbound::{Endpoint, EndpointParams, NewEndpoint};
-pub use self::registry::{Caller, DEFAULT_STATE_MB, Registry, ServerConfig};
+pub use self::registry::{Caller, DEFAULT_STATE_MB, ServerConfig, WorkspaceRegistry};
 pub use self::shared::Outbound;
 pub use self::state::Workspace;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::RwLock;
 use uuid::Uuid;
 
-use super::checkpoint::Template;
+use super::checkpoint::WorkspaceTemplate;
 use super::closed::ClosedWorkspaces;
 use super::executor::SerialExecutor;
 use super::handle::WorkspaceHandle;
@@ -57,18 +57,18 @@ impl Caller {
     }
 }
 
-pub struct Registry {
+pub struct WorkspaceRegistry {
     pub shared: Arc<Shared>,
     pub closed: ClosedWorkspaces,
     pub forget_idle: Option<Duration>,
     on_close: Option<CloseHook>,
     /// The threads that serve connections read it, so nothing slow happens under its lock.
-    keys: RwLock<Keys>,
+    keys: RwLock<KeyTable>,
 }
 
 /// By the hash of each key, because someone will send a real one.
 #[derive(Default)]
-struct Keys {
+struct KeyTable {
     api_keys: BTreeMap<KeyHash, ApiKey>,
     /// Each with the API key that it was issued to, and its environment.
     environment_keys: BTreeMap<KeyHash, (KeyHash, Id)>,
@@ -80,7 +80,7 @@ struct ApiKey {
     environment_keys: Vec<KeyHash>,
 }
 
-impl Keys {
+impl KeyTable {
     fn worker(&self, environment_key: &KeyHash, session: Option<Id>) -> Option<Caller> {
         let (owner, environment) = self.environment_keys.get(environment_key)?;
         Some(Caller {
@@ -106,7 +106,7 @@ impl Keys {
     }
 }
 
-impl Registry {
+impl WorkspaceRegistry {
     pub fn new(config: ServerConfig) -> Arc<Self> {
         let shared = Arc::new(Shared {
             fixtures: ReloadableFixtures::new(config.fixtures),
@@ -169,7 +169,7 @@ impl Registry {
     }
 
     /// No key leads to it until it takes the original's place; see [`Self::replace`].
-    pub fn start_copy(&self, original: &WorkspaceHandle, template: &mut Template) -> Arc<WorkspaceHandle> {
+    pub fn start_copy(&self, original: &WorkspaceHandle, template: &mut WorkspaceTemplate) -> Arc<WorkspaceHandle> {
         let mut own = template.clone();
         own.ids = template.ids.fork();
         self.start(original.key, original.sequence, own.label.clone(), |copy| copy.apply_template(own))

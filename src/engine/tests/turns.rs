@@ -128,14 +128,14 @@ fn an_allowed_call_between_two_custom_ones_waits_only_for_the_first() {
 
 #[test]
 fn a_model_is_handed_the_agents_tools_and_the_seed() {
-    struct Counting;
-    impl Model for Counting {
+    struct CountingModel;
+    impl Model for CountingModel {
         fn respond(&self, prompt: &Prompt) -> ModelResponse {
             let tools = prompt.agent.primary.config.tools.len();
             ModelResponse { steps: Step::saying(format!("{tools} tools, seed {}", prompt.seed)), ..Default::default() }
         }
     }
     let mut harness = plan("").start();
-    harness.model = Some(&Counting);
+    harness.model = Some(&CountingModel);
     assert!(harness.say("go").transcript().contains("4 tools, seed 7"));
 }

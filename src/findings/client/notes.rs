@@ -12,7 +12,7 @@ use crate::wire::time::Timestamp;
 
 /// Only the latest are kept.
 #[derive(Debug, Default)]
-pub struct Notes(VecDeque<Note>);
+pub struct TimelineNotes(VecDeque<Note>);
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Note {
@@ -45,7 +45,7 @@ pub enum StreamEnd {
     Stalled,
 }
 
-impl Notes {
+impl TimelineNotes {
     pub(super) fn add(&mut self, at: Timestamp, kind: NoteKind) {
         let number = self.0.back().map_or(1, |last| last.number + 1);
         keep_latest(&mut self.0, [Note { number, at: at.0, kind }], SESSION_NOTES);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::action::{AnswerContent, FailedRequest, Sender, SentAnswer, SentEvent, SessionAction, StreamStart};
 use super::interventions::Interventions;
-use super::notes::{NoteKind, Notes, StreamEnd};
+use super::notes::{NoteKind, StreamEnd, TimelineNotes};
 use super::reading::EventReads;
 use crate::api::session::Status;
 use crate::api::session::event::EVENT_PREFIX;
@@ -20,7 +20,7 @@ use crate::wire::time::Timestamp;
 pub struct SessionFacts {
     pub reads: EventReads,
     pub interventions: Interventions,
-    pub notes: Notes,
+    pub notes: TimelineNotes,
     /// The answers that the session accepted.
     pub answers: HashMap<(Id, AnswerKind), AcceptedAnswer>,
     /// For each open call, the last failed send that named it.

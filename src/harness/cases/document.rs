@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::engine::Settings;
-use crate::findings::{FindingRule, Requirements};
+use crate::findings::{CaseRequirements, FindingRule};
 use crate::model;
 use crate::model::{Scenario, Steps};
 use crate::wire::decode::decode;
@@ -133,8 +133,8 @@ impl Case {
         self.turns.unwrap_or(1)
     }
 
-    pub fn requirements(&self) -> Requirements {
-        Requirements {
+    pub fn requirements(&self) -> CaseRequirements {
+        CaseRequirements {
             turns: self.turns(),
             must_interrupt: self.group == Some(Group::Interrupts),
             must_acknowledge_a_webhook: self.group == Some(Group::Webhooks),

@@ -71,7 +71,7 @@ struct CaseParams {
     case: CaseParam,
     timeout_ms: Option<u64>,
     #[serde(default)]
-    strict: Strict,
+    strict: StrictParam,
     #[serde(default)]
     allow: Vec<FindingRule>,
 }
@@ -86,7 +86,7 @@ struct ExploreParams {
     seed: u64,
     skip: Vec<String>,
     timeout_ms: Option<u64>,
-    strict: Strict,
+    strict: StrictParam,
     allow: Vec<FindingRule>,
     /// For the result's text: how to replay a failure, with `{}` for the name of its file.
     replay: Option<String>,
@@ -253,9 +253,9 @@ impl StepView {
 /// A boolean, or the text of `AGENTS_MOCK_STRICT`, which the helpers pass on as it is.
 #[derive(Default, Deserialize, JsonSchema)]
 #[schemars(inline)]
-struct Strict(#[schemars(with = "Option<Shorthand<String, bool>>")] Option<Value>);
+struct StrictParam(#[schemars(with = "Option<Shorthand<String, bool>>")] Option<Value>);
 
-impl Strict {
+impl StrictParam {
     fn policy(&self, allowed: Vec<FindingRule>) -> ApiResult<FailPolicy> {
         let is_strict = match &self.0 {
             None => false,
