@@ -172,8 +172,9 @@ impl ClientFacts {
             outcome @ (RequestOutcome::Injected(_) | RequestOutcome::Lost) => {
                 let is_retried =
                     matches!(outcome, RequestOutcome::Lost | RequestOutcome::Injected(408 | 409 | 429 | 500..));
-                *self.failures_in_a_row.entry(key()).or_default() += 1;
-                self.last_failure = Some((key(), is_retried));
+                let key = key();
+                *self.failures_in_a_row.entry(key.clone()).or_default() += 1;
+                self.last_failure = Some((key, is_retried));
             }
             _ if self.failures_in_a_row.is_empty() => {}
             _ => drop(self.failures_in_a_row.remove(&key())),
