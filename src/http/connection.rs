@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::io;
 use std::io::IoSlice;
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep_until};
@@ -77,8 +79,24 @@ impl Peer {
         std::future::pending().await
     }
 
+    /// It asks the system, since the runtime can hear of a close later than of the client's next request.
     pub fn has_left(&self) -> bool {
-        self.clone().left().now_or_never().is_some()
+        self.0.as_ref().is_some_and(|connection| connection.lock().is_closed())
+    }
+
+    /// Gives [`Self::has_left`] as a function that does not keep the connection open.
+    pub fn watcher(&self) -> impl Fn() -> bool + Send + use<> {
+        let weak = self.0.as_ref().map(Arc::downgrade);
+        move || weak.as_ref().is_some_and(|weak| weak.upgrade().is_none_or(|connection| connection.lock().is_closed()))
+    }
+}
+
+impl Connection {
+    fn is_closed(&self) -> bool {
+        match SockRef::from(&self.stream).peek(&mut [MaybeUninit::uninit()]) {
+            Ok(bytes) => bytes == 0,
+            Err(error) => error.kind() != io::ErrorKind::WouldBlock,
+        }
     }
 }
 

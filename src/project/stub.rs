@@ -21,7 +21,7 @@ pub struct StubSpec {
 
 #[derive(Deserialize, JsonSchema)]
 struct StubTrigger {
-    /// A method and a path, in which `*` is one segment and a final `**` any number.
+    /// A method and a path, in which `*` is one segment and `**` any number.
     request: String,
 }
 

@@ -3,7 +3,7 @@
 use super::check;
 use super::error::{ApiError, ApiResult};
 
-/// A method and a path, in which `*` is one segment and a final `**` any number.
+/// A method and a path, in which `*` is one segment and `**` any number.
 #[derive(Debug)]
 pub struct Route {
     pub method: String,
@@ -34,15 +34,18 @@ impl Route {
         if self.method != "*" && self.method != method {
             return false;
         }
-        let mut segments = path.split('/');
+        let segments: Vec<&str> = path.split('/').collect();
+        // The numbers of segments that the pattern so far can stand for, lowest first.
+        let mut ends = vec![0];
         for wanted in self.path.split('/') {
-            match (wanted, segments.next()) {
-                ("**", _) => return true,
-                (_, Some(segment)) if wanted == "*" || is_same(wanted, segment) => {}
-                _ => return false,
-            }
+            let Some(&lowest) = ends.first() else { return false };
+            let fits = |at: &usize| segments.get(*at).is_some_and(|segment| wanted == "*" || is_same(wanted, segment));
+            ends = match wanted {
+                "**" => (lowest..=segments.len()).collect(),
+                _ => ends.into_iter().filter(fits).map(|at| at + 1).collect(),
+            };
         }
-        segments.next().is_none()
+        ends.last() == Some(&segments.len())
     }
 }
 
@@ -51,7 +54,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_star_is_one_segment_and_two_are_the_rest() {
+    fn one_star_is_one_segment_and_two_are_any_number() {
         for (pattern, path, matches) in [
             ("/a/*/c", "/a/b/c", true),
             ("/a/*", "/a/b/c", false),
@@ -59,6 +62,13 @@ mod tests {
             ("/a/**", "/a/b/c", true),
             ("/a/**", "/a", true),
             ("/a/**", "/ab", false),
+            ("/a/**/z", "/a/b/c/z", true),
+            ("/a/**/z", "/a/z", true),
+            ("/a/**/z", "/a/z/z", true),
+            ("/a/**/z", "/a/b", false),
+            ("/a/**/z", "/a/z/b", false),
+            ("/**/b/**/*/z", "/a/b/z", false),
+            ("/**/b/**/*/z", "/a/b/c/z", true),
         ] {
             assert_eq!(
                 Route::parse(&format!("* {pattern}")).unwrap().matches("GET", path),

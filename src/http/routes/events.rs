@@ -101,6 +101,7 @@ fn stream(
             request.handle()?.executor.clone(),
             request.params.get("thread_id"),
             event_deltas,
+            Box::new(request.peer.watcher()),
         )?
         .boxed(),
     ))

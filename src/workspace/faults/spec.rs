@@ -32,7 +32,7 @@ pub struct FaultSpec {
 /// A request or an event.
 #[derive(Deserialize, JsonSchema)]
 struct Trigger {
-    /// A method and a path, in which `*` is one segment and a final `**` any number.
+    /// A method and a path, in which `*` is one segment and `**` any number.
     request: Option<String>,
     /// Only a request that sends an event of this type, such as `user.tool_confirmation`.
     sends: Option<String>,

@@ -111,6 +111,8 @@ impl<'w> SessionDriver<'w> {
 
     /// A client may look at a new thread before it opens the thread's stream, so that thread still waits.
     pub fn catch_up_but_for_new_threads(&mut self) -> &mut Self {
+        let (streams, mut source) = self.streams();
+        streams.iter_mut().for_each(|stream| stream.end_if_abandoned(&mut source));
         if self.end_start_grace() {
             self.advance();
         }
@@ -160,13 +162,17 @@ impl<'w> SessionDriver<'w> {
 
     /// Writes to each stream what it has room for.
     pub(super) fn feed_streams(&mut self) {
-        let Workspace { sessions, client, faults, .. } = self.workspace;
-        let LiveSession { session, streams, .. } = &mut sessions[self.id];
-        let mut source = StreamSource { session, client, faults, now: self.now };
+        let (streams, mut source) = self.streams();
         let wake_times: Vec<_> = streams.iter_mut().filter_map(|stream| stream.feed(&mut source)).collect();
         for due in wake_times {
             self.workspace.drive_at(due, self.id, |mut driver| driver.feed_streams());
         }
+    }
+
+    fn streams(&mut self) -> (&mut [Subscription], StreamSource<'_>) {
+        let Workspace { sessions, client, faults, .. } = self.workspace;
+        let LiveSession { session, streams, .. } = &mut sessions[self.id];
+        (streams, StreamSource { session, client, faults, now: self.now })
     }
 
     /// Hands the session to a function of the engine, and then carries out its effects.

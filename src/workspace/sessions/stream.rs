@@ -8,7 +8,7 @@ use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::mpsc;
 
 use super::driver::SessionDriver;
-use super::subscription::{StreamItem, Subscription};
+use super::subscription::{HasClientLeft, StreamItem, Subscription};
 use crate::api::session::event::PreviewKind;
 use crate::engine::lifecycle;
 use crate::findings::{SessionAction, StreamStart};
@@ -28,10 +28,11 @@ pub fn open(
     executor: SerialExecutor<Workspace>,
     thread_id: Option<&str>,
     previews: Vec<PreviewKind>,
+    has_client_left: HasClientLeft,
 ) -> ApiResult<impl Stream<Item = io::Result<Bytes>> + use<>> {
     // This does not catch up first: what waited out the start grace belongs on this stream.
     let start = StreamStart { thread: driver.session().thread_or_primary(thread_id)?, at: driver.now };
-    let (subscription, items) = Subscription::new(driver.session(), start, previews);
+    let (subscription, items) = Subscription::new(driver.session(), start, previews, has_client_left);
     driver.live().streams.push(subscription);
     driver.observe(SessionAction::OpenedStream(start));
     driver.end_start_grace();
@@ -83,8 +84,9 @@ impl Drop for Reader {
         let (id, stream) = (self.session, self.start);
         self.executor.post(move |workspace| {
             let left = workspace.sessions[id].streams.extract_if(.., |open| open.start == stream).next();
-            workspace
-                .observe_in_session(id, SessionAction::LeftStream { stream, fault: left.and_then(|left| left.fault) });
+            if let Some(left) = left.filter(|left| !left.is_abandoned) {
+                workspace.observe_in_session(id, SessionAction::LeftStream { stream, fault: left.fault });
+            }
             workspace.free_session_if_unused(id);
         });
     }

@@ -36,10 +36,16 @@ pub enum StreamItem {
     End,
 }
 
+/// Says whether the client has closed the stream's connection.
+pub type HasClientLeft = Box<dyn Fn() -> bool + Send>;
+
 pub struct Subscription {
     pub start: StreamStart,
     /// From the moment a fault hits, sends are played as if there were no stream, whatever the timing of its end.
     pub fault: Option<StreamFault>,
+    /// Its client has left, and the record of the client knows that.
+    pub is_abandoned: bool,
+    has_client_left: HasClientLeft,
     position: usize,
     previews: Vec<PreviewKind>,
     deltas: Option<PendingDeltas>,
@@ -70,15 +76,35 @@ impl Subscription {
         session: &Session,
         start: StreamStart,
         previews: Vec<PreviewKind>,
+        has_client_left: HasClientLeft,
     ) -> (Self, mpsc::Receiver<StreamItem>) {
         let (sender, receiver) = mpsc::channel(CHUNKS_AHEAD);
         let position = session.log(start.thread).entries().len();
-        let (unsent, items) = (Chunks::default(), Some(sender));
-        (Self { start, fault: None, position, previews, deltas: None, wakes_at: None, unsent, items }, receiver)
+        let subscription = Self {
+            start,
+            fault: None,
+            is_abandoned: false,
+            has_client_left,
+            position,
+            previews,
+            deltas: None,
+            wakes_at: None,
+            unsent: Chunks::default(),
+            items: Some(sender),
+        };
+        (subscription, receiver)
+    }
+
+    /// The connection reports its end too, but the client's next request can overtake that.
+    pub fn end_if_abandoned(&mut self, source: &mut StreamSource) {
+        if self.items.is_some() && (self.has_client_left)() {
+            (self.is_abandoned, self.items) = (true, None);
+            source.observe(SessionAction::LeftStream { stream: self.start, fault: self.fault });
+        }
     }
 
     pub fn wants_previews(&self) -> bool {
-        !self.previews.is_empty() && self.fault.is_none()
+        !self.previews.is_empty() && self.fault.is_none() && !self.is_abandoned
     }
 
     /// Sends what the reader has room for. Gives a time at which to call it again, if that needs a new timer.
