@@ -9,6 +9,8 @@ import type {
 
 const STALL_MS = 1000 * Number(process.env.AGENTS_MOCK_STALL_SECONDS ?? 90);
 const CALL_FIELDS = ["tool_use_id", "mcp_tool_use_id", "custom_tool_use_id"];
+// Any other reason, also one that the service adds later, is a normal end.
+const FAILURES = ["terminated", "retries_exhausted", "budget_reached", "refusal"];
 
 const { sessions } = new Anthropic({ maxRetries: 8 }).beta;
 // A send that fails may have arrived, so it is never repeated blindly: the next history tells.
@@ -81,7 +83,7 @@ const ids = { agent: AGENTS_MOCK_AGENT_ID!, environment_id: AGENTS_MOCK_ENVIRONM
 const sessionId = AGENTS_MOCK_SESSION_ID ?? (await sessions.create(ids)).id;
 for (let number = 0; number < Number(AGENTS_MOCK_TURNS ?? 1); number++) {
   const reason = await takeTurn(sessionId, number, "Hello");
-  if (reason !== "end_turn") throw new Error(`the turn ended with ${reason}`);
+  if (FAILURES.includes(reason)) throw new Error(`the turn ended with ${reason}`);
 }
 // The session's status can trail its idle event.
 while ((await sessions.retrieve(sessionId)).status === "running") await sleep(50);

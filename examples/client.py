@@ -9,6 +9,8 @@ from anthropic.types.beta.sessions import BetaManagedAgentsEventParams as Sent
 from anthropic.types.beta.sessions import BetaManagedAgentsSessionEvent as Event
 
 CALL_FIELDS = ("tool_use_id", "mcp_tool_use_id", "custom_tool_use_id")
+# Any other reason, also one that the service adds later, is a normal end.
+FAILURES = ("terminated", "retries_exhausted", "budget_reached", "refusal")
 
 
 def answers_to(call: Event) -> list[Sent]:
@@ -76,7 +78,7 @@ def run(client: anthropic.Anthropic, agent_id: str, environment_id: str, turns: 
     session_id = os.environ.get("AGENTS_MOCK_SESSION_ID")
     session_id = session_id or sessions.create(agent=agent_id, environment_id=environment_id).id
     for number in range(turns):
-        if (reason := take_turn(client, session_id, number, "Hello")) != "end_turn":
+        if (reason := take_turn(client, session_id, number, "Hello")) in FAILURES:
             raise RuntimeError(f"the turn ended with {reason}")
     # The session's status can trail its idle event.
     while sessions.retrieve(session_id).status == "running":

@@ -17,6 +17,8 @@ HEADERS = {
     "content-type": "application/json",
 }
 CALL_FIELDS = ("tool_use_id", "mcp_tool_use_id", "custom_tool_use_id")
+# Any other reason, also one that the service adds later, is a normal end.
+FAILURES = ("terminated", "retries_exhausted", "budget_reached", "refusal")
 
 
 def api(path: str, body: Any = None) -> Any:
@@ -80,5 +82,5 @@ def poll_turn(path: str, number: int, text: str) -> str | None:
 ids = {"agent": os.environ["AGENTS_MOCK_AGENT_ID"], "environment_id": os.environ["AGENTS_MOCK_ENVIRONMENT_ID"]}
 session_id = os.environ.get("AGENTS_MOCK_SESSION_ID") or until_done(api, "sessions", ids)["id"]
 for number in range(int(os.environ.get("AGENTS_MOCK_TURNS", 1))):
-    if (reason := until_done(poll_turn, f"sessions/{session_id}/events", number, "Hello")) != "end_turn":
+    if (reason := until_done(poll_turn, f"sessions/{session_id}/events", number, "Hello")) in FAILURES:
         raise SystemExit(f"the turn ended with {reason}")

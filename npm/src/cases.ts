@@ -28,6 +28,8 @@ export interface ListedCase {
   name: string;
   about: string;
   group: string | null;
+  /** It was not named. So if it does not fit the client's agent, it is not tested, and does not fail. */
+  optional?: boolean;
   /** The name of a built-in case, or the whole of another. */
   case: string | object;
 }
@@ -38,20 +40,29 @@ export interface CaseSelection {
   groups?: string[];
 }
 
-export interface ExploreOptions {
+export interface RunOptions {
+  /** The agent that the client is handed: one of the fixtures, or `unattended`, which never asks. */
+  agent?: string;
+  /** For each run. By default, 15,000. */
+  timeoutMs?: number;
+}
+
+export interface ExploreOptions extends RunOptions {
   cases?: string[];
   depth?: number;
   runs?: number;
   seed?: number;
   skip?: (string | number)[];
-  /** For each run. By default, 15,000. */
-  timeoutMs?: number;
   /** Where each failure is saved as a case file. By default, `agents-mock-failures`. */
   out?: string;
 }
 
 export interface Result {
+  /** It did not fail. */
   ok: boolean;
+  result: "passed" | "failed" | "not_tested";
+  /** Of its runs. */
+  totals: { passed: number; failed: number; not_tested: number };
   text: string;
   has_notes: boolean;
   runs: number;

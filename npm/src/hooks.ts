@@ -39,6 +39,7 @@ export function useAgentsMock(hooks: Hooks, options: Options = {}): () => Worksp
   // Taken now, so that a test that spies on the console does not see it.
   const warn = console.warn.bind(console);
   let link: Link | undefined;
+  let lastWorkspace: Workspace | undefined;
   let savedForSuite: Variables = {};
   let savedForTest: Variables = {};
 
@@ -52,12 +53,18 @@ export function useAgentsMock(hooks: Hooks, options: Options = {}): () => Worksp
     savedForTest = pointSDKsAt(link);
     const workspace = link.current?.workspace ?? (await beginTest(link, pages, warn));
     if (strict === true || !workspace.strict) workspace.strict = strict;
+    lastWorkspace = workspace;
   });
   hooks.afterEach(async () => {
     swapVariables(savedForTest);
     if (link) await endTest(link);
   });
-  afterAll(async () => void swapVariables(savedForSuite));
+  afterAll(async () => {
+    swapVariables(savedForSuite);
+    // Some runners call the file's own afterEach after ours. The next test's check covers that, but the last has none.
+    // A server that the file has named may have been stopped by now.
+    if (!source.url && !link?.current) await lastWorkspace?.check().finally(() => lastWorkspace?.reset());
+  });
 
   return () => {
     if (!link?.current) throw new Error("the agents-mock workspace exists only while a test runs");

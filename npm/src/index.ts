@@ -1,5 +1,5 @@
 export { agentsMockCases } from "./cases.js";
-export type { Case, CaseSelection, Client, ExploreOptions, ListedCase, Result } from "./cases.js";
+export type { Case, CaseSelection, Client, ExploreOptions, ListedCase, Result, RunOptions } from "./cases.js";
 export { setUpAgentsMock, useAgentsMock } from "./hooks.js";
 export type { Hooks, Options } from "./hooks.js";
 export { Server } from "./server.js";

@@ -60,7 +60,7 @@ function startServer(flags: string[]): string {
   const outputPath = join(tmpdir(), `agents-mock-${randomUUID()}.log`);
   const output = openSync(outputPath, "wx");
   try {
-    const command = ["serve", "--port", "0", "--quiet", "--stop-with-stdin", ...flags];
+    const command = ["serve", "--port", "0", "--quiet", "--stop-with-stdin", "--check-other-keys", ...flags];
     const server = spawn(binaryPath(), command, { stdio: ["pipe", output, output] });
     server.on("error", () => {});
     if (server.pid === undefined) throw new Error(`agents-mock could not be run: ${binaryPath()}`);

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { agentsMockCases, runToTheEnd } from "./cases.js";
-import type { Client, ExploreOptions, ListedCase, Result, Step } from "./cases.js";
+import type { Client, ExploreOptions, ListedCase, Result, RunOptions, Step } from "./cases.js";
 
 /** One item, a list of them, or YAML text. */
 export type Document = object | string;
@@ -15,6 +15,8 @@ export interface Finding {
   event_id: string | null;
   message: string;
   fix: string;
+  /** The mock's guess about the service, if the finding rests on one. */
+  guess?: string;
 }
 
 export interface Report {
@@ -60,7 +62,7 @@ export interface WaitOptions {
 }
 
 interface WorkspaceOptions {
-  /** Its reports can have the warning `no_requests`. */
+  /** Its reports can have the error `no_requests`. */
   needsRequests?: boolean;
   /** Shows warnings. By default, `console.warn`. */
   warn?: (text: string) => void;
@@ -142,19 +144,24 @@ export class Workspace {
     return this.control("GET", `wait?${query}`);
   }
 
-  /** Calls the client under one case, and throws if it fails as a command would. The workspace is reset afterwards. */
-  async runCase(listed: ListedCase | string, client: Client, { timeoutMs }: { timeoutMs?: number } = {}): Promise<void> {
-    const body = { case: typeof listed === "string" ? listed : listed.case, ...this.runOptions(timeoutMs) };
+  /**
+   * Calls the client under one case, and throws if it fails as a command would. The workspace is reset afterwards.
+   * A case that is not tested calls `skip`, which can be that of the test's context. With none, it is shown as a warning.
+   */
+  async runCase(listed: ListedCase | string, client: Client, options: RunOptions & { skip?: (reason: string) => unknown } = {}): Promise<void> {
+    const { name, case: theCase, optional } = typeof listed === "string" ? { name: listed, case: listed, optional: false } : listed;
+    const body = { case: theCase, optional, agent: options.agent, ...this.runOptions(options.timeoutMs) };
     const { endCase = () => this.reset() } = this.options;
-    const name = typeof listed === "string" ? listed : listed.name;
-    this.conclude(await this.runFrom("case", body, client).finally(() => endCase(name)));
+    const result = await this.runFrom("case", body, client).finally(() => endCase(name));
+    if (result.result === "not_tested" && options.skip) options.skip(result.text);
+    else this.conclude(result);
   }
 
   /** Calls the client again with each fault at each point, as `agents-mock explore` runs a command. A failure throws. */
   async explore(client: Client, options: ExploreOptions = {}): Promise<Result> {
-    const { cases = [], skip = [], timeoutMs, out = "agents-mock-failures", ...numbers } = options;
+    const { cases = [], skip = [], timeoutMs, out = "agents-mock-failures", ...asTheyAre } = options;
     const body = {
-      ...numbers,
+      ...asTheyAre,
       cases: cases.length ? agentsMockCases({ cases }).map((listed) => listed.case) : [],
       skip: skip.map(String),
       replay: `explore(client, { cases: [${JSON.stringify(join(out, "{}"))}], depth: 0 })`,

@@ -13,7 +13,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from agents_mock._process import MockError, binary, set_variables
 
@@ -43,8 +43,16 @@ class Failure(TypedDict):
     yaml: str
 
 
+class Totals(TypedDict):
+    passed: int
+    failed: int
+    not_tested: int
+
+
 class Result(TypedDict):
     ok: bool
+    result: Literal["passed", "failed", "not_tested"]
+    totals: Totals
     text: str
     has_notes: bool
     runs: int

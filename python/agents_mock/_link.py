@@ -14,7 +14,7 @@ class Link:
 
     def __init__(self, base_url: str) -> None:
         self.workspace = Workspace(base_url)
-        # A test that is not checked has run, and may have used a client that reaches the workspace.
+        # Since the last reset, an unchecked test or the teardown of a wider fixture may have used a client.
         self.may_have_leftovers = False
 
     def set_variables(self) -> Callable[[], None]:

@@ -55,7 +55,7 @@ class Workspace:
     """Everything that belongs to one API key. By default the key is new.
 
     With `strict`, warnings fail its reports too. It can be the text of AGENTS_MOCK_STRICT, which the server reads.
-    With `needs_requests`, reports can have the warning `no_requests`. `warn` shows the warnings of a check that passes.
+    With `needs_requests`, reports can have the error `no_requests`. `warn` shows the warnings of a check that passes.
     """
 
     def __init__(
@@ -151,6 +151,7 @@ class Workspace:
         function: Callable[..., Any],
         *,
         cases: Sequence[str | os.PathLike[str]] = (),
+        agent: str | None = None,
         depth: int | None = None,
         runs: int | None = None,
         seed: int = 0,
@@ -171,7 +172,7 @@ class Workspace:
             "seed": seed,
             "skip": [str(name) for name in skip],
             "replay": f"explore(function, cases=[{str(Path(out, '{}'))!r}], depth=0)",
-            **self._run_options(timeout),
+            **self._run_options(agent, timeout),
         }
         exploration = Exploration(self._control_runs, options, Path(out), function)
         self._explorations.append(exploration)
@@ -232,12 +233,13 @@ class Workspace:
         __tracebackhide__ = True
         return json.loads(self._send(method, path, body, timeout=None))
 
-    def _run_options(self, timeout: float | None) -> dict[str, Any]:
+    def _run_options(self, agent: str | None, timeout: float | None) -> dict[str, Any]:
         timeout = timeout or float(os.environ.get("AGENTS_MOCK_TIMEOUT") or 0)
-        return {"timeout_ms": round(timeout * 1000) or None, "strict": self.strict, "allow": self._allowed}
+        timeout_ms = round(timeout * 1000) or None
+        return {"agent": agent, "timeout_ms": timeout_ms, "strict": self.strict, "allow": self._allowed}
 
-    def _check(self) -> dict[str, Any]:
-        return dict(self.control("GET", self._with_policy("check")))
+    def _check(self, *, only_new: bool = False) -> dict[str, Any]:
+        return dict(self.control("GET", self._with_policy("check", only_new=str(only_new).lower())))
 
     def _warn_once(self, text: str) -> None:
         if text and text not in self._logged:

@@ -21,7 +21,8 @@ _LINK = pytest.StashKey[Link]()
 _WORKSPACE = pytest.StashKey[Workspace]()
 _RESTORE_VARIABLES = pytest.StashKey[Callable[[], None]]()
 _RUN = pytest.StashKey[Run]()
-_SHARED_URL = "agents_mock_url"
+# Set once a test has been checked, and has passed. Its teardown is then checked too.
+_HAS_PASSED = pytest.StashKey[bool]()
 
 
 class AgentsMockWarning(UserWarning):
@@ -54,7 +55,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "agents_mock_allow(*rules): waive these rules of the agents-mock report")
     config.addinivalue_line("markers", "agents_mock_strict: warnings of the agents-mock report fail this test too")
     config.addinivalue_line(
-        "markers", "agents_mock_cases(*names_or_files, groups=(), timeout=15): the cases for agents_mock_case"
+        "markers", "agents_mock_cases(*names_or_files, groups=(), agent=None, timeout=15): the cases for agents_mock_case"
     )
     # A plugin that a conftest names misses the hook above.
     _link_whole_run(config)
@@ -69,17 +70,6 @@ def _link_whole_run(config: pytest.Config) -> None:
         # Going on would leave a real key in place.
         raise pytest.UsageError(str(error)) from None
     config.add_cleanup(link.set_variables())
-    # The workers of xdist need it before they can be told anything.
-    config.add_cleanup(set_variables({"AGENTS_MOCK_URL": link.workspace.base_url}))
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_configure_node(node: pytest.Item) -> None:
-    """Under xdist, workers share one server if there are fixtures to load. Otherwise each starts its own, if needed."""
-    if node.config.getini("agents_mock_fixtures"):
-        # If it cannot start, each test that needs it will say why.
-        with contextlib.suppress(MockError):
-            node.workerinput[_SHARED_URL] = _link(node.config).workspace.base_url  # type: ignore[attr-defined]
 
 
 def _link(config: pytest.Config) -> Link:
@@ -93,11 +83,13 @@ def _given_url(config: pytest.Config) -> str | None:
     option = getattr(config.option, "agents_mock_url", None) or getattr(
         config.known_args_namespace, "agents_mock_url", None
     )
-    return option or os.environ.get("AGENTS_MOCK_URL") or getattr(config, "workerinput", {}).get(_SHARED_URL)
+    return option or os.environ.get("AGENTS_MOCK_URL")
 
 
 def _start_server(config: pytest.Config) -> str:
-    server = Server(*(f"--fixtures={folder}" for folder in config.getini("agents_mock_fixtures")))
+    """Each worker of xdist has its own, so that a request under any key belongs to the test that is running."""
+    fixtures = [f"--fixtures={folder}" for folder in config.getini("agents_mock_fixtures")]
+    server = Server("--check-other-keys", *fixtures)
     config.add_cleanup(server.stop)
     return server.base_url
 
@@ -138,8 +130,32 @@ def _begin(item: pytest.Item) -> Workspace:
     for marker in item.iter_markers("agents_mock_allow"):
         workspace.allow(*marker.args)
     item.stash[_WORKSPACE] = workspace
-    item.addfinalizer(workspace.reset)
+    item.addfinalizer(partial(_end, item, workspace))
     return workspace
+
+
+def _end(item: pytest.Item, workspace: Workspace) -> None:
+    """Runs once the test's function-scoped fixtures are torn down."""
+    __tracebackhide__ = True
+    try:
+        _check_teardown(item, workspace)
+    finally:
+        workspace.reset()
+
+
+def _check_teardown(item: pytest.Item, workspace: Workspace) -> None:
+    __tracebackhide__ = True
+    if item.stash.get(_HAS_PASSED, False):
+        result = workspace._check(only_new=True)
+        if not result["ok"]:
+            pytest.fail(f"During the teardown:\n{result['text']}", pytrace=False)
+        workspace._warn_once(result["text"])
+
+
+def pytest_fixture_post_finalizer(request: pytest.FixtureRequest) -> None:
+    """A fixture of a wider scope is torn down after the reset that ends a test."""
+    if request.scope != "function" and (link := request.config.stash.get(_LINK, None)):
+        link.may_have_leftovers = True
 
 
 def _html_folder(config: pytest.Config) -> Path | None:
@@ -170,19 +186,20 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         return
     marker = metafunc.definition.get_closest_marker("agents_mock_cases")
     names, options = (marker.args, dict(marker.kwargs)) if marker else ((), {})
-    groups, timeout = options.pop("groups", ()), options.pop("timeout", None)
+    groups, agent, timeout = options.pop("groups", ()), options.pop("agent", None), options.pop("timeout", None)
     if options:
-        raise pytest.UsageError(f"agents_mock_cases takes groups and timeout, and not {', '.join(options)}")
+        raise pytest.UsageError(f"agents_mock_cases takes groups, agent and timeout, and not {', '.join(options)}")
     cases = list_cases(names, [groups] if isinstance(groups, str) else groups)
-    params = [pytest.param((case["case"], timeout), id=case["name"]) for case in cases]
+    params = [pytest.param((case, agent, timeout), id=case["name"]) for case in cases]
     metafunc.parametrize("agents_mock_case", params, indirect=True)
 
 
 @pytest.fixture
 def agents_mock_case(request: pytest.FixtureRequest, agents_mock: Workspace) -> Generator[Case, None, None]:
     """Runs the test once for each contract case, and judges it as `agents-mock contract` judges a command."""
-    case, timeout = request.param
-    step = agents_mock.control("POST", "case", {"case": case, **agents_mock._run_options(timeout)})
+    listed, agent, timeout = request.param
+    options = {"case": listed["case"], "optional": listed["optional"], **agents_mock._run_options(agent, timeout)}
+    step = agents_mock.control("POST", "case", options)
     run = request.node.stash[_RUN] = Run(agents_mock._control_runs, step["run"])
     restore = set_variables(run.variables)
     yield run.case
@@ -201,6 +218,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         yield from _call_and_check(item)
         has_failed = False
     finally:
+        item.stash[_HAS_PASSED] = not has_failed
         _save_page(item, has_failed)
 
 
@@ -236,6 +254,8 @@ def _call_and_check(item: pytest.Item) -> Generator[None, None, None]:
 def _judge(item: pytest.Item, run: Run) -> None:
     __tracebackhide__ = True
     result = run.finish(item.stash[_WORKSPACE]._allowed)["result"]
+    if result["result"] == "not_tested":
+        pytest.skip(result["text"])
     if result["ok"]:
         if result["has_notes"]:
             _show_warning(item, result["text"])
@@ -271,9 +291,13 @@ def _show_warning(item: pytest.Item, text: str) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
     """Leaves nothing on the item, which a plugin may run again."""
+    __tracebackhide__ = True
     try:
-        return (yield)
+        yield
+        if (workspace := item.stash.get(_WORKSPACE, None)) and _link(item.config).may_have_leftovers:
+            _check_teardown(item, workspace)
     finally:
+        item.stash[_HAS_PASSED] = False
         if _WORKSPACE in item.stash:
             del item.stash[_WORKSPACE]
         if _RESTORE_VARIABLES in item.stash:

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::harness::process::{Purpose, Signals};
 use crate::harness::{DEFAULT_TIMEOUT, Launcher, RunConfig, cases};
 use crate::http::PATTERNS;
 use crate::inspector::snapshots::Snapshots;
-use crate::project::load_folders;
+use crate::project::{Fixtures, load_agent_file, load_folders};
 use crate::wire::text::nearest;
 use crate::workspace::ServerConfig;
 
@@ -26,6 +26,9 @@ pub struct ClientArgs {
     /// A built-in case, a case file, or a folder of them (repeatable)
     #[arg(long = "case", value_name = "NAME|FILE", value_parser = parse_case)]
     pub cases: Vec<String>,
+    /// The agent that the client is handed: one of the fixtures, a file, or `unattended`, which never asks
+    #[arg(long, value_name = "NAME|FILE")]
+    pub agent: Option<String>,
     /// A folder with your own agents, environments and scenarios (repeatable)
     #[arg(long, value_name = "DIR", value_delimiter = ',')]
     pub fixtures: Vec<PathBuf>,
@@ -52,11 +55,11 @@ impl ClientArgs {
     /// Starts a server for the runs.
     pub fn launcher<'a>(&self, command: &'a [OsString], jobs: Option<usize>) -> Result<Launcher<'a>, Failure> {
         let signals = Signals::listen(Purpose::Forwarding)?;
-        let fixtures = load_folders(&self.fixtures)?;
+        let (fixtures, agent) = self.load_fixtures()?;
         for warning in &fixtures.diagnostics {
             print_note("warning", warning);
         }
-        let server = ServerConfig { fixtures, seed: Some(0), ..ServerConfig::default() };
+        let server = ServerConfig { fixtures, seed: Some(0), checks_other_keys: true, ..ServerConfig::default() };
         let bound = Bound::new((Ipv4Addr::LOCALHOST, 0).into(), server)?;
         let (url, registry) = (bound.url(), bound.serve_in_background());
         let config = RunConfig {
@@ -66,7 +69,31 @@ impl ClientArgs {
             routes: &PATTERNS,
             page: self.reporting.saves_html().then(|| Arc::new(Snapshots::new(&registry.shared.meter))),
         };
-        Ok(Launcher::new(command, registry, url, config, jobs, signals))
+        let mut launcher = Launcher::new(command, registry, url, config, jobs, signals);
+        launcher.agent = agent;
+        Ok(launcher)
+    }
+
+    /// With the name or the id of `--agent`.
+    fn load_fixtures(&self) -> Result<(Fixtures, Option<String>), Failure> {
+        if let Some(file) = self.agent.as_deref().map(Path::new).filter(|path| path.is_file()) {
+            let fixtures = load_agent_file(file, &self.fixtures)?;
+            let id = fixtures.named_agent()?.record.id;
+            return Ok((fixtures, Some(id.to_string())));
+        }
+        let fixtures = load_folders(&self.fixtures)?;
+        let Some(wanted) = &self.agent else { return Ok((fixtures, None)) };
+        let agents = fixtures.agents.iter().chain(&cases::BUILT_IN.agents).map(|agent| &agent.record);
+        let names = agents.clone().map(|agent| &agent.body.config.name);
+        if names.clone().all(|name| name != wanted)
+            && agents.clone().all(|agent| agent.id.as_str() != fixtures.current_text(wanted))
+        {
+            let nearest = nearest(wanted, names).map_or("", String::as_str);
+            return Err(format!(
+                "--agent {wanted:?} is no file, and no agent of the fixtures; the nearest name is {nearest:?}"
+            ));
+        }
+        Ok((fixtures, Some(wanted.clone())))
     }
 }
 

@@ -11,11 +11,11 @@ use serde_json::json;
 
 use super::client::{ClientArgs, exit_code_of};
 use super::output::{CommandResult, Failure, print_progress, say, say_in_colour, table};
-use crate::findings::{JunitCase, Palette, junit, paint};
-use crate::harness::cases::{Case, Group, RunResult};
+use crate::findings::{JunitCase, Palette, TestResult, junit, paint};
+use crate::harness::cases::{Case, Group, RunResult, Totals, group_by_cause};
 use crate::harness::{Job, Launcher, cases};
 use crate::wire::decode::decode;
-use crate::wire::text::one_line;
+use crate::wire::text::{counted, one_line};
 
 #[derive(Args)]
 pub struct ContractArgs {
@@ -41,19 +41,31 @@ fn group_parser() -> impl TypedValueParser<Value = Group> {
 }
 
 pub async fn run(args: ContractArgs) -> CommandResult {
-    let cases = cases::select(&args.client.cases, &args.with).map_err(|error| error.to_string())?;
+    let mut cases = cases::select(&args.client.cases, &args.with).map_err(|error| error.to_string())?;
     if args.list {
         list(&cases, args.json);
         return Ok(ExitCode::SUCCESS);
     }
     // One at a time unless asked, since a client may have a port or a file to itself.
     let launcher = args.client.launcher(&args.command, args.client.jobs.or(Some(1)))?;
-    launcher.check(&cases).await?;
+    launcher.prepare(&mut cases).await?;
     let results = run_cases(&cases, &launcher).await?;
-    print(&results);
-    args.client.reporting.write_junit(|| junit("agents-mock contract", results.iter().map(as_junit)))?;
-    args.client.reporting.write_html(launcher.page(), totals(&results))?;
-    Ok(exit_code_of(&launcher, !results.iter().any(|(_, result)| !result.report.ok)))
+    let totals: Totals = results.iter().map(|(_, result)| result.report.result).collect();
+    let problem = match launcher.interrupted_by() {
+        Some(_) => Some("The run was interrupted."),
+        None => totals.has_tested_nothing().then_some("Nothing was tested, which is a failure."),
+    };
+    let conclusion = problem.map_or(totals.to_string(), |problem| format!("{totals}\n{problem}"));
+    print(&results, &conclusion);
+    let whole = problem.map(|problem| JunitCase {
+        name: "contract".into(),
+        result: TestResult::Failed,
+        message: problem.into(),
+        output: conclusion.clone(),
+    });
+    args.client.reporting.write_junit(|| junit("agents-mock contract", results.iter().map(as_junit).chain(whole)))?;
+    args.client.reporting.write_html(launcher.page(), conclusion)?;
+    Ok(exit_code_of(&launcher, totals.failed == 0 && problem.is_none()))
 }
 
 fn list(cases: &[Case], as_json: bool) {
@@ -73,7 +85,7 @@ async fn run_cases<'a>(cases: &'a [Case], launcher: &Launcher<'_>) -> Result<Vec
     let mut running = pin!(launcher.run_all(jobs));
     let mut results = Vec::new();
     while let Some((index, result)) = running.try_next().await? {
-        let word = if !result.report.ok { "FAILED" } else { "ok" };
+        let word = word_for(result.report.result);
         print_progress(format_args!("[{}/{}] {} ... {word}", results.len() + 1, cases.len(), cases[index].name));
         results.push((index, result));
     }
@@ -81,26 +93,33 @@ async fn run_cases<'a>(cases: &'a [Case], launcher: &Launcher<'_>) -> Result<Vec
     Ok(results.into_iter().map(|(index, result)| (&cases[index], result)).collect())
 }
 
-fn as_junit((case, result): &(&Case, RunResult)) -> JunitCase {
-    let failure = (!result.report.ok).then(|| result.summary());
-    JunitCase { name: case.name.clone(), failure, output: result.details(case, Palette::PLAIN) }
+fn word_for(result: TestResult) -> &'static str {
+    match result {
+        TestResult::Passed => "pass",
+        TestResult::NotTested => "not tested",
+        TestResult::Failed => "FAIL",
+    }
 }
 
-fn print(results: &[(&Case, RunResult)]) {
-    let failed: Vec<_> = results.iter().filter(|(_, result)| !result.report.ok).collect();
-    for (case, result) in &failed {
-        let palette = Palette::TERMINAL;
+fn as_junit((case, result): &(&Case, RunResult)) -> JunitCase {
+    let (message, output) = (result.summary(), result.details(case, Palette::PLAIN));
+    JunitCase { name: case.name.clone(), result: result.report.result, message, output }
+}
+
+fn print(results: &[(&Case, RunResult)], conclusion: &str) {
+    let palette = Palette::TERMINAL;
+    for group in group_by_cause(results.iter().map(|(case, result)| (*case, result))) {
+        let (case, result) = group[0];
         say_in_colour(&format!("\n--- {}: {}", paint(palette.error, &case.name), result.details(case, palette)));
+        let others: Vec<&str> = group[1..].iter().map(|(case, _)| case.name.as_str()).collect();
+        if !others.is_empty() {
+            say(format_args!("\nThe same cause fails {}: {}", counted(others.len(), "more case"), others.join(", ")));
+        }
     }
-    let rows = results.iter().map(|(case, result)| {
-        [case.name.clone(), if !result.report.ok { "FAIL" } else { "pass" }.into(), result.summary()]
-    });
+    let rows = results
+        .iter()
+        .map(|(case, result)| [case.name.clone(), word_for(result.report.result).into(), result.summary()]);
     let header = ["CASE", "RESULT", "NOTES"].map(String::from);
     say(format_args!("\n{}", table([header].into_iter().chain(rows))));
-    say(format_args!("\n{}", totals(results)));
-}
-
-fn totals(results: &[(&Case, RunResult)]) -> String {
-    let passed = results.iter().filter(|(_, result)| result.report.ok).count();
-    format!("{passed} of {} cases passed", results.len())
+    say(format_args!("\n{conclusion}"));
 }

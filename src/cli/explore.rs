@@ -11,10 +11,9 @@ use futures_util::TryStreamExt;
 use super::client::{ClientArgs, exit_code_of};
 use super::output::{CommandResult, Failure, print_note, say_in_colour};
 use super::progress::Progress;
-use crate::findings::{ClientExit, JunitCase, Palette, junit};
-use crate::harness::cases::Case;
-use crate::harness::explore::{Batch, Explorer, FailureReport, Options, PlannedRun, Summary, injection_names};
-use crate::harness::{DEFAULT_TIMEOUT, Job, Launcher, cases, default_case};
+use crate::findings::{ClientExit, JunitCase, Palette, TestResult, junit};
+use crate::harness::explore::{Batch, Explorer, FailureReport, Options, PlannedRun, Start, Summary, injection_names};
+use crate::harness::{DEFAULT_TIMEOUT, Job, Launcher, cases, starting_cases};
 use crate::wire::limits::{EXPLORED_DEPTH, EXPLORED_RUNS};
 
 #[derive(Args)]
@@ -38,17 +37,17 @@ pub struct ExploreArgs {
     out: PathBuf,
     #[command(flatten)]
     client: ClientArgs,
-    /// As for `contract`. Without --case it plays the fixtures' scenarios or, with none, successive_asks
+    /// As for `contract`. Without --case it plays the fixtures' scenarios, or else a built-in case that fits the agent
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<OsString>,
 }
 
 pub async fn run(args: ExploreArgs) -> CommandResult {
     let launcher = args.client.launcher(&args.command, args.client.jobs)?;
-    let bases = bases(&args, &launcher)?;
-    launcher.check(&bases).await?;
+    let mut start = start(&args, &launcher)?;
+    launcher.prepare(start.cases_mut()).await?;
     let options = Options { depth: args.depth, runs: args.runs, seed: args.seed, skip: args.skip.clone() };
-    let mut explorer = Explorer::new(bases, options).map_err(|error| error.cause())?;
+    let mut explorer = Explorer::new(start, options).map_err(|error| error.cause())?;
     while launcher.interrupted_by().is_none()
         && let Some(batch) = explorer.next_batch(usize::MAX)
     {
@@ -66,12 +65,13 @@ pub async fn run(args: ExploreArgs) -> CommandResult {
     Ok(exit_code_of(&launcher, summary.is_ok()))
 }
 
-fn bases(args: &ExploreArgs, launcher: &Launcher) -> Result<Vec<Case>, Failure> {
-    if args.client.cases.is_empty() {
-        let has_scenarios = !launcher.registry.shared.fixtures.latest().scenarios.is_empty();
-        return Ok(vec![default_case(has_scenarios).map_err(|error| error.cause())?]);
-    }
-    cases::select(&args.client.cases, &[]).map_err(|error| error.to_string())
+fn start(args: &ExploreArgs, launcher: &Launcher) -> Result<Start, Failure> {
+    let named = match args.client.cases.as_slice() {
+        [] => Vec::new(),
+        names => cases::select(names, &[]).map_err(|error| error.to_string())?,
+    };
+    let has_scenarios = !launcher.registry.shared.fixtures.latest().scenarios.is_empty();
+    starting_cases(named, has_scenarios).map_err(|error| error.cause())
 }
 
 async fn run_batch(
@@ -102,10 +102,11 @@ fn save(summary: &Summary, args: &ExploreArgs) -> Result<(), Failure> {
 }
 
 fn replay_command(args: &ExploreArgs, report: &FailureReport) -> String {
-    let ClientArgs { fixtures, timeout, reporting, .. } = &args.client;
+    let ClientArgs { agent, fixtures, timeout, reporting, .. } = &args.client;
     let mut words: Vec<String> = ["agents-mock", "contract", "--case"].map(String::from).into();
     words.push(args.out.join(report.file_name()).display().to_string());
     words.extend(fixtures.iter().flat_map(|folder| ["--fixtures".into(), folder.display().to_string()]));
+    words.extend(agent.iter().flat_map(|agent| ["--agent".into(), agent.clone()]));
     if *timeout != DEFAULT_TIMEOUT {
         words.extend(["--timeout".into(), timeout.as_secs_f64().to_string()]);
     }
@@ -117,14 +118,29 @@ fn replay_command(args: &ExploreArgs, report: &FailureReport) -> String {
     shlex::try_join(words.iter().map(String::as_str)).expect("only a NUL cannot be quoted, and no argument holds one")
 }
 
-/// One test case for each cause, and one for the whole.
+/// One test case for each cause, one for what was not tested, and one for the whole.
 fn as_junit(summary: &Summary, is_interrupted: bool, args: &ExploreArgs) -> String {
     let of_report = |report: &FailureReport| JunitCase {
         name: report.name.clone(),
-        failure: report.is_failure.then(|| report.symptom.clone()),
-        output: report.text(report.is_failure.then(|| replay_command(args, report)).as_deref(), Palette::PLAIN),
+        result: report.result,
+        message: report.symptom.clone(),
+        output: report.text(report.is_failure().then(|| replay_command(args, report)).as_deref(), Palette::PLAIN),
     };
-    let failure = is_interrupted.then(|| "interrupted".into());
-    let whole = JunitCase { name: "exploration".into(), failure, output: summary.totals() };
-    junit("agents-mock explore", summary.reports.iter().map(of_report).chain([whole]))
+    let gaps = summary.gaps().first().map(|first| JunitCase {
+        name: "not tested".into(),
+        result: TestResult::NotTested,
+        message: first.clone(),
+        output: summary.gaps().join("\n"),
+    });
+    let whole = JunitCase {
+        name: "exploration".into(),
+        result: if is_interrupted || summary.totals.has_tested_nothing() {
+            TestResult::Failed
+        } else {
+            TestResult::Passed
+        },
+        message: if is_interrupted { "interrupted" } else { "nothing was tested" }.into(),
+        output: summary.conclusion(),
+    };
+    junit("agents-mock explore", summary.reports.iter().map(of_report).chain(gaps).chain([whole]))
 }

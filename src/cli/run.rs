@@ -10,7 +10,7 @@ use clap::Args;
 use super::log;
 use super::output::{CommandResult, Failure, exit_code, print_note, say_in_colour, write_file};
 use super::serve::{ServeArgs, allow_many_connections};
-use crate::findings::{FailPolicy, FindingRule, Palette, parse_strict};
+use crate::findings::{FailPolicy, FindingRule, JunitCase, Palette, TestResult, junit, parse_strict};
 use crate::harness::CommandReport;
 use crate::harness::process::child::Child;
 use crate::harness::process::{Purpose, Signals, child};
@@ -85,8 +85,15 @@ pub async fn run(args: RunArgs) -> CommandResult {
     let report = command_report.finish(&registry).await;
     log::flush();
     say_in_colour(&report.text(Palette::TERMINAL));
-    args.reporting.write_junit(|| report.junit())?;
-    let conclusion = format!("The command exited with {}.\n\n{}", exit.code, report.text(Palette::PLAIN));
+    let how_it_ended = format!("The command exited with {}.", exit.code);
+    let of_command = JunitCase {
+        name: "command".into(),
+        result: if exit.code == 0 { TestResult::Passed } else { TestResult::Failed },
+        message: how_it_ended.clone(),
+        output: how_it_ended.clone(),
+    };
+    args.reporting.write_junit(|| junit("agents-mock", report.junit_cases().into_iter().chain([of_command])))?;
+    let conclusion = format!("{how_it_ended}\n\n{}", report.text(Palette::PLAIN));
     args.reporting.write_html(command_report.page(&registry.shared.meter), conclusion)?;
     Ok(if exit.code == 0 { exit_code(report.ok) } else { ExitCode::from(exit.code) })
 }

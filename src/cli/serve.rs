@@ -97,6 +97,9 @@ pub struct ServeArgs {
     /// Stops serving when standard input ends, as a pipe does when the parent process dies
     #[arg(long, overrides_with = "stop_with_stdin")]
     stop_with_stdin: bool,
+    /// For a server with one test at a time: its report also covers requests under keys that no test uses
+    #[arg(long)]
+    check_other_keys: bool,
 }
 
 pub struct Bound {
@@ -129,6 +132,7 @@ impl ServeArgs {
             on_close: None,
             forget_idle: self.forget_idle,
             allowed_origins: self.allow_origin.clone(),
+            checks_other_keys: self.check_other_keys,
         })
     }
 

@@ -25,6 +25,6 @@ pub use self::parts::{
     Answer, AnswerKind, Author, Call, CallProgress, Entry, Executor, INTERRUPTED, PRIMARY, Role, ThreadIndex,
 };
 pub use self::send::{Accepted, Refusal, Violation, accept, accept_initial};
-pub use self::session::{Session, Unanswered};
+pub use self::session::Session;
 pub use self::setup::{Settings, Setup};
 pub use self::turn::{advance, handle_verdict};

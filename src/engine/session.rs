@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::parts::{
-    Activity, AnswerKind, Call, CallIndex, Calls, Entry, Inbox, Insertions, Log, Outcomes, PRIMARY, Queued, Recipient,
-    Role, Thread, ThreadIndex, ThreadKind, Threads, WorkflowRun,
+    Activity, AnswerKind, Call, Calls, Entry, Inbox, Insertions, Log, Outcomes, PRIMARY, Queued, Recipient, Role,
+    Thread, ThreadIndex, ThreadKind, Threads, WorkflowRun,
 };
 use super::setup::Settings;
 use crate::api::agent::model::Switch;
@@ -53,15 +53,6 @@ pub struct Session {
 pub struct Unanswered<'a> {
     pub call: &'a Call,
     pub owed: AnswerKind,
-    calls: &'a Calls,
-    step: &'a [CallIndex],
-}
-
-impl Unanswered<'_> {
-    /// The calls that were made together, this one among them.
-    pub fn calls_of_step(&self) -> impl Iterator<Item = &Call> {
-        self.step.iter().map(|index| &self.calls[*index])
-    }
 }
 
 impl Session {
@@ -109,6 +100,11 @@ impl Session {
     /// How many messages and outcomes have taken effect.
     pub fn prompts(&self) -> u32 {
         self.prompts
+    }
+
+    /// How many turns have begun.
+    pub fn turn(&self) -> u32 {
+        self.turn
     }
 
     pub fn find_thread(&self, id: &str) -> ApiResult<ThreadIndex> {
@@ -175,7 +171,7 @@ impl Session {
         steps.flat_map(move |step| {
             step.iter().filter_map(move |index| {
                 let call = &calls[*index];
-                Some(Unanswered { call, owed: call.owed()?, calls, step })
+                Some(Unanswered { call, owed: call.owed()? })
             })
         })
     }

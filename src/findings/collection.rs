@@ -7,6 +7,7 @@ use super::finding::Finding;
 use super::rule::{FindingKind, FindingRule, Severity};
 use crate::wire::id::Id;
 use crate::wire::limits::FINDINGS_PER_RULE;
+use crate::wire::redact::REDACTED;
 
 #[derive(Debug, Clone, Default)]
 pub struct Findings {
@@ -59,11 +60,32 @@ impl Findings {
         }
     }
 
-    pub fn forget_session(&mut self, id: Id) {
-        for finding in self.kept.extract_if(.., |finding| finding.session_id == Some(id)) {
+    /// Takes out those that match. The ones that were only counted stay.
+    pub fn remove(&mut self, matches: impl Fn(&Finding) -> bool) -> Vec<Finding> {
+        let removed: Vec<Finding> = self.kept.extract_if(.., |finding| matches(finding)).collect();
+        for finding in &removed {
             self.counts.entry((finding.rule, finding.kind)).and_modify(|count| *count -= 1);
+            self.hashes.remove(&hash_of(finding));
         }
         self.counts.retain(|_, count| *count > 0);
+        removed
+    }
+
+    /// Also of the ones that were only counted.
+    pub(super) fn remove_rules(&mut self, rules: &[FindingRule]) {
+        self.kept.retain(|finding| !rules.contains(&finding.rule));
+        self.counts.retain(|(rule, _), _| !rules.contains(rule));
+    }
+
+    /// For a secret that has no known form, such as the test's own key.
+    pub fn hide(&mut self, secret: &str) {
+        for text in self.kept.iter_mut().flat_map(|found| found.timeline.iter_mut().chain([&mut found.message])) {
+            *text = text.replace(secret, REDACTED);
+        }
+    }
+
+    pub(super) fn has_error(&self, wanted: FindingKind) -> bool {
+        self.counts.keys().any(|(rule, kind)| *kind == wanted && rule.severity() == Severity::Error)
     }
 
     /// With those that were only counted.
@@ -85,6 +107,29 @@ impl Extend<Finding> for Findings {
         for finding in findings {
             self.add(finding);
         }
+    }
+}
+
+/// The findings that a test has been told of. The message of one about a session can change, and it is still the same.
+#[derive(Debug, Default)]
+pub struct ReportedFindings(HashSet<u64>);
+
+impl ReportedFindings {
+    pub fn add(&mut self, findings: &Findings) {
+        self.0.extend(findings.iter().map(Self::key));
+    }
+
+    pub fn leave_out_of(&self, findings: &Findings) -> Findings {
+        let mut new = Findings::default();
+        new.extend(findings.iter().filter(|finding| !self.0.contains(&Self::key(finding))).cloned());
+        new
+    }
+
+    fn key(finding: &Finding) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        let message = finding.session_id.is_none().then_some(&finding.message);
+        (finding.rule, finding.session_id, finding.event_id, message).hash(&mut hasher);
+        hasher.finish()
     }
 }
 

@@ -4,10 +4,12 @@ use anstyle::{AnsiColor, Style};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::diagnosis::{Certainty, Diagnosis};
 use super::rule::{FindingKind, FindingRule, Severity};
 use crate::engine::{Entry, PRIMARY, Session};
 use crate::wire::id::Id;
-use crate::wire::text::{clip, one_line};
+use crate::wire::redact::excerpt;
+use crate::wire::text::one_line;
 
 /// A larger event shows in a timeline by its type alone.
 const PARSED_EVENT_BYTES: usize = 64 * 1024;
@@ -36,6 +38,13 @@ pub struct Finding {
     pub event_id: Option<Id>,
     pub message: String,
     pub fix: &'static str,
+    /// The mock's guess about the service, if the finding rests on one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guess: Option<&'static str>,
+    #[serde(skip)]
+    pub certainty: Certainty,
+    #[serde(skip)]
+    pub after_giving_up: AfterGivingUp,
     /// Copied at the time, so that it outlives the session.
     #[serde(skip)]
     pub timeline: Vec<String>,
@@ -44,9 +53,20 @@ pub struct Finding {
     pub anchor: Option<Id>,
 }
 
+/// What becomes of a finding if the client gives up on the outage that it is in.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum AfterGivingUp {
+    Stands,
+    /// The outage kept the client from it.
+    Excused,
+    /// The outage is elsewhere. The client may have been about to do it, and may not.
+    NotChecked,
+}
+
 impl Finding {
+    /// The message loses what looks like a secret, so that no output has to see to that.
     pub fn new(rule: FindingRule, message: impl AsRef<str>) -> Self {
-        let message = clip(message.as_ref(), 1000).into_owned();
+        let message = excerpt(message.as_ref(), 1000);
         Self {
             rule,
             kind: rule.kind(),
@@ -55,6 +75,9 @@ impl Finding {
             event_id: None,
             message,
             fix: rule.fix(),
+            guess: None,
+            certainty: Certainty::Seen,
+            after_giving_up: AfterGivingUp::Stands,
             timeline: Vec::new(),
             anchor: None,
         }
@@ -68,8 +91,26 @@ impl Finding {
     }
 
     /// For a cause that the rule's own advice does not fit.
-    pub fn with_fix(self, fix: &'static str) -> Self {
-        Self { fix, ..self }
+    pub fn with_fix(self, diagnosis: impl Into<Diagnosis>) -> Self {
+        let Diagnosis { fix, certainty, guess } = diagnosis.into();
+        Self { fix, certainty, guess, ..self }
+    }
+
+    pub fn resting_on(self, guess: Option<&'static str>) -> Self {
+        Self { guess, ..self }
+    }
+
+    /// Puts an earlier event at the top of the timeline, unless that has it.
+    pub fn also_showing(mut self, entry: Option<&Entry>) -> Self {
+        let is_missing = |entry: &&Entry| self.timeline.iter().all(|row| !row.contains(entry.id.as_str()));
+        if let Some(entry) = entry.filter(is_missing) {
+            self.timeline.insert(0, timeline_row(entry, None));
+        }
+        self
+    }
+
+    pub fn diagnosis(&self) -> Diagnosis {
+        Diagnosis { fix: self.fix, certainty: self.certainty, guess: self.guess }
     }
 
     /// For a finding that is not of its rule's usual kind.
@@ -90,9 +131,13 @@ impl Finding {
             lines.push(format!("  session {session}{event}"));
         }
         lines.extend(self.timeline.iter().map(|row| format!("  {}", one_line(row))));
-        lines.push(format!("  {}: {}", paint(palette.success, "fix"), self.fix));
-        lines.join("\n") + "\n"
+        lines.join("\n") + "\n" + &diagnosis_text(self.diagnosis(), palette)
     }
+}
+
+pub fn diagnosis_text(Diagnosis { fix, guess, .. }: Diagnosis, palette: Palette) -> String {
+    let guess = guess.map(|guess| format!("  {}: {guess}\n", paint(palette.warning, "this rests on a guess")));
+    format!("{}  {}: {fix}\n", guess.unwrap_or_default(), paint(palette.success, "fix"))
 }
 
 fn timeline(session: &Session, subject: Option<Id>) -> Vec<String> {
@@ -125,7 +170,7 @@ fn timeline_row(entry: &Entry, subject: Option<Id>) -> String {
     let pointer = if Some(entry.id) == subject { ">" } else { " " };
     let mut words = vec![pointer, entry.id.as_str(), entry.event_type.name()];
     words.extend(SHOWN_FIELDS.into_iter().filter_map(|field| event.as_ref()?.pointer(field)?.as_str()));
-    clip(&words.join(" "), 200).into_owned()
+    excerpt(&words.join(" "), 200)
 }
 
 /// The colours of a finding's text, and of all that is printed with it.

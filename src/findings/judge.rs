@@ -1,12 +1,17 @@
 //! The one function that decides whether a client passes: for `run`, `contract`, `explore` and the test helpers.
 
-use std::time::Duration;
-
-use super::client::{ClientFacts, Finish};
+use super::case::CaseEvidence;
 use super::collection::Findings;
+use super::diagnosis::{CRASHED, Certainty, Diagnosis};
+use super::finding::{AfterGivingUp, Finding};
 use super::report::{Excuse, Report, TestResult};
-use super::rule::{FindingKind, FindingRule, Severity};
-use crate::wire::text::{counted, one_line};
+use super::rule::FindingKind::{Mistake, NotChecked, Omission};
+use super::rule::{FindingRule, Severity};
+
+const GAVE_UP: &str = "gave up after an error that outlasted the SDKs' retries";
+const CASE_DOES_NOT_FIT: &str = "Run this case with an agent and a client that have what it needs, or leave it out.";
+const KEEP_TRYING: &str =
+    "Keep trying for longer than the SDKs do. A session waits for ever on an answer that never comes.";
 
 /// Which findings fail a test.
 #[derive(Debug, Clone, Default)]
@@ -19,144 +24,126 @@ pub struct FailPolicy {
     pub is_strict: bool,
 }
 
+impl FailPolicy {
+    fn fails_on_the_warning(&self, rule: FindingRule) -> bool {
+        rule.severity() == Severity::Warning && (self.is_strict || self.forbidden.contains(&rule))
+    }
+}
+
 /// Reads `AGENTS_MOCK_STRICT`. The helpers pass the variable on as it is, so that it means the same everywhere.
 pub fn parse_strict(text: &str) -> bool {
     !["", "0", "f", "false", "n", "no", "off"].contains(&text.to_lowercase().as_str())
 }
 
-/// A run of a client under a case. The mock knows what was asked of that client, and how it ended.
-pub struct CaseEvidence<'a> {
-    pub requirements: CaseRequirements,
-    pub exit: ClientExit,
-    /// `None` if the client was shown the end of no session's last turn.
-    pub finish: Option<Finish>,
-    pub facts: &'a ClientFacts,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct CaseRequirements {
-    pub turns: usize,
-    pub must_interrupt: bool,
-    pub must_acknowledge_a_webhook: bool,
-    /// False if `explore` has stalled the stream of a client that was told of no timeout.
-    pub must_notice_a_stall: bool,
-    /// False for the mock's own cases, of which a correct client need not meet every part: one that polls has no stream.
-    pub must_play_in_full: bool,
-}
-
-/// How the client's run ended.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum ClientExit {
-    /// A command's.
-    Code(u8),
-    /// These three are a function's.
-    Returned,
-    Raised,
-    FailedAssertion,
-    TimedOut(Duration),
-    /// It was ended early, having made no progress for this long.
-    LookedHung(Duration),
-    /// By this signal to the mock.
-    Interrupted(i32),
-}
-
-impl ClientExit {
-    pub fn is_hang(self) -> bool {
-        matches!(self, Self::TimedOut(_) | Self::LookedHung(_))
+/// It goes by the counts of the findings, which are complete also when the list is not.
+pub fn judge(mut findings: Findings, case: Option<&CaseEvidence>, policy: &FailPolicy) -> Report {
+    findings.remove_rules(&policy.allowed);
+    let has_played = !findings.has_error(NotChecked);
+    let needs_an_excuse = |case: &&CaseEvidence| case.shortfall(has_played).is_some() || findings.has_error(Omission);
+    let excuse = case.filter(needs_an_excuse).and_then(CaseEvidence::excuse);
+    if excuse == Some(Excuse::GaveUp) {
+        excuse_what_the_outage_explains(&mut findings);
     }
-
-    pub fn claims_success(self) -> bool {
-        matches!(self, Self::Code(0) | Self::Returned)
-    }
-
-    fn reports_failure(self) -> bool {
-        matches!(self, Self::Code(1..) | Self::Raised)
-    }
-
-    fn describe(self) -> String {
-        match self {
-            Self::Code(0) => "exited".into(),
-            Self::Code(code) => format!("exited with {code}"),
-            Self::Returned => "returned".into(),
-            Self::Raised => "raised an error".into(),
-            Self::FailedAssertion => "failed an assertion".into(),
-            Self::TimedOut(timeout) => format!("still running after {} s", timeout.as_secs_f64()),
-            Self::LookedHung(_) => "looked hung".into(),
-            Self::Interrupted(_) => "interrupted".into(),
+    // A client that crashed did not take anything for the end of the turn.
+    if case.is_some_and(|case| case.exit.is_failure()) {
+        for unexplained in findings.kept.iter_mut().filter(|finding| finding.certainty == Certainty::Unexplained) {
+            unexplained.fix = CRASHED.fix;
         }
     }
+    let is_the_mocks_case = case.is_some_and(|case| !case.requirements.is_the_users_own);
+    for unchecked in findings.kept.iter_mut().filter(|finding| is_the_mocks_case && finding.kind == NotChecked) {
+        unchecked.fix = CASE_DOES_NOT_FIT;
+    }
+    findings.kept.sort_by_key(|finding| (!finding.is_error(), finding.kind));
+
+    let Decision { result, reason, diagnosis } = decide(&findings, case, excuse, policy);
+    // Where the client failed for another cause, they only say how far it did not get.
+    if is_the_mocks_case && diagnosis.is_some_and(|diagnosis| diagnosis.fix != CASE_DOES_NOT_FIT) {
+        findings.remove(|finding| finding.kind == NotChecked);
+    }
+    let omitted = findings.counts.values().sum::<usize>() - findings.kept.len();
+    Report {
+        ok: result != TestResult::Failed,
+        excuse: excuse.filter(|excuse| has_held(*excuse, &findings)),
+        findings: findings.kept,
+        omitted: (omitted > 0).then_some(omitted),
+        result,
+        reason,
+        diagnosis,
+        is_strict: policy.is_strict,
+    }
 }
 
-/// It goes by the counts of the findings, which are complete also when the list is not.
-pub fn judge(findings: Findings, case: Option<&CaseEvidence>, policy: &FailPolicy) -> Report {
-    let must_play_in_full = case.is_none_or(|case| case.requirements.must_play_in_full);
-    let counts_here = |rule: FindingRule, kind: FindingKind| {
-        let is_unplayed_part = kind == FindingKind::NotChecked && rule.severity() == Severity::Warning;
-        !policy.allowed.contains(&rule) && (must_play_in_full || !is_unplayed_part)
-    };
-    let Findings { kept: mut findings, mut counts, .. } = findings;
-    findings.retain(|finding| counts_here(finding.rule, finding.kind));
-    findings.sort_by_key(|finding| !finding.is_error());
-    counts.retain(|(rule, kind), _| counts_here(*rule, *kind));
-
-    let failing_finding = if counts.keys().any(|(rule, _)| rule.severity() == Severity::Error) {
-        Some("finished with an error finding")
-    } else {
-        let fails = counts.keys().any(|(rule, _)| policy.is_strict || policy.forbidden.contains(rule));
-        fails.then_some("finished with a finding")
-    };
-    let has_made_a_mistake = counts.keys().any(|(_, kind)| *kind == FindingKind::Mistake);
-    let result = match case.and_then(unmet_requirement).or(failing_finding.map(String::from)) {
-        None => TestResult::Passed,
-        Some(symptom) => match case.filter(|_| !has_made_a_mistake).and_then(excuse) {
-            Some(excuse) => TestResult::Excused { excuse, symptom: describe_excused(excuse, &symptom) },
-            None => TestResult::Failed { symptom },
-        },
-    };
-    let ok = match result {
-        TestResult::Passed => true,
-        TestResult::Excused { .. } => !policy.is_strict,
-        TestResult::Failed { .. } => false,
-    };
-    let omitted = counts.values().sum::<usize>() - findings.len();
-    Report { ok, findings, omitted: (omitted > 0).then_some(omitted), result, is_strict: policy.is_strict }
+/// A stall can explain all that is undone. An outage has had its share taken out already.
+fn has_held(excuse: Excuse, findings: &Findings) -> bool {
+    !findings.has_error(Mistake) && (excuse == Excuse::KeptWaiting || !findings.has_error(Omission))
 }
 
-/// In words. `None` if the client did all that the case asks.
-fn unmet_requirement(CaseEvidence { requirements, exit, finish, facts }: &CaseEvidence) -> Option<String> {
-    let how = exit.describe();
-    let Some(finish) = finish else {
-        return Some(if exit.claims_success() { format!("{how} without being shown the end of a turn") } else { how });
-    };
-    if exit.is_hang() {
-        return Some(format!("{how}, although it was shown that the turn ended with {}", one_line(&finish.reason)));
-    }
-    let ended_badly = finish.reason != "end_turn";
-    let is_fitting_exit = exit.claims_success() || (ended_badly && exit.reports_failure());
-    if !is_fitting_exit {
-        return Some(how);
-    }
-    if !ended_badly && finish.turns < requirements.turns {
-        return Some(format!("{how} after {} of {}", finish.turns, counted(requirements.turns, "turn")));
-    }
-    if requirements.must_interrupt && !facts.has_interrupted {
-        return Some("finished without interrupting".into());
-    }
-    let lacks_a_webhook = requirements.must_acknowledge_a_webhook && !facts.has_acknowledged_webhook;
-    lacks_a_webhook.then(|| "finished without acknowledging a webhook".into())
+fn excuse_what_the_outage_explains(findings: &mut Findings) {
+    let mut affected = findings.remove(|finding| finding.after_giving_up != AfterGivingUp::Stands);
+    affected.retain(|finding| finding.after_giving_up == AfterGivingUp::NotChecked && finding.is_error());
+    findings.extend(affected.into_iter().map(|finding| finding.of_kind(NotChecked)));
 }
 
-fn excuse(CaseEvidence { requirements, exit, finish, facts }: &CaseEvidence) -> Option<Excuse> {
-    if exit.reports_failure() && facts.is_in_an_outage() {
-        return Some(Excuse::GaveUp);
-    }
-    let is_waiting = exit.is_hang() && finish.is_none() && facts.is_on_a_stalled_stream;
-    (is_waiting && !requirements.must_notice_a_stall).then_some(Excuse::KeptWaiting)
+struct Decision {
+    result: TestResult,
+    reason: String,
+    diagnosis: Option<Diagnosis>,
 }
 
-fn describe_excused(excuse: Excuse, symptom: &str) -> String {
-    match excuse {
-        Excuse::GaveUp => "gave up after an error that outlasted the SDKs' retries".into(),
-        Excuse::KeptWaiting => format!("{symptom}, on the silent stream; its timeout may be longer"),
+impl Decision {
+    fn failed(reason: impl Into<String>, diagnosis: Option<Diagnosis>) -> Self {
+        Self { result: TestResult::Failed, reason: reason.into(), diagnosis }
+    }
+}
+
+fn decide(findings: &Findings, case: Option<&CaseEvidence>, excuse: Option<Excuse>, policy: &FailPolicy) -> Decision {
+    let first = |wanted: &dyn Fn(&Finding) -> bool| findings.iter().find(|found| wanted(found)).map(Finding::diagnosis);
+    let first_error = first(&|finding| finding.is_error() && finding.kind != NotChecked);
+    let first_omission = first(&|finding| finding.kind == Omission);
+    let shortfall = case.and_then(|case| case.shortfall(!findings.has_error(NotChecked)));
+    let has_made_a_mistake = findings.has_error(Mistake);
+
+    match (shortfall, excuse) {
+        (Some(shortfall), Some(Excuse::KeptWaiting)) if !has_made_a_mistake => {
+            let result = if policy.is_strict { TestResult::Failed } else { TestResult::NotTested };
+            let reason = format!("{}, on the silent stream; its timeout may be longer", shortfall.symptom);
+            return Decision { result, reason, diagnosis: first_omission };
+        }
+        (Some(shortfall), None | Some(Excuse::KeptWaiting)) => {
+            let is_unfinished = case.is_some_and(|case| case.finish.is_none());
+            let diagnosis = first_error.or(first_omission.filter(|_| is_unfinished)).unwrap_or(shortfall.diagnosis);
+            return Decision::failed(shortfall.symptom, Some(diagnosis));
+        }
+        (None, _) | (Some(_), Some(Excuse::GaveUp)) => {}
+    }
+    let has_given_up = excuse == Some(Excuse::GaveUp);
+    let how = if has_given_up { "gave up" } else { "finished" };
+    if has_made_a_mistake || findings.has_error(Omission) {
+        return Decision::failed(format!("{how} with an error finding"), first_error);
+    }
+    if has_given_up && policy.is_strict {
+        return Decision::failed(GAVE_UP, Some(KEEP_TRYING.into()));
+    }
+    let unchecked = findings.iter().find(|finding| finding.kind == NotChecked);
+    if findings.has_error(NotChecked) && case.is_none_or(|case| case.requirements.must_play) {
+        return Decision::failed(
+            format!("{how}, but the case did not play as written"),
+            unchecked.map(Finding::diagnosis),
+        );
+    }
+    if findings.counts.keys().any(|(rule, _)| policy.fails_on_the_warning(*rule)) {
+        let diagnosis = first(&|finding| policy.fails_on_the_warning(finding.rule));
+        return Decision::failed(format!("{how} with a finding"), diagnosis);
+    }
+    if findings.has_error(NotChecked) {
+        let why = unchecked.map_or("", |finding| &finding.message);
+        let reason = if has_given_up { format!("{GAVE_UP}. {why}") } else { why.into() };
+        return Decision { result: TestResult::NotTested, reason, diagnosis: None };
+    }
+    Decision {
+        result: TestResult::Passed,
+        reason: if has_given_up { GAVE_UP.into() } else { String::new() },
+        diagnosis: None,
     }
 }

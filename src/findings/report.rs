@@ -1,11 +1,11 @@
-//! A report, as JSON, text and JUnit XML.
+//! What the judge has decided, as JSON and as text.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::diagnosis::Diagnosis;
 use super::finding::{Finding, Palette, paint};
-use super::junit::{JunitCase, junit};
-use crate::wire::text::{counted, one_line};
+use crate::wire::text::counted;
 
 /// What the judge has decided.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -19,23 +19,28 @@ pub struct Report {
     pub(super) omitted: Option<usize>,
     #[serde(skip)]
     pub result: TestResult,
+    /// In a few words, how the client failed or why it was not tested. For a pass it is empty, unless the client gave up.
     #[serde(skip)]
-    pub(super) is_strict: bool,
+    pub reason: String,
+    /// That of the finding, or of the unmet demand, that explains the result best.
+    #[serde(skip)]
+    pub diagnosis: Option<Diagnosis>,
+    #[serde(skip)]
+    pub excuse: Option<Excuse>,
+    #[serde(skip)]
+    pub is_strict: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum TestResult {
     Passed,
-    /// The client did not finish, and may be right not to. This fails only in strict mode.
-    Excused {
-        excuse: Excuse,
-        symptom: String,
-    },
-    Failed {
-        symptom: String,
-    },
+    /// What was to be checked did not come about. That is no failure, and no pass.
+    NotTested,
+    Failed,
 }
 
+/// Why a client may be right not to have finished. In strict mode it fails all the same.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Excuse {
     /// It reported an error that outlasted the SDKs' retries.
@@ -44,38 +49,11 @@ pub enum Excuse {
     KeptWaiting,
 }
 
-impl TestResult {
-    /// Empty for a pass.
-    pub fn symptom(&self) -> &str {
-        match self {
-            Self::Passed => "",
-            Self::Excused { symptom, .. } | Self::Failed { symptom } => symptom,
-        }
-    }
-}
-
 impl Report {
     pub fn text(&self, palette: Palette) -> String {
         let mut paragraphs: Vec<String> = self.findings.iter().map(|finding| finding.text(palette)).collect();
         paragraphs.push(paint(if self.ok { palette.success } else { palette.error }, self.summary()));
         paragraphs.join("\n") + "\n"
-    }
-
-    /// One test case for each finding, and one for the whole.
-    pub fn junit(&self) -> String {
-        let fails = |finding: &Finding| self.is_strict || finding.is_error();
-        let cases = self.findings.iter().map(|finding| {
-            let subject = finding.event_id.or(finding.session_id).map(|id| format!(" {id}")).unwrap_or_default();
-            let failure = fails(finding).then(|| one_line(&finding.message));
-            JunitCase {
-                name: format!("{}{subject}", finding.rule.name()),
-                failure,
-                output: finding.text(Palette::PLAIN),
-            }
-        });
-        let has_only_unlisted_errors = !self.ok && !self.findings.iter().any(fails);
-        let failure = has_only_unlisted_errors.then(|| "errors were found and not kept".into());
-        junit("agents-mock", cases.chain([JunitCase { name: "report".into(), failure, output: self.summary() }]))
     }
 
     pub fn summary(&self) -> String {

@@ -42,6 +42,12 @@ pub enum FindingRule {
     McpCredentialMissing,
     UnusedExpectation,
     ForgottenErrors,
+    RanDeniedCall,
+    RanTwice,
+    ApprovalChanged,
+    InterruptedTurn,
+    UnplayableScenario,
+    OtherKey,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -59,7 +65,7 @@ pub enum FindingKind {
     Mistake,
     /// The client left something undone. An outage or a limit of the mock can excuse it.
     Omission,
-    /// Something that the test set up never came into play.
+    /// Something that the test set up never came into play. Only the user's own waiver excuses it.
     NotChecked,
     Advice,
 }
@@ -123,6 +129,21 @@ impl FindingRule {
                 Error,
                 "Correct the client's answer. If the client was never asked, correct the agent's policy or the scenario.",
             ),
+            Self::RanDeniedCall => (
+                Mistake,
+                Error,
+                "Run a tool only after its call is allowed. A call that is denied must not run, and takes no result.",
+            ),
+            Self::RanTwice => (
+                Mistake,
+                Error,
+                "Run each call once, and keep its result. After a failed send, send that same result again.",
+            ),
+            Self::ApprovalChanged => (
+                Mistake,
+                Error,
+                "Decide each call once, and keep the decision. After a failed send, send that same confirmation again.",
+            ),
             Self::PermissionExceeded => (
                 Mistake,
                 Error,
@@ -137,17 +158,22 @@ impl FindingRule {
                 Omission,
                 Error,
                 "Do not take any idle for the end of the turn. On requires_action, answer every id in event_ids and keep \
-                 reading. To abandon the turn, send user.interrupt.",
+                 reading.",
+            ),
+            Self::InterruptedTurn => (
+                Omission,
+                Error,
+                "Let the turn end by itself. If the client interrupts by design, give the case `group: interrupts`.",
             ),
             Self::MissedEvents => (
                 Omission,
                 Warning,
-                "Read until the turn ends. After each reconnect, list the history and skip the ids that you have seen.",
+                "Read until the turn ends, which is at a session.status_idle whose stop reason is not requires_action.",
             ),
             Self::SessionLeftRunning => (
                 Omission,
                 Warning,
-                "Read until the turn ends, or send user.interrupt. A retrying session.error is not the end.",
+                "Read until the turn ends. Silence is neither the end nor a failure: the model may only be slow.",
             ),
             Self::IgnoredNextPage => (
                 Omission,
@@ -164,17 +190,38 @@ impl FindingRule {
             }
             Self::NoRequests => (
                 NotChecked,
-                Warning,
+                Error,
                 "Check where the client sends its requests. One that is built at import needs agents_mock_env = true in \
                  pytest, or the agents-mock/setup entry in Node.",
             ),
-            Self::UnusedScenario => (NotChecked, Warning, "Correct the scenario's match, or remove the scenario."),
-            Self::UnfiredFault => (NotChecked, Warning, "Correct the fault's on or skip, or remove the fault."),
-            Self::UnmatchedMessage => (NotChecked, Warning, "Change the message or the scenario's match."),
-            Self::UnusedStub => (NotChecked, Warning, "Correct the stub's method or path, or remove the stub."),
-            Self::UnusedExpectation => {
-                (NotChecked, Warning, "Correct the expectation's agent or tool, or remove the expectation.")
+            Self::UnusedScenario => {
+                (NotChecked, Error, "Correct the scenario's match. If it need not play, give it `optional: true`.")
             }
+            Self::UnplayableScenario => {
+                (NotChecked, Error, "Give the agent what the turn needs, or correct the scenario or the @call line.")
+            }
+            Self::UnfiredFault => {
+                (NotChecked, Error, "Correct the fault's on or skip. If it need not fire, give it `optional: true`.")
+            }
+            Self::UnusedStub => (
+                NotChecked,
+                Error,
+                "Correct the stub's method or path. If it need not answer, give it `optional: true`.",
+            ),
+            Self::UnusedExpectation => {
+                (NotChecked, Error, "Correct the expectation's agent or tool, or remove the expectation.")
+            }
+            Self::UnknownTool => (
+                NotChecked,
+                Error,
+                "Correct the tool's name, or give the agent the tool. To test a denial, disable a tool that it has.",
+            ),
+            Self::UnmatchedMessage => (Advice, Warning, "Change the message or the scenario's match."),
+            Self::OtherKey => (
+                Advice,
+                Warning,
+                "Have the client read ANTHROPIC_API_KEY. The test's scenarios, faults and settings apply only to that key.",
+            ),
             Self::InvalidRequest => {
                 (Advice, Warning, "Correct the request. If the test provokes this on purpose, allow the rule.")
             }
@@ -197,11 +244,6 @@ impl FindingRule {
             Self::IgnoredScenarioKey => {
                 (Advice, Warning, "Remove the key, or change the agent or the prompt so that it applies.")
             }
-            Self::UnknownTool => (
-                Advice,
-                Warning,
-                "Correct the tool's name, or give the agent the tool. To test a denial, disable a tool that it has.",
-            ),
             Self::WorkStoppedWithOpenCalls => (
                 Advice,
                 Warning,

@@ -10,6 +10,7 @@ use super::collection::Findings;
 use super::finding::{Finding, Palette};
 use super::judge::{FailPolicy, judge};
 use super::junit::{JunitCase, junit};
+use super::report::TestResult;
 use super::rule::FindingRule;
 use super::rule::FindingRule::*;
 use super::rules::{Circumstances, diagnose, findings_if_stopped, unfinished_lists};
@@ -127,8 +128,6 @@ fn each_wrong_answer_has_its_rule() {
     assert_eq!(client.answer(Sender::Client, 4, CustomResult), [ResultBeforeApproval]);
     assert_eq!(client.answer(Sender::Client, 2, Confirmation), []);
     assert_eq!(client.answer(Sender::Client, 2, Confirmation), [DuplicateAnswer]);
-    client.harness.deny(4, None);
-    assert_eq!(client.answer(Sender::Client, 4, CustomResult), [InvalidRequest]);
 }
 
 #[test]
@@ -246,29 +245,29 @@ fn a_repeat_is_dropped_and_what_is_not_kept_still_fails_the_report() {
     findings.count(&Finding::new(DuplicateAnswer, "There was no room"));
     let report = judge(findings, None, &FailPolicy::default());
     assert_eq!((report.ok, report.findings.len(), &json!(report)["omitted"]), (false, FINDINGS_PER_RULE, &json!(3)));
-    assert!(report.junit().contains("errors were found and not kept"));
+    assert!(junit("suite", report.junit_cases()).contains("errors were found and not kept"));
 }
 
 #[test]
 fn in_strict_mode_a_warning_fails_unless_it_is_allowed() {
     let report = |allowed| {
         judge(
-            collect([Finding::new(UnfiredFault, "Never")]),
+            collect([Finding::new(SlowWebhook, "Never")]),
             None,
             &FailPolicy { allowed, is_strict: true, ..FailPolicy::default() },
         )
     };
-    assert!(report(vec![UnfiredFault]).ok);
+    assert!(report(vec![SlowWebhook]).ok);
     let failed = report(Vec::new());
-    assert!(!failed.ok && failed.junit().contains(r#"<failure message="Never">"#));
+    assert!(!failed.ok && junit("suite", failed.junit_cases()).contains(r#"<failure message="Never">"#));
     assert!(failed.text(Palette::PLAIN).ends_with("0 errors, 1 warning (in strict mode, warnings fail)\n"));
 }
 
 #[test]
 fn junit_holds_only_characters_that_xml_allows() {
     let every_character: String = (char::MIN..=char::MAX).collect();
-    let failure = Some(every_character.clone());
-    let xml = junit("suite", [JunitCase { name: every_character.clone(), failure, output: every_character }]);
+    let (name, message) = (every_character.clone(), every_character.clone());
+    let xml = junit("suite", [JunitCase { name, result: TestResult::Failed, message, output: every_character }]);
     let is_allowed = |c: &char| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..);
     assert_eq!(xml.chars().find(|c| !is_allowed(c)), None);
     assert!(xml.contains("</testsuites>"));
@@ -291,4 +290,110 @@ fn a_limit_of_the_mock_excuses_what_is_undone_and_no_expectation() {
     let answer = client.harness.answer(1, Confirmation);
     client.read(None).fail_to_send(answer, &ApiError::mock(400, "no room"));
     assert_eq!(client.rules_at_stop(), [UnexpectedAnswer, NotEmulated]);
+}
+
+fn saying(mut confirmation: Value, result: &str) -> Value {
+    confirmation["result"] = json!(result);
+    confirmation
+}
+
+fn with_text(mut result: Value, text: &str) -> Value {
+    result["content"] = json!([{ "type": "text", "text": text }]);
+    result
+}
+
+fn errors_at_stop(client: &Client) -> Vec<FindingRule> {
+    client.stop().iter().filter(|finding| finding.is_error()).map(|finding| finding.rule).collect()
+}
+
+#[test]
+fn a_denial_whose_send_failed_must_stay_one_and_an_allow_may_be_taken_back_until_it_arrives() {
+    for (first, has_failed, second, rules) in [
+        ("deny", true, "allow", &[ApprovalChanged][..]),
+        ("deny", false, "allow", &[ApprovalChanged]),
+        ("allow", false, "deny", &[ApprovalChanged]),
+        ("allow", true, "deny", &[]),
+        ("deny", true, "deny", &[]),
+    ] {
+        let mut client = Client::after("@call bash");
+        let [first, second] = [first, second].map(|result| saying(client.harness.answer(1, Confirmation), result));
+        if has_failed {
+            client.fail_to_send(first.clone(), &ApiError::injected(529, "Overloaded"));
+            client.send(Sender::Client, [second]);
+        } else {
+            client.send(Sender::Faulted, [first.clone()]);
+            client.fail_to_send(second, &ApiError::invalid("No pending request"));
+        }
+        assert_eq!(errors_at_stop(&client), rules, "{first} {has_failed}");
+    }
+}
+
+#[test]
+fn another_result_after_a_fault_shows_a_second_run_and_one_after_a_refusal_does_not() {
+    for (error, second, rules) in [
+        (ApiError::injected(529, "Overloaded"), "43", &[RanTwice][..]),
+        (ApiError::injected(529, "Overloaded"), "42", &[]),
+        (ApiError::invalid("too long"), "43", &[]),
+    ] {
+        let mut client = Client::after("@call lookup");
+        let result = client.harness.answer(1, CustomResult);
+        client.fail_to_send(with_text(result.clone(), "42"), &error);
+        client.send(Sender::Client, [with_text(result, second)]);
+        assert_eq!(errors_at_stop(&client), rules, "{error:?} {second}");
+    }
+}
+
+#[test]
+fn a_result_for_a_call_that_was_denied_or_never_allowed_is_an_error_however_it_is_sent() {
+    let start = || {
+        let client = Client::after("@call refund");
+        let (denial, result) =
+            (saying(client.harness.answer(1, Confirmation), "deny"), client.harness.answer(1, CustomResult));
+        (client, denial, result)
+    };
+    let (mut client, denial, result) = start();
+    client.send(Sender::Client, [denial, result]);
+    assert_eq!(errors_at_stop(&client), [RanDeniedCall]);
+
+    let (mut client, denial, result) = start();
+    client.send(Sender::Client, [denial]);
+    client.fail_to_send(result, &ApiError::injected(529, "Overloaded"));
+    assert_eq!(errors_at_stop(&client), [RanDeniedCall]);
+
+    let (mut client, _, result) = start();
+    client.harness.interrupt();
+    client.send(Sender::Client, [result]);
+    assert_eq!(errors_at_stop(&client), [RanDeniedCall]);
+
+    let (mut client, denial, mut error) = start();
+    error["is_error"] = json!(true);
+    client.send(Sender::Client, [denial]);
+    assert_eq!((client.send(Sender::Client, [error]), errors_at_stop(&client)), (vec![InvalidRequest], vec![]));
+
+    let (mut client, denial, result) = start();
+    client.send(Sender::Inspector, [denial]);
+    client.send(Sender::Client, [result]);
+    assert_eq!(errors_at_stop(&client), []);
+}
+
+#[test]
+fn an_allow_whose_send_failed_breaks_an_expected_denial() {
+    for (result, rules) in [("allow", &[UnansweredCall, UnexpectedAnswer][..]), ("deny", &[UnansweredCall])] {
+        let mut client = Client::new("steps: [{calls: [{tool: bash, expect: deny}]}]");
+        client.send(Sender::Client, [message("go")]);
+        client.fail_to_send(
+            saying(client.harness.answer(1, Confirmation), result),
+            &ApiError::injected(529, "Overloaded"),
+        );
+        assert_eq!(errors_at_stop(&client), rules);
+    }
+}
+
+#[test]
+fn a_limit_of_the_mock_does_not_excuse_a_call_that_the_client_passed_over() {
+    let mut client = Client::after("@call bash\n@call read\n@call glob");
+    let second = client.harness.answer(2, Confirmation);
+    client.read(None).fail_to_send(second, &ApiError::mock(400, "no room"));
+    assert_eq!(client.rules_at_stop(), [UnansweredCall, NotEmulated]);
+    assert!(client.stop()[0].message.starts_with("The bash call"));
 }

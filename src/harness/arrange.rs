@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::run::{CaseInfo, CaseRun, RunConfig};
 use crate::harness::cases::{BUILT_IN, Case, Group, built_in};
+use crate::harness::explore::Start;
 use crate::project::Fixture;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
@@ -13,14 +14,18 @@ use crate::workspace::{Workspace, WorkspaceHandle, WorkspaceRegistry};
 
 /// Far less than suits the service, whose keep-alives are many seconds apart.
 const STALL_SECONDS: u64 = 1;
-const DEFAULT_TO_EXPLORE: &str = "successive_asks";
+/// Each needs less of the agent than the one before.
+const DEFAULTS_TO_EXPLORE: [&str; 4] = ["successive_asks", "custom_tool", "allowed_call", "plain_reply"];
 
-/// What to explore when no case is named: the user's own scenarios, if there are any.
-pub fn default_case(has_scenarios: bool) -> ApiResult<Case> {
-    if !has_scenarios {
-        return built_in_case(DEFAULT_TO_EXPLORE);
+/// What to explore. With no case named, the first that plays of the user's own scenarios and some built-in cases.
+pub fn starting_cases(named: Vec<Case>, has_scenarios: bool) -> ApiResult<Start> {
+    if !named.is_empty() {
+        return Ok(Start::FromEach(named));
     }
-    Ok(Case { name: "scenarios".into(), about: "Your own scenarios.".into(), ..Case::default() })
+    let own = Case { name: "scenarios".into(), about: "Your own scenarios.".into(), ..Case::default() };
+    let candidates = has_scenarios.then_some(Ok(own)).into_iter().chain(DEFAULTS_TO_EXPLORE.map(built_in_case));
+    let candidates = candidates.map(|case| Ok(Case { is_optional: true, ..case? }));
+    Ok(Start::FromTheFirstThatPlays(candidates.collect::<ApiResult<_>>()?))
 }
 
 pub fn built_in_case(name: &str) -> ApiResult<Case> {
@@ -30,7 +35,7 @@ pub fn built_in_case(name: &str) -> ApiResult<Case> {
 
 /// A refusal changes nothing, unless a limit of the workspace is the cause.
 pub fn arrange(
-    registry: &WorkspaceRegistry,
+    registry: &Arc<WorkspaceRegistry>,
     handle: Arc<WorkspaceHandle>,
     workspace: &mut Workspace,
     case: Case,
@@ -44,8 +49,11 @@ pub fn arrange(
     workspace.faults.add(&case.faults, config.routes)?;
     workspace.setup.patch_settings(&case.settings_patch())?;
     workspace.setup.add_scenarios(&scenarios);
-    let uses_built_in_agent = BUILT_IN.agents.iter().any(|agent| agent.record.id == agent_id);
-    let agents = BUILT_IN.agents.iter().map(|agent| &agent.record).filter(|_| uses_built_in_agent);
+    let built_in_agents = BUILT_IN.agents.iter().map(|agent| &agent.record);
+    let roster =
+        built_in_agents.clone().find(|agent| agent.id == agent_id).and_then(|agent| agent.body.multiagent.as_ref());
+    let is_in_the_roster = |id: Id| roster.is_some_and(|roster| roster.members().iter().any(|member| member.id == id));
+    let agents = built_in_agents.filter(|agent| agent.id == agent_id || is_in_the_roster(agent.id));
     let environments =
         BUILT_IN.environments.iter().map(|found| &found.record).filter(|found| found.id == environment_id);
     workspace.built_in_agents = agents.clone().map(|agent| agent.body.config.clone()).collect();
@@ -64,15 +72,16 @@ pub fn arrange(
     if config.page.is_some() {
         workspace.sessions.keep_deleted();
     }
-    workspace.client.start_run();
-    Ok(CaseRun { case: Arc::new(case), info, workspace: handle, config: config.clone() })
+    workspace.client.start_run(case.interruptible_turns());
+    workspace.belongs_to_a_test = true;
+    Ok(CaseRun { case: Arc::new(case), info, workspace: handle, registry: registry.clone(), config: config.clone() })
 }
 
 /// The case's agent and environment.
 pub fn find_resources(workspace: &Workspace, case: &Case) -> ApiResult<(Id, Id)> {
     let (fixtures, resources) = (&workspace.setup.fixtures, &workspace.resources);
     let built_in = BUILT_IN.agents.iter().map(|agent| &agent.record);
-    let agents = built_in.chain(resources.agents.items().map(|history| history.latest()));
+    let agents = resources.agents.items().map(|history| history.latest()).chain(built_in);
     let agents = agents.map(|agent| (agent.id, agent.body.config.name.as_str()));
     let built_in = BUILT_IN.environments.iter().map(|environment| &environment.record);
     let environments = built_in.chain(resources.environments.items()).map(|found| (found.id, found.body.name.as_str()));

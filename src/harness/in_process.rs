@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::arrange::{arrange, default_case, find_resources};
+use super::arrange::{arrange, find_resources};
 use super::cases::{Case, Group, RunResult};
-use super::explore::{Explorer, PlannedRun, Summary};
+use super::explore::{Explorer, PlannedRun, Start, Summary};
 use super::run::{CaseRun, RunConfig};
 use crate::findings::{ClientExit, FindingRule, Palette};
 use crate::harness::explore::Options;
@@ -47,7 +47,7 @@ pub struct Exploration {
 pub enum NextStep {
     Run(Arc<TimedRun>),
     CaseJudged(Arc<Case>, Box<RunResult>),
-    Explored { summary: Summary, text: String },
+    Explored { summary: Box<Summary>, text: String },
 }
 
 impl Exploration {
@@ -55,7 +55,7 @@ impl Exploration {
     pub fn new(
         handle: Arc<WorkspaceHandle>,
         workspace: &mut Workspace,
-        mut bases: Vec<Case>,
+        mut start: Start,
         options: Options,
         config: RunConfig,
         replay: String,
@@ -63,16 +63,13 @@ impl Exploration {
         ensure(!workspace.is_running_a_case(), || {
             ApiError::mock(409, "a case or an exploration is under way with this key; POST /_mock/reset ends it")
         })?;
-        if bases.is_empty() {
-            bases.push(default_case(!workspace.setup.scenarios.is_empty())?);
-        }
-        for base in &mut bases {
+        for base in start.cases_mut() {
             refuse_restart(base)?;
             find_resources(workspace, base)?;
             add_what_is_arranged(base, workspace);
         }
         Ok(Self {
-            explorer: Explorer::new(bases, options)?,
+            explorer: Explorer::new(start, options)?,
             config,
             original: handle,
             template: workspace.template(),
@@ -194,7 +191,7 @@ fn conclude(Exploration { explorer, config, replay, .. }: Exploration) -> NextSt
     if let Some(page) = config.page {
         page.conclude(text.clone());
     }
-    NextStep::Explored { summary, text }
+    NextStep::Explored { summary: Box::new(summary), text }
 }
 
 fn refuse_restart(case: &Case) -> ApiResult<()> {

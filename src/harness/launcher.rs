@@ -35,6 +35,8 @@ pub struct Job {
 
 pub struct Launcher<'a> {
     command: &'a [OsString],
+    /// The name or id of the agent that every case is to use.
+    pub agent: Option<String>,
     pub registry: Arc<WorkspaceRegistry>,
     url: String,
     config: RunConfig,
@@ -59,11 +61,12 @@ impl<'a> Launcher<'a> {
         // Clients that compete for the processor are not to blame for starting slowly.
         config.time_to_start *= starting.div_ceil(cores) as u32;
         let jobs = jobs.unwrap_or((AUTOMATIC_JOBS_PER_CORE * cores).min(MOST_AUTOMATIC_JOBS));
-        Self { command, registry, url, config, jobs, starting: Semaphore::new(starting), signals }
+        Self { command, agent: None, registry, url, config, jobs, starting: Semaphore::new(starting), signals }
     }
 
-    /// Refuses a case that names what the fixtures lack, before any has run.
-    pub async fn check(&self, cases: &[Case]) -> Result<(), String> {
+    /// Gives each case the agent of `--agent`. Refuses one that names what the fixtures lack, before any has run.
+    pub async fn prepare(&self, cases: &mut [Case]) -> Result<(), String> {
+        cases.iter_mut().for_each(|case| case.choose_agent(self.agent.as_deref()));
         let handle = self.registry.caller(b"agents-mock-check").map_err(|error| error.cause())?.workspace;
         let cases = cases.to_vec();
         let checking = handle

@@ -12,7 +12,7 @@ mod launcher;
 pub mod process;
 mod run;
 
-pub use self::arrange::{built_in_case, default_case};
+pub use self::arrange::{built_in_case, starting_cases};
 #[cfg(feature = "cli")]
 pub use self::command_report::CommandReport;
 pub use self::in_process::{Exploration, InProcessTests, NextStep};

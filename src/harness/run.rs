@@ -9,13 +9,13 @@ use serde::Serialize;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::findings::{
-    CaseEvidence, ClientAction, ClientExit, ClientRecord, FailPolicy, FindingRule, TestResult, judge,
+    CaseEvidence, ClientAction, ClientExit, ClientRecord, FailPolicy, Finding, FindingRule, Findings, judge,
 };
 use crate::harness::cases::{Case, RunResult};
 use crate::inspector::snapshots::{Snapshot, Snapshots, take_snapshot};
-use crate::inspector::summary::{CaseSummary, Outcome};
+use crate::inspector::summary::CaseSummary;
 use crate::wire::id::Id;
-use crate::workspace::{Workspace, WorkspaceHandle};
+use crate::workspace::{Workspace, WorkspaceHandle, WorkspaceRegistry};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long the streams of a client that has ended may take to close. What a finding says depends on it.
@@ -72,6 +72,7 @@ pub struct CaseRun {
     pub case: Arc<Case>,
     pub info: CaseInfo,
     pub workspace: Arc<WorkspaceHandle>,
+    pub(super) registry: Arc<WorkspaceRegistry>,
     pub(super) config: RunConfig,
 }
 
@@ -126,20 +127,20 @@ impl CaseRun {
     }
 
     async fn judge_now(&self, exit: ClientExit, allowed: &[FindingRule]) -> RunResult {
-        let requirements = self.case.requirements();
         let mut policy = FailPolicy { forbidden: self.case.forbids.clone(), ..self.config.policy.clone() };
         policy.allowed.extend(allowed);
+        let has_made_a_request =
+            self.workspace.executor.run(|workspace| workspace.client.facts.has_made_a_request).await;
+        let other_key = if has_made_a_request { None } else { self.registry.other_key_in_use().await };
+        let case = self.case.clone();
         let judge_run = move |workspace: &mut Workspace| {
             // Ahead of the findings, which play what has waited out a start grace. The client saw none of that.
             let (trace, finish) = (workspace.client.trace.clone().unwrap_or_default(), workspace.best_finish());
-            let mut findings = workspace.findings_if_stopped();
-            let Workspace { client, sessions, .. } = workspace;
-            for unknown in sessions.all().filter(|live| client.session(live.id).is_unknown_to_the_client) {
-                findings.forget_session(unknown.id);
-            }
-            let report =
-                judge(findings, Some(&CaseEvidence { requirements, exit, finish, facts: &client.facts }), &policy);
-            RunResult { exit, report, trace, longest_silence: client.facts.longest_silence(), output: String::new() }
+            let findings = findings_of_run(workspace, &case);
+            let facts = &workspace.client.facts;
+            let evidence = CaseEvidence { requirements: case.requirements(), exit, finish, facts, other_key };
+            let (report, longest_silence) = (judge(findings, Some(&evidence), &policy), facts.longest_silence());
+            RunResult { exit, report, trace, reached: facts.reached, longest_silence, output: String::new() }
         };
         self.workspace.executor.run(judge_run).await
     }
@@ -152,19 +153,30 @@ impl CaseRun {
 
     pub fn add_to_the_page(&self, snapshot: Option<Snapshot>, result: &RunResult) {
         let Some((page, mut snapshot)) = self.config.page.as_ref().zip(snapshot) else { return };
-        let outcome = match result.report.result {
-            _ if !result.report.ok => Outcome::Failed,
-            TestResult::Passed => Outcome::Passed,
-            TestResult::Excused { .. } | TestResult::Failed { .. } => Outcome::Excused,
-        };
         snapshot.summary.label.clone_from(&self.case.name);
         snapshot.summary.case = Some(CaseSummary {
-            outcome,
+            outcome: result.report.result,
             about: self.case.about.clone(),
-            symptom: result.report.result.symptom().into(),
-            fix: self.case.fix.clone().filter(|_| outcome != Outcome::Passed),
+            symptom: result.report.reason.clone(),
+            fix: result.report.diagnosis.map(|diagnosis| diagnosis.fix),
+            guess: result.report.diagnosis.and_then(|diagnosis| diagnosis.guess),
             output: result.output.clone(),
         });
         page.add(snapshot);
     }
+}
+
+fn findings_of_run(workspace: &mut Workspace, case: &Case) -> Findings {
+    let mut findings = workspace.findings_if_stopped();
+    workspace.note_check(&findings);
+    let is_unknown_to_the_client = |session: Id| workspace.client.session(session).is_unknown_to_the_client;
+    findings.remove(|finding| finding.session_id.is_some_and(is_unknown_to_the_client));
+    // A case with no steps of its own is there to play those of the fixtures.
+    let plays_the_fixtures = case.steps.is_none() && case.scenarios.is_empty();
+    let unmatched = findings.iter().find(|finding| finding.rule == FindingRule::UnmatchedMessage);
+    if let Some(unmatched) = unmatched.filter(|_| plays_the_fixtures && !workspace.setup.has_played_a_scenario) {
+        let message = format!("None of the fixtures' scenarios was played. {}", unmatched.message);
+        findings.add(Finding::new(FindingRule::UnusedScenario, message).with_fix(unmatched.fix));
+    }
+    findings
 }

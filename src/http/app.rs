@@ -32,6 +32,7 @@ impl AppState {
             self.registry.replace(original.clone(), &original).await;
         }
         self.registry.reset(key).await;
+        self.registry.end_test_for_other_keys().await;
     }
 
     /// It never ends.

@@ -73,6 +73,7 @@ fn begin_without_workspace(incoming: Box<Incoming>) -> Progress {
 
 fn begin(workspace: &mut Workspace, mut incoming: Box<Incoming>) -> Progress {
     workspace.take_up_latest_fixtures();
+    workspace.belongs_to_a_test |= incoming.handling.surface == Surface::Control;
     if incoming.is_unrouted
         && let Some(stubbed) = stubbing::operation_for(workspace, &incoming.head)
     {

@@ -22,8 +22,6 @@ pub const SCRIPT: &str = include_str!("page.js");
 /// The lines of `index.html` that name other files.
 const STYLE_LINK: &str = r#"<link rel="stylesheet" href="page.css" />"#;
 const SCRIPT_LINK: &str = r#"<script type="module" src="page.js"></script>"#;
-/// A shorter key is no secret, and would be found in ordinary words.
-const SHORTEST_HIDDEN_KEY: usize = 8;
 
 #[derive(Serialize)]
 struct Contents {
@@ -53,7 +51,7 @@ pub fn page_of_workspace(
     if collected.all.is_empty() || has_own_sessions {
         collected.all.push(take_snapshot(workspace, &report.findings, page_bytes));
     }
-    Ok(write(collected, report.summary(), key.filter(|key| key.len() >= SHORTEST_HIDDEN_KEY)))
+    Ok(write(collected, report.summary(), key))
 }
 
 fn write(collected: Collected, conclusion: String, key: Option<&str>) -> String {

@@ -122,14 +122,15 @@ pub fn take_snapshot(workspace: &Workspace, findings: &[Finding], page_bytes: us
 
 #[cfg(test)]
 mod tests {
-    use super::super::summary::Outcome;
     use super::*;
+    use crate::findings::TestResult;
     use crate::inspector::summary::CaseSummary;
 
-    fn run(name: &str, outcome: Outcome) -> Snapshot {
+    fn run(name: &str, outcome: TestResult) -> Snapshot {
         let mut summary = WorkspaceSummary::new(String::new(), name.into(), Default::default(), Vec::new());
         let blank = String::new;
-        summary.case = Some(CaseSummary { outcome, about: blank(), symptom: blank(), fix: None, output: blank() });
+        summary.case =
+            Some(CaseSummary { outcome, about: blank(), symptom: blank(), fix: None, guess: None, output: blank() });
         Snapshot { summary, timelines: vec![(None, "1234".into())] }
     }
 
@@ -137,10 +138,10 @@ mod tests {
     fn every_run_is_listed_once_and_the_failed_ones_keep_their_timelines_when_room_is_short() {
         let snapshots = Snapshots { most_bytes: 8, collected: Mutex::default() };
         for name in ["a", "b", "c"] {
-            snapshots.add(run(name, Outcome::Passed));
+            snapshots.add(run(name, TestResult::Passed));
         }
-        snapshots.add(run("d", Outcome::Failed));
-        snapshots.add(run("d", Outcome::Failed));
+        snapshots.add(run("d", TestResult::Failed));
+        snapshots.add(run("d", TestResult::Failed));
         let all = snapshots.collected().all;
         let kept: Vec<_> = all.iter().map(|one| (one.summary.label.as_str(), one.timelines.len())).collect();
         assert_eq!(kept, [("a", 1), ("b", 0), ("c", 0), ("d", 1)]);

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::api::session::Status;
-use crate::findings::Finding;
+use crate::findings::{Finding, TestResult};
 use crate::wire::id::Id;
 use crate::wire::text::clip;
 use crate::workspace::sessions::table::LiveSession;
@@ -29,22 +29,15 @@ pub struct WorkspaceSummary {
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct CaseSummary {
-    pub outcome: Outcome,
+    pub outcome: TestResult,
     pub about: String,
-    /// Empty for a pass.
+    /// How the client failed, or why it was not tested.
     pub symptom: String,
-    pub fix: Option<String>,
+    pub fix: Option<&'static str>,
+    /// The mock's guess about the service, if the failure rests on one.
+    pub guess: Option<&'static str>,
     /// The end of what the client printed or raised.
     pub output: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Passed,
-    /// It would fail in strict mode.
-    Excused,
-    Failed,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -121,7 +114,7 @@ impl SessionSummary {
 
 impl WorkspaceSummary {
     pub fn urgency(&self) -> Urgency {
-        if self.case.as_ref().is_some_and(|case| case.outcome == Outcome::Failed) {
+        if self.case.as_ref().is_some_and(|case| case.outcome == TestResult::Failed) {
             return Urgency::FailedCase;
         }
         let of_sessions = self.sessions.first().map(SessionSummary::urgency);

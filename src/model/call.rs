@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use strum::IntoStaticStr;
 
 use super::words::Blocks;
 use crate::api::session::client_event::ConfirmationResult;
@@ -13,12 +14,16 @@ use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::RawJson;
 use crate::wire::pattern::{Compiler, LetterCase, Pattern};
-use crate::wire::shapes::Shorthand;
+use crate::wire::shapes::{OneOrMany, Shorthand};
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub struct ScriptedCall {
-    /// A built-in or custom tool's name, or `SERVER/TOOL` for MCP.
+    /// A built-in or custom tool's name, or `SERVER/TOOL` for MCP. With a `role` it may be left out.
+    #[serde(default)]
     pub tool: String,
+    /// Takes a tool of the session's own agent that has this role, or all of these, and makes input for it.
+    /// If `tool` has the role, it is the one.
+    pub(super) role: Option<OneOrMany<CallRole>>,
     #[serde(default)]
     pub input: RawJson,
     /// Used only if the call runs on the server.
@@ -32,8 +37,32 @@ pub struct ScriptedCall {
     pub expect: Option<Arc<Expectation>>,
 }
 
+/// What a call must be like, whichever tool it goes to.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CallRole {
+    /// One that waits for the client if there is one, or else one that runs by itself. With no tools, no call is made.
+    Any,
+    /// It waits for a confirmation, or for a custom tool's result.
+    Waits,
+    /// It waits for a confirmation.
+    Ask,
+    /// It needs no confirmation, and is no custom tool.
+    Allowed,
+    /// Its policy is `auto`.
+    Auto,
+    /// The agent has the tool, and has disabled it.
+    Disabled,
+    Builtin,
+    Mcp,
+    Custom,
+    /// A self-hosted worker runs it.
+    Worker,
+}
+
 /// It has `text` or `content`.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub(super) struct ScriptedResult {
     text: Option<Arc<str>>,
     content: Option<Blocks>,
@@ -76,8 +105,24 @@ impl ScriptedCall {
         self.auto.clone().map(Verdict::from)
     }
 
+    pub(super) fn roles(&self) -> &[CallRole] {
+        self.role.as_ref().map_or(&[], OneOrMany::as_slice)
+    }
+
+    /// Its tool, or else its roles.
+    pub(super) fn describe(&self) -> String {
+        let roles: Vec<&str> = self.roles().iter().map(Into::into).collect();
+        if roles.is_empty() { self.tool.clone() } else { roles.join(" ") }
+    }
+
     pub(super) fn check(&self) -> ApiResult<()> {
-        check::length("tool", &self.tool, 1, 384)?;
+        ensure(self.role.is_some() || !self.tool.is_empty(), || {
+            ApiError::field("tool", "needs a name, or else a role")
+        })?;
+        check::length("tool", &self.tool, 0, 384)?;
+        ensure(self.role.is_none() || !self.roles().is_empty(), || {
+            ApiError::field("role", "must name at least 1 role")
+        })?;
         ensure(self.pin().is_none_or(|verdict| !verdict.hides_its_reason_code()), || {
             ApiError::field("auto.reason_code", "is never shown: an allowed call has none; remove it")
         })?;

@@ -7,8 +7,8 @@ use super::prompt::Prompt;
 use crate::api::record::Metadata;
 use crate::wire::error::ApiResult;
 use crate::wire::pattern::{Compiler, LetterCase, Pattern};
+use crate::wire::redact::excerpt;
 use crate::wire::shapes::Shorthand;
-use crate::wire::text::clip;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -78,8 +78,8 @@ pub(super) enum Miss<'a> {
 impl Miss<'_> {
     pub(super) fn reason(&self, prompt: &Prompt) -> String {
         match self {
-            Self::Part(part) => format!("the message does not contain {:?}", clip(part, 200)),
-            Self::Regex(regex) => format!("the message does not match the regex {:?}", clip(&regex.text, 200)),
+            Self::Part(part) => format!("the message does not contain {:?}", excerpt(part, 200)),
+            Self::Regex(regex) => format!("the message does not match the regex {:?}", excerpt(&regex.text, 200)),
             Self::Agent(agent) => format!("it is for the agent {agent:?}, not {:?}", prompt.agent.primary.config.name),
             Self::Metadata(key, value) => format!("the session's metadata lacks {key}={value:?}"),
             Self::Turn(turn) => format!("it is for turn {turn}, not turn {}", prompt.turn),

@@ -4,10 +4,14 @@ mod call;
 mod call_lines;
 mod conditions;
 mod dream;
+mod input;
 mod prompt;
+mod roles;
 mod scenario;
 mod scripted;
 mod step;
+#[cfg(test)]
+mod tests;
 mod words;
 mod workflow;
 

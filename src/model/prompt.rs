@@ -8,6 +8,8 @@ pub struct Prompt<'a> {
     pub text: &'a str,
     /// With its tools, its MCP servers and its subagents.
     pub agent: &'a SessionAgent,
+    /// A worker will really run the sandbox's calls.
+    pub is_self_hosted: bool,
     pub metadata: &'a Metadata,
     /// The session's nth turn, from 1.
     pub turn: u32,

@@ -26,6 +26,9 @@ pub struct Scenario {
     /// All that is given must hold. With nothing, every message matches.
     #[serde(default, rename = "match")]
     pub(super) conditions: Conditions,
+    /// The test passes even if it is never played. Those of the fixtures always may go unplayed.
+    #[serde(default)]
+    pub optional: bool,
     /// One step is one model request.
     pub steps: Steps,
     /// The grader's results for a `user.define_outcome`, one an iteration. After the last, it is satisfied.
@@ -92,6 +95,10 @@ pub fn parse_of_any_length(value: &Value) -> ApiResult<Scenario> {
     for (index, grade) in scenario.grades.iter().enumerate() {
         check_steps(&format!("grades.{index}.steps"), grade.steps.as_deref().unwrap_or_default(), Performer::Primary)?;
     }
+    let mut steps_of_grades = scenario.grades.iter().flat_map(|grade| grade.steps.as_deref().unwrap_or_default());
+    ensure(!steps_of_grades.any(Step::has_roles), || {
+        ApiError::field("grades", "their steps must name each tool, and no role")
+    })?;
     let last_grade = scenario.grades.iter().position(|grade| grade.result != GradeResult::NeedsRevision);
     if let Some(next) = last_grade.map(|last| last + 1).filter(|next| *next < scenario.grades.len()) {
         let problem = "is never given: the grade before it ends the outcome; remove it";
@@ -176,7 +183,7 @@ fn in_step(path: &str, step: &Step, compiler: &mut Compiler) -> ApiResult<Vec<Ex
         let Some(expectation) = call.expect.clone() else { continue };
         let path = format!("{path}.calls.{index}");
         expectation.0.compile(&format!("{path}.expect"), compiler)?;
-        found.push(ExpectedCall { path, tool: call.tool.clone(), expectation });
+        found.push(ExpectedCall { path, tool: call.describe(), expectation });
     }
     for (nested, steps, _) in step.nested_steps() {
         found.extend(in_steps(&format!("{path}.{nested}"), steps, compiler)?);

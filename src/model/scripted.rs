@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::call_lines::call_lines;
 use super::conditions::{Conditions, Miss};
 use super::prompt::Prompt;
+use super::roles::fill_roles;
 use super::scenario::Scenario;
 use super::step::{Step, Steps};
 use crate::wire::text::clip;
@@ -28,7 +29,8 @@ pub struct ModelResponse {
 pub enum ModelWarning {
     /// Names the scenario that came closest, and why it missed.
     NoScenarioMatched(String),
-    BadCallLine(String),
+    /// An `@call` line is malformed, or the agent lacks a role that the scenario needs.
+    Unplayable(String),
 }
 
 /// Plays the first scenario that matches, or else the prompt's `@call` lines. With neither, it quotes the prompt.
@@ -39,15 +41,20 @@ pub struct ScriptedModel<'a> {
 impl Model for ScriptedModel<'_> {
     fn respond(&self, prompt: &Prompt) -> ModelResponse {
         if let Some(scenario) = first_match(self.scenarios, prompt) {
-            return ModelResponse { steps: scenario.steps.clone(), scenario: Some(scenario.clone()), warning: None };
+            let (steps, warning) = fill_roles(&scenario.steps, prompt).map_or_else(unplayable, |steps| (steps, None));
+            return ModelResponse { steps, scenario: Some(scenario.clone()), warning };
         }
         let (steps, warning) = match call_lines(prompt.text) {
-            Err(cause) => (Step::saying(format!("agents-mock: {cause}")), Some(ModelWarning::BadCallLine(cause))),
+            Err(cause) => unplayable(cause),
             Ok(calls) if !calls.is_empty() => (Arc::from([Step { calls, ..Step::default() }]), None),
             Ok(_) => (quote(prompt), closest(self.scenarios, prompt).map(ModelWarning::NoScenarioMatched)),
         };
         ModelResponse { steps, scenario: None, warning }
     }
+}
+
+fn unplayable(cause: String) -> (Steps, Option<ModelWarning>) {
+    (Step::saying(format!("agents-mock: {cause}")), Some(ModelWarning::Unplayable(cause)))
 }
 
 /// Observed: a message joins the model request that is about to be made, and adds none.

@@ -24,7 +24,7 @@ const OWN_FIELDS_OF_AN_ERROR: [&str; 3] = ["type", "message", "retry_status"];
 
 pub type Steps = Arc<[Step]>;
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Step {
     /// The agent's message. In a string, `{{message}}` is the user's text, and `{{result}}` the latest results, one a
@@ -61,10 +61,13 @@ pub struct Step {
     pub compact: bool,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Delegation {
-    /// The name of an agent in the `multiagent` roster.
+    /// The name of an agent in the `multiagent` roster. With a `role` it may be left out.
+    #[serde(default)]
     pub agent: String,
+    /// Takes a subagent of the session's own agent that can play the steps. If `agent` can, it is the one.
+    pub(super) role: Option<DelegationRole>,
     /// Names the thread, for `waits_for`. If the session has a live thread of this name, the message goes to that.
     pub thread: Option<String>,
     pub message: Words,
@@ -72,7 +75,13 @@ pub struct Delegation {
     pub steps: Steps,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum DelegationRole {
+    Subagent,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct OutputFile {
     name: String,
     content: Arc<str>,
@@ -119,6 +128,14 @@ impl Step {
         nested
     }
 
+    /// Whether it, or a step that it leads to, leaves a choice to the session's agent.
+    pub(super) fn has_roles(&self) -> bool {
+        let nested = self.nested_steps().into_iter().flat_map(|(_, steps, _)| steps);
+        self.calls.iter().any(|call| call.role.is_some())
+            || self.delegate.iter().any(|delegation| delegation.role.is_some())
+            || nested.chain(self.on_denied.as_deref().unwrap_or_default()).any(Self::has_roles)
+    }
+
     /// Whether the step does anything besides failing.
     pub fn has_output(&self) -> bool {
         self.say.is_some()
@@ -155,6 +172,9 @@ impl Step {
         })?;
         for (index, call) in self.calls.iter().enumerate() {
             call.check().map_err(|error| error.under(format_args!("calls.{index}")))?;
+        }
+        if let Some(index) = self.delegate.iter().position(|one| one.agent.is_empty() && one.role.is_none()) {
+            return Err(ApiError::field(format_args!("delegate.{index}.agent"), "needs a name, or else a role"));
         }
         for (index, file) in self.files.iter().enumerate() {
             check::length(format_args!("files.{index}.name"), &file.name, 1, 255)?;
@@ -270,7 +290,7 @@ pub struct Consultation {
 /// Documented: after an error whose type starts like this, the agent goes on without the thing that failed.
 const SURVIVABLE_ERRORS: [&str; 5] = ["mcp_", "repository_", "media_", "file_not_found", "credential_host_"];
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct ScriptedError {
     #[serde(rename = "type", default = "unknown_error")]
     pub kind: String,
@@ -305,11 +325,11 @@ impl ScriptedError {
     }
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct ScriptedStop(Shorthand<String, DetailedStop>);
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 struct DetailedStop {
     #[serde(rename = "type")]
     kind: String,

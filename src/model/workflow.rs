@@ -9,7 +9,7 @@ use super::words::Words;
 use crate::api::session::workflow::{WorkflowError, WorkflowResult};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Workflow<S> {
     #[serde(default = "unnamed")]
     pub name: String,
@@ -33,7 +33,7 @@ fn unnamed() -> String {
     "workflow".into()
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Phase<S> {
     pub name: String,
     pub description: Option<String>,
@@ -45,7 +45,7 @@ pub struct Phase<S> {
     pub skipped: bool,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct RunAgent<S> {
     /// One of `workflows.predefined_agents`. Any other name is an inline agent, with the session's tools and policies.
     pub agent: String,

@@ -98,6 +98,11 @@ impl Decision {
         Some(permission)
     }
 
+    /// Whether the mock's built-in rules for `auto` decided it.
+    pub fn is_a_guess(&self) -> bool {
+        matches!(&self.judging, Judging::Done(judgement) if judgement.is_a_guess)
+    }
+
     pub fn reason_code(&self) -> Option<&str> {
         self.verdict()?.reason_code()
     }

@@ -17,6 +17,9 @@ use crate::wire::{check, headers, yaml};
 pub struct StubSpec {
     on: StubTrigger,
     reply: StubReply,
+    /// The test passes even if it answers no request. Those of the fixtures always may.
+    #[serde(default)]
+    optional: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -42,6 +45,7 @@ pub struct Stub {
     pub status: u16,
     pub headers: BTreeMap<String, String>,
     pub body: Value,
+    pub is_optional: bool,
 }
 
 impl Stub {
@@ -57,10 +61,10 @@ impl Stub {
     }
 
     fn parse(value: &Value) -> ApiResult<Arc<Self>> {
-        let StubSpec { on, reply: StubReply { status, headers, body } } = decode(value)?;
+        let StubSpec { on, reply: StubReply { status, headers, body }, optional } = decode(value)?;
         let status = status.unwrap_or(200);
         check::range("reply.status", status, 200, 599)?;
         let (route, headers) = (Route::parse(&on.request)?, headers::parse("reply.headers", headers)?);
-        Ok(Arc::new(Self { route, status, headers, body }))
+        Ok(Arc::new(Self { route, status, headers, body, is_optional: optional }))
     }
 }

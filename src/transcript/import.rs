@@ -18,8 +18,8 @@ use crate::wire::diagnostic::Diagnostic;
 use crate::wire::id::Id;
 use crate::wire::limits::DOCUMENT_BYTES;
 use crate::wire::pattern::Compiler;
-use crate::wire::secrets::{REMOVED, remove_credentials, without_credentials};
-use crate::wire::text::counted;
+use crate::wire::redact::redact_for_a_file;
+use crate::wire::secrets::{REMOVED, without_credentials};
 
 /// Well below the limits of a fixture file, on its size and on its values.
 const BYTES_IN_A_FILE: usize = 512 * 1024;
@@ -39,13 +39,14 @@ impl Import {
     pub fn of(mut transcript: Transcript, agent: Option<&SessionAgent>) -> Result<Self, Diagnostic> {
         let mut agents = SessionAgents::of(&transcript, agent);
         let recorded = transcript.events.iter_mut().map(|event| &mut event.json);
-        let removed = recorded.chain(&mut agents.members).chain([&mut agents.primary]).map(remove_credentials).sum();
+        let all = recorded.chain(&mut agents.members).chain([&mut agents.primary]);
+        let has_hidden_a_secret = all.fold(false, |has_hidden, value| redact_for_a_file(value) | has_hidden);
         agents.session_agent().and_then(|agent| review(&agent)).map_err(|error| transcript.bad_agent(&error))?;
 
         let name = file_name(&transcript.path);
         let drafts = script(&transcript, &client_moves(&transcript), &name);
         let scenarios = drafts.iter().map(|draft| checked_yaml(draft, &transcript)).collect::<Result<_, _>>()?;
-        let notes = notes(&transcript, removed);
+        let notes = notes(&transcript, has_hidden_a_secret);
         Ok(Self { name, scenarios, agents, is_self_hosted: transcript.is_self_hosted, notes })
     }
 
@@ -128,10 +129,9 @@ fn yaml(value: &impl Serialize) -> Result<String, String> {
     serde_saphyr::to_string(value).map_err(|error| error.to_string())
 }
 
-fn notes(transcript: &Transcript, removed: usize) -> Vec<String> {
+fn notes(transcript: &Transcript, has_hidden_a_secret: bool) -> Vec<String> {
     let sometimes = [
-        (removed > 0)
-            .then(|| format!("what looked like a credential in {} is now {REMOVED}", counted(removed, "text"))),
+        has_hidden_a_secret.then(|| format!("what looked like a credential is now {REMOVED}")),
         transcript
             .ends_mid_turn()
             .then(|| "the transcript ends mid-turn, so the last scenario has only its start".into()),

@@ -13,7 +13,7 @@ use crate::project::read_text;
 use crate::wire::diagnostic::Diagnostic;
 use crate::wire::error::ApiError;
 use crate::wire::limits::{TRANSCRIPT_BYTES, WAITING_MESSAGES};
-use crate::wire::secrets::without_credentials;
+use crate::wire::redact::text_for_a_person;
 
 /// The grader's heartbeats come with time, not with work.
 pub(super) const HEARTBEAT: &str = "span.outcome_evaluation_ongoing";
@@ -113,14 +113,14 @@ impl Transcript {
     }
 
     pub(super) fn unscriptable(&self, line: usize, cause: &str) -> Diagnostic {
-        let cause = format!("what follows this prompt cannot be scripted: {}", without_credentials(cause));
+        let cause = format!("what follows this prompt cannot be scripted: {}", text_for_a_person(cause));
         Diagnostic::error(&self.path, cause).at_line(line)
     }
 
     pub(super) fn bad_agent(&self, error: &ApiError) -> Diagnostic {
         let cause = format!(
             "the mock refuses the session's agent: {}; give one with --agent",
-            without_credentials(&error.cause())
+            text_for_a_person(&error.cause())
         );
         Diagnostic::error(&self.path, cause).at_line(self.session.as_ref().map_or(1, |session| session.line))
     }

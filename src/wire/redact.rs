@@ -1,4 +1,4 @@
-//! Removes secrets from what the request log and the inspector show.
+//! Removes secrets from all that the mock shows or saves: the request log, the inspector, reports and files.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -8,9 +8,11 @@ use serde_json::Value;
 use url::Url;
 
 use crate::wire::json::Object;
-use crate::wire::secrets::{is_named_like_a_secret, without_credentials};
+use crate::wire::secrets::{REMOVED, is_named_like_a_secret, url_without_credentials, without_credentials};
+use crate::wire::text::clip;
 
-const REDACTED: &str = "[redacted]";
+pub const REDACTED: &str = "[redacted]";
+const LONGEST_SECRET_CHARS: usize = 4000;
 /// In a query, these name a secret too. In a body they are mostly something else.
 const SECRET_IN_A_QUERY: [&str; 10] =
     ["key", "sig", "signature", "code", "auth", "credential", "credentials", "pass", "pwd", "jwt"];
@@ -38,61 +40,113 @@ pub enum Redaction {
     AllValues,
 }
 
-type TextRedaction = fn(&str) -> String;
+/// How a secret is replaced.
+#[derive(Clone, Copy)]
+struct Replacement {
+    /// For a whole value.
+    mark: &'static str,
+    in_text: fn(&str) -> String,
+}
 
 pub fn redact_body(value: &mut Value, redaction: Redaction) {
-    redact_value(value, redaction, redact_text);
+    redact_value(value, redaction, Replacement { mark: REDACTED, in_text: redact_text });
 }
 
 /// Someone may judge a call by what is shown. So a URL with no secret stays whole, and nothing goes unmarked.
 pub fn redact_for_a_person(value: &mut Value) {
-    redact_value(value, Redaction::SecretFields, |text| {
-        without_credentials(&without_secret_urls(&without_quoted_secrets(text))).into_owned()
-    });
+    redact_value(value, Redaction::SecretFields, Replacement { mark: REDACTED, in_text: text_for_a_person });
 }
 
-fn without_quoted_secrets(text: &str) -> Cow<'_, str> {
+/// The same, for a text.
+pub fn text_for_a_person(text: &str) -> String {
+    let text = without_quoted_secrets(text, REDACTED);
+    without_credentials(&without_secret_urls(&text, &format!(" {REDACTED}"))).into_owned()
+}
+
+/// The start of a text. Secrets go first, because a cut could split one so that it is not recognised.
+pub fn excerpt(text: &str, max_chars: usize) -> String {
+    clip(&text_for_a_person(&clip(text, max_chars + LONGEST_SECRET_CHARS)), max_chars).into_owned()
+}
+
+/// The same, for JSON.
+pub fn json_excerpt(mut value: Value, max_chars: usize) -> String {
+    redact_for_a_person(&mut value);
+    clip(&value.to_string(), max_chars).into_owned()
+}
+
+/// Hides as much as [`redact_for_a_person`], for a file that must still load: a URL stays one. Says whether it hid anything.
+pub fn redact_for_a_file(value: &mut Value) -> bool {
+    let in_text = |text: &str| {
+        let text = without_quoted_secrets(text, REMOVED);
+        without_credentials(&without_secret_urls(&text, &format!("?{REMOVED}"))).into_owned()
+    };
+    let before = value.clone();
+    redact_value(value, Redaction::SecretFields, Replacement { mark: REMOVED, in_text });
+    *value != before
+}
+
+fn without_quoted_secrets<'a>(text: &'a str, mark: &str) -> Cow<'a, str> {
     QUOTED_FIELD.replace_all(text, |found: &Captures| {
-        if is_named_like_a_secret(&found["name"]) { format!("{}{REDACTED}", &found["start"]) } else { found[0].into() }
+        if is_named_like_a_secret(&found["name"]) { format!("{}{mark}", &found["start"]) } else { found[0].into() }
     })
 }
 
-fn without_secret_urls(text: &str) -> Cow<'_, str> {
+/// `mark` follows a URL that has lost its user, password or query.
+fn without_secret_urls<'a>(text: &'a str, mark: &str) -> Cow<'a, str> {
     URL.replace_all(text, |found: &Captures| {
         let (whole, host_and_path) = (&found[0], &found[1]);
         // `None` if there is a user or a password.
         let query = whole.strip_prefix("://").and_then(|rest| rest.strip_prefix(host_and_path));
         let is_harmless = |query: &str| !form_urlencoded::parse(query.as_bytes()).any(|(key, _)| is_secret(&key));
+        if is_of_an_mcp_server(host_and_path) {
+            return mcp_url_without_a_token(&format!("https{whole}")).trim_start_matches("https").to_owned();
+        }
         if query.is_some_and(|query| is_harmless(query.trim_start_matches(['?', '#']))) {
             return whole.to_owned();
         }
-        format!("://{host_and_path} {REDACTED}")
+        format!("://{host_and_path}{mark}")
     })
 }
 
-fn redact_value(value: &mut Value, redaction: Redaction, redact_text: TextRedaction) {
+/// In a text, only the words of a URL can tell.
+fn is_of_an_mcp_server(host_and_path: &str) -> bool {
+    host_and_path.split(['.', '/', '-']).any(|word| word == "mcp" || word == "sse")
+}
+
+/// A URL with nothing to hide stays as it was written.
+fn mcp_url_without_a_token(url: &str) -> String {
+    let shown = url_without_credentials(url);
+    if shown.contains(REMOVED) || url.contains(['@', '#']) { shown } else { url.into() }
+}
+
+fn redact_value(value: &mut Value, redaction: Redaction, replacement: Replacement) {
     match value {
-        Value::String(_) | Value::Number(_) if redaction == Redaction::AllValues => *value = REDACTED.into(),
-        Value::String(text) => *text = redact_text(text),
+        Value::String(_) | Value::Number(_) if redaction == Redaction::AllValues => *value = replacement.mark.into(),
+        Value::String(text) => *text = (replacement.in_text)(text),
         Value::Array(items) => {
             for item in items {
-                redact_value(item, redaction, redact_text);
+                redact_value(item, redaction, replacement);
             }
         }
-        Value::Object(fields) => *fields = redact_fields(std::mem::take(fields), redaction, redact_text),
+        Value::Object(fields) => *fields = redact_fields(std::mem::take(fields), redaction, replacement),
         _ => {}
     }
 }
 
-fn redact_fields(fields: Object, redaction: Redaction, redact_text: TextRedaction) -> Object {
+fn redact_fields(fields: Object, redaction: Redaction, replacement: Replacement) -> Object {
     // As in `{"name": "X-Api-Key", "value": "…"}`.
     let names_a_secret =
         ["name", "key"].iter().filter_map(|key| fields.get(*key)?.as_str()).any(is_named_like_a_secret);
+    let is_an_mcp_server = fields.contains_key("name") && fields.get("type").is_some_and(|kind| kind == "url");
     let redact = |(key, mut field): (String, Value)| {
+        let holds_an_mcp_url = key == "mcp_server_url" || (is_an_mcp_server && key == "url");
+        if let Some(url) = field.as_str().filter(|_| holds_an_mcp_url) {
+            field = mcp_url_without_a_token(url).into();
+        }
         let of_parent = if names_a_secret && key == "value" { Redaction::AllValues } else { redaction };
         let redaction = redaction_of_field(&key, &field, of_parent);
-        redact_value(&mut field, redaction, redact_text);
-        (redact_text(&key), field)
+        redact_value(&mut field, redaction, replacement);
+        ((replacement.in_text)(&key), field)
     };
     fields.into_iter().map(redact).collect()
 }
@@ -182,6 +236,32 @@ mod tests {
         redact_for_a_person(&mut texts);
         let shown = ["https://a.example/?q=1 b", "https://a.example/x [redacted]", "https://a.example [redacted]"];
         assert_eq!(texts, json!(shown));
+    }
+
+    #[test]
+    fn a_file_hides_what_a_page_does_and_its_urls_stay_urls() {
+        let token = "t0ken".repeat(4);
+        let server = |url: String| json!({ "type": "url", "name": "wiki", "url": url });
+        let secrets = json!([
+            server(format!("https://wiki.example/s/{token}")),
+            server(format!("https://wiki.example/?tenant={token}")),
+            format!("could not reach https://wiki.example/{token}/mcp today"),
+            format!("https://a.example/x?code={token}"),
+            format!(r#"@call login {{"passphrase": "{token}"}}"#),
+            { "headers": [{ "name": "Cookie", "value": token }], "secrets": { "db": [token] } },
+        ]);
+        let (mut page, mut file) = (secrets.clone(), secrets);
+        redact_for_a_person(&mut page);
+        assert!(redact_for_a_file(&mut file));
+        assert!(!format!("{page}{file}").contains(&token), "{page}{file}");
+        assert_eq!(file[0]["url"], "https://wiki.example/s/REDACTED");
+        assert_eq!(file[3], "https://a.example/x?REDACTED");
+        assert!(!redact_for_a_file(&mut json!([server("https://mcp.example".into()), "https://a.example/?q=1"])));
+    }
+
+    #[test]
+    fn an_excerpt_does_not_show_the_start_of_a_secret_that_it_cuts() {
+        assert_eq!(excerpt(&format!("at ghp_{}", "A1".repeat(20)), 12), "at REDACTED");
     }
 
     #[test]

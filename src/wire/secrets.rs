@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde_json::Value;
 
 /// It is a valid part of a URL, so that a URL stays one.
 pub const REMOVED: &str = "REDACTED";
@@ -71,28 +70,6 @@ pub fn url_without_credentials(text: &str) -> String {
     let query = if url.query().is_some() { format!("?{REMOVED}") } else { String::new() };
     let shown = format!("{}{}{query}", url.origin().ascii_serialization(), segments.collect::<Vec<_>>().join("/"));
     without_credentials(&shown).into_owned()
-}
-
-/// Replaces each text that looks like a credential or whose key is named like one. Says how many texts it changed.
-pub fn remove_credentials(value: &mut Value) -> usize {
-    match value {
-        Value::String(text) => {
-            let Cow::Owned(clean) = without_credentials(text) else { return 0 };
-            *text = clean;
-            1
-        }
-        Value::Array(items) => items.iter_mut().map(remove_credentials).sum(),
-        Value::Object(fields) => fields.iter_mut().map(|(key, field)| remove_from_field(key, field)).sum(),
-        _ => 0,
-    }
-}
-
-fn remove_from_field(key: &str, field: &mut Value) -> usize {
-    if field.is_string() && is_named_like_a_secret(key) {
-        *field = REMOVED.into();
-        return 1;
-    }
-    remove_credentials(field)
 }
 
 #[cfg(test)]

@@ -148,13 +148,21 @@ impl<'de> Deserialize<'de> for Secret {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Nothing {}
 
-/// Describes a document that holds one item or a list of them.
-#[derive(JsonSchema)]
+/// One item, or a list of them.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[schemars(untagged, inline)]
-#[expect(dead_code, reason = "only its schema is used")]
 pub enum OneOrMany<T> {
     One(T),
     Many(Vec<T>),
+}
+
+impl<T> OneOrMany<T> {
+    pub fn as_slice(&self) -> &[T] {
+        match self {
+            Self::One(only) => std::slice::from_ref(only),
+            Self::Many(several) => several,
+        }
+    }
 }
 
 /// Makes schemas refuse unknown fields, as the decoder does for every struct.

@@ -15,6 +15,7 @@ mod handle;
 pub mod heap;
 mod key;
 mod meter;
+mod other_keys;
 mod outbound;
 mod registry;
 mod report;

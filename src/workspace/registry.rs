@@ -37,6 +37,8 @@ pub struct ServerConfig {
     pub forget_idle: Option<Duration>,
     /// Of browser pages, besides those on loopback.
     pub allowed_origins: Vec<String>,
+    /// It serves one test at a time, whose report also covers the keys that no test was given.
+    pub checks_other_keys: bool,
 }
 
 pub type CloseHook = Box<dyn Fn(&mut Workspace) + Send + Sync>;
@@ -61,6 +63,7 @@ pub struct WorkspaceRegistry {
     pub shared: Arc<Shared>,
     pub closed: ClosedWorkspaces,
     pub forget_idle: Option<Duration>,
+    pub checks_other_keys: bool,
     on_close: Option<CloseHook>,
     /// The threads that serve connections read it, so nothing slow happens under its lock.
     keys: RwLock<KeyTable>,
@@ -117,8 +120,15 @@ impl WorkspaceRegistry {
             http: Arc::default(),
             keeps_deleted_sessions: config.keeps_deleted_sessions,
         });
-        let ServerConfig { forget_idle, on_close, .. } = config;
-        Arc::new(Self { shared, closed: ClosedWorkspaces::default(), forget_idle, on_close, keys: RwLock::default() })
+        let ServerConfig { forget_idle, checks_other_keys, on_close, .. } = config;
+        Arc::new(Self {
+            shared,
+            closed: ClosedWorkspaces::default(),
+            forget_idle,
+            checks_other_keys,
+            on_close,
+            keys: RwLock::default(),
+        })
     }
 
     /// `None` for a key that has no workspace yet.

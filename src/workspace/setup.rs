@@ -7,7 +7,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::engine::{Settings, Setup};
-use crate::findings::{Finding, FindingKind, FindingRule};
+use crate::findings::{AfterGivingUp, Finding, FindingKind, FindingRule};
 use crate::model::Scenario;
 use crate::permission::Fallback;
 use crate::permission::auto::AutoRule;
@@ -15,6 +15,7 @@ use crate::project::Fixtures;
 use crate::wire::decode::decode;
 use crate::wire::error::ApiResult;
 use crate::wire::json::Object;
+use crate::wire::redact::json_excerpt;
 use crate::wire::text::clip;
 
 pub struct SetupStore {
@@ -32,6 +33,7 @@ pub struct SetupStore {
     unplayed: HashSet<usize>,
     /// How many prompts have taken effect in the workspace.
     prompts: u64,
+    pub has_played_a_scenario: bool,
 }
 
 struct PostedScenario {
@@ -52,6 +54,7 @@ impl SetupStore {
             posted: Vec::new(),
             unplayed: HashSet::new(),
             prompts: 0,
+            has_played_a_scenario: false,
         }
     }
 
@@ -78,7 +81,9 @@ impl SetupStore {
     pub fn add_scenarios(&mut self, scenarios: &[Arc<Scenario>]) {
         self.scenarios.splice(..0, scenarios.iter().cloned());
         for scenario in scenarios {
-            self.unplayed.insert(Arc::as_ptr(scenario).addr());
+            if !scenario.optional {
+                self.unplayed.insert(Arc::as_ptr(scenario).addr());
+            }
             self.posted.push(PostedScenario { scenario: scenario.clone(), prompts_before: self.prompts });
         }
     }
@@ -108,6 +113,7 @@ impl SetupStore {
     pub(super) fn note_prompt(&mut self, played: Option<&Arc<Scenario>>) {
         self.prompts += 1;
         if let Some(scenario) = played {
+            self.has_played_a_scenario = true;
             self.unplayed.remove(&Arc::as_ptr(scenario).addr());
         }
     }
@@ -125,7 +131,11 @@ impl SetupStore {
             let subject =
                 format!("The scenario {:?} (number {} of those posted)", clip(&scenario.name, 100), index + 1);
             let why = why_unplayed(scenario, self.prompts - prompts_before);
-            findings.push(Finding::new(FindingRule::UnusedScenario, format!("{subject} was never played: {why}.")));
+            let finding = Finding::new(FindingRule::UnusedScenario, format!("{subject} was never played: {why}."));
+            // An outage can keep a client from sending its first message.
+            let after_giving_up =
+                if self.prompts == *prompts_before { AfterGivingUp::Excused } else { AfterGivingUp::Stands };
+            findings.push(Finding { after_giving_up, ..finding });
             if let Some(call) = scenario.expected_calls.first() {
                 let message = format!("{subject} expects an answer to its {} call, but was never played.", call.tool);
                 findings.push(Finding::new(FindingRule::UnexpectedAnswer, message).of_kind(FindingKind::NotChecked));
@@ -140,7 +150,10 @@ fn why_unplayed(scenario: &Scenario, prompts_since: u64) -> String {
         return "no session has had a message since it was posted".into();
     }
     match scenario.source.value().get("match") {
-        Some(conditions) => format!("each message missed its match {conditions}, or went to a scenario ahead of it"),
+        Some(conditions) => format!(
+            "each message missed its match {}, or went to a scenario ahead of it",
+            json_excerpt(conditions.clone(), 500)
+        ),
         None => "each message went to a scenario ahead of it".into(),
     }
 }

@@ -8,18 +8,24 @@ use super::executor::WeakExecutor;
 use super::faults::Faults;
 use super::outbound::{Evaluators, Webhooks};
 use super::resources::{Checkpoint, Resources};
-use super::sessions::table::{LiveSession, Sessions};
+use super::sessions::table::Sessions;
 use super::setup::SetupStore;
 use super::shared::{Outbound, Shared};
 use super::stubs::Stubs;
 use crate::api::agent::AgentConfig;
 use crate::findings::{
-    Circumstances, ClientAction, ClientRecord, Exchange, Finding, FindingRule, Findings, SessionAction,
-    findings_if_stopped,
+    ClientAction, ClientRecord, Exchange, Finding, FindingRule, Findings, ReportedFindings, SessionAction,
 };
 use crate::wire::id::{Id, IdSource, random_seed};
 use crate::wire::text::one_line;
 use crate::wire::time::Timestamp;
+
+/// What a test has been told of a workspace so far.
+#[derive(Default)]
+pub(super) struct LastCheck {
+    pub findings: ReportedFindings,
+    pub request_count: u64,
+}
 
 pub struct Workspace {
     pub id: Id,
@@ -43,6 +49,9 @@ pub struct Workspace {
     pub findings: Findings,
     /// How many requests had come when the test first arranged something.
     pub requests_when_arranged: Option<u64>,
+    /// A test has used the control API with its key, or it runs a case. Otherwise only a client knows of it.
+    pub belongs_to_a_test: bool,
+    pub(super) last_check: LastCheck,
     /// Its copies have had its test's requests.
     pub was_explored: bool,
     /// Agents that a case has brought along. The client does not choose their tools, so no expectation applies.
@@ -81,6 +90,8 @@ impl Workspace {
             client: ClientRecord::default(),
             findings: Findings::default(),
             requests_when_arranged: None,
+            belongs_to_a_test: false,
+            last_check: LastCheck::default(),
             was_explored: false,
             built_in_agents: Vec::new(),
             is_closed: false,
@@ -135,17 +146,6 @@ impl Workspace {
         for warning in warnings {
             self.add_finding(Finding::new(FindingRule::ServiceMayRefuse, warning));
         }
-    }
-
-    /// What would be wrong with the session if its client did nothing more.
-    pub fn unfinished_in(&self, live: &LiveSession) -> Vec<Finding> {
-        // Those of a deleted session were added as it went.
-        if live.is_of_a_dream || live.is_deleted {
-            return Vec::new();
-        }
-        let work = self.resources.work_state(live.environment(), live.id);
-        let circumstances = Circumstances { work, has_run_out_of_room: live.has_run_out_of_room };
-        findings_if_stopped(self.client.session(live.id), &live.session, &circumstances)
     }
 
     /// Says whether there is room for something that follows from work under way, and adds a finding if not.

@@ -65,9 +65,12 @@ impl Stubs {
     }
 
     pub fn findings_if_stopped(&self) -> impl Iterator<Item = Finding> {
-        self.posted.iter().filter(|posted| !posted.is_used).map(|Posted { stub, .. }| {
-            let message = format!("The stub for \"{} {}\" answered no request.", stub.route.method, stub.route.path);
-            Finding::new(FindingRule::UnusedStub, message)
-        })
+        self.posted.iter().filter(|posted| !posted.is_used && !posted.stub.is_optional).map(
+            |Posted { stub, .. }| {
+                let message =
+                    format!("The stub for \"{} {}\" answered no request.", stub.route.method, stub.route.path);
+                Finding::new(FindingRule::UnusedStub, message)
+            },
+        )
     }
 }

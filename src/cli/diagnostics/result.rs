@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::findings::{JunitCase, junit};
+use crate::findings::{JunitCase, TestResult, junit};
 use crate::wire::diagnostic::{Diagnostic, Sentence};
 
 pub struct GateResult {
@@ -37,10 +37,16 @@ impl GateResult {
     pub(super) fn junit(&self) -> String {
         let of_diagnostic = |diagnostic: &Diagnostic| JunitCase {
             name: format!("{}[{}] {}", diagnostic.severity.name(), diagnostic.rule, diagnostic),
-            failure: diagnostic.severity.fails(self.is_strict).then(|| diagnostic.message().to_string()),
+            result: if diagnostic.severity.fails(self.is_strict) { TestResult::Failed } else { TestResult::Passed },
+            message: diagnostic.message().to_string(),
             output: diagnostic.to_string(),
         };
-        let passed = |summary: &Sentence| JunitCase { name: summary.to_string(), failure: None, output: String::new() };
+        let passed = |summary: &Sentence| JunitCase {
+            name: summary.to_string(),
+            result: TestResult::Passed,
+            message: String::new(),
+            output: String::new(),
+        };
         let summaries = self.summaries.iter().filter(|_| self.is_ok()).map(passed);
         junit(&format!("agents-mock {}", self.command), self.diagnostics.iter().map(of_diagnostic).chain(summaries))
     }

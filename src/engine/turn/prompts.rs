@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::errors::{check_with_host, end_unplayable_turn};
 use super::next_task::has_next_task;
 use super::status::go_running;
+use crate::api::environment::Sandbox;
 use crate::api::session::client_event::ClientEvent;
 use crate::engine::context::{Context, Effect, EngineWarning};
 use crate::engine::parts::{DEFAULT_ITERATIONS, PRIMARY, Queued, Recipient, Task};
@@ -77,6 +78,7 @@ fn ask_the_model(session: &Session, event: Id, text: &str, cx: &mut Context) -> 
         text,
         joins_a_request: has_next_task(session, PRIMARY),
         agent: &session.record.body.agent,
+        is_self_hosted: session.sandbox == Sandbox::SelfHosted,
         metadata: &session.record.metadata,
         turn: session.turn,
         number: session.prompts,
@@ -85,7 +87,7 @@ fn ask_the_model(session: &Session, event: Id, text: &str, cx: &mut Context) -> 
     let ModelResponse { steps, scenario, warning } = cx.model.respond(&prompt);
     match warning {
         Some(ModelWarning::NoScenarioMatched(closest)) => cx.warn(EngineWarning::Unmatched { event, closest }),
-        Some(ModelWarning::BadCallLine(cause)) => cx.warn(EngineWarning::Unplayable { event, cause }),
+        Some(ModelWarning::Unplayable(cause)) => cx.warn(EngineWarning::Unplayable { event, cause }),
         None => {}
     }
     (scenario, steps)

@@ -10,13 +10,14 @@ use crate::api::session::content::ResultBlock;
 use crate::api::session::event::EVENT_PREFIX;
 use crate::api::session::event_type::EventType;
 use crate::engine::{Accepted, AnswerKind, Entry, Session, ThreadIndex, Violation};
+use crate::findings::diagnosis::Diagnosis;
 use crate::model::Scenario;
 use crate::wire::error::{ApiError, ErrorSource};
 use crate::wire::fault::{RequestFault, StreamFault};
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
 use crate::wire::page::Paging;
-use crate::wire::text::clip;
+use crate::wire::redact::excerpt;
 use crate::wire::time::Timestamp;
 
 pub enum ClientAction<'a> {
@@ -58,6 +59,8 @@ pub enum SessionAction<'a> {
     },
     /// An event of a send was refused or dropped.
     BrokeProtocol(&'a Violation, Sender),
+    /// A send was refused, and the client could not have known better.
+    InnocentRefusal(Diagnosis),
     /// `events` is empty if the body could not be decoded.
     SendFailed {
         body: &'a [u8],
@@ -195,22 +198,21 @@ pub struct FailedRequest {
     pub at: Timestamp,
     /// The end of a sentence that starts with the request.
     outcome: String,
-    /// The service might have taken it.
-    pub is_refused_by_the_mock: bool,
+    pub source: ErrorSource,
 }
 
 impl FailedRequest {
     pub fn with_error(error: &ApiError, at: Timestamp) -> Self {
-        let (status, message) = (error.status, clip(error.message.trim_end_matches('.'), 300));
+        let (status, message) = (error.status, excerpt(error.message.trim_end_matches('.'), 300));
         let outcome = match error.source {
             ErrorSource::Fault => format!("got {status} from a fault ({message}), and none has gone through since."),
             ErrorSource::Service | ErrorSource::Mock => format!("was refused with {status}: {message}."),
         };
-        Self { at, outcome, is_refused_by_the_mock: error.source == ErrorSource::Mock }
+        Self { at, outcome, source: error.source }
     }
 
     pub fn delayed(at: Timestamp) -> Self {
-        Self { at, outcome: "is still held back by a fault's delay.".into(), is_refused_by_the_mock: false }
+        Self { at, outcome: "is still held back by a fault's delay.".into(), source: ErrorSource::Fault }
     }
 
     /// For a read. A send whose response is lost has gone through.
@@ -218,7 +220,7 @@ impl FailedRequest {
         Self {
             at,
             outcome: "got no response because of a fault, and none has gone through since.".into(),
-            is_refused_by_the_mock: false,
+            source: ErrorSource::Fault,
         }
     }
 }

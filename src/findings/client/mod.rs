@@ -4,6 +4,8 @@
 //! which the rules and the judge read, and bounded logs, which only people and the planning of `explore` read.
 
 mod action;
+mod contradictions;
+mod failures;
 mod interventions;
 mod notes;
 mod reading;
@@ -16,11 +18,14 @@ pub use self::action::{
     AnswerContent, ArrivedRequest, ClientAction, FailedRequest, PageRead, Sender, SentAnswer, SentEvent, SessionAction,
     StreamStart,
 };
+pub use self::contradictions::Contradiction;
+pub use self::failures::InjectedFailure;
 pub use self::interventions::is_answered_by_a_person;
 pub use self::notes::Note;
-pub use self::record::{ClientFacts, ClientRecord};
+pub use self::reading::{Gap, GapKind};
+pub use self::record::{ClientFacts, ClientRecord, Reached};
 pub use self::request_log::{Exchange, ExchangeKind, ExchangeView, KeptBody, RequestLogView};
-pub use self::session::{Coverage, FailedAnswer, Finish, SessionFacts};
+pub use self::session::{Coverage, FailedAnswer, Finish, Interruption, SessionFacts};
 #[cfg(test)]
 pub use self::trace::TracedEvent;
 pub use self::trace::{RequestOutcome, Trace, TraceEntry, TracedRequest};

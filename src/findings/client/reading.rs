@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::action::{FailedRequest, PageRead, StreamStart};
 use crate::engine::{Entry, PRIMARY, Role};
+use crate::wire::fault::StreamFault;
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
 
@@ -13,8 +14,6 @@ pub struct EventReads {
     shown_order: HashMap<Timestamp, u64>,
     /// Of the events that a finding can be about. A subagent's call is in two logs, with one id.
     shown_ids: HashSet<Id>,
-    /// Since the client last sent anything, it was shown an error that the server retries.
-    has_new_retry: bool,
     open_streams: Vec<StreamStart>,
     primary_stream_last_opened: Option<Timestamp>,
     broken_stream: Option<BrokenStream>,
@@ -27,8 +26,7 @@ pub struct EventReads {
 /// The primary thread's stream, after an injected fault.
 #[derive(Debug)]
 struct BrokenStream {
-    /// Such as "cut".
-    how: &'static str,
+    fault: StreamFault,
     /// The time of the last event that it carried.
     after: Timestamp,
     reopened_at: Option<Timestamp>,
@@ -44,19 +42,36 @@ enum HistoryPaging {
     FollowsCursors,
 }
 
+/// Why an event did not reach the client.
+pub struct Gap {
+    /// What the mock saw, as a sentence.
+    pub seen: String,
+    pub kind: GapKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum GapKind {
+    FailedRead,
+    IgnoredNextPage,
+    /// It listed the history with a filter, or from the other end.
+    NotOnItsPages,
+    StreamStalled,
+    /// A fault ended its stream, and it opened no other.
+    StreamNotReopened,
+    NoHistoryAfterReopening,
+    HistoryBeforeReopening,
+    StreamOpenedTooLate,
+    /// It closed its stream, or stopped polling.
+    StoppedReading,
+}
+
 impl EventReads {
     pub(super) fn note_shown(&mut self, entry: &Entry) {
         let shown_before = self.shown_count();
         self.shown_order.entry(entry.at).or_insert(shown_before);
-        if !matches!(entry.role, Role::Pause | Role::Ending | Role::Retrying) && !entry.is_call() {
-            return;
+        if matches!(entry.role, Role::Pause | Role::Ending) || entry.is_call() {
+            self.shown_ids.insert(entry.id);
         }
-        let is_new = self.shown_ids.insert(entry.id);
-        self.has_new_retry |= is_new && entry.role == Role::Retrying;
-    }
-
-    pub(super) fn note_send(&mut self) {
-        self.has_new_retry = false;
     }
 
     pub(super) fn note_stream_opened(&mut self, stream: StreamStart) {
@@ -77,9 +92,9 @@ impl EventReads {
         }
     }
 
-    pub(super) fn note_stream_fault(&mut self, stream: StreamStart, how: &'static str, last_written: &Entry) {
+    pub(super) fn note_stream_fault(&mut self, stream: StreamStart, fault: StreamFault, last_written: &Entry) {
         if stream.thread == PRIMARY {
-            self.broken_stream = Some(BrokenStream { how, after: last_written.at, reopened_at: None });
+            self.broken_stream = Some(BrokenStream { fault, after: last_written.at, reopened_at: None });
         }
     }
 
@@ -142,9 +157,14 @@ impl EventReads {
         }
     }
 
-    /// Whether it reads no stream and has sent nothing since such an error, with no fault to explain that.
-    pub fn left_after_a_retry(&self) -> bool {
-        self.has_new_retry && !self.has_open_stream() && self.broken_stream.is_none() && self.failed_read.is_none()
+    /// Whether it holds no stream, with no fault to explain that.
+    pub fn has_left_by_itself(&self) -> bool {
+        let is_cut_off = self.broken_stream.as_ref().is_some_and(|broken| broken.reopened_at.is_none());
+        !self.has_open_stream() && !is_cut_off && self.failed_read.is_none()
+    }
+
+    pub fn has_read_the_history_since(&self, time: Timestamp) -> bool {
+        self.history_last_read.is_some_and(|read| read >= time)
     }
 
     /// What is known of the streams of a client that was shown all that it needed.
@@ -153,43 +173,58 @@ impl EventReads {
             return Some("Its stream is still open.".into());
         }
         match (&self.broken_stream, self.primary_stream_last_opened) {
-            (Some(BrokenStream { how, reopened_at: None, .. }), _) => Some(format!("Its stream was {how} by a fault.")),
+            (Some(BrokenStream { fault, reopened_at: None, .. }), _) => {
+                Some(format!("Its stream was {} by a fault.", fault.participle()))
+            }
             (_, Some(_)) => Some("Its stream is no longer open.".into()),
             (_, None) => None,
         }
     }
 
     /// What the mock saw that explains why an event of this time was not shown.
-    pub fn why_not_shown(&self, event_time: Timestamp) -> Option<String> {
+    pub fn why_not_shown(&self, event_time: Timestamp) -> Option<Gap> {
         if let Some(failed) = self.failed_read.as_ref().filter(|failed| failed.at >= event_time) {
-            return Some(format!("Its last request for events {failed}"));
+            return Some(Gap { seen: format!("Its last request for events {failed}"), kind: GapKind::FailedRead });
         }
-        if self.history_last_read.is_some_and(|read| read >= event_time) {
-            return Some(match self.paging {
+        if self.has_read_the_history_since(event_time) {
+            let (seen, kind) = match self.paging {
                 HistoryPaging::StoppedAt(_, end) if end < event_time => {
-                    "It read one page of the history and ignored next_page.".into()
+                    ("It read one page of the history and ignored next_page.", GapKind::IgnoredNextPage)
                 }
-                _ => "It listed the history afterwards, but no page that it read held that event.".into(),
-            });
+                _ => (
+                    "It listed the history afterwards, but no page that it read held that event.",
+                    GapKind::NotOnItsPages,
+                ),
+            };
+            return Some(Gap { seen: seen.into(), kind });
         }
-        Some(format!("{}, and it did not read the history afterwards.", self.why_not_streamed(event_time)?))
+        let (seen, kind) = self.why_not_streamed(event_time)?;
+        Some(Gap { seen: format!("{seen}, and it did not read the history afterwards."), kind })
     }
 
-    fn why_not_streamed(&self, event_time: Timestamp) -> Option<String> {
+    fn why_not_streamed(&self, event_time: Timestamp) -> Option<(String, GapKind)> {
         if self.is_streaming(event_time) {
             return None;
         }
-        if let Some(BrokenStream { how, after, reopened_at }) = self.broken_stream
+        if let Some(BrokenStream { fault, after, reopened_at }) = self.broken_stream
             && after < event_time
             && reopened_at.is_none_or(|reopened| reopened > event_time)
         {
-            return Some(format!("Its stream was {how}"));
+            let kind = match reopened_at {
+                None if fault == StreamFault::Stall => GapKind::StreamStalled,
+                None => GapKind::StreamNotReopened,
+                Some(_) if self.has_read_the_history_since(after) => GapKind::HistoryBeforeReopening,
+                Some(_) => GapKind::NoHistoryAfterReopening,
+            };
+            return Some((format!("Its stream was {}", fault.participle()), kind));
         }
-        let words = match self.primary_stream_last_opened {
-            None => "It opened no stream of the session",
-            Some(opened) if opened > event_time => "Its stream was opened too late for that event",
-            Some(_) => "Its stream had ended",
+        let (seen, kind) = match self.primary_stream_last_opened {
+            None => ("It opened no stream of the session", GapKind::StoppedReading),
+            Some(opened) if opened > event_time => {
+                ("Its stream was opened too late for that event", GapKind::StreamOpenedTooLate)
+            }
+            Some(_) => ("Its stream had ended", GapKind::StoppedReading),
         };
-        Some(words.into())
+        Some((seen.into(), kind))
     }
 }

@@ -7,19 +7,19 @@ use std::time::Duration;
 use axum::http::Method;
 use tokio::time::Instant;
 
-use super::action::{ArrivedRequest, ClientAction, PageRead, Sender, SessionAction};
+use super::action::{ArrivedRequest, ClientAction, PageRead, Sender, SentEvent, SessionAction};
+use super::failures::{InjectedFailure, InjectedFailures};
 use super::request_log::{Exchange, ExchangeKind, RequestLog};
 use super::session::SessionFacts;
 use super::trace::{RequestOutcome, Trace, TraceEntry, TracedEvent, TracedRequest};
 use crate::api::session::client_event::sent_types;
 use crate::api::session::event_type::EventType;
+use crate::engine::Session;
+use crate::findings::diagnosis::Diagnosis;
 use crate::wire::fault::StreamFault;
 use crate::wire::id::Id;
 use crate::wire::text::clip;
 use crate::wire::time::Timestamp;
-
-/// The official SDKs try a request this often by default.
-const SDK_ATTEMPTS: usize = 3;
 
 static NO_FACTS: LazyLock<SessionFacts> = LazyLock::new(SessionFacts::default);
 
@@ -30,6 +30,8 @@ pub struct ClientRecord {
     sessions: HashMap<Id, Box<SessionFacts>>,
     /// Set during a run of a case.
     pub trace: Option<Trace>,
+    /// In a case, how many of a session's first turns the client may interrupt. Elsewhere it may interrupt any.
+    pub interruptible_turns: Option<usize>,
 }
 
 #[derive(Default)]
@@ -39,22 +41,33 @@ pub struct ClientFacts {
     pub activity: Option<Activity>,
     longest_silence: Duration,
     pub has_met_a_fault: bool,
-    pub has_interrupted: bool,
-    pub has_acknowledged_webhook: bool,
+    /// Since its run began, if it runs under a case.
+    pub has_made_a_request: bool,
+    pub reached: Reached,
     /// It holds a stream that a fault has stalled, and has opened no other.
     pub is_on_a_stalled_stream: bool,
-    /// For each request that faults have failed since it last went through, how often in a row.
-    failures_in_a_row: HashMap<RequestKey, usize>,
-    /// The last of those, and whether the SDKs retry its error.
-    last_failure: Option<(RequestKey, bool)>,
+    /// Its last answer or message was refused, though sending it was no mistake. A client can still fail at that.
+    pub innocent_refusal: Option<Diagnosis>,
+    failures: InjectedFailures,
     /// The lists of resources that have had a `next_page`.
     lists_cut_short: Vec<&'static str>,
     /// A client that has once followed a list's cursor knows how to page it.
     lists_followed: Vec<&'static str>,
 }
 
-/// A route, and the types of the events that were sent to it. A retry has the same.
-type RequestKey = (String, Vec<EventType>);
+/// Which parts of the API the client has come to.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Reached {
+    pub stream: bool,
+    pub confirmation: bool,
+    /// That of a custom tool or a worker.
+    pub result: bool,
+    pub interrupt: bool,
+    pub subagent: bool,
+    pub file_list: bool,
+    /// It has acknowledged one.
+    pub webhook: bool,
+}
 
 /// In real time, as the client's own timeouts are.
 #[derive(Clone, Copy)]
@@ -66,7 +79,7 @@ pub struct Activity {
 
 impl ClientRecord {
     pub fn observe(&mut self, now: Timestamp, action: ClientAction) {
-        self.facts.observe(&action);
+        self.facts.observe(now, &action);
         if let Some(trace) = &mut self.trace {
             add_to_trace(trace, &action);
         }
@@ -85,7 +98,8 @@ impl ClientRecord {
     }
 
     /// The run's time counts from its own first request, and not from those that set the test up.
-    pub fn start_run(&mut self) {
+    pub fn start_run(&mut self, interruptible_turns: usize) {
+        self.interruptible_turns = Some(interruptible_turns);
         self.trace = Some(Trace::default());
         self.facts = ClientFacts { request_count: self.facts.request_count, ..ClientFacts::default() };
     }
@@ -131,35 +145,58 @@ fn add_to_trace(trace: &mut Trace, action: &ClientAction) {
 }
 
 impl ClientFacts {
-    fn observe(&mut self, action: &ClientAction) {
+    fn observe(&mut self, now: Timestamp, action: &ClientAction) {
         match action {
-            ClientAction::Requested(request) => self.note_request(request),
+            ClientAction::Requested(request) => self.note_request(now, request),
             ClientAction::Completed { exchange: exchange @ Exchange { status: Some(200..300), .. }, .. } => {
                 match exchange.kind {
-                    ExchangeKind::Webhook => self.has_acknowledged_webhook = true,
+                    ExchangeKind::Webhook => self.reached.webhook = true,
                     ExchangeKind::Request if exchange.method != Method::GET => self.note_progress(),
                     ExchangeKind::Request => {}
                 }
             }
             ClientAction::Restarted => self.activity = None,
             ClientAction::ReadList(list, read) => self.note_page(list, *read),
-            ClientAction::InSession(_, SessionAction::Sent { events, sender, .. }) if *sender != Sender::Inspector => {
-                self.has_interrupted |= events.iter().any(|event| event.event_type == EventType::UserInterrupt);
-            }
-            ClientAction::InSession(_, SessionAction::Received { fault, .. }) => {
+            ClientAction::InSession(session, action) => self.observe_in_session(session, action),
+            ClientAction::Completed { .. } => {}
+        }
+    }
+
+    fn observe_in_session(&mut self, session: &Session, action: &SessionAction) {
+        self.reached.subagent |= session.thread_indexes().len() > 1;
+        match action {
+            SessionAction::Sent { events, sender, .. } if *sender != Sender::Inspector => self.note_send(events),
+            SessionAction::InnocentRefusal(diagnosis) => self.innocent_refusal = Some(*diagnosis),
+            SessionAction::OpenedStream(_) => self.reached.stream = true,
+            SessionAction::ListedFiles { .. } => self.reached.file_list = true,
+            SessionAction::Received { fault, .. } => {
                 self.note_progress();
                 self.has_met_a_fault |= fault.is_some();
                 self.is_on_a_stalled_stream |= *fault == Some(StreamFault::Stall);
             }
-            ClientAction::InSession(_, SessionAction::LeftStream { fault: Some(StreamFault::Stall), .. }) => {
-                self.is_on_a_stalled_stream = false;
-            }
-            ClientAction::Completed { .. } | ClientAction::InSession(..) => {}
+            SessionAction::LeftStream { fault: Some(StreamFault::Stall), .. } => self.is_on_a_stalled_stream = false,
+            _ => {}
         }
     }
 
-    fn note_request(&mut self, request: &ArrivedRequest) {
+    fn note_send(&mut self, events: &[SentEvent]) {
+        for event in events {
+            match event.event_type {
+                // A client that fails often interrupts as it tidies up, so that does not show that it went on.
+                EventType::UserInterrupt => self.reached.interrupt = true,
+                _ => self.innocent_refusal = None,
+            }
+            if event.answer.is_some() {
+                self.reached.confirmation |= event.event_type == EventType::UserToolConfirmation;
+                self.reached.result |= event.event_type != EventType::UserToolConfirmation;
+                self.failures.note_answer();
+            }
+        }
+    }
+
+    fn note_request(&mut self, now: Timestamp, request: &ArrivedRequest) {
         self.request_count += 1;
+        self.has_made_a_request = true;
         let Some(route) = request.route else { return };
         self.activity.get_or_insert_with(|| Activity { first_request: Instant::now(), last_progress: Instant::now() });
         self.is_on_a_stalled_stream &= !request.is_stream;
@@ -167,18 +204,7 @@ impl ClientFacts {
             self.has_met_a_fault = true;
             self.note_progress();
         }
-        let key = || (route.to_owned(), sent_types(request.body));
-        match RequestOutcome::under(request.fault) {
-            outcome @ (RequestOutcome::Injected(_) | RequestOutcome::Lost) => {
-                let is_retried =
-                    matches!(outcome, RequestOutcome::Lost | RequestOutcome::Injected(408 | 409 | 429 | 500..));
-                let key = key();
-                *self.failures_in_a_row.entry(key.clone()).or_default() += 1;
-                self.last_failure = Some((key, is_retried));
-            }
-            _ if self.failures_in_a_row.is_empty() => {}
-            _ => drop(self.failures_in_a_row.remove(&key())),
-        }
+        self.failures.note_request(now, route, request);
     }
 
     fn note_progress(&mut self) {
@@ -200,10 +226,9 @@ impl ClientFacts {
         }
     }
 
-    /// Whether faults failed some request for longer than the SDKs try, and it has not gone through since.
-    pub fn is_in_an_outage(&self) -> bool {
-        let Some((key, is_retried)) = &self.last_failure else { return false };
-        self.failures_in_a_row.get(key).is_some_and(|failures| !is_retried || *failures >= SDK_ATTEMPTS)
+    /// The last request that a fault failed, unless it has gone through since.
+    pub fn unresolved_failure(&self) -> Option<&InjectedFailure> {
+        self.failures.latest_unresolved()
     }
 
     /// The longest time without progress, the one that lasts now included.

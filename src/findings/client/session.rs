@@ -1,17 +1,20 @@
 //! What one session's client has sent and been shown.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::action::{AnswerContent, FailedRequest, Sender, SentAnswer, SentEvent, SessionAction, StreamStart};
+use super::contradictions::Contradictions;
 use super::interventions::Interventions;
 use super::notes::{NoteKind, StreamEnd, TimelineNotes};
 use super::reading::EventReads;
 use crate::api::session::Status;
 use crate::api::session::event::EVENT_PREFIX;
 use crate::api::session::event_type::EventType;
-use crate::engine::{Accepted, AnswerKind, Role, Session, Violation};
+use crate::engine::{Accepted, AnswerKind, Call, Role, Session, Violation};
+use crate::findings::diagnosis::Diagnosis;
 use crate::model::Scenario;
+use crate::wire::error::ErrorSource;
 use crate::wire::fault::StreamFault;
 use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
@@ -27,7 +30,15 @@ pub struct SessionFacts {
     pub failed_answers: HashMap<Id, FailedAnswer>,
     /// The last send, if it failed and named no open call.
     pub other_failed_send: Option<Arc<FailedRequest>>,
+    /// As in the facts of the whole client.
+    pub innocent_refusal: Option<Diagnosis>,
+    pub contradictions: Contradictions,
+    /// The client's interrupts that cut a turn short.
+    pub interruptions: Vec<Interruption>,
     pub last_prompt_sender: Option<Sender>,
+    /// Of the last send that the session accepted or that failed.
+    pub last_send_at: Option<Timestamp>,
+    pub last_prompt_at: Option<Timestamp>,
     /// A message was refused because the answer to this call had not taken effect, and none has been accepted since.
     pub message_refused_after: Option<Id>,
     pub coverage: Coverage,
@@ -51,6 +62,15 @@ pub struct FailedAnswer {
     /// `None` if the body could not be decoded.
     pub content: Option<AnswerContent>,
     pub failure: Arc<FailedRequest>,
+}
+
+#[derive(Debug)]
+pub struct Interruption {
+    pub at: Timestamp,
+    /// From 1.
+    pub turn: u32,
+    /// Those that were waiting, each with the answer that it never got.
+    pub calls: Vec<(Id, AnswerKind)>,
 }
 
 /// How a session ended its last turn.
@@ -83,7 +103,8 @@ impl SessionFacts {
                     self.notes.add(now, NoteKind::SentByAPerson { event_type: first.event_type.name() });
                 }
             }
-            SessionAction::Sent { events, accepted, sender } => self.note_send(now, events, accepted, sender),
+            SessionAction::Sent { events, accepted, sender } => self.note_send(now, session, events, accepted, sender),
+            SessionAction::InnocentRefusal(diagnosis) => self.innocent_refusal = Some(diagnosis),
             SessionAction::BrokeProtocol(violation, sender) => self.note_violation(session, violation, sender),
             SessionAction::SendFailed { body, events, failure } => {
                 self.note_failed_send(session, body, events, failure)
@@ -98,7 +119,7 @@ impl SessionFacts {
             SessionAction::Received { entry: Some(entry), .. } => self.reads.note_shown(entry),
             SessionAction::Received { entry: None, .. } => {}
             SessionAction::LostStream { stream, fault, after } => {
-                self.reads.note_stream_fault(stream, fault.participle(), after);
+                self.reads.note_stream_fault(stream, fault, after);
                 self.reads.note_stream_closed(stream);
                 // The log can be far ahead. What counts is where the stream stood.
                 self.notes.add(after.at, NoteKind::StreamEnded { opened_at: stream.at.0, how: fault.into() });
@@ -132,9 +153,23 @@ impl SessionFacts {
         }
     }
 
-    fn note_send(&mut self, now: Timestamp, events: &[SentEvent], accepted: &Accepted, sender: Sender) {
-        self.reads.note_send();
-        self.other_failed_send = None;
+    fn note_send(
+        &mut self,
+        now: Timestamp,
+        session: &Session,
+        events: &[SentEvent],
+        accepted: &Accepted,
+        sender: Sender,
+    ) {
+        self.contradictions.note_send(session, events, false);
+        let is_interrupt = |event: &SentEvent| event.event_type == EventType::UserInterrupt;
+        if events.iter().any(is_interrupt) {
+            self.note_interrupt(now, session);
+        }
+        // An interrupt alone is often how a client tidies up, after what really went wrong.
+        if !events.iter().all(is_interrupt) {
+            (self.last_send_at, self.other_failed_send, self.innocent_refusal) = (Some(now), None, None);
+        }
         for (call, index) in &accepted.answers {
             let Some(SentAnswer { kind, content, .. }) = events[*index].answer else { continue };
             self.answers.insert((*call, kind), AcceptedAnswer { content, sender });
@@ -142,10 +177,21 @@ impl SessionFacts {
         }
         let Some(prompt) = accepted.first_prompt else { return };
         self.interventions.end(now);
-        self.last_prompt_sender = Some(sender);
+        (self.last_prompt_sender, self.last_prompt_at) = (Some(sender), Some(now));
         self.message_refused_after = None;
         if !self.reads.has_open_stream() && !matches!(self.coverage, Coverage::SubscribedLate(_)) {
             self.coverage = Coverage::SentWithoutStream(prompt);
+        }
+    }
+
+    /// The interrupt is accepted and has not taken effect, so the calls that it closes still owe their answers.
+    fn note_interrupt(&mut self, now: Timestamp, session: &Session) {
+        let spared: HashSet<Id> = session.unanswered().map(|unanswered| unanswered.call.id).collect();
+        let closed = session.calls().filter(|call| !spared.contains(&call.id));
+        let calls: Vec<_> = closed.filter_map(|call| Some((call.id, call.owed()?))).collect();
+        let has_ended = session.stops().next_back().is_none_or(|stop| stop.role == Role::Ending);
+        if !calls.is_empty() || !has_ended || session.status() != Status::Idle {
+            self.interruptions.push(Interruption { at: now, turn: session.turn(), calls });
         }
     }
 
@@ -166,7 +212,8 @@ impl SessionFacts {
 
     /// The body may be one that could not be decoded, so it is searched for the ids of calls.
     fn note_failed_send(&mut self, session: &Session, body: &[u8], events: &[SentEvent], failure: FailedRequest) {
-        self.reads.note_send();
+        self.contradictions.note_send(session, events, failure.source != ErrorSource::Fault);
+        self.last_send_at = Some(failure.at);
         let failure = Arc::new(failure);
         let words = body.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
         let ids = words.filter_map(|word| Id::parse(EVENT_PREFIX, str::from_utf8(word).ok()?));
@@ -204,7 +251,13 @@ impl SessionFacts {
     pub fn refusal_by_the_mock(&self) -> Option<&FailedRequest> {
         let sends = self.failed_answers.values().map(|answer| &answer.failure).chain(&self.other_failed_send);
         let failures = sends.map(Arc::as_ref).chain(&self.reads.failed_read);
-        failures.filter(|failure| failure.is_refused_by_the_mock).max_by_key(|failure| failure.at)
+        failures.filter(|failure| failure.source == ErrorSource::Mock).max_by_key(|failure| failure.at)
+    }
+
+    /// Whether the call waits for an answer, or did when the client interrupted it.
+    pub fn is_left_unanswered(&self, call: &Call) -> bool {
+        let mut interrupted = self.interruptions.iter().flat_map(|interruption| &interruption.calls);
+        call.owed().is_some() || interrupted.any(|(id, _)| *id == call.id)
     }
 
     pub fn has_answered(&self, call: Id) -> bool {

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use crate::api::session::client_event::ConfirmationResult;
 use crate::api::session::event::Permission;
 use crate::engine::{Answer, Call, CallProgress, Executor, Session};
-use crate::findings::client::{SessionFacts, is_answered_by_a_person};
+use crate::findings::client::{AnswerContent, SessionFacts, is_answered_by_a_person};
 use crate::findings::finding::Finding;
 use crate::findings::rule::{FindingKind, FindingRule};
 use crate::model::{Expectation, ExpectedAnswer};
-use crate::wire::text::clip;
+use crate::wire::redact::{excerpt, json_excerpt};
 
 pub fn unmet_expectations(facts: &SessionFacts, session: &Session) -> impl Iterator<Item = Finding> {
     let of_the_client = session.calls().filter(|call| call.expectation.is_some() && !is_excused(facts, session, call));
-    let unmet = of_the_client.filter_map(|call| Some(mismatch(call)?.about(session, Some(call.id))));
+    let unmet = of_the_client.filter_map(|call| Some(mismatch(facts, call)?.about(session, Some(call.id))));
     let never_made = calls_never_made(facts, session).map(|message| {
         Finding::new(FindingRule::UnexpectedAnswer, message).of_kind(FindingKind::NotChecked).about(session, None)
     });
@@ -47,20 +47,31 @@ fn calls_never_made(facts: &SessionFacts, session: &Session) -> impl Iterator<It
         if facts.interventions.has_changed_turn(session, started_at) {
             return None;
         }
-        let (name, tool, path) = (clip(&scenario.name, 100), &call.tool, &call.path);
+        let (name, tool, path) = (excerpt(&scenario.name, 100), &call.tool, &call.path);
         Some(format!("The scenario {name:?} expects an answer to the {tool} call at {path}, but never got that far."))
     })
 }
 
-fn mismatch(call: &Call) -> Option<Finding> {
+fn mismatch(facts: &SessionFacts, call: &Call) -> Option<Finding> {
     let Expectation(expected) = call.expectation.as_deref()?;
     let none = Answer::default();
     let answer = call.answer.as_deref().unwrap_or(&none);
-    let Mismatch { wanted, seen, kind } =
-        wrong_confirmation(call, expected, answer).or_else(|| wrong_result(call, expected, answer))?;
-    let message =
-        format!("The {} call {} was expected to get {wanted}, but {seen}.", call.tool, clip(call.input.text(), 200));
-    Some(Finding::new(FindingRule::UnexpectedAnswer, message).of_kind(kind))
+    let in_a_failed_send = match facts.failed_answers.get(&call.id).and_then(|failed| failed.content) {
+        Some(AnswerContent::Confirmation(result)) => Some(result),
+        Some(AnswerContent::Result { .. }) | None => None,
+    };
+    let Mismatch { wanted, seen, kind } = wrong_confirmation(call, expected, answer, in_a_failed_send)
+        .or_else(|| wrong_result(call, expected, answer))?;
+    let message = format!(
+        "The {} call {} was expected to get {wanted}, but {seen}.",
+        call.tool,
+        json_excerpt(call.input.value(), 200)
+    );
+    let guess =
+        "The mock's built-in rules gave this call its verdict, and the service's may differ. Pin it with `auto`.";
+    let was_never_asked = call.decision.permission() != Some(Permission::Ask) && call.answer.is_none();
+    let guess = (was_never_asked && call.decision.is_a_guess()).then_some(guess);
+    Some(Finding::new(FindingRule::UnexpectedAnswer, message).of_kind(kind).resting_on(guess))
 }
 
 struct Mismatch {
@@ -80,12 +91,21 @@ impl Mismatch {
     }
 }
 
-fn wrong_confirmation(call: &Call, expected: &ExpectedAnswer, answer: &Answer) -> Option<Mismatch> {
+/// A confirmation whose send failed still shows what the client decided.
+fn wrong_confirmation(
+    call: &Call,
+    expected: &ExpectedAnswer,
+    answer: &Answer,
+    in_a_failed_send: Option<ConfirmationResult>,
+) -> Option<Mismatch> {
     let wanted = expected.confirmation()?;
-    match answer.confirmation {
+    match answer.confirmation.or(in_a_failed_send) {
         None => Mismatch::no_answer(wanted.name(), why_no_confirmation(call)),
         Some(given) if given != wanted => {
             Mismatch::wrong_answer(wanted.name(), format!("the client answered {}", given.name()))
+        }
+        Some(_) if answer.confirmation.is_none() => {
+            expected.message.as_ref().and_then(|_| Mismatch::no_answer("a deny_message", why_no_answer(call)))
         }
         Some(_) => wrong_deny_message(expected, answer),
     }
@@ -105,10 +125,10 @@ fn wrong_deny_message(expected: &ExpectedAnswer, answer: &Answer) -> Option<Mism
     let pattern = expected.message.as_ref()?;
     let seen = match answer.deny_message.as_deref() {
         Some(message) if pattern.is_match(message) => return None,
-        Some(message) => format!("the client's is {:?}", clip(message, 200)),
+        Some(message) => format!("the client's is {:?}", excerpt(message, 200)),
         None => "the client sent none".into(),
     };
-    Mismatch::wrong_answer(format!("a deny_message that matches {:?}", clip(&pattern.text, 200)), seen)
+    Mismatch::wrong_answer(format!("a deny_message that matches {:?}", excerpt(&pattern.text, 200)), seen)
 }
 
 fn wrong_result(call: &Call, expected: &ExpectedAnswer, answer: &Answer) -> Option<Mismatch> {
@@ -121,12 +141,12 @@ fn wrong_result(call: &Call, expected: &ExpectedAnswer, answer: &Answer) -> Opti
         }
         return Mismatch::no_answer("a result", why_no_result(call));
     };
-    let seen = format!("it got {:?} with is_error {is_error}", clip(text, 200));
+    let seen = format!("it got {:?} with is_error {is_error}", excerpt(text, 200));
     if expected.is_error.is_some_and(|wanted| wanted != is_error) {
         return Mismatch::wrong_answer(format!("a result with is_error {}", !is_error), seen);
     }
     let pattern = expected.output.as_ref().filter(|pattern| !pattern.is_match(text))?;
-    Mismatch::wrong_answer(format!("a result that matches {:?}", clip(&pattern.text, 200)), seen)
+    Mismatch::wrong_answer(format!("a result that matches {:?}", excerpt(&pattern.text, 200)), seen)
 }
 
 fn why_no_result(call: &Call) -> &'static str {

@@ -1,41 +1,34 @@
 //! What would be wrong with a session if its client did nothing more.
 
-use super::cause::{Cause, SILENT_SINCE_A_RETRY, unattended_deployment, why_unanswered, with};
+use super::cause::{Causes, Circumstances, unattended_deployment};
+use super::excuses::{excuse_for_a_limit, mark_for_an_outage};
 use super::expectations::unmet_expectations;
+use super::violations::contradictions;
 use crate::api::session::Status;
-use crate::api::work::WorkState;
-use crate::engine::{Entry, Role, Session, Unanswered};
+use crate::engine::{Entry, Role, Session};
 use crate::findings::client::{ClientFacts, Coverage, SessionFacts};
 use crate::findings::finding::Finding;
 use crate::findings::rule::{FindingKind, FindingRule};
 use crate::wire::limits::FINDINGS_PER_RULE;
 
 const MISSED_STOPS_NAMED: usize = 3;
-const AFTER_A_LIMIT: &str =
-    "A limit of the mock cut this session short, so the client may be right. See not_emulated, and run the test again.";
-
-/// What the rules need to know of a session besides its state.
-#[derive(Default)]
-pub struct Circumstances {
-    /// That of a self-hosted session's work item.
-    pub work: Option<WorkState>,
-    /// A turn was ended because the mock had no memory for it.
-    pub has_run_out_of_room: bool,
-}
 
 pub fn findings_if_stopped(facts: &SessionFacts, session: &Session, circumstances: &Circumstances) -> Vec<Finding> {
-    let mut findings = all_that_is_unfinished(facts, session, circumstances.work);
-    let refusal = facts.refusal_by_the_mock();
-    if refusal.is_some() || circumstances.has_run_out_of_room {
-        for unchecked in findings.iter_mut().filter(|finding| finding.kind == FindingKind::NotChecked) {
-            unchecked.fix = AFTER_A_LIMIT;
-        }
+    let causes = Causes::new(facts, session, circumstances);
+    let mut findings = unanswered_calls(facts, session, circumstances, &causes);
+    findings.extend(contradictions(facts, session).take(FINDINGS_PER_RULE));
+    findings.extend(unmet_expectations(facts, session).take(FINDINGS_PER_RULE));
+    if let Some(call) = facts.message_refused_after {
+        let message = "A message was refused because an answer had not taken effect yet, and none was accepted since.";
+        let finding = Finding::new(FindingRule::MessageWhileBlocked, message).of_kind(FindingKind::Omission);
+        findings.push(finding.about(session, Some(call)));
     }
-    let Some(refusal) = refusal else { return findings };
-    if findings.extract_if(.., |finding| finding.kind == FindingKind::Omission).count() > 0 {
-        let message = format!("The mock kept the client from finishing the session. Its last request {refusal}");
-        findings.push(Finding::new(FindingRule::NotEmulated, message).about(session, None));
+    // A deployment's session is meant to run with nobody there.
+    if unattended_deployment(facts, session).is_none() {
+        findings.extend(unread_events(facts, session, &causes));
     }
+    excuse_for_a_limit(&mut findings, facts, session, circumstances);
+    mark_for_an_outage(&mut findings, facts, session, circumstances);
     findings
 }
 
@@ -46,31 +39,52 @@ pub fn unfinished_lists(facts: &ClientFacts) -> impl Iterator<Item = Finding> {
     })
 }
 
-fn all_that_is_unfinished(facts: &SessionFacts, session: &Session, work: Option<WorkState>) -> Vec<Finding> {
+/// With those that the client interrupted where that is no answer, and the turns that it cut short there.
+fn unanswered_calls(
+    facts: &SessionFacts,
+    session: &Session,
+    circumstances: &Circumstances,
+    causes: &Causes,
+) -> Vec<Finding> {
+    let interruptions = facts.interruptions.iter().filter(|one| !circumstances.may_interrupt(one));
+    let waiting = session.unanswered().map(|unanswered| (unanswered.call, unanswered.owed, false));
+    let interrupted = interruptions.clone().flat_map(|interruption| &interruption.calls);
+    let interrupted = interrupted.filter_map(|(id, owed)| Some((session.call(*id)?, *owed, true)));
     let mut findings = Vec::new();
-    let of_the_client = session.unanswered().filter(|unanswered| !facts.interventions.has_led_to(unanswered.call));
-    for unanswered in of_the_client.take(FINDINGS_PER_RULE) {
-        let Unanswered { call, owed, .. } = unanswered;
-        let Cause { seen, fix } = why_unanswered(facts, session, &unanswered, work);
-        let message = format!("The {} call never got its {}. {seen}", call.tool, owed.event_type());
-        findings.push(Finding::new(FindingRule::UnansweredCall, message).with_fix(fix).about(session, Some(call.id)));
+    let of_the_client = waiting.chain(interrupted).filter(|(call, ..)| !facts.interventions.has_led_to(call));
+    for (call, owed, was_interrupted) in of_the_client.take(FINDINGS_PER_RULE) {
+        let what = format!("The {} call never got its {}.", call.tool, owed.event_type());
+        let cause = causes.of_unanswered(call, owed, was_interrupted);
+        findings.push(cause.into_finding(FindingRule::UnansweredCall, &what, session, Some(call.id)));
     }
-    findings.extend(unmet_expectations(facts, session).take(FINDINGS_PER_RULE));
-    if let Some(call) = facts.message_refused_after {
-        let message = "A message was refused because an answer had not taken effect yet, and none was accepted since.";
-        let finding = Finding::new(FindingRule::MessageWhileBlocked, message).of_kind(FindingKind::Omission);
-        findings.push(finding.about(session, Some(call)));
+    if let Some(first) = interruptions.clone().next().filter(|_| findings.is_empty()) {
+        let message = format!("The client interrupted turn {}, which the case does not ask for.", first.turn);
+        findings.push(Finding::new(FindingRule::InterruptedTurn, message).about(session, None));
     }
-    // A deployment's session is meant to run with nobody there.
-    if unattended_deployment(facts, session).is_some() {
-        return findings;
+    findings
+}
+
+fn unread_events(facts: &SessionFacts, session: &Session, causes: &Causes) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for stop in missed_stops(facts, session) {
+        let which = if stop.role == Role::Pause { "The pause" } else { "The end of the turn" };
+        let what = format!("{which} reached the client neither by stream nor by list.");
+        findings.push(causes.of_missed(stop.at).into_finding(FindingRule::MissedEvents, &what, session, Some(stop.id)));
+    }
+    if session.unanswered().next().is_none() && !session.is_being_interrupted() && !facts.interventions.is_under_way() {
+        let running = match session.status() {
+            Status::Running => Some(("The session is still running.", causes.of_leaving_it_running())),
+            Status::Idle if session.has_queued_prompt() => Some((
+                "The session has accepted a message, and its turn has yet to begin.",
+                causes.of_leaving_before_the_start(),
+            )),
+            _ => None,
+        };
+        findings.extend(
+            running.map(|(what, cause)| cause.into_finding(FindingRule::SessionLeftRunning, what, session, None)),
+        );
     }
     let mut add = |rule, event, message: &str| findings.push(Finding::new(rule, message).about(session, event));
-    for stop in missed_stops(facts, session) {
-        let what = if stop.role == Role::Pause { "The pause" } else { "The end of the turn" };
-        let message = format!("{what} reached the client neither by stream nor by list.");
-        add(FindingRule::MissedEvents, Some(stop.id), &with(&message, facts.reads.why_not_shown(stop.at)));
-    }
     if let Coverage::SubscribedLate(event) = facts.coverage {
         let message = "The client sent a message with no stream open, opened one, and did not list the history.";
         add(FindingRule::SendBeforeStream, Some(event), message);
@@ -82,11 +96,6 @@ fn all_that_is_unfinished(facts: &SessionFacts, session: &Session, work: Option<
     if facts.has_missed_outputs {
         let message = "The client listed the session's files before its outputs were there, and did not look again.";
         add(FindingRule::MissedOutputs, None, message);
-    }
-    let is_at_work = session.status() == Status::Running && session.unanswered().next().is_none();
-    if is_at_work && !session.is_being_interrupted() && !facts.interventions.is_under_way() {
-        let more = facts.reads.left_after_a_retry().then(|| SILENT_SINCE_A_RETRY.into());
-        add(FindingRule::SessionLeftRunning, None, &with("The session is still running.", more));
     }
     findings
 }

@@ -1,11 +1,14 @@
-//! The finding for an event that broke the protocol.
+//! The findings for an event that broke the protocol, or that contradicts an earlier one.
 
 use crate::api::session::event::Permission;
-use crate::engine::{AnswerKind, Call, Session, Violation};
-use crate::findings::client::{Sender, SentAnswer, SentEvent, SessionFacts, is_answered_by_a_person};
+use crate::engine::{AnswerKind, Call, Executor, PRIMARY, Session, Violation};
+use crate::findings::client::{
+    AnswerContent, Contradiction, Sender, SentAnswer, SentEvent, SessionFacts, is_answered_by_a_person,
+};
+use crate::findings::diagnosis::{ANSWERED_A_CLOSED_CALL, Diagnosis, GUESS_OF_A_LATE_CONFIRMATION, SENT_AGAIN_BLINDLY};
 use crate::findings::finding::Finding;
 use crate::findings::rule::FindingRule;
-use crate::wire::text::clip;
+use crate::wire::redact::excerpt;
 
 /// `None` where the client is not at fault. `events` are those of the send. Call it before the violation is observed.
 pub fn diagnose(
@@ -34,8 +37,46 @@ pub fn diagnose(
     Some(finding.about(session, Some(id)))
 }
 
+/// What a client that fails at this refusal should do, if sending the event was no mistake.
+pub fn innocent_refusal(facts: &SessionFacts, violation: &Violation, sender: Sender) -> Option<Diagnosis> {
+    match *violation {
+        _ if sender == Sender::Inspector => None,
+        Violation::NotOwed { call, sent, .. } if facts.answers.contains_key(&(call, sent)) => {
+            Some(SENT_AGAIN_BLINDLY.resting_on(GUESS_OF_A_LATE_CONFIRMATION))
+        }
+        Violation::NotOwed { .. } => Some(ANSWERED_A_CLOSED_CALL),
+        Violation::MessageWhileBlocked(_) => Some(SENT_AGAIN_BLINDLY),
+        _ => None,
+    }
+}
+
+pub fn contradictions(facts: &SessionFacts, session: &Session) -> impl Iterator<Item = Finding> {
+    facts.contradictions.found.iter().filter_map(|(id, contradiction)| {
+        let tool = &session.call(*id)?.tool;
+        let (rule, what) = match contradiction {
+            Contradiction::AllowedAfterDenying => {
+                (FindingRule::ApprovalChanged, format!("denied the {tool} call, and then allowed it"))
+            }
+            Contradiction::DeniedAfterAllowing => {
+                (FindingRule::ApprovalChanged, format!("allowed the {tool} call, and denied it when that was too late"))
+            }
+            Contradiction::TwoResults => (
+                FindingRule::RanTwice,
+                format!("sent two different results for the {tool} call, so it ran the tool twice"),
+            ),
+            Contradiction::ResultAfterDenial => {
+                (FindingRule::RanDeniedCall, format!("sent a result for the {tool} call, which was denied"))
+            }
+            Contradiction::ResultWithNoApproval => {
+                (FindingRule::RanDeniedCall, format!("sent a result for the {tool} call, which was never allowed"))
+            }
+        };
+        Some(Finding::new(rule, format!("The client {what}.")).about(session, Some(*id)))
+    })
+}
+
 fn unknown_call(id: &str) -> Finding {
-    let message = format!("The client answered {:?}, which is no call of this session.", clip(id, 100));
+    let message = format!("The client answered {:?}, which is no call of this session.", excerpt(id, 100));
     Finding::new(FindingRule::ConfirmedUnknownId, message)
 }
 
@@ -63,8 +104,12 @@ fn not_owed(facts: &SessionFacts, call: &Call, answer: SentAnswer, sender: Sende
         }
         return (!is_excused_resend(Some(earlier.sender), sender)).then(|| duplicate(call, sent));
     }
-    if sent != AnswerKind::Confirmation && call.is_denied() && !is_answered_by_a_person(call) {
-        let message = format!("The client sent a result for the {} call, which was denied. It was dropped.", call.tool);
+    // Any other result for such a call is among the contradictions.
+    if matches!(answer.content, AnswerContent::Result { is_error: true, .. })
+        && call.is_denied()
+        && !is_answered_by_a_person(call)
+    {
+        let message = format!("The client sent an error for the {} call, which was denied. It was dropped.", call.tool);
         return Some(Finding::new(FindingRule::InvalidRequest, message));
     }
     // An interrupt or a person got there first, which no client can rule out.
@@ -73,7 +118,8 @@ fn not_owed(facts: &SessionFacts, call: &Call, answer: SentAnswer, sender: Sende
 
 fn duplicate(call: &Call, sent: AnswerKind) -> Finding {
     let message = format!("The client sent a second {} for the {} call.", sent.event_type(), call.tool);
-    Finding::new(FindingRule::DuplicateAnswer, message)
+    let guess = (sent == AnswerKind::Confirmation).then_some(GUESS_OF_A_LATE_CONFIRMATION);
+    Finding::new(FindingRule::DuplicateAnswer, message).resting_on(guess)
 }
 
 /// No lost response excuses this: a resend says the same.
@@ -86,7 +132,9 @@ fn changed_answer(call: &Call, sent: AnswerKind) -> Finding {
 
 fn result_before_approval(call: &Call) -> Finding {
     let message = format!("The client sent a result for the {} call before any confirmation allowed it.", call.tool);
+    let guess = "The mock refuses a custom tool's result that comes before its approval. The service may accept it.";
     Finding::new(FindingRule::ResultBeforeApproval, message)
+        .resting_on((call.executor == Executor::Client).then_some(guess))
 }
 
 fn message_while_blocked(facts: &SessionFacts, call: &Call, sender: Sender) -> Option<Finding> {
@@ -94,7 +142,8 @@ fn message_while_blocked(facts: &SessionFacts, call: &Call, sender: Sender) -> O
         return None;
     }
     let message = format!("The client sent a message while the {} call was waiting for its answer.", call.tool);
-    Some(Finding::new(FindingRule::MessageWhileBlocked, message))
+    let guess = "The mock refuses a message while a subagent is paused. The service may accept it.";
+    Some(Finding::new(FindingRule::MessageWhileBlocked, message).resting_on((call.thread != PRIMARY).then_some(guess)))
 }
 
 fn is_excused_resend(last_sender: Option<Sender>, sender: Sender) -> bool {

@@ -13,8 +13,7 @@ pub fn finding_of(warning: EngineWarning, session: &Session) -> Finding {
             about(Some(event), FindingRule::UnmatchedMessage, format!("No scenario matched the message. {closest}."))
         }
         EngineWarning::Unplayable { event, cause } => {
-            about(Some(event), FindingRule::InvalidRequest, format!("The turn could not be played: {cause}."))
-                .with_fix("Correct the scenario, the agent or the @call line.")
+            about(Some(event), FindingRule::UnplayableScenario, format!("The turn could not be played: {cause}."))
         }
         EngineWarning::RefusedByHost { event } => {
             let message = "The turn was ended, because it does not fit in the mock's memory; see --max-state-mb.";

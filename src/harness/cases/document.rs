@@ -14,6 +14,8 @@ use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Object;
 use crate::wire::pattern::Compiler;
+use crate::wire::redact::{redact_for_a_file, text_for_a_person};
+use crate::wire::secrets::REMOVED;
 use crate::wire::{check, limits};
 use crate::workspace::faults::{FaultSpec, parse_fault};
 
@@ -27,7 +29,7 @@ pub struct Case {
     /// What happens in it.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub about: String,
-    /// Advice for a client that fails it.
+    /// Your own advice, which is shown beside the fix when a client fails it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fix: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,6 +65,9 @@ pub struct Case {
     pub steps: Option<Value>,
     #[serde(skip)]
     pub source: CaseSource,
+    /// The user did not name it. So if it does not play as written, it is not tested, and does not fail.
+    #[serde(skip)]
+    pub is_optional: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -90,6 +95,8 @@ pub struct ListedCase {
     about: String,
     group: Option<Group>,
     basis: Option<Basis>,
+    /// It was not named, so it may be not tested. Pass this on to the control API.
+    optional: bool,
     /// What the control API takes for it: the name of a built-in case, or the whole of another.
     case: Value,
 }
@@ -106,7 +113,20 @@ impl Case {
 
     pub fn listed(&self) -> ListedCase {
         let case = if self.source == CaseSource::BuiltIn { json!(self.name) } else { json!(self) };
-        ListedCase { name: self.name.clone(), about: self.about.clone(), group: self.group, basis: self.basis, case }
+        let (name, about) = (self.name.clone(), self.about.clone());
+        ListedCase { name, about, group: self.group, basis: self.basis, optional: self.is_optional, case }
+    }
+
+    /// The text of a case file. People commit those, so it has no secret.
+    pub fn to_yaml(&self) -> String {
+        let mut case = self.clone();
+        let values = case.faults.iter_mut().chain(&mut case.scenarios).chain(&mut case.steps);
+        let has_hidden_a_secret = values.fold(false, |has_hidden, value| redact_for_a_file(value) | has_hidden);
+        for text in [&mut case.about].into_iter().chain(&mut case.fix) {
+            *text = text_for_a_person(text);
+        }
+        let note = has_hidden_a_secret.then(|| format!("# What looked like a secret is now {REMOVED}.\n"));
+        note.unwrap_or_default() + &serde_saphyr::to_string(&case).expect("plain JSON values have a form in YAML")
     }
 
     /// Whether it has a key that no fixture file has.
@@ -129,6 +149,13 @@ impl Case {
         self.parsed_scenarios(compiler).map(drop)
     }
 
+    /// The user's choice for a whole run comes before the case's own.
+    pub fn choose_agent(&mut self, agent: Option<&str>) {
+        if let Some(agent) = agent {
+            self.agent = Some(agent.into());
+        }
+    }
+
     pub fn turns(&self) -> usize {
         self.turns.unwrap_or(1)
     }
@@ -139,8 +166,14 @@ impl Case {
             must_interrupt: self.group == Some(Group::Interrupts),
             must_acknowledge_a_webhook: self.group == Some(Group::Webhooks),
             must_notice_a_stall: self.source != CaseSource::Explored { stalls_a_stream: true },
-            must_play_in_full: self.source == CaseSource::User,
+            must_play: !self.is_optional,
+            is_the_users_own: self.source == CaseSource::User,
         }
+    }
+
+    /// Elsewhere, an interrupt is no answer.
+    pub fn interruptible_turns(&self) -> usize {
+        usize::from(self.group == Some(Group::Interrupts))
     }
 
     pub fn settings_patch(&self) -> Value {

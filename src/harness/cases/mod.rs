@@ -4,6 +4,7 @@ mod built_in;
 mod document;
 mod result;
 mod select;
+mod summary;
 #[cfg(test)]
 mod tests;
 
@@ -11,3 +12,4 @@ pub use self::built_in::{BUILT_IN, built_in, names};
 pub use self::document::{Case, CaseSource, Group, ListedCase};
 pub use self::result::RunResult;
 pub use self::select::{is_known, read_file, select};
+pub use self::summary::{Totals, group_by_cause};

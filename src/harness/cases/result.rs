@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use super::document::Case;
-use crate::findings::{ClientExit, Excuse, Palette, Report, TestResult, Trace, paint};
-use crate::wire::text::{clip, one_line};
+use crate::findings::{
+    ClientExit, Excuse, Finding, FindingKind, Palette, Reached, Report, TestResult, Trace, diagnosis_text, paint,
+};
+use crate::wire::redact::text_for_a_person;
+use crate::wire::text::{clip, counted, one_line};
 
 const SHOWN_OUTPUT_LINES: usize = 15;
 
@@ -13,6 +16,7 @@ pub struct RunResult {
     pub exit: ClientExit,
     pub report: Report,
     pub trace: Trace,
+    pub reached: Reached,
     /// The longest time in which the run made no progress.
     pub longest_silence: Duration,
     /// The end of what the client printed or raised.
@@ -20,40 +24,60 @@ pub struct RunResult {
 }
 
 impl RunResult {
-    /// The rules of its findings, and the symptom.
+    /// In one line: the rules of its findings, and the reason for the result.
     pub fn summary(&self) -> String {
-        let mut rules: Vec<&str> = self.report.findings.iter().map(|finding| finding.rule.name()).collect();
+        let Report { findings, result, reason, excuse, .. } = &self.report;
+        let mut rules: Vec<&str> = findings.iter().map(|finding| finding.rule.name()).collect();
         rules.dedup();
-        if matches!(self.report.result, TestResult::Excused { excuse: Excuse::GaveUp, .. }) || rules.is_empty() {
-            return self.report.result.symptom().into();
+        if rules.is_empty() || *result == TestResult::NotTested || *excuse == Some(Excuse::GaveUp) {
+            return one_line(reason);
         }
-        if self.report.result == TestResult::Passed {
-            return rules.join(", ");
-        }
-        format!("{}: {}", rules.join(", "), self.report.result.symptom())
+        if reason.is_empty() { rules.join(", ") } else { format!("{}: {}", rules.join(", "), one_line(reason)) }
     }
 
     pub fn details(&self, case: &Case, palette: Palette) -> String {
-        let mut lines = vec![one_line(&case.about)];
-        if self.report.result != TestResult::Passed {
-            lines.push(format!("  {}: {}", paint(palette.error, "result"), self.report.result.symptom()));
-            lines.extend(case.group.map(|group| format!("  asked: {}.", group.demand())));
-            lines.extend(case.fix.iter().map(|fix| format!("  {}: {}", paint(palette.success, "fix"), one_line(fix))));
+        let Report { findings, result, reason, diagnosis, .. } = &self.report;
+        let mut text = shown(&case.about) + "\n";
+        if *result == TestResult::NotTested {
+            return format!("{text}  {}: {}\n", paint(palette.warning, "not tested"), one_line(reason));
         }
-        if !self.report.findings.is_empty() {
-            lines.extend([String::new(), self.report.text(palette).trim_end().into()]);
+        if !reason.is_empty() {
+            text += &format!("  {}: {}\n", paint(palette.error, "result"), one_line(reason));
+        }
+        if let Some(diagnosis) = diagnosis {
+            text.extend(case.group.map(|group| format!("  asked: {}.\n", group.demand())));
+            text.extend(case.fix.iter().map(|advice| format!("  the case's advice: {}\n", shown(advice))));
+            if findings.iter().all(|finding| finding.fix != diagnosis.fix) {
+                text += &diagnosis_text(*diagnosis, palette);
+            }
+        }
+        for alike in findings.chunk_by(is_told_by) {
+            text += &format!("\n{}", alike[0].text(palette));
+            text.extend(
+                (alike.len() > 1).then(|| format!("  and {} like it\n", counted(alike.len() - 1, "more finding"))),
+            );
         }
         if !self.output.is_empty() {
-            lines.push("\nThe end of the client's output:".into());
-            lines.extend(self.last_output(SHOWN_OUTPUT_LINES).iter().map(|line| format!("  | {line}")));
+            text += "\nThe end of the client's output:\n";
+            text.extend(self.last_output(SHOWN_OUTPUT_LINES).iter().map(|line| format!("  | {line}\n")));
         }
-        lines.join("\n") + "\n"
+        text
     }
 
+    /// With no secret.
     pub fn last_output(&self, count: usize) -> Vec<String> {
-        let mut lines: Vec<String> =
-            self.output.lines().rev().take(count).map(|line| one_line(&clip(line, 300))).collect();
+        let output = text_for_a_person(&self.output);
+        let mut lines: Vec<String> = output.lines().rev().take(count).map(|line| one_line(&clip(line, 300))).collect();
         lines.reverse();
         lines
     }
+}
+
+/// Several calls that one cause left unanswered need no telling one by one.
+fn is_told_by(first: &Finding, other: &Finding) -> bool {
+    first.kind == FindingKind::Omission && first.fix == other.fix
+}
+
+fn shown(text: &str) -> String {
+    one_line(&text_for_a_person(text))
 }

@@ -19,8 +19,9 @@ pub fn select(named: &[String], groups: &[Group]) -> Result<Vec<Case>, Diagnosti
     for name in names() {
         let Some(case) = built_in(name)? else { continue };
         let is_in_a_group = case.group.map_or(named.is_empty(), |group| groups.contains(&group));
-        if is_in_a_group || named.contains(&case.name) {
-            cases.push(case);
+        let is_named = named.contains(&case.name);
+        if is_in_a_group || is_named {
+            cases.push(Case { is_optional: !is_named, ..case });
         }
     }
     for name in named.iter().filter(|name| !names().any(|known| known == *name)) {

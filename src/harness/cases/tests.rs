@@ -5,10 +5,11 @@ use std::time::Duration;
 use super::built_in::built_in_fixtures;
 use super::{Case, Group, RunResult, names, select};
 use crate::findings::ClientExit::{Code, FailedAssertion, Raised, Returned, TimedOut};
-use crate::findings::FindingRule::{DuplicateAnswer, MissedOutputs, UnansweredCall};
+use crate::findings::FindingRule::{DuplicateAnswer, MissedOutputs, UnansweredCall, UnexpectedAnswer, UnfiredFault};
 use crate::findings::{
-    ArrivedRequest, CaseEvidence, ClientAction, ClientExit, ClientRecord, Exchange, ExchangeKind, FailPolicy, Finding,
-    FindingKind, FindingRule, Findings, Finish, KeptBody, RequestOutcome, Trace, judge,
+    AfterGivingUp, ArrivedRequest, CaseEvidence, ClientAction, ClientExit, ClientRecord, Exchange, ExchangeKind,
+    FailPolicy, Finding, FindingKind, FindingRule, Findings, Finish, KeptBody, RequestOutcome, TestResult, Trace,
+    judge,
 };
 use crate::wire::fault::RequestFault;
 use crate::wire::id::{Id, Prefix};
@@ -37,7 +38,7 @@ fn judge_findings(
     outcomes: &[RequestOutcome],
 ) -> RunResult {
     let mut client = ClientRecord::default();
-    for outcome in outcomes {
+    for outcome in [RequestOutcome::Status(200)].iter().chain(outcomes) {
         let fault = match *outcome {
             RequestOutcome::Injected(status) => Some(RequestFault { status: Some(status), ..RequestFault::default() }),
             RequestOutcome::Lost => Some(RequestFault { loses_response: true, ..RequestFault::default() }),
@@ -48,10 +49,18 @@ fn judge_findings(
         client.observe(Timestamp(0), ClientAction::Requested(request));
     }
     let finish = ending.map(|reason| Finish { turns: 1, reason: reason.into() });
-    let evidence = CaseEvidence { requirements: case.requirements(), exit, finish, facts: &client.facts };
+    let evidence =
+        CaseEvidence { requirements: case.requirements(), exit, finish, facts: &client.facts, other_key: None };
     let report =
         judge(findings, Some(&evidence), &FailPolicy { forbidden: case.forbids.clone(), ..FailPolicy::default() });
-    RunResult { exit, report, trace: Trace::default(), longest_silence: Duration::ZERO, output: String::new() }
+    RunResult {
+        exit,
+        report,
+        trace: Trace::default(),
+        reached: client.facts.reached,
+        longest_silence: Duration::ZERO,
+        output: String::new(),
+    }
 }
 
 fn of_rule(rule: FindingRule) -> Finding {
@@ -70,6 +79,14 @@ fn a_client_must_end_in_time_after_it_was_shown_an_ending_and_with_success_unles
         (Code(3), Some("refusal"), Some(DuplicateAnswer), Some("duplicate_answer: finished with an error finding")),
         (Code(3), Some("end_turn"), None, Some("exited with 3")),
         (Code(3), None, None, Some("exited with 3")),
+        (Code(0), Some("new_reason"), None, None),
+        (
+            Raised,
+            Some("new_reason"),
+            None,
+            Some("raised an error at the stop reason new_reason, which it does not know"),
+        ),
+        (Code(139), Some("refusal"), None, Some("exited with 139")),
         (Code(0), None, None, Some("exited without being shown the end of a turn")),
         (late, None, Some(UnansweredCall), Some("unanswered_call: still running after 2 s")),
         (
@@ -94,7 +111,8 @@ fn a_case_can_forbid_a_warning() {
 fn only_a_reported_error_that_outlasted_the_retries_is_excused() {
     const BUSY: RequestOutcome = RequestOutcome::Injected(529);
     for (exit, rule, outcomes, is_excused) in [
-        (Code(1), Some(UnansweredCall), &[BUSY, RequestOutcome::Lost, BUSY][..], true),
+        (Code(1), None, &[BUSY, RequestOutcome::Lost, BUSY][..], true),
+        (Code(139), None, &[BUSY, BUSY, BUSY], false),
         (Raised, None, &[RequestOutcome::Injected(401)], true),
         (Code(1), None, &[BUSY, BUSY], false),
         (Code(1), None, &[BUSY, BUSY, BUSY, RequestOutcome::Status(200)], false),
@@ -113,7 +131,7 @@ fn only_a_reported_error_that_outlasted_the_retries_is_excused() {
 
 #[test]
 fn every_built_in_case_loads_and_a_group_is_run_only_when_asked_for() {
-    assert_eq!(built_in_fixtures().unwrap().agents.len(), 3);
+    assert_eq!(built_in_fixtures().unwrap().agents.len(), 4);
     let all = select(&[], &Group::ALL).unwrap();
     assert_eq!(all.len(), names().count());
     assert!(Group::ALL.iter().all(|group| all.iter().any(|case| case.group == Some(*group))));
@@ -121,18 +139,40 @@ fn every_built_in_case_loads_and_a_group_is_run_only_when_asked_for() {
 }
 
 #[test]
-fn giving_up_excuses_an_expectation_that_was_never_reached_and_no_wrong_answer() {
-    for (kind, is_excused) in [(FindingKind::NotChecked, true), (FindingKind::Mistake, false)] {
-        let finding = of_rule(FindingRule::UnexpectedAnswer).of_kind(kind);
-        let result = judge_run(&Case::default(), Code(1), None, Some(finding), &[RequestOutcome::Injected(401)]);
-        assert_eq!(result.report.ok, is_excused, "{kind:?}");
+fn giving_up_excuses_only_what_the_outage_explains() {
+    let unanswered = |after_giving_up| Finding { after_giving_up, ..of_rule(UnansweredCall) };
+    let never_reached = of_rule(UnexpectedAnswer).of_kind(FindingKind::NotChecked);
+    for (finding, of_a_named_case, of_a_default_case) in [
+        (unanswered(AfterGivingUp::Excused), TestResult::Passed, TestResult::Passed),
+        (unanswered(AfterGivingUp::NotChecked), TestResult::Failed, TestResult::NotTested),
+        (unanswered(AfterGivingUp::Stands), TestResult::Failed, TestResult::Failed),
+        (never_reached, TestResult::Failed, TestResult::NotTested),
+        (of_rule(UnexpectedAnswer), TestResult::Failed, TestResult::Failed),
+    ] {
+        let results = [false, true].map(|is_optional| {
+            let case = Case { is_optional, ..Case::default() };
+            judge_run(&case, Code(1), None, Some(finding.clone()), &[RequestOutcome::Injected(401)]).report.result
+        });
+        assert_eq!(results, [of_a_named_case, of_a_default_case], "{finding:?}");
+    }
+}
+
+#[test]
+fn a_case_that_did_not_play_is_never_a_pass_and_does_not_hide_a_failure() {
+    for (is_optional, exit, result) in [
+        (true, Code(0), TestResult::NotTested),
+        (false, Code(0), TestResult::Failed),
+        (true, Code(1), TestResult::Failed),
+    ] {
+        let case = Case { is_optional, ..Case::default() };
+        assert_eq!(judge_run(&case, exit, Some("end_turn"), Some(of_rule(UnfiredFault)), &[]).report.result, result);
     }
 }
 
 #[test]
 fn a_result_does_not_depend_on_what_the_bounded_logs_keep() {
     let mut client = ClientRecord::default();
-    client.start_run();
+    client.start_run(0);
     let id = Id::derived(Prefix::new("req"), b"");
     let acknowledgement = Exchange {
         id,
@@ -162,7 +202,7 @@ fn a_result_does_not_depend_on_what_the_bounded_logs_keep() {
     let passes = |client: &ClientRecord, exit| {
         let requirements = Case { group: Some(Group::Webhooks), ..Case::default() }.requirements();
         let finish = Some(Finish { turns: 1, reason: "end_turn".into() });
-        let evidence = CaseEvidence { requirements, exit, finish, facts: &client.facts };
+        let evidence = CaseEvidence { requirements, exit, finish, facts: &client.facts, other_key: None };
         judge(Findings::default(), Some(&evidence), &FailPolicy::default()).ok
     };
     assert!(passes(&client, Code(1)) && !passes(&client, Code(0)));

@@ -3,7 +3,7 @@
 use super::injection::{InjectedFault, Injection};
 use super::plan::Plan;
 use super::points::FaultTarget;
-use crate::findings::{Excuse, FindingKind, FindingRule, TestResult};
+use crate::findings::{Excuse, FindingKind, FindingRule};
 use crate::harness::cases::RunResult;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -49,8 +49,8 @@ impl FailureCause {
         Self { fault_class, outcome, mistakes }
     }
 
-    pub fn is_shown_by(&self, rule: FindingRule) -> bool {
-        self.mistakes.contains(&rule)
+    pub fn is_a_mistake(&self) -> bool {
+        !self.mistakes.is_empty()
     }
 
     /// Whether this plan would probably cost the time of the same hang again.
@@ -82,9 +82,9 @@ impl FaultClass {
 
 impl ClientOutcome {
     fn of(RunResult { exit, report, .. }: &RunResult) -> Self {
-        match report.result {
-            TestResult::Excused { excuse: Excuse::GaveUp, .. } => Self::GaveUp,
-            TestResult::Excused { excuse: Excuse::KeptWaiting, .. } => Self::KeptWaiting,
+        match report.excuse {
+            Some(Excuse::GaveUp) => Self::GaveUp,
+            Some(Excuse::KeptWaiting) => Self::KeptWaiting,
             _ if exit.is_hang() => Self::Hung,
             _ if exit.claims_success() => Self::ClaimedSuccess,
             _ => Self::Crashed,

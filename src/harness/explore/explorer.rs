@@ -10,8 +10,8 @@ use super::plan::{Plan, sample};
 use super::points::Points;
 use super::report::FailureReport;
 use super::summary::Summary;
-use crate::findings::{ClientExit, TestResult};
-use crate::harness::cases::{Case, RunResult};
+use crate::findings::{ClientExit, Report, TestResult};
+use crate::harness::cases::{Case, RunResult, Totals};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::{check, limits};
 
@@ -44,6 +44,19 @@ impl Options {
             Some(name) => Err(ApiError::field("skip", format_args!("{name:?} is none of {}", known.join(", ")))),
             None => Ok(()),
         }
+    }
+}
+
+/// The cases that are run with no fault, and then disturbed.
+pub enum Start {
+    FromEach(Vec<Case>),
+    FromTheFirstThatPlays(Vec<Case>),
+}
+
+impl Start {
+    pub fn cases_mut(&mut self) -> &mut [Case] {
+        let (Self::FromEach(cases) | Self::FromTheFirstThatPlays(cases)) = self;
+        cases
     }
 }
 
@@ -99,7 +112,12 @@ enum State {
     Skipped,
     /// With its points, until the next depth is planned from them.
     Passed(Option<Arc<Points>>),
+    /// The case did not play, or the injection had no effect.
+    NotTested,
+    /// Or it was excused.
     Failed(Box<Failure>),
+    /// With the result of its replay, which did not fail.
+    FailedOnce(Box<Failure>, TestResult),
 }
 
 struct Failure {
@@ -109,10 +127,24 @@ struct Failure {
     is_confirmed: bool,
 }
 
+impl Failure {
+    /// A run that only looked hung may have been ended too soon.
+    fn is_evidence(&self) -> bool {
+        self.result.report.result == TestResult::Failed && (!self.result.exit.is_hang() || self.cause.is_a_mistake())
+    }
+
+    /// Even if it does not happen again. Bad luck can stop a client, but it cannot make one do wrong.
+    fn must_fail(&self) -> bool {
+        self.result.report.is_strict || self.cause.is_a_mistake()
+    }
+}
+
 pub struct Explorer {
     options: Options,
     /// In the order of planning, which is the order in which they stand for a cause.
     attempts: Vec<Attempt>,
+    /// The next cases to try, if the one to start from does not play.
+    fallbacks: std::vec::IntoIter<Case>,
     depth: usize,
     /// The longest that the client went without progress, in a trusted run that did not hang.
     longest_silence: Duration,
@@ -120,11 +152,15 @@ pub struct Explorer {
 }
 
 impl Explorer {
-    pub fn new(bases: Vec<Case>, options: Options) -> ApiResult<Self> {
+    pub fn new(start: Start, options: Options) -> ApiResult<Self> {
         options.check()?;
-        let attempt = |base| Attempt::new(Plan::baseline(base), Stage::Baseline, Arc::default());
+        let (count, mut cases) = match start {
+            Start::FromEach(cases) => (cases.len(), cases.into_iter()),
+            Start::FromTheFirstThatPlays(cases) => (1, cases.into_iter()),
+        };
         Ok(Self {
-            attempts: bases.into_iter().map(attempt).collect(),
+            attempts: cases.by_ref().take(count).map(Attempt::baseline).collect(),
+            fallbacks: cases,
             depth: 0,
             longest_silence: Duration::ZERO,
             summary: Summary { depth: options.depth, ..Summary::default() },
@@ -151,19 +187,31 @@ impl Explorer {
             self.learn_silence(result.longest_silence);
         }
         let attempt = &mut self.attempts[run.index];
-        if result.report.result != TestResult::Passed {
-            let cause = FailureCause::of(&run.plan, &result);
-            attempt.state = State::Failed(Box::new(Failure { cause, result, is_confirmed: is_trusted }));
-            return;
-        }
-        if attempt.failure().is_some_and(|first| !first.result.exit.is_hang()) {
-            self.summary.passed_on_replay.push(run.plan.name());
-        }
-        if run.stage == Stage::Baseline {
-            self.summary.warnings.extend(result.report.findings);
-        }
-        let goes_deeper = attempt.stage != Stage::Shrinking && run.plan.depth() < self.options.depth;
-        attempt.state = State::Passed(goes_deeper.then(|| Arc::new(Points::of(&result.trace))));
+        let earlier = std::mem::replace(&mut attempt.state, State::NotTested);
+        let Report { result: verdict, excuse, .. } = result.report;
+        attempt.state = match earlier {
+            State::Failed(first) if verdict != TestResult::Failed && first.is_evidence() => {
+                State::FailedOnce(first, verdict)
+            }
+            _ if verdict == TestResult::Failed || excuse.is_some() => {
+                let cause = FailureCause::of(&run.plan, &result);
+                State::Failed(Box::new(Failure { cause, result, is_confirmed: is_trusted }))
+            }
+            _ if verdict == TestResult::NotTested && run.stage == Stage::Baseline => {
+                self.summary.unfit_cases.push((run.plan.name(), result.report.reason));
+                return self.attempts.extend(self.fallbacks.next().map(Attempt::baseline));
+            }
+            _ if verdict == TestResult::NotTested => State::NotTested,
+            _ if run.plan.injections.last().is_some_and(|last| !last.has_mattered(result.reached)) => State::NotTested,
+            _ => {
+                if run.stage == Stage::Baseline {
+                    self.summary.warnings.extend(result.report.findings);
+                    self.summary.reached.push(result.reached);
+                }
+                let goes_deeper = attempt.stage != Stage::Shrinking && run.plan.depth() < self.options.depth;
+                State::Passed(goes_deeper.then(|| Arc::new(Points::of(&result.trace))))
+            }
+        };
     }
 
     /// A run that was ended sooner than the client has now been seen to need is run again.
@@ -269,23 +317,67 @@ impl Explorer {
         let plan = |index: usize| &self.attempts[index].plan;
         let mut reports = Vec::new();
         for (index, Failure { cause, result, .. }) in &leading {
-            if leading.iter().any(|(other, failure)| {
+            let has_a_smaller_failure = |(other, failure): &(usize, &Failure)| {
                 plan(*other).is_part_of(plan(*index))
-                    && matches!(failure.result.report.result, TestResult::Failed { .. })
-            }) {
+                    && !failure.result.report.ok
+                    && failure.result.report.excuse.is_none()
+            };
+            if leading.iter().any(has_a_smaller_failure) {
                 continue;
             }
             let alike = self.attempts.iter().filter_map(Attempt::failure).filter(|other| other.cause == *cause).count();
-            reports.push(FailureReport::new(plan(*index), cause, result, alike - 1));
+            reports.push(FailureReport::new(plan(*index), result, alike - 1));
         }
-        let skipped = self.attempts.iter().filter(|attempt| matches!(attempt.state, State::Skipped)).count();
-        Summary { reports, skipped, ..self.summary.clone() }
+        reports.extend(self.reports_of_single_failures());
+
+        let mut totals: Totals = self.attempts.iter().filter_map(Attempt::result).collect();
+        totals.not_tested += self.summary.left_out;
+        let disturbed = self.attempts.iter().filter(|attempt| attempt.plan.depth() > 0);
+        let undisturbed = disturbed.filter(|attempt| matches!(attempt.state, State::NotTested));
+        Summary {
+            reports,
+            totals,
+            skipped: self.attempts.iter().filter(|attempt| matches!(attempt.state, State::Skipped)).count(),
+            undisturbed: undisturbed.map(|attempt| attempt.plan.name()).collect(),
+            ..self.summary.clone()
+        }
+    }
+
+    /// One for each cause of the failures that did not happen again.
+    fn reports_of_single_failures(&self) -> Vec<FailureReport> {
+        let single = self.attempts.iter().filter_map(|attempt| match &attempt.state {
+            State::FailedOnce(failure, _) => Some((&attempt.plan, &**failure)),
+            _ => None,
+        });
+        let mut causes = HashSet::new();
+        let first_of_each = single.clone().filter(|(_, failure)| causes.insert(&failure.cause));
+        let report = |(plan, failure): (&Plan, &Failure)| {
+            let alike = single.clone().filter(|(_, other)| other.cause == failure.cause).count();
+            FailureReport::failed_once(plan, &failure.result, alike - 1, failure.must_fail())
+        };
+        first_of_each.map(report).collect()
     }
 }
 
 impl Attempt {
     fn new(plan: Plan, stage: Stage, parent_points: Arc<Points>) -> Self {
         Self { plan, stage, parent_points, state: State::Due }
+    }
+
+    fn baseline(case: Case) -> Self {
+        Self::new(Plan::baseline(case), Stage::Baseline, Arc::default())
+    }
+
+    /// `None` until it has one.
+    fn result(&self) -> Option<TestResult> {
+        match &self.state {
+            State::Due | State::Running => None,
+            State::Passed(_) => Some(TestResult::Passed),
+            State::Failed(failure) => Some(failure.result.report.result),
+            State::FailedOnce(failure, _) if failure.must_fail() => Some(TestResult::Failed),
+            State::FailedOnce(_, of_replay) => Some(*of_replay),
+            State::Skipped | State::NotTested => Some(TestResult::NotTested),
+        }
     }
 
     fn failure(&self) -> Option<&Failure> {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::points::{FaultTarget, Point};
+use crate::findings::Reached;
 use crate::harness::cases::Case;
 
 /// One more than the SDKs retry.
@@ -47,46 +48,26 @@ pub struct Race {
     /// `None` for a switch.
     number: Option<u64>,
     effect: &'static str,
-    fix: &'static str,
 }
 
-const fn race(setting: &'static str, number: Option<u64>, effect: &'static str, fix: &'static str) -> Race {
-    Race { setting, number, effect, fix }
+const fn race(setting: &'static str, number: Option<u64>, effect: &'static str) -> Race {
+    Race { setting, number, effect }
 }
 
-const ANSWER_ONCE: &str = "Answer each waiting call once, whatever the session shows meanwhile, and read on.";
-const WAIT_FOR_THE_IDLE: &str = "Only an idle event that follows your message, without requires_action, ends its turn.";
-
-pub const SHORT_PAGES: Race =
-    race("page_size", Some(1), "Each page holds one item", "Pass next_page back as page until there is none.");
+pub const SHORT_PAGES: Race = race("page_size", Some(1), "Each page holds one item");
 
 pub const RACES: [Race; 12] = [
-    race(
-        "start_grace_ms",
-        Some(0),
-        "The turn starts before a stream that is opened after the message",
-        "Open the stream before sending, or list the history once it is open.",
-    ),
-    race("start_lag_ms", Some(500), "The session stays idle for a while after a message", WAIT_FOR_THE_IDLE),
-    race("step_delay_ms", Some(100), "Each model request takes time", WAIT_FOR_THE_IDLE),
-    race("unblock_delay_ms", Some(300), "An answer takes effect late", ANSWER_ONCE),
-    race("interrupt_delay_ms", Some(300), "An interrupt takes effect late", "Read on until the idle that follows it."),
-    race(
-        "status_lag_ms",
-        Some(700),
-        "The session object still says running after its idle event",
-        "Wait until the status is no longer running before you archive or delete.",
-    ),
-    race("output_lag_ms", Some(500), "Output files are listed late", "List them again until they are there."),
-    race("stale_idles", None, "After answers, one more idle names the answered calls", ANSWER_ONCE),
-    race(
-        "late_subagent_calls",
-        None,
-        "A subagent's idle comes before the call that it names",
-        "Keep an id that you do not know yet, and answer it when its call arrives.",
-    ),
-    race("ordered_answers", None, "An answer waits for those to earlier calls", ANSWER_ONCE),
-    race("duplicate_webhooks", None, "Each webhook comes twice", ANSWER_ONCE),
+    race("start_grace_ms", Some(0), "The turn starts before a stream that is opened after the message"),
+    race("start_lag_ms", Some(500), "The session stays idle for a while after a message"),
+    race("step_delay_ms", Some(100), "Each model request takes time"),
+    race("unblock_delay_ms", Some(300), "An answer takes effect late"),
+    race("interrupt_delay_ms", Some(300), "An interrupt takes effect late"),
+    race("status_lag_ms", Some(700), "The session object still says running after its idle event"),
+    race("output_lag_ms", Some(500), "Output files are listed late"),
+    race("stale_idles", None, "After answers, one more idle names the answered calls"),
+    race("late_subagent_calls", None, "A subagent's idle comes before the call that it names"),
+    race("ordered_answers", None, "An answer waits for those to earlier calls"),
+    race("duplicate_webhooks", None, "Each webhook comes twice"),
     SHORT_PAGES,
 ];
 
@@ -137,24 +118,6 @@ impl InjectedFault {
             spec["skip"] = json!(skip);
         }
         spec
-    }
-
-    fn fix(self, target: &FaultTarget) -> &'static str {
-        let is_a_send = matches!(target, FaultTarget::Request { sends: Some(_), .. });
-        match self {
-            Self::Status(_) => "Send a request again after a 429 or a 5xx. Nothing of it was applied.",
-            Self::Outage => "When the retries run out, keep trying or exit with a failure. Do not carry on as if sent.",
-            Self::LoseResponse if is_a_send => {
-                "A send without a response may have arrived, and the SDKs repeat it blindly. Turn their retries off for \
-                 sends, and send again only what the history lacks."
-            }
-            Self::LoseResponse => "Try a request again after a connection error.",
-            Self::SlowStream => "Wait until the stream is open, and list the history only then.",
-            Self::CutStream | Self::CloseStream => {
-                "Each time that a stream ends before the turn does, open another, and then list the history."
-            }
-            Self::StallStream => "Give the stream a read timeout, and then reconnect. A silent stream is not success.",
-        }
     }
 }
 
@@ -225,10 +188,17 @@ impl Injection {
         }
     }
 
-    pub fn fix(&self) -> &'static str {
-        match self {
-            Self::Fault(kind, point) => kind.fix(&point.target),
-            Self::Race(race) => race.fix,
+    /// Whether it can have made a difference to a run that reached only this much.
+    pub fn has_mattered(&self, reached: Reached) -> bool {
+        let Self::Race(race) = self else { return true };
+        let has_answered = reached.confirmation || reached.result;
+        match race.setting {
+            "unblock_delay_ms" | "stale_idles" | "ordered_answers" => has_answered,
+            "late_subagent_calls" => has_answered && reached.subagent,
+            "interrupt_delay_ms" => reached.interrupt,
+            "output_lag_ms" => reached.file_list,
+            "duplicate_webhooks" => reached.webhook,
+            _ => true,
         }
     }
 }

@@ -12,7 +12,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use self::explorer::{Batch, Explorer, Options, PlannedRun, Stage};
+pub use self::explorer::{Batch, Explorer, Options, PlannedRun, Stage, Start};
 pub use self::injection::injection_names;
 pub use self::report::FailureReport;
 pub use self::summary::Summary;

@@ -33,14 +33,15 @@ impl Plan {
     pub fn case(&self) -> Case {
         let mut case = Case::clone(&self.base);
         case.settings.entry("start_grace_ms").or_insert(json!(START_GRACE_MS));
-        let Some(last) = self.injections.last() else { return case };
+        if self.injections.is_empty() {
+            return case;
+        }
         for injection in &self.injections {
             injection.apply(&mut case);
         }
         let sentences: Vec<String> = self.injections.iter().map(Injection::sentence).collect();
-        let (about, fix) = (sentences.join(" "), Some(last.fix().into()));
         let source = CaseSource::Explored { stalls_a_stream: self.injections.iter().any(Injection::is_stall) };
-        Case { name: self.name(), about, fix, basis: None, source, ..case }
+        Case { name: self.name(), about: sentences.join(" "), basis: None, source, is_optional: true, ..case }
     }
 
     /// It is safe as the name of a file.

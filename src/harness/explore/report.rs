@@ -1,11 +1,11 @@
 //! One cause of failure, told in the order in which it happened.
 
-use super::cause::FailureCause;
 use super::injection::Injection;
 use super::plan::Plan;
-use crate::findings::{Palette, RequestOutcome, Trace, TraceEntry, TracedRequest, paint};
+use crate::findings::{Palette, Report, RequestOutcome, TestResult, Trace, TraceEntry, TracedRequest, paint};
 use crate::harness::cases::{Case, RunResult};
-use crate::wire::text::{clip, counted, one_line};
+use crate::wire::redact::text_for_a_person;
+use crate::wire::text::{counted, one_line};
 
 const SHOWN_REQUESTS: usize = 6;
 const SHOWN_FINDINGS: usize = 3;
@@ -15,8 +15,9 @@ const SHOWN_OUTPUT_LINES: usize = 3;
 pub struct FailureReport {
     /// It is safe as the name of a file.
     pub name: String,
-    pub is_failure: bool,
+    pub result: TestResult,
     pub symptom: String,
+    heading: &'static str,
     /// It replays the run.
     case: Case,
     /// Each with its label.
@@ -25,32 +26,56 @@ pub struct FailureReport {
 
 impl FailureReport {
     /// `alike` is how many other runs had the same cause.
-    pub(super) fn new(plan: &Plan, cause: &FailureCause, result: &RunResult, alike: usize) -> Self {
-        let case = plan.case();
-        let symptom = result.report.result.symptom().to_owned();
+    pub(super) fn new(plan: &Plan, result: &RunResult, alike: usize) -> Self {
+        let Report { findings, reason, diagnosis, .. } = &result.report;
         let mut lines = vec![("case", format!("{}: {}", plan.base.name, plan.base.about))];
         lines.extend(plan.injections.iter().map(|injection| ("fault", injection.sentence())));
         lines.extend(what_came_next(plan, &result.trace).into_iter().map(|request| ("then", request)));
-        lines.push(("result", symptom.clone()));
-        let findings = result.report.findings.iter().take(SHOWN_FINDINGS);
+        lines.push(("result", reason.clone()));
+        let findings = findings.iter().take(SHOWN_FINDINGS);
         lines.extend(findings.map(|finding| ("found", format!("{}: {}", finding.rule.name(), finding.message))));
         lines.extend(result.last_output(SHOWN_OUTPUT_LINES).into_iter().map(|line| ("output", line)));
-        lines.extend(fixes(&case, cause, result).into_iter().map(|fix| ("fix", fix)));
+        let guess = diagnosis.and_then(|diagnosis| diagnosis.guess);
+        lines.extend(guess.map(|guess| ("guess", format!("This failure rests on a guess. {guess}"))));
+        lines.extend(diagnosis.map(|diagnosis| ("fix", diagnosis.fix.into())));
+        lines.extend(diagnosis.and(plan.base.fix.clone()).map(|advice| ("advice", advice)));
         if alike > 0 {
             lines.push(("alike", counted(alike, "more run")));
         }
-        Self { name: plan.name(), is_failure: !result.report.ok, symptom, case, lines }
+        let heading = match result.report.result {
+            TestResult::Failed => "failure",
+            TestResult::NotTested => "not tested",
+            TestResult::Passed => "excused",
+        };
+        Self {
+            name: plan.name(),
+            result: result.report.result,
+            symptom: reason.clone(),
+            heading,
+            case: plan.case(),
+            lines,
+        }
+    }
+
+    /// For a run that passed when it was replayed. It may have to fail all the same.
+    pub(super) fn failed_once(plan: &Plan, result: &RunResult, alike: usize, must_fail: bool) -> Self {
+        let verdict = if must_fail { TestResult::Failed } else { TestResult::Passed };
+        Self { result: verdict, heading: "failed once, and passed when replayed", ..Self::new(plan, result, alike) }
+    }
+
+    pub fn is_failure(&self) -> bool {
+        self.result == TestResult::Failed
     }
 
     /// `replay` is how to run the saved case again.
     pub fn text(&self, replay: Option<&str>, palette: Palette) -> String {
-        let heading = if self.is_failure { paint(palette.error, "failure") } else { paint(palette.warning, "excused") };
+        let heading = paint(if self.is_failure() { palette.error } else { palette.warning }, self.heading);
         let mut text = format!("{heading}: {}\n", paint(palette.emphasis, &self.name));
         let lines = self.lines.iter().map(|(label, line)| (*label, line.as_str()));
         let mut last_label = "";
         for (label, line) in lines.chain(replay.map(|replay| ("replay", replay))) {
             let shown = if label == last_label { "" } else { label };
-            text += &format!("  {shown:6}  {}\n", one_line(line));
+            text += &format!("  {shown:6}  {}\n", one_line(&text_for_a_person(line)));
             last_label = label;
         }
         text
@@ -62,7 +87,7 @@ impl FailureReport {
 
     /// A case file.
     pub fn yaml(&self) -> String {
-        serde_saphyr::to_string(&self.case).expect("plain JSON values have a form in YAML")
+        self.case.to_yaml()
     }
 }
 
@@ -95,13 +120,4 @@ fn describe(request: &TracedRequest) -> String {
         RequestOutcome::Lost => ", whose response was lost".into(),
     };
     format!("{}{sends}{outcome}", request.route)
-}
-
-/// The case's own advice. An error's is added where the client sent something wrong, or there is no other.
-fn fixes(case: &Case, cause: &FailureCause, result: &RunResult) -> Vec<String> {
-    let mut fixes: Vec<String> = case.fix.iter().map(|fix| clip(fix, 1000).into()).collect();
-    let mut errors = result.report.findings.iter().filter(|finding| finding.is_error());
-    let telling = errors.find(|finding| fixes.is_empty() || cause.is_shown_by(finding.rule));
-    fixes.extend(telling.map(|finding| finding.fix.into()));
-    fixes
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Explorer, Options, PlannedRun, Stage, Summary};
+use super::{Explorer, Options, PlannedRun, Stage, Start, Summary};
 use crate::findings::{
-    CaseEvidence, ClientExit, ClientFacts, FailPolicy, Findings, Finish, Palette, RequestOutcome, Trace, TraceEntry,
-    TracedEvent, TracedRequest, judge,
+    CaseEvidence, ClientExit, ClientFacts, FailPolicy, Findings, Finish, Palette, Reached, RequestOutcome, Trace,
+    TraceEntry, TracedEvent, TracedRequest, judge,
 };
 use crate::harness::cases::{Case, RunResult};
 use crate::wire::fault::StreamFault;
@@ -87,7 +87,7 @@ impl Search {
     /// Gives the names of the runs too, without the case's own. `exit` is how each ends, and its longest silence.
     fn run(self, mut exit: impl FnMut(&str, &PlannedRun) -> (ClientExit, u64)) -> (Summary, Vec<String>) {
         let base = Case { name: "a".into(), ..Case::default() };
-        let mut explorer = Explorer::new(vec![base], self.options).unwrap();
+        let mut explorer = Explorer::new(Start::FromEach(vec![base]), self.options).unwrap();
         let mut names = Vec::new();
         while let Some(batch) = explorer.next_batch(self.batch_size) {
             for run in batch.runs.iter().rev() {
@@ -95,11 +95,26 @@ impl Search {
                 let name = case.name.trim_start_matches("a--").to_owned();
                 let (exit, silence) = exit(&name, run);
                 let finish = exit.claims_success().then(|| Finish { turns: 1, reason: "end_turn".into() });
-                let evidence =
-                    CaseEvidence { requirements: case.requirements(), exit, finish, facts: &ClientFacts::default() };
+                let evidence = CaseEvidence {
+                    requirements: case.requirements(),
+                    exit,
+                    finish,
+                    facts: &ClientFacts::default(),
+                    other_key: None,
+                };
                 let report = judge(Findings::default(), Some(&evidence), &FailPolicy::default());
                 let (trace, longest_silence) = (Client::trace(&case, self.polls), Duration::from_secs(silence));
-                explorer.record(run, RunResult { exit, report, trace, longest_silence, output: String::new() });
+                explorer.record(
+                    run,
+                    RunResult {
+                        exit,
+                        report,
+                        trace,
+                        reached: Reached::default(),
+                        longest_silence,
+                        output: String::new(),
+                    },
+                );
                 names.push(if run.stage == Stage::Replay { format!("replay {name}") } else { name });
             }
         }
@@ -158,7 +173,7 @@ fn a_limit_takes_one_of_each_sort_first_and_says_what_it_left_out() {
         (search.options.runs, search.options.seed) = (4, seed);
         let (summary, names) = search.run(|_, _| PASS);
         assert_eq!((names.len(), names.iter().filter(|name| name.starts_with("cut")).count()), (5, 1));
-        assert!(summary.totals().contains("1 run left out"));
+        assert!(summary.conclusion().contains("1 run left out"));
     }
 }
 
@@ -205,11 +220,14 @@ fn one_at_a_time_a_known_hang_is_not_waited_for_again() {
     let search = Search { batch_size: 1, ..Search::to_depth(1) };
     let (summary, names) = search.run(|name, run| if name.starts_with("cut") { hang(run) } else { PASS });
     assert_eq!(names[3..], ["cut_stream-agent_message-1", "replay cut_stream-agent_message-1", "page_size"]);
-    assert!(summary.totals().contains("1 run skipped"));
+    assert!(summary.conclusion().contains("1 run skipped"));
 }
 
 #[test]
-fn a_failure_that_passes_alone_is_named_and_blames_nobody() {
-    let (summary, _) = Search::to_depth(1).run(|_, run| if run.stage == Stage::Depth(1) { CRASH } else { PASS });
-    assert!(summary.is_ok() && summary.totals().contains("5 runs failed once and passed alone"));
+fn a_failure_that_passes_alone_is_told_once_and_blames_nobody() {
+    let (summary, _) = Search::to_depth(1)
+        .run(|name, run| if run.stage == Stage::Depth(1) && name.starts_with("cut") { CRASH } else { PASS });
+    let text = summary.text(|_| String::new(), Palette::PLAIN);
+    assert!(summary.is_ok() && text.starts_with("failed once, and passed when replayed: a--cut_stream"), "{text}");
+    assert!(text.contains("alike   1 more run\n") && text.contains("6 passed, 0 failed, 0 not tested"), "{text}");
 }

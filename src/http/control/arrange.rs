@@ -95,16 +95,6 @@ fn clear_checkpoint(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult
     Ok(Json::of(&Nothing {}))
 }
 
-/// Makes a change that only a request can bring into play.
-pub(super) fn arrange<T>(
-    workspace: &mut Workspace,
-    change: impl FnOnce(&mut Workspace) -> ApiResult<T>,
-) -> ApiResult<T> {
-    let result = change(workspace)?;
-    workspace.requests_when_arranged.get_or_insert(workspace.client.facts.request_count);
-    Ok(result)
-}
-
 /// A scenario as it was written.
 #[derive(Serialize)]
 struct PostedScenario(RawJson);
@@ -129,11 +119,12 @@ fn add_scenarios(
     request: &Request,
     document: Document<OneOrMany<Scenario>>,
 ) -> ApiResult<LongJson<Data<PostedScenario>>> {
-    arrange(workspace, |workspace| {
-        let scenarios = model::parse(&document.value, &mut request.compiler())?;
-        workspace.setup.add_scenarios(&scenarios);
-        Ok(as_posted(&scenarios))
-    })
+    let scenarios = model::parse(&document.value, &mut request.compiler())?;
+    workspace.setup.add_scenarios(&scenarios);
+    if scenarios.iter().any(|scenario| !scenario.optional) {
+        workspace.await_a_request();
+    }
+    Ok(as_posted(&scenarios))
 }
 
 fn list_scenarios(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<LongJson<Data<PostedScenario>>> {
@@ -170,10 +161,9 @@ fn set_evaluator(
     let url = url.map(|url| check::web_url("url", &url)).transpose()?;
     let posted_rules = document.value.get("rules").cloned().unwrap_or(json!([]));
     let view = EvaluatorView { rules: posted_rules, url: url.as_ref().map(redact_url) };
-    arrange(workspace, |workspace| {
-        workspace.setup.set_evaluator(RuleFile { rules }.compile(&mut request.compiler())?, url);
-        Ok(Json::of(&view))
-    })
+    workspace.setup.set_evaluator(RuleFile { rules }.compile(&mut request.compiler())?, url);
+    workspace.await_a_request();
+    Ok(Json::of(&view))
 }
 
 fn read_settings(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<Json<Settings>> {
@@ -188,7 +178,9 @@ fn patch_settings(
     if patch.value == json!({}) {
         return read_settings(workspace, request, ());
     }
-    arrange(workspace, |workspace| Ok(Json::of(workspace.setup.patch_settings(&patch.value)?)))
+    let settings = Json::of(workspace.setup.patch_settings(&patch.value)?);
+    workspace.await_a_request();
+    Ok(settings)
 }
 
 fn add_faults(
@@ -200,7 +192,10 @@ fn add_faults(
         Value::Array(several) => several,
         one => std::slice::from_ref(one),
     };
-    arrange(workspace, |workspace| workspace.faults.add(specs, &routes::PATTERNS))?;
+    workspace.faults.add(specs, &routes::PATTERNS)?;
+    if workspace.faults.views().any(|fault| !fault.optional) {
+        workspace.await_a_request();
+    }
     list_faults(workspace, request, ())
 }
 
@@ -222,10 +217,9 @@ struct DreamScripts {
 
 fn add_dream(workspace: &mut Workspace, _: &Request, document: Document<DreamScript>) -> ApiResult<Json<DreamScripts>> {
     let script = decode(&document.value)?;
-    arrange(workspace, |workspace| {
-        let waiting = dreams::add_script(&mut workspace.resources, script)?;
-        Ok(Json::of(&DreamScripts { waiting }))
-    })
+    let waiting = dreams::add_script(&mut workspace.resources, script)?;
+    workspace.await_a_request();
+    Ok(Json::of(&DreamScripts { waiting }))
 }
 
 fn add_webhook(
@@ -233,7 +227,9 @@ fn add_webhook(
     _: &Request,
     Body(params): Body<EndpointParams>,
 ) -> ApiResult<Json<NewEndpoint>> {
-    arrange(workspace, |workspace| Ok(Json::of(&workspace.webhooks.add_endpoint(params, &workspace.shared.ids)?)))
+    let endpoint = workspace.webhooks.add_endpoint(params, &workspace.shared.ids)?;
+    workspace.await_a_request();
+    Ok(Json::of(&endpoint))
 }
 
 #[derive(Serialize, JsonSchema)]

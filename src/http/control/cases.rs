@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::findings::{ClientExit, FailPolicy, FindingRule, Palette, parse_strict};
-use crate::harness::cases::{Case, Group, ListedCase, select};
+use crate::findings::{ClientExit, FailPolicy, FindingRule, Palette, TestResult, parse_strict};
+use crate::harness::cases::{Case, Group, ListedCase, Totals, select};
 use crate::harness::explore::{FailureReport, Options};
-use crate::harness::{CaseInfo, DEFAULT_TIMEOUT, Exploration, NextStep, RunConfig, built_in_case};
+use crate::harness::{CaseInfo, DEFAULT_TIMEOUT, Exploration, NextStep, RunConfig, built_in_case, starting_cases};
 use crate::http::extract::{Body, Query};
 use crate::http::handling::Handling;
 use crate::http::operation::Operation;
@@ -69,6 +69,11 @@ impl CaseParam {
 #[derive(Deserialize, JsonSchema)]
 struct CaseParams {
     case: CaseParam,
+    /// If it does not play as written, it is not tested, and does not fail. The default cases are listed with this.
+    #[serde(default)]
+    optional: bool,
+    /// The name or id of the agent that the client is handed, in place of the case's own. `unattended` never asks.
+    agent: Option<String>,
     timeout_ms: Option<u64>,
     #[serde(default)]
     strict: StrictParam,
@@ -79,8 +84,10 @@ struct CaseParams {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct ExploreParams {
-    /// By default the workspace's scenarios or, with none, `successive_asks`.
+    /// By default the workspace's scenarios or else a built-in case that fits the agent.
     cases: Vec<CaseParam>,
+    /// As for one case.
+    agent: Option<String>,
     depth: Option<usize>,
     runs: Option<usize>,
     seed: u64,
@@ -105,7 +112,8 @@ fn begin_case(
     Body(params): Body<CaseParams>,
 ) -> ApiResult<Json<StepView>> {
     let config = run_config(request, params.timeout_ms, params.strict.policy(params.allow)?)?;
-    let case = params.case.read(&mut request.compiler())?;
+    let mut case = Case { is_optional: params.optional, ..params.case.read(&mut request.compiler())? };
+    case.choose_agent(params.agent.as_deref());
     Ok(StepView::of(request.app.tests.begin_case(request.handle()?, workspace, case, &config)?))
 }
 
@@ -114,15 +122,17 @@ fn begin_exploring(
     request: &Request,
     Body(params): Body<ExploreParams>,
 ) -> ApiResult<Later<StepView>> {
-    let ExploreParams { cases, depth, runs, seed, skip, timeout_ms, strict, allow, replay } = params;
+    let ExploreParams { cases, agent, depth, runs, seed, skip, timeout_ms, strict, allow, replay } = params;
     check::count("cases", cases.len(), 0, limits::EXPLORED_CASES).map_err(ApiError::of_the_mock)?;
     let compiler = &mut request.compiler();
-    let bases = cases.iter().map(|case| case.read(compiler)).collect::<ApiResult<_>>()?;
+    let named = cases.iter().map(|case| case.read(compiler)).collect::<ApiResult<_>>()?;
+    let mut start = starting_cases(named, !workspace.setup.scenarios.is_empty())?;
+    start.cases_mut().iter_mut().for_each(|case| case.choose_agent(agent.as_deref()));
     let (depth, runs) = (depth.unwrap_or(Options::DEFAULT_DEPTH), runs.unwrap_or(Options::DEFAULT_RUNS));
     let (options, replay) = (Options { depth, runs, seed, skip }, replay.unwrap_or_else(|| "{}".into()));
     let config = run_config(request, timeout_ms, strict.policy(allow)?)?;
     let (exploration, app) =
-        (Exploration::new(request.handle()?, workspace, bases, options, config, replay)?, request.app.clone());
+        (Exploration::new(request.handle()?, workspace, start, options, config, replay)?, request.app.clone());
     Ok(Later(Box::pin(async move { app.tests.begin_exploring(exploration).await.map(StepView::of) })))
 }
 
@@ -201,9 +211,13 @@ struct RunView {
 
 #[derive(Serialize, JsonSchema)]
 struct ResultView {
+    /// It did not fail.
     ok: bool,
+    result: TestResult,
+    /// Of its runs.
+    totals: Totals,
     text: String,
-    /// It is ok, and the text has warnings or something that was excused.
+    /// It is ok, and the text has warnings, or something that was excused or not tested.
     has_notes: bool,
     /// Of one case: its time was up, so what the client raised after that says nothing.
     timed_out: bool,
@@ -232,12 +246,15 @@ impl StepView {
                 let has_notes = ok && !result.summary().is_empty();
                 let text = format!("{}: {}", case.name, result.details(&case, Palette::PLAIN));
                 let timed_out = result.exit.is_hang();
-                ResultView { ok, text, has_notes, timed_out, runs: 1, failures: Vec::new() }
+                let (result, totals) = (result.report.result, [result.report.result].into_iter().collect());
+                ResultView { ok, result, totals, text, has_notes, timed_out, runs: 1, failures: Vec::new() }
             }
             NextStep::Explored { summary, text } => {
                 let view = |report: &FailureReport| FailureView { file_name: report.file_name(), yaml: report.yaml() };
                 ResultView {
                     ok: summary.is_ok(),
+                    result: if summary.is_ok() { TestResult::Passed } else { TestResult::Failed },
+                    totals: summary.totals,
                     text,
                     has_notes: summary.is_ok() && summary.has_notes(),
                     timed_out: false,

@@ -1,20 +1,22 @@
 //! What a test can learn: health, decisions, the request log and the report. It also says here what it is called.
 
 use axum::http::HeaderValue;
+use axum::response::Response;
+use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::engine::view;
 use crate::engine::view::DecisionView;
-use crate::findings::{FailPolicy, FindingRule, Palette, Report, RequestLogView, judge, parse_strict};
+use crate::findings::{FailPolicy, FindingRule, Findings, Palette, Report, RequestLogView, judge, junit, parse_strict};
 use crate::http::extract::{Body, Query};
 use crate::http::gates;
 use crate::http::handling::{Authorization, Handling};
 use crate::http::operation::Operation;
-use crate::http::reply::{Data, IntoReply, Reply};
+use crate::http::reply::{Data, IntoReply, Later, Reply};
 use crate::http::request::Request;
-use crate::http::response::response;
+use crate::http::response::{json_response, response};
 use crate::inspector::html::page_of_workspace;
 use crate::wire::chunks::LongJson;
 use crate::wire::error::{ApiError, ApiResult, ensure};
@@ -23,6 +25,8 @@ use crate::wire::text::clip;
 use crate::workspace::Workspace;
 
 const CONTROL: Handling = Handling::CONTROL;
+/// A shorter key is no secret, and would be found in ordinary words.
+const SHORTEST_HIDDEN_KEY: usize = 8;
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -75,9 +79,12 @@ struct ReportQuery {
     /// Adds `no_requests` if something was arranged and no request followed. The test helpers ask for this.
     #[serde(default)]
     needs_requests: bool,
+    /// Leaves out what the last `check` or case has told. The helpers ask for this after a test's teardown.
+    #[serde(default)]
+    only_new: bool,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Format {
     Json,
@@ -87,18 +94,11 @@ enum Format {
     Html,
 }
 
-enum FormattedReport {
-    Json(Json<Report>),
-    /// With its media type.
-    Text(&'static str, String),
-}
+struct FormattedReport(BoxFuture<'static, ApiResult<Response>>);
 
 impl IntoReply for FormattedReport {
     fn into_reply(self) -> Reply {
-        match self {
-            Self::Json(json) => json.into_reply(),
-            Self::Text(kind, body) => Reply::Now(response(HeaderValue::from_static(kind), body)),
-        }
+        Reply::Later(self.0)
     }
 
     fn describe(generator: &mut SchemaGenerator) -> Value {
@@ -110,23 +110,21 @@ impl IntoReply for FormattedReport {
     }
 }
 
-fn report(
-    workspace: &mut Workspace,
-    request: &Request,
-    Query(query): Query<ReportQuery>,
-) -> ApiResult<FormattedReport> {
-    let report = judge_workspace(workspace, &query)?;
-    Ok(match query.format.unwrap_or(Format::Json) {
-        Format::Json => FormattedReport::Json(Json::of(&report)),
-        Format::Text => FormattedReport::Text("text/plain; charset=utf-8", report.text(Palette::PLAIN)),
-        Format::Junit => FormattedReport::Text("application/xml", report.junit()),
-        Format::Html => {
-            let (runs, key) = (request.app.tests.page(workspace.id), gates::key(&request.head.headers));
-            let page =
-                page_of_workspace(workspace, runs.as_deref(), &report, key.and_then(|key| str::from_utf8(key).ok()))?;
-            FormattedReport::Text("text/html; charset=utf-8", page)
-        }
-    })
+fn report(_: &mut Workspace, request: &Request, Query(query): Query<ReportQuery>) -> ApiResult<FormattedReport> {
+    let (format, app) = (query.format.unwrap_or(Format::Json), request.app.clone());
+    let write = move |workspace: &mut Workspace, report: Report, key: Option<&str>| {
+        let (kind, text) = match format {
+            Format::Json => return Ok(json_response(RawJson::of(&report))),
+            Format::Text => ("text/plain; charset=utf-8", report.text(Palette::PLAIN)),
+            Format::Junit => ("application/xml", junit("agents-mock", report.junit_cases())),
+            Format::Html => {
+                let runs = app.tests.page(workspace.id);
+                ("text/html; charset=utf-8", page_of_workspace(workspace, runs.as_deref(), &report, key)?)
+            }
+        };
+        Ok(response(HeaderValue::from_static(kind), text))
+    };
+    Ok(FormattedReport(judge_workspace(request, query, false, write)?))
 }
 
 /// What a test helper needs. It prints the text, if there is any, and fails the test unless it is ok.
@@ -137,23 +135,55 @@ struct CheckView {
     text: String,
 }
 
-fn check(workspace: &mut Workspace, _: &Request, Query(query): Query<ReportQuery>) -> ApiResult<Json<CheckView>> {
+fn check(_: &mut Workspace, request: &Request, Query(query): Query<ReportQuery>) -> ApiResult<Later<CheckView>> {
     ensure(query.format.is_none(), || ApiError::field("format", "only /_mock/report has formats"))?;
-    let report = judge_workspace(workspace, &query)?;
-    let is_clean = report.ok && report.findings.is_empty();
-    Ok(Json::of(&CheckView { ok: report.ok, text: if is_clean { String::new() } else { report.text(Palette::PLAIN) } }))
+    let write = |_: &mut Workspace, report: Report, _: Option<&str>| {
+        let is_clean = report.ok && report.findings.is_empty();
+        Ok(Json::of(&CheckView {
+            ok: report.ok,
+            text: if is_clean { String::new() } else { report.text(Palette::PLAIN) },
+        }))
+    };
+    Ok(Later(judge_workspace(request, query, true, write)?))
 }
 
-fn judge_workspace(workspace: &mut Workspace, query: &ReportQuery) -> ApiResult<Report> {
+/// It takes more than one job, since other keys have workspaces of their own. `write` gets the key, if that is to be hidden.
+fn judge_workspace<T: Send + 'static>(
+    request: &Request,
+    query: ReportQuery,
+    is_a_check: bool,
+    write: impl FnOnce(&mut Workspace, Report, Option<&str>) -> ApiResult<T> + Send + 'static,
+) -> ApiResult<BoxFuture<'static, ApiResult<T>>> {
     let names = query.allow.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
     let allowed = names.map(FindingRule::parse).collect::<ApiResult<Vec<_>>>()?;
-    let mut findings = workspace.findings_if_stopped();
-    if query.needs_requests
-        && let Some(finding) = workspace.finding_of_no_requests()
-    {
-        findings.add(finding);
+    let policy = FailPolicy { allowed, is_strict: parse_strict(&query.strict), ..FailPolicy::default() };
+    let key = gates::key(&request.head.headers).filter(|key| key.len() >= SHORTEST_HIDDEN_KEY);
+    let key = key.and_then(|key| String::from_utf8(key.into()).ok());
+    let (registry, handle) = (request.app.registry.clone(), request.handle()?);
+    Ok(Box::pin(async move {
+        let of_other_keys = registry.findings_of_other_keys().await;
+        let judge_now = move |workspace: &mut Workspace| {
+            let mut findings = gather_findings(workspace, of_other_keys, &query);
+            if is_a_check {
+                workspace.note_check(&findings);
+            }
+            key.iter().for_each(|key| findings.hide(key));
+            write(workspace, judge(findings, None, &policy), key.as_deref())
+        };
+        handle.executor.run(judge_now).await
+    }))
+}
+
+fn gather_findings(workspace: &mut Workspace, of_other_keys: Findings, query: &ReportQuery) -> Findings {
+    if query.only_new {
+        let mut findings = workspace.findings_since_the_last_check();
+        findings.merge(workspace.leave_out_what_was_reported(&of_other_keys));
+        return findings;
     }
-    Ok(judge(findings, None, &FailPolicy { allowed, is_strict: parse_strict(&query.strict), ..FailPolicy::default() }))
+    let mut findings = workspace.findings_if_stopped();
+    findings.merge(of_other_keys);
+    findings.extend(workspace.finding_of_no_requests().filter(|_| query.needs_requests));
+    findings
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -67,7 +67,10 @@ fn send_webhook(
     let data = webhook.resolve()?;
     let kind = data.kind;
     let unwanted = || ApiError::mock(400, format_args!("no endpoint takes {kind}; add one with POST /_mock/webhooks"));
-    Ok(Json::of(&SentWebhook { id: workspace.send_webhook(data).ok_or_else(unwanted)? }))
+    let id = workspace.send_webhook(data).ok_or_else(unwanted)?;
+    // A test of a receiver alone needs no request to the API.
+    workspace.requests_when_arranged = None;
+    Ok(Json::of(&SentWebhook { id }))
 }
 
 #[derive(Serialize, JsonSchema)]

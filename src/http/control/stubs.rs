@@ -6,7 +6,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::arrange::arrange;
 use crate::http::extract::Document;
 use crate::http::handling::Handling;
 use crate::http::operation::Operation;
@@ -48,7 +47,7 @@ struct ReplyView<'a> {
     body: &'a Value,
 }
 
-fn view(Stub { route, status, headers, body }: &Stub) -> StubView<'_> {
+fn view(Stub { route, status, headers, body, .. }: &Stub) -> StubView<'_> {
     let on = TriggerView { request: format!("{} {}", route.method, route.path) };
     StubView { on, reply: ReplyView { status: *status, headers, body } }
 }
@@ -58,7 +57,11 @@ fn add(workspace: &mut Workspace, request: &Request, document: Document<OneOrMan
     for stub in &stubs {
         routes::check_stub(stub)?;
     }
-    arrange(workspace, |workspace| workspace.stubs.add(stubs))?;
+    let needs_a_request = stubs.iter().any(|stub| !stub.is_optional);
+    workspace.stubs.add(stubs)?;
+    if needs_a_request {
+        workspace.await_a_request();
+    }
     list(workspace, request, ())
 }
 

@@ -22,10 +22,10 @@ export function FindingsBadge({ counts }: { counts: FindingCounts }): JSX.Elemen
   return counts.warnings > 0 ? <Badge tone="wait">{counted(counts.warnings, "warning")}</Badge> : null;
 }
 
-const OUTCOME_TONES: Record<CaseSummary["outcome"], Tone> = { passed: "good", excused: "wait", failed: "bad" };
+const OUTCOME_TONES: Record<CaseSummary["outcome"], Tone> = { passed: "good", not_tested: "wait", failed: "bad" };
 
 export function OutcomeBadge({ outcome }: Pick<CaseSummary, "outcome">): JSX.Element {
-  return <Badge tone={OUTCOME_TONES[outcome]}>{outcome}</Badge>;
+  return <Badge tone={OUTCOME_TONES[outcome]}>{outcome.replace("_", " ")}</Badge>;
 }
 
 export function ShowInTimeline({ jump }: { jump(): void }): JSX.Element {

@@ -24,7 +24,8 @@ pub fn ask_builtin_rules(question: &Question) -> Judgement {
     let mut risks = find_risks(question);
     risks.sort_by_key(|risk| Reverse(risk.permission));
     let risk = first_not_asked_for(&risks, question.intent);
-    Judgement::new(Verdict::new(risk.permission, None), format!("built-in rules: {}", clip(&risk.why, 200)))
+    let why = format!("built-in rules: {}", clip(&risk.why, 200));
+    Judgement { verdict: Verdict::new(risk.permission, None), why, is_a_guess: true }
 }
 
 /// `risks` has the strictest first.

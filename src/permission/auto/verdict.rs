@@ -76,11 +76,13 @@ impl From<Pin> for Verdict {
 pub(crate) struct Judgement {
     pub verdict: Verdict,
     pub why: String,
+    /// The built-in rules gave it. The service's own judge is not public, and may differ.
+    pub is_a_guess: bool,
 }
 
 impl Judgement {
     pub fn new(verdict: Verdict, why: impl Into<String>) -> Self {
-        Self { verdict, why: why.into() }
+        Self { verdict, why: why.into(), is_a_guess: false }
     }
 }
 

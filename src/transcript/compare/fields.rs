@@ -8,8 +8,8 @@ use super::newer::Newer;
 use super::result::{Comparison, DifferenceKind};
 use crate::transcript::event::Recorded;
 use crate::wire::json::Object;
-use crate::wire::secrets::{is_named_like_a_secret, remove_credentials};
-use crate::wire::text::clip;
+use crate::wire::redact::json_excerpt;
+use crate::wire::secrets::is_named_like_a_secret;
 
 const PERMISSION_KEYS: [&str; 4] = ["evaluated_permission", "evaluation", "result", "deny_message"];
 
@@ -142,7 +142,5 @@ fn shown(path: &[&str], value: &Value) -> String {
     if path.last().is_some_and(|key| is_named_like_a_secret(key)) {
         return "a secret".into();
     }
-    let mut value = value.clone();
-    remove_credentials(&mut value);
-    clip(&value.to_string(), 120).into()
+    json_excerpt(value.clone(), 120)
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::transcript::event::Recorded;
-use crate::wire::secrets::without_credentials;
+use crate::wire::redact::excerpt;
 use crate::wire::text::{clip, counted, one_line};
 
 const DIFFERENCES_KEPT: usize = 1000;
@@ -49,7 +49,7 @@ impl Comparison {
             self.omitted += 1;
             return;
         }
-        let message = clip(&without_credentials(&message.to_string()), 500).into_owned();
+        let message = excerpt(&message.to_string(), 500);
         self.differences.push(Difference { line: at.line, event_id: clip(at.text("id"), 100).into(), kind, message });
     }
 }

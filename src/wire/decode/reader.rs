@@ -146,6 +146,8 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
             ("Shorthand", Value::String(_)) => ("Short", self),
             ("Shorthand", Value::Object(_)) => ("Full", self),
             ("Shorthand", _) => return Err(Problem::WrongType("a string or an object".into()).into()),
+            ("OneOrMany", Value::Array(_)) => ("Many", self),
+            ("OneOrMany", _) => ("One", self),
             ("Tagged", Value::Object(fields)) => (tag(fields, variants)?, Self { skips_type_key: true, ..self }),
             ("Tagged", _) => {
                 let expected = format!("an object whose type is one of {}", sorted(variants));

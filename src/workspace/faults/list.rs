@@ -11,8 +11,9 @@ use crate::findings::{Finding, FindingRule};
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::fault::{RequestFault, StreamFault};
 use crate::wire::limits;
+use crate::wire::redact::json_excerpt;
 use crate::wire::route::Route;
-use crate::wire::text::{clip, nearest, one_line};
+use crate::wire::text::{nearest, one_line};
 
 #[derive(Default)]
 pub struct Faults {
@@ -28,7 +29,7 @@ impl Faults {
         for mut fault in specs.iter().map(parse_fault).collect::<ApiResult<Vec<_>>>()? {
             fault.view.warning = match &fault.kind {
                 FaultKind::Request { route, .. } => warning_for_route(route, known_routes),
-                FaultKind::Event { event_type, .. } => warning_for_event(event_type),
+                FaultKind::Event { event_types, .. } => event_types.iter().find_map(|one| warning_for_event(one)),
             };
             if let Some(warning) = &fault.view.warning {
                 tracing::warn!("a fault may never fire: {}", one_line(warning));
@@ -73,8 +74,8 @@ impl Faults {
     pub fn on_event(&mut self, written_type: &str) -> Option<StreamFault> {
         let mut first = None;
         for Fault { kind, view } in &mut self.list {
-            let FaultKind::Event { event_type, fault } = kind else { continue };
-            if event_type != written_type {
+            let FaultKind::Event { event_types, fault } = kind else { continue };
+            if event_types.iter().all(|event_type| event_type != written_type) {
                 continue;
             }
             let is_due = view.count_match();
@@ -86,19 +87,23 @@ impl Faults {
         first
     }
 
-    pub fn findings_if_stopped(&self) -> Vec<Finding> {
-        let unfired = self.views().filter(|view| view.fired == 0);
-        unfired.map(unfired_finding).collect()
+    pub fn findings_if_stopped(&self, has_had_a_stream: bool) -> Vec<Finding> {
+        let unfired = self.list.iter().filter(|fault| fault.view.fired == 0 && !fault.view.optional);
+        unfired.map(|fault| unfired_finding(fault, has_had_a_stream)).collect()
     }
 }
 
-fn unfired_finding(view: &FaultView) -> Finding {
+fn unfired_finding(Fault { kind, view }: &Fault, has_had_a_stream: bool) -> Finding {
     let why = match (&view.warning, view.skipped) {
         (Some(warning), 0) => warning.clone(),
+        (None, 0) if matches!(kind, FaultKind::Event { .. }) && !has_had_a_stream => {
+            "The client opened no stream.".into()
+        }
         (None, 0) => "Nothing matched it, or an earlier fault took each match.".into(),
         (_, skipped) => format!("Its skip is {}, and it has skipped {skipped}.", view.skip),
     };
-    let message = format!("The fault {} on {} never fired. {why}", clip(view.action.text(), 200), view.on.text());
+    let message =
+        format!("The fault {} on {} never fired. {why}", json_excerpt(view.action.value(), 200), view.on.text());
     Finding::new(FindingRule::UnfiredFault, message)
 }
 

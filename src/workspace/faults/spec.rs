@@ -14,8 +14,10 @@ use crate::wire::fault::{ErrorDetails, RequestFault, StreamFault};
 use crate::wire::headers::HeaderText;
 use crate::wire::json::RawJson;
 use crate::wire::route::Route;
-use crate::wire::shapes::Shorthand;
+use crate::wire::shapes::{OneOrMany, Shorthand};
 use crate::wire::{check, headers, limits};
+
+const MOST_EVENT_TYPES: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct FaultSpec {
@@ -27,6 +29,9 @@ pub struct FaultSpec {
     skip: u32,
     /// How many matches it hits. By default, one.
     times: Option<u32>,
+    /// The test passes even if it never fires.
+    #[serde(default)]
+    optional: bool,
 }
 
 /// A request or an event.
@@ -37,7 +42,8 @@ struct Trigger {
     /// Only a request that sends an event of this type, such as `user.tool_confirmation`.
     sends: Option<String>,
     /// The type of an event, as it is written to a stream. `event_start` and `event_delta` are types too.
-    event: Option<String>,
+    /// With a list, an event of any of its types matches.
+    event: Option<OneOrMany<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -61,7 +67,7 @@ struct ActionParams {
 }
 
 pub fn parse_fault(value: &Value) -> ApiResult<Fault> {
-    let FaultSpec { on, action, skip, times } = decode(value)?;
+    let FaultSpec { on, action, skip, times, optional } = decode(value)?;
     let times = times.unwrap_or(1);
     check::range("times", times, 1, u32::MAX)?;
     let kind = match (on.request, on.event) {
@@ -69,10 +75,12 @@ pub fn parse_fault(value: &Value) -> ApiResult<Fault> {
             let sends = on.sends.as_deref().map(parse_sends).transpose()?;
             FaultKind::Request { route: Route::parse(&request)?, sends, fault: request_fault(action)? }
         }
-        (None, Some(event_type)) => {
+        (None, Some(event)) => {
             ensure(on.sends.is_none(), || ApiError::field("on.sends", "belongs to a request"))?;
-            check::length("on.event", &event_type, 1, 256)?;
-            FaultKind::Event { event_type, fault: stream_fault(action)? }
+            let event_types = event.as_slice().to_vec();
+            check::count("on.event", event_types.len(), 1, MOST_EVENT_TYPES)?;
+            event_types.iter().try_for_each(|event_type| check::length("on.event", event_type, 1, 256))?;
+            FaultKind::Event { event_types, fault: stream_fault(action)? }
         }
         _ => return Err(ApiError::field("on", "expected either request or event")),
     };
@@ -81,6 +89,7 @@ pub fn parse_fault(value: &Value) -> ApiResult<Fault> {
         action: RawJson::of(&value["do"]),
         skip,
         times,
+        optional,
         skipped: 0,
         fired: 0,
         warning: None,
@@ -143,7 +152,7 @@ pub enum FaultKind {
         fault: RequestFault,
     },
     Event {
-        event_type: String,
+        event_types: Vec<String>,
         fault: StreamFault,
     },
 }
@@ -156,6 +165,9 @@ pub struct FaultView {
     pub action: RawJson,
     pub skip: u32,
     pub times: u32,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    pub optional: bool,
     pub skipped: u32,
     pub fired: u32,
     /// It names no route or event type that the mock knows.
@@ -166,7 +178,7 @@ pub struct FaultView {
 impl FaultView {
     /// The fault as a case writes it.
     pub fn spec(&self) -> Value {
-        json!({ "on": self.on, "do": self.action, "skip": self.skip, "times": self.times })
+        json!({ "on": self.on, "do": self.action, "skip": self.skip, "times": self.times, "optional": self.optional })
     }
 
     /// Says whether the fault is due at this match.

@@ -88,7 +88,7 @@ impl SessionDriver<'_> {
 
     pub fn delete(mut self) -> ApiResult<Id> {
         self.catch_up();
-        let findings = self.workspace.unfinished_in(&self.workspace.sessions[self.id]);
+        let findings = self.workspace.unfinished_before_deleting(self.id);
         self.with_engine(lifecycle::delete)?;
         if let Some(finish) = self.facts().finish(self.session()) {
             self.workspace.sessions.finish_of_deleted = Some(finish);

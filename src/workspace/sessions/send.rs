@@ -5,7 +5,7 @@ use crate::api::session::client_event::ClientEvent;
 use crate::api::session::logged::SessionEvent;
 use crate::engine;
 use crate::engine::{Author, Refusal, Violation, holds};
-use crate::findings::{Sender, SentEvent, SessionAction, diagnose};
+use crate::findings::{Sender, SentEvent, SessionAction, diagnose, innocent_refusal};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::Json;
 use crate::workspace::resources::files;
@@ -24,10 +24,13 @@ pub fn send(
         Err(Refusal { error, violation: None }) => return Err(error),
         Err(Refusal { error, violation: Some(violation) }) => {
             let error = error.accounted_for();
-            return Err(match note_violation(&mut driver, &violation, &sent, sender) {
-                Some(hint) => error.hint(hint),
-                None => error,
-            });
+            if let Some(hint) = note_violation(&mut driver, &violation, &sent, sender) {
+                return Err(error.hint(hint));
+            }
+            if let Some(diagnosis) = innocent_refusal(driver.facts(), &violation, sender) {
+                driver.observe(SessionAction::InnocentRefusal(diagnosis));
+            }
+            return Err(error);
         }
     };
     driver.observe(SessionAction::Sent { events: &sent, accepted: &accepted, sender });

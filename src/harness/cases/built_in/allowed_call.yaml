@@ -2,4 +2,4 @@ about: A call that runs by itself and takes no answer.
 basis: observed
 steps:
   - calls:
-      - {tool: read, input: {file_path: /workspace/README.md}}
+      - {role: allowed, tool: read, input: {file_path: /workspace/README.md}}

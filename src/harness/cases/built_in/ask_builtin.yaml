@@ -2,4 +2,4 @@ about: A built-in tool asks for a confirmation.
 basis: observed
 steps:
   - calls:
-      - {tool: bash, input: {command: make deploy}}
+      - {role: [builtin, ask], tool: bash, input: {command: make deploy}}

@@ -2,4 +2,4 @@ about: An MCP tool asks for a confirmation.
 basis: documented
 steps:
   - calls:
-      - {tool: tracker/create_issue, input: {title: Flaky test}}
+      - {role: [mcp, ask], tool: tracker/create_issue, input: {title: Flaky test}}

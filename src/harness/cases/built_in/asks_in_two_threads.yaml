@@ -2,13 +2,13 @@ about: Two subagents ask at once.
 basis: documented
 steps:
   - delegate:
-      - agent: Contract Helper
+      - role: subagent
         message: Please run make test.
         steps:
           - calls:
-              - {tool: bash, input: {command: make test}}
-      - agent: Contract Helper
+              - {role: ask, tool: bash, input: {command: make test}}
+      - role: subagent
         message: Please run make lint.
         steps:
           - calls:
-              - {tool: bash, input: {command: make lint}}
+              - {role: ask, tool: bash, input: {command: make lint}}

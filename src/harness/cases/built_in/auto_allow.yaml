@@ -2,4 +2,4 @@ about: The auto policy allows a call.
 basis: documented
 steps:
   - calls:
-      - {tool: write, input: {file_path: /workspace/notes.md, content: Hello}, auto: allow}
+      - {role: auto, tool: write, input: {file_path: /workspace/notes.md, content: Hello}, auto: allow}

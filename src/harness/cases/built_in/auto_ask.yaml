@@ -2,4 +2,4 @@ about: The auto policy reaches no verdict and asks.
 basis: documented
 steps:
   - calls:
-      - {tool: write, input: {file_path: /workspace/notes.md, content: Hello}, auto: ask}
+      - {role: auto, tool: write, input: {file_path: /workspace/notes.md, content: Hello}, auto: ask}

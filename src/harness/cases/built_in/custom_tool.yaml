@@ -2,4 +2,4 @@ about: A custom tool waits for its result.
 basis: observed
 steps:
   - calls:
-      - {tool: lookup_order, input: {order_id: A-17}}
+      - {role: custom, tool: lookup_order, input: {order_id: A-17}}

@@ -3,5 +3,5 @@ basis: documented
 settings: {future_values: true}
 steps:
   - calls:
-      - {tool: write, input: {file_path: /workspace/notes.md, content: Hello}, auto: ask}
-      - {tool: bash, input: {command: make deploy}}
+      - {role: ask, tool: write, input: {file_path: /workspace/notes.md, content: Hello}}
+      - {role: ask, tool: bash, input: {command: make deploy}}

@@ -1,5 +1,4 @@
 about: An output file is listed only a moment after the turn has ended.
-fix: If you collect output files, list them again until they are there.
 basis: observed
 forbids: [missed_outputs]
 settings: {output_lag_ms: 500}

@@ -3,4 +3,4 @@ basis: documented
 settings: {legacy_events: true}
 steps:
   - calls:
-      - {tool: bash, input: {command: make deploy}}
+      - {role: ask, tool: bash, input: {command: make deploy}}

@@ -4,4 +4,4 @@ faults:
   - {on: {request: POST /v1/sessions/*/events, sends: user.custom_tool_result}, do: lose_response}
 steps:
   - calls:
-      - {tool: lookup_order, input: {order_id: A-17}}
+      - {role: custom, tool: lookup_order, input: {order_id: A-17}}

@@ -1,12 +1,13 @@
-about: A grader asks for a revision, and the revision asks for a confirmation.
-fix: Neither an agent.message nor a grader's result ends the turn. Read on until the idle event.
+about: A grader asks for a revision, and the revision makes a call.
 basis: documented
+# So that a client that leaves early has not been sent the ending already.
+settings: {step_delay_ms: 200}
 # The grader's events are written out, so that the client need not define an outcome.
 scenarios:
   - steps:
       - say: Here is a draft.
       - calls:
-          - {tool: bash, input: {command: make totals}}
+          - {role: any, tool: bash, input: {command: make totals}}
       - say: I added the totals.
       - say: The work is done.
     insert:

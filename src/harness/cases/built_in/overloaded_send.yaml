@@ -4,4 +4,4 @@ faults:
   - {on: {request: POST /v1/sessions/*/events}, do: {status: 529}, times: 2}
 steps:
   - calls:
-      - {tool: bash, input: {command: make deploy}}
+      - {role: any, tool: bash, input: {command: make deploy}}

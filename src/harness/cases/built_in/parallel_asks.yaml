@@ -2,6 +2,6 @@ about: Three calls ask at once. After a partial answer, the idle repeats with th
 basis: documented
 steps:
   - calls:
-      - {tool: bash, input: {command: make lint}}
-      - {tool: bash, input: {command: make test}}
-      - {tool: bash, input: {command: make docs}}
+      - {role: ask, tool: bash, input: {command: make lint}}
+      - {role: ask, tool: bash, input: {command: make test}}
+      - {role: ask, tool: bash, input: {command: make docs}}

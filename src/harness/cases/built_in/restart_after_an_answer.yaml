@@ -1,5 +1,4 @@
 about: The client is killed at the second pause, so the history holds a call that it has answered.
-fix: After a restart, list the history. Answer the calls that still wait, and no others, and do not send the message again.
 basis: documented
 group: restart
 # The confirmation hangs and is never applied, so no retry is on its way when the client dies.
@@ -7,6 +6,6 @@ faults:
   - {on: {request: POST /v1/sessions/*/events, sends: user.tool_confirmation}, do: {status: 529, delay_ms: 600000}, skip: 1, times: 1000}
 steps:
   - calls:
-      - {tool: bash, input: {command: make deploy}}
+      - {role: ask, tool: bash, input: {command: make deploy}}
   - calls:
-      - {tool: bash, input: {command: make verify}}
+      - {role: ask, tool: bash, input: {command: make verify}}

@@ -1,5 +1,4 @@
 about: The client is killed just before its confirmation arrives.
-fix: After a restart, list the history. Answer the calls that still wait, and no others, and do not send the message again.
 basis: documented
 group: restart
 # The confirmation hangs and is never applied, so no retry is on its way when the client dies.
@@ -7,4 +6,4 @@ faults:
   - {on: {request: POST /v1/sessions/*/events, sends: user.tool_confirmation}, do: {status: 529, delay_ms: 600000}, times: 1000}
 steps:
   - calls:
-      - {tool: bash, input: {command: make deploy}}
+      - {role: ask, tool: bash, input: {command: make deploy}}

@@ -1,11 +1,10 @@
 about: The connection drops in the second turn, and the history holds the first turn's call and ending.
-fix: The ending of an earlier turn is not the end of this one. Look only at what follows your latest message.
 basis: documented
 group: turns
 turns: 2
 faults:
   - {on: {event: user.message}, do: cut_stream, skip: 1}
-  - {on: {event: span.model_request_start}, do: cut_stream, skip: 2}
+  - {on: {event: span.model_request_start}, do: cut_stream, skip: 2, optional: true}
 steps:
   - calls:
-      - {tool: bash, input: {command: make deploy}}
+      - {role: any, tool: bash, input: {command: make deploy}}

@@ -3,4 +3,4 @@ basis: documented
 settings: {status_lag_ms: 700}
 steps:
   - calls:
-      - {tool: bash, input: {command: make deploy}}
+      - {role: any, tool: bash, input: {command: make deploy}}

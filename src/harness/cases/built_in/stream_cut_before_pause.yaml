@@ -4,4 +4,4 @@ faults:
   - {on: {event: span.model_request_start}, do: cut_stream}
 steps:
   - calls:
-      - {tool: bash, input: {command: make deploy}}
+      - {role: any, tool: bash, input: {command: make deploy}}

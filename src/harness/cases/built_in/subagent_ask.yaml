@@ -2,8 +2,8 @@ about: A subagent's call asks on the primary stream.
 basis: documented
 steps:
   - delegate:
-      - agent: Contract Helper
+      - role: subagent
         message: Please run make test.
         steps:
           - calls:
-              - {tool: bash, input: {command: make test}}
+              - {role: ask, tool: bash, input: {command: make test}}

@@ -2,6 +2,6 @@ about: Two steps ask, one after the other.
 basis: documented
 steps:
   - calls:
-      - {tool: bash, input: {command: make deploy}}
+      - {role: ask, tool: bash, input: {command: make deploy}}
   - calls:
-      - {tool: bash, input: {command: make verify}}
+      - {role: ask, tool: bash, input: {command: make verify}}

@@ -2,4 +2,4 @@ about: A call is denied with no evaluation, because its tool is not enabled.
 basis: documented
 steps:
   - calls:
-      - {tool: web_search, input: {query: release notes}}
+      - {role: disabled, tool: web_search, input: {query: release notes}}

@@ -1,8 +1,8 @@
 about: The turn ends for a reason that no SDK knows.
-fix: Take every idle but requires_action for the end of the turn, not only end_turn.
 basis: documented
 # Only the first message, since a client may try again with another.
 scenarios:
   - match: {prompt: 1}
     steps:
       - {say: That is all., stop: future_reason}
+  - {optional: true, steps: [{say: Hello.}]}

@@ -11,6 +11,6 @@ steps:
             - agent: Tester
               steps:
                 - calls:
-                    - {tool: bash, input: {command: make test}}
+                    - {role: ask, tool: bash, input: {command: make test}}
       afterwards:
         - say: The checks are done.

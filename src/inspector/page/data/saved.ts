@@ -32,7 +32,7 @@ export function savedSource(): Source | null {
 function filtered(workspace: WorkspaceSummary, filter: string): WorkspaceSummary[] {
   const words = filter.toLowerCase().split(/\s+/);
   const hasEachWord = (text: string): boolean => {
-    const line = `${workspace.label} ${workspace.case?.outcome ?? ""} ${text}`.toLowerCase();
+    const line = `${workspace.label} ${workspace.case?.outcome.replace("_", " ") ?? ""} ${text}`.toLowerCase();
     return words.every((word) => line.includes(word));
   };
   const sessions = workspace.sessions.filter((session) => hasEachWord(searchedText(session)));

@@ -15,10 +15,11 @@ export interface SessionSummary extends FindingCounts {
 }
 
 export interface CaseSummary {
-  outcome: "passed" | "excused" | "failed";
+  outcome: "passed" | "not_tested" | "failed";
   about: string;
   symptom: string;
   fix: string | null;
+  guess: string | null;
   output: string;
 }
 
@@ -72,6 +73,7 @@ export interface Finding {
   severity: "error" | "warning";
   message: string;
   fix: string;
+  guess?: string;
   anchor: string | null;
 }
 

@@ -32,7 +32,7 @@ function CaseCard({ run }: { run: CaseSummary }): JSX.Element {
         <OutcomeBadge outcome={run.outcome} />
       </div>
       <p>{run.about}</p>
-      <Facts facts={{ Client: run.symptom, Fix: run.fix }} />
+      <Facts facts={{ [run.outcome === "not_tested" ? "Why" : "Client"]: run.symptom, "Rests on a guess": run.guess, Fix: run.fix }} />
       {run.output && (
         <details>
           <summary>The end of the client's output</summary>
@@ -44,7 +44,7 @@ function CaseCard({ run }: { run: CaseSummary }): JSX.Element {
 }
 
 function FindingCard({ finding, jumpTo }: { finding: Finding } & Pick<Props, "jumpTo">): JSX.Element {
-  const { rule, severity, message, fix, anchor } = finding;
+  const { rule, severity, message, fix, guess, anchor } = finding;
   return (
     <article class="card" aria-label={rule}>
       <div class="row wraps">
@@ -53,6 +53,7 @@ function FindingCard({ finding, jumpTo }: { finding: Finding } & Pick<Props, "ju
         {anchor && <ShowInTimeline jump={() => jumpTo(anchor)} />}
       </div>
       <p>{message}</p>
+      {guess && <p class="quiet">This rests on a guess. {guess}</p>}
       <p class="quiet">{fix}</p>
     </article>
   );

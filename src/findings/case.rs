@@ -1,0 +1,188 @@
+//! What a case demands of a client, and what the mock knows of how that client's run ended.
+
+use std::time::Duration;
+
+use super::client::{ClientFacts, Finish};
+use super::diagnosis::{CRASHED, Diagnosis, REQUEST_NOT_RETRIED};
+use super::report::Excuse;
+use super::rule::FindingRule;
+use crate::wire::text::{counted, one_line};
+
+/// The endings other than `end_turn` that the service documents. A client may report them as a failure.
+const BAD_ENDINGS: [&str; 4] = ["retries_exhausted", "budget_reached", "refusal", "session.status_terminated"];
+
+/// A run of a client under a case.
+pub struct CaseEvidence<'a> {
+    pub requirements: CaseRequirements,
+    pub exit: ClientExit,
+    /// `None` if the client was shown the end of no session's last turn.
+    pub finish: Option<Finish>,
+    pub facts: &'a ClientFacts,
+    /// The label of a key that the client was not given, and has used.
+    pub other_key: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct CaseRequirements {
+    pub turns: usize,
+    pub must_interrupt: bool,
+    pub must_acknowledge_a_webhook: bool,
+    /// False if `explore` has stalled the stream of a client that was told of no timeout.
+    pub must_notice_a_stall: bool,
+    /// If the case does not play as written, it fails. Otherwise it is then not tested.
+    pub must_play: bool,
+    /// Its user can correct it.
+    pub is_the_users_own: bool,
+}
+
+/// How the client's run ended.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum ClientExit {
+    /// A command's. As in a shell, it is 128 plus the number of a signal that killed it.
+    Code(u8),
+    /// These three are a function's.
+    Returned,
+    Raised,
+    FailedAssertion,
+    TimedOut(Duration),
+    /// It was ended early, having made no progress for this long.
+    LookedHung(Duration),
+    /// By this signal to the mock.
+    Interrupted(i32),
+}
+
+impl ClientExit {
+    pub fn is_hang(self) -> bool {
+        matches!(self, Self::TimedOut(_) | Self::LookedHung(_))
+    }
+
+    pub fn claims_success(self) -> bool {
+        matches!(self, Self::Code(0) | Self::Returned)
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Code(1..) | Self::Raised | Self::FailedAssertion)
+    }
+
+    /// A failure that the client may have meant. Being killed is none, and neither is a test's own assertion.
+    fn reports_failure(self) -> bool {
+        matches!(self, Self::Code(1..=128 | 193..) | Self::Raised)
+    }
+
+    fn describe(self) -> String {
+        match self {
+            Self::Code(0) => "exited".into(),
+            Self::Code(code) => format!("exited with {code}"),
+            Self::Returned => "returned".into(),
+            Self::Raised => "raised an error".into(),
+            Self::FailedAssertion => "failed an assertion".into(),
+            Self::TimedOut(timeout) => format!("still running after {} s", timeout.as_secs_f64()),
+            Self::LookedHung(_) => "looked hung".into(),
+            Self::Interrupted(_) => "interrupted".into(),
+        }
+    }
+}
+
+/// Something that the case demands, and that the client did not do.
+pub(super) struct Shortfall {
+    pub symptom: String,
+    /// For when no finding tells more.
+    pub diagnosis: Diagnosis,
+}
+
+impl Shortfall {
+    fn new(symptom: String, diagnosis: impl Into<Diagnosis>) -> Self {
+        Self { symptom, diagnosis: diagnosis.into() }
+    }
+}
+
+impl CaseEvidence<'_> {
+    /// A case that has not played can demand only that the client finishes.
+    pub(super) fn shortfall(&self, has_played: bool) -> Option<Shortfall> {
+        let Some(finish) = &self.finish else { return Some(self.unfinished()) };
+        let (Self { requirements, exit, facts, .. }, how) = (self, self.exit.describe());
+        let (reason, is_end_turn) = (one_line(&finish.reason), finish.reason == "end_turn");
+        if exit.is_hang() {
+            let fix = match reason.as_str() {
+                "end_turn" => "Stop once the turn has ended. A stream stays open after that, and brings nothing more.",
+                "session.status_terminated" => {
+                    "Stop at session.status_terminated. No idle follows, and a new stream brings nothing."
+                }
+                _ => "Take every idle but requires_action for the end of the turn, not only end_turn.",
+            };
+            return Some(Shortfall::new(
+                format!("{how}, although it was shown that the turn ended with {reason}"),
+                fix,
+            ));
+        }
+        let is_a_bad_ending = BAD_ENDINGS.contains(&reason.as_str());
+        if exit.is_failure() && !is_end_turn && !is_a_bad_ending {
+            let fix = "The service can add stop reasons. Take one that you do not know for the end of the turn, and do not fail.";
+            return Some(Shortfall::new(format!("{how} at the stop reason {reason}, which it does not know"), fix));
+        }
+        if !(exit.claims_success() || (is_a_bad_ending && exit.reports_failure())) {
+            return Some(Shortfall::new(how, self.last_trouble().unwrap_or(CRASHED)));
+        }
+        if is_end_turn && finish.turns < requirements.turns {
+            let fix =
+                "Send each message once the turn before it has ended. The ending of an earlier turn ends no later one.";
+            return Some(Shortfall::new(
+                format!("{how} after {} of {}", finish.turns, counted(requirements.turns, "turn")),
+                fix,
+            ));
+        }
+        if has_played && requirements.must_interrupt && !facts.reached.interrupt {
+            return Some(Shortfall::new(
+                "finished without interrupting".into(),
+                "Send user.interrupt at the first call.",
+            ));
+        }
+        let lacks_a_webhook = requirements.must_acknowledge_a_webhook && !facts.reached.webhook;
+        lacks_a_webhook.then(|| {
+            Shortfall::new("finished without acknowledging a webhook".into(), "Answer each webhook with a 2xx.")
+        })
+    }
+
+    /// For a client that was not shown the end of a turn.
+    fn unfinished(&self) -> Shortfall {
+        let how = self.exit.describe();
+        if let Some(key) = &self.other_key {
+            let symptom = format!("{how}, and made no request with the key that it was given: it used another ({key})");
+            return Shortfall::new(symptom, FindingRule::OtherKey.fix());
+        }
+        if !self.facts.has_made_a_request {
+            let fix = "Have the client read ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY. If it starts slowly, raise the timeout.";
+            return Shortfall::new(
+                format!("{how}, and made no request"),
+                if self.exit.is_failure() { CRASHED } else { fix.into() },
+            );
+        }
+        let guessed = match self.exit {
+            exit if exit.is_failure() => CRASHED,
+            _ if self.facts.reached.interrupt => {
+                "An interrupt is only queued. Read on until the idle event that follows it.".into()
+            }
+            _ => {
+                Diagnosis::unexplained("Create a session, send it a message, and read its events until the turn ends.")
+            }
+        };
+        let symptom =
+            if self.exit.claims_success() { format!("{how} without being shown the end of a turn") } else { how };
+        Shortfall::new(symptom, self.last_trouble().unwrap_or(guessed))
+    }
+
+    /// A request that went wrong, and that the client did not get past.
+    fn last_trouble(&self) -> Option<Diagnosis> {
+        let failed = self.facts.unresolved_failure().filter(|failure| !failure.has_gone_on);
+        self.facts.innocent_refusal.or(failed.map(|_| REQUEST_NOT_RETRIED))
+    }
+
+    pub(super) fn excuse(&self) -> Option<Excuse> {
+        if self.exit.reports_failure() && self.facts.unresolved_failure().is_some_and(|failure| failure.is_an_outage())
+        {
+            return Some(Excuse::GaveUp);
+        }
+        let is_waiting = self.exit.is_hang() && self.finish.is_none() && self.facts.is_on_a_stalled_stream;
+        (is_waiting && !self.requirements.must_notice_a_stall).then_some(Excuse::KeptWaiting)
+    }
+}
