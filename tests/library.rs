@@ -78,10 +78,12 @@ async fn a_workspace_arranges_waits_and_checks() -> Result<(), agents_mock::Erro
     assert_eq!((answer.confirmation.as_deref(), answer.confirmed_by.as_deref()), (Some("allow"), Some("client")));
     let failure = format!("{:?}", mock.check().unwrap_err());
     assert!(failure.starts_with("error[unexpected_answer]: The bash call") && failure.contains('\n'), "{failure}");
-    let lenient = mock.allow("unexpected_answer");
+    let lenient = mock.allow("unexpected_answer").allow("unfired_fault");
+    lenient.control("DELETE", "scenarios", ())?;
+    client.say(&session, "again").await;
     lenient.check()?;
     let report = lenient.strict().report()?;
-    assert_eq!((report.ok, report.findings[0].rule.as_str()), (false, "unfired_fault"));
+    assert_eq!((report.ok, report.findings[0].rule.as_str()), (false, "missed_events"));
     Ok(())
 }
 

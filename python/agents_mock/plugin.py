@@ -55,7 +55,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "agents_mock_allow(*rules): waive these rules of the agents-mock report")
     config.addinivalue_line("markers", "agents_mock_strict: warnings of the agents-mock report fail this test too")
     config.addinivalue_line(
-        "markers", "agents_mock_cases(*names_or_files, groups=(), agent=None, timeout=15): the cases for agents_mock_case"
+        "markers",
+        "agents_mock_cases(*names_or_files, groups=(), agent=None, timeout=15): for agents_mock_case",
     )
     # A plugin that a conftest names misses the hook above.
     _link_whole_run(config)

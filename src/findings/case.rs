@@ -145,7 +145,10 @@ impl CaseEvidence<'_> {
 
     /// For a client that was not shown the end of a turn.
     fn unfinished(&self) -> Shortfall {
-        let how = self.exit.describe();
+        let mut how = self.exit.describe();
+        if self.exit.claims_success() {
+            how += " without being shown the end of a turn";
+        }
         if let Some(key) = &self.other_key {
             let symptom = format!("{how}, and made no request with the key that it was given: it used another ({key})");
             return Shortfall::new(symptom, FindingRule::OtherKey.fix());
@@ -166,9 +169,7 @@ impl CaseEvidence<'_> {
                 Diagnosis::unexplained("Create a session, send it a message, and read its events until the turn ends.")
             }
         };
-        let symptom =
-            if self.exit.claims_success() { format!("{how} without being shown the end of a turn") } else { how };
-        Shortfall::new(symptom, self.last_trouble().unwrap_or(guessed))
+        Shortfall::new(how, self.last_trouble().unwrap_or(guessed))
     }
 
     /// A request that went wrong, and that the client did not get past.

@@ -7,7 +7,6 @@ use super::finding::Finding;
 use super::rule::{FindingKind, FindingRule, Severity};
 use crate::wire::id::Id;
 use crate::wire::limits::FINDINGS_PER_RULE;
-use crate::wire::redact::REDACTED;
 
 #[derive(Debug, Clone, Default)]
 pub struct Findings {
@@ -77,10 +76,10 @@ impl Findings {
         self.counts.retain(|(rule, _), _| !rules.contains(rule));
     }
 
-    /// For a secret that has no known form, such as the test's own key.
-    pub fn hide(&mut self, secret: &str) {
+    /// Rewrites all of their text that can come from a client or a test.
+    pub fn redact(&mut self, redact: impl Fn(&str) -> String) {
         for text in self.kept.iter_mut().flat_map(|found| found.timeline.iter_mut().chain([&mut found.message])) {
-            *text = text.replace(secret, REDACTED);
+            *text = redact(text);
         }
     }
 

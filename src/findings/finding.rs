@@ -8,8 +8,7 @@ use super::diagnosis::{Certainty, Diagnosis};
 use super::rule::{FindingKind, FindingRule, Severity};
 use crate::engine::{Entry, PRIMARY, Session};
 use crate::wire::id::Id;
-use crate::wire::redact::excerpt;
-use crate::wire::text::one_line;
+use crate::wire::text::{clip, one_line};
 
 /// A larger event shows in a timeline by its type alone.
 const PARSED_EVENT_BYTES: usize = 64 * 1024;
@@ -64,9 +63,8 @@ pub enum AfterGivingUp {
 }
 
 impl Finding {
-    /// The message loses what looks like a secret, so that no output has to see to that.
     pub fn new(rule: FindingRule, message: impl AsRef<str>) -> Self {
-        let message = excerpt(message.as_ref(), 1000);
+        let message = clip(message.as_ref(), 1000).into_owned();
         Self {
             rule,
             kind: rule.kind(),
@@ -170,7 +168,7 @@ fn timeline_row(entry: &Entry, subject: Option<Id>) -> String {
     let pointer = if Some(entry.id) == subject { ">" } else { " " };
     let mut words = vec![pointer, entry.id.as_str(), entry.event_type.name()];
     words.extend(SHOWN_FIELDS.into_iter().filter_map(|field| event.as_ref()?.pointer(field)?.as_str()));
-    excerpt(&words.join(" "), 200)
+    clip(&words.join(" "), 200).into_owned()
 }
 
 /// The colours of a finding's text, and of all that is printed with it.

@@ -7,6 +7,7 @@ use super::finding::{AfterGivingUp, Finding};
 use super::report::{Excuse, Report, TestResult};
 use super::rule::FindingKind::{Mistake, NotChecked, Omission};
 use super::rule::{FindingRule, Severity};
+use crate::wire::redact::text_for_a_person;
 
 const GAVE_UP: &str = "gave up after an error that outlasted the SDKs' retries";
 const CASE_DOES_NOT_FIT: &str = "Run this case with an agent and a client that have what it needs, or leave it out.";
@@ -54,7 +55,9 @@ pub fn judge(mut findings: Findings, case: Option<&CaseEvidence>, policy: &FailP
     for unchecked in findings.kept.iter_mut().filter(|finding| is_the_mocks_case && finding.kind == NotChecked) {
         unchecked.fix = CASE_DOES_NOT_FIT;
     }
-    findings.kept.sort_by_key(|finding| (!finding.is_error(), finding.kind));
+    findings.kept.sort_by_key(|finding| (!finding.is_error(), finding.is_error().then_some(finding.kind)));
+    // Every report is made here, so no format can forget this.
+    findings.redact(text_for_a_person);
 
     let Decision { result, reason, diagnosis } = decide(&findings, case, excuse, policy);
     // Where the client failed for another cause, they only say how far it did not get.

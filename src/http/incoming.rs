@@ -23,7 +23,7 @@ use crate::wire::decode::decode;
 use crate::wire::error::{ApiError, ApiResult, ErrorSource};
 use crate::wire::fault::RequestFault;
 use crate::wire::id::Id;
-use crate::wire::redact::redact_urls_in;
+use crate::wire::redact::{redact_text, redact_urls_in};
 use crate::wire::text::clip;
 use crate::wire::time::Timestamp;
 use crate::workspace::sessions::table::LiveSession;
@@ -149,6 +149,8 @@ impl Incoming {
 
     pub fn describe(&self, error: &ApiError) -> String {
         let path = clip(self.head.uri.path(), 200);
-        redact_urls_in(&format!("{} {path} got {}: {}", self.head.method, error.status, error.explained())).into()
+        let text = format!("{} {path} got {}: {}", self.head.method, error.status, error.explained());
+        // It goes into the log. The service's errors can quote the request, and the mock's come when memory is short.
+        if error.source == ErrorSource::Mock { redact_urls_in(&text).into() } else { redact_text(&text) }
     }
 }

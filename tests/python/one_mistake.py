@@ -162,6 +162,10 @@ class Turn:
             "last_message_is_the_end": "agent.message",
             "grade_is_the_end": "span.outcome_evaluation_end",
         }
+        if MISTAKE == "threads_idle_is_the_end" and kind == "session.thread_status_idle":
+            return event["stop_reason"]["type"] != "requires_action"
+        if MISTAKE == "interrupts_a_slow_model" and kind == "span.model_request_start":
+            send({"type": "user.interrupt"})
         return kind == taken_for_the_end.get(MISTAKE) or (
             kind == "session.status_terminated" and MISTAKE != "ignores_termination"
         )
@@ -179,15 +183,23 @@ class Turn:
         return False
 
     def is_over_at_idle(self, stop):
+        if MISTAKE == "fails_at_an_unknown_stop_reason" and stop["type"] == "future_reason":
+            raise KeyError(stop["type"])
+        if MISTAKE == "takes_no_approvals" and stop["type"] == "requires_action":
+            call("POST", f"{SESSION}/archive")
+            sys.exit("nobody is here to approve")
         if stop["type"] != "requires_action":
             return stop["type"] == "end_turn" or MISTAKE != "waits_for_end_turn"
         due = [id for id in stop["event_ids"] if id not in self.answered or MISTAKE == "answers_every_idle"]
         if MISTAKE == "any_idle_is_the_end" or (MISTAKE == "stale_idle_is_the_end" and not due):
             return True
         self.answered |= set(due)
-        for id in [] if self.has_interrupted else due[: 1 if MISTAKE == "answers_only_the_first" else None]:
+        count = 1 if MISTAKE in ("answers_only_the_first", "interrupts_after_one_answer") else None
+        for id in [] if self.has_interrupted else due[:count]:
             for answer in answers_to(self.calls[id]):
                 send(answer)
+        if MISTAKE == "interrupts_after_one_answer" and due:
+            send({"type": "user.interrupt"})
         return False
 
 

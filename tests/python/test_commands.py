@@ -87,22 +87,31 @@ def test_a_command_under_run_can_read_the_terminal():
         assert run.wait(20) == 5
 
 
-def test_run_in_strict_mode_fails_a_command_that_never_reaches_the_mock():
-    assert cli("run", "--", "true").returncode == 0
-    strict = cli("run", "--strict", "--", "true")
-    assert strict.returncode == 1 and strict.stdout.startswith("warning[no_requests]")
+def test_run_fails_a_command_that_never_reaches_the_mock():
+    run = cli("run", "--", "true")
+    assert run.returncode == 1 and run.stdout.startswith("error[no_requests]")
     assert cli("run", "--strict", "--allow", "no_requests", "--", "true").returncode == 0
+
+
+@pytest.mark.parametrize(("status", "failures"), [(0, []), (3, ["command"])])
+def test_the_junit_file_of_run_fails_if_the_command_does(status, failures, tmp_path):
+    run = cli("run", "--allow", "no_requests", "--junit", tmp_path / "a.xml", "--", "sh", "-c", f"exit {status}")
+    cases = ElementTree.parse(tmp_path / "a.xml").iter("testcase")
+    assert (run.returncode, [case.get("name") for case in cases if case.find("failure") is not None]) == (
+        status,
+        failures,
+    )
 
 
 @pytest.mark.parametrize(("variables", "has_colour"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_the_report_has_colour_on_a_terminal(variables, has_colour, tmp_path):
     ours, theirs = pty.openpty()
     command = [BINARY, "run", "--quiet", "--junit", tmp_path / "report.xml", "--", "true"]
-    subprocess.run(command, stdout=theirs, env={"TERM": "xterm", "PATH": os.environ["PATH"]} | variables, check=True)
+    subprocess.run(command, stdout=theirs, env={"TERM": "xterm", "PATH": os.environ["PATH"]} | variables)
     output = os.read(ours, 4096)
     os.close(ours), os.close(theirs)
-    assert b"warning[no_requests]" in output and (b"\x1b[33m" in output) == has_colour
-    assert "[33m" not in (tmp_path / "report.xml").read_text()
+    assert b"error[no_requests]" in output and (b"\x1b[31m" in output) == has_colour
+    assert "[31m" not in (tmp_path / "report.xml").read_text()
 
 
 def test_a_server_can_stop_with_its_stdin():

@@ -24,21 +24,23 @@ def contract(*arguments, **options):
 
 
 @pytest.mark.parametrize(
-    ("client", "groups"),
+    ("client", "groups", "not_tested"),
     [
-        (client_with("none"), GROUPS),
-        (POLLING, "turns,stalls,restart"),
-        (None, "turns,stalls,restart"),
+        (client_with("none"), GROUPS, 0),
+        (POLLING, "turns,stalls,restart", 6),
+        (None, "turns,stalls,restart", 0),
     ],
     ids=["every_group", "polling", "typescript"],
 )
-def test_a_correct_client_passes_every_case(client, groups, tmp_path, typescript_client):
+def test_a_correct_client_passes_every_case_that_plays(client, groups, not_tested, tmp_path, typescript_client):
     client = client or typescript_client
     junit = tmp_path / "cases.xml"
     run = contract("--with", groups, "--jobs", 3, "--timeout", 60, "--strict", "--junit", junit, "--", *client)
     count = len(contract("--list", "--with", groups).stdout.splitlines())
     assert run.returncode == 0 and count > 40, run.stdout
-    assert len(re.findall(r" pass$", run.stdout, re.M)) == len(list(ElementTree.parse(junit).iter("testcase"))) == count
+    assert len(re.findall(r" pass$", run.stdout, re.M)) == count - not_tested
+    assert len(re.findall(r" not tested .* The client opened no stream.$", run.stdout, re.M)) == not_tested
+    assert [len(list(ElementTree.parse(junit).iter(tag))) for tag in ["testcase", "skipped"]] == [count, not_tested]
 
 
 def test_the_python_example_takes_up_a_session_after_a_restart():
@@ -53,6 +55,12 @@ def test_the_python_example_takes_up_a_session_after_a_restart():
     [
         ("any_idle_is_the_end", "ask_builtin", "take any idle for the end"),
         ("answers_only_the_first", "parallel_asks", "answered only 1 of the 3 calls"),
+        ("interrupts_after_one_answer", "parallel_asks", "1 of the 3 calls that were waiting together. It interrupted"),
+        ("interrupts_a_slow_model", "slow_model", "interrupted_turn"),
+        ("takes_no_approvals", "ask_builtin", "It archived the session while the call waited"),
+        ("threads_idle_is_the_end", "subagent_ask", "session.thread_status_idle end_turn"),
+        ("fails_at_an_unknown_stop_reason", "unknown_stop_reason", "future_reason, which it does not know"),
+        ("answers_every_idle", "parallel_asks", "this rests on a guess"),
         ("answers_every_idle", "allowed_before_custom", "second user.custom_tool_result"),
         ("confirms_a_denied_call", "auto_deny", "confirmed_non_ask"),
         ("no_history", "stream_cut_before_pause", "it did not read the history"),
@@ -82,7 +90,7 @@ def test_the_python_example_takes_up_a_session_after_a_restart():
         ("never_interrupts", "interrupt_during_pause", "without interrupting"),
         ("interrupt_is_the_end", "slow_interrupt", "An interrupt is only queued"),
         ("worker_runs_before_approval", "worker_waits_for_approval", "result_before_approval"),
-        ("worker_runs_a_denied_call", "worker_denied_call", "which was denied"),
+        ("worker_runs_a_denied_call", "worker_denied_call", "error[ran_denied_call]"),
         ("takes_no_webhooks", "webhook_pause", "without acknowledging a webhook"),
         ("idled_webhook_is_the_end", "late_webhooks", "unanswered_call"),
         ("answers_at_each_webhook", "repeated_webhooks", "duplicate_answer"),
@@ -173,9 +181,9 @@ def test_a_users_cases_use_the_agents_of_the_fixtures(project):
     assert (run.returncode, run.stdout) == (1, "") and 'the agent "Careful", which the fixtures lack' in run.stderr
 
 
-def test_a_users_fault_that_never_fires_is_a_warning(project):
+def test_a_users_fault_that_never_fires_fails_the_case(project):
     (project / "typo.yaml").write_text("faults: [{on: {request: POST /v1/session/*/events}, do: lose_response}]")
-    run = contract("--case", "typo.yaml", "--strict", "--", *POLLING, cwd=project)
+    run = contract("--case", "typo.yaml", "--", *POLLING, cwd=project)
     assert run.returncode == 1 and 'The nearest is "POST /v1/sessions/*/events"' in run.stdout
 
 

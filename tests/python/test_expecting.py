@@ -1,10 +1,10 @@
-"""What a test demands and waits for: `expect`, `answer`, `wait_for`, and warnings that nothing was exercised."""
+"""What a test demands and waits for: `expect`, `answer`, `wait_for`, and errors that nothing was exercised."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agents_mock import MockError
+from agents_mock import MockError, Workspace
 from support import INTERRUPT, Api, absent, call, confirm, custom, custom_result, mcp_toolset, refused, toolset, waiting
 
 ASKING = toolset("always_ask")
@@ -186,7 +186,7 @@ def test_a_scenario_that_is_never_played_says_why(api):
     assert shadowed.startswith('The scenario "shadowed"') and shadowed.endswith(
         "each message went to a scenario ahead of it."
     )
-    assert 'missed its match {"message":"deplyo"}' in misspelt and api.rules()[0] == "unexpected_answer"
+    assert 'missed its match {"message":"deplyo"}' in misspelt and "unexpected_answer" in api.rules()
     api.mock.control("DELETE", "scenarios")
     assert api.rules() == []
 
@@ -206,10 +206,36 @@ def test_a_fault_that_never_fires_says_why(api, caplog):
     assert [line for line in session.stream.response.iter_lines() if "a.b" in line]
     misspelt, skipped = api.messages("unfired_fault")
     assert "no route that the mock serves" in misspelt and skipped.endswith("Its skip is 1, and it has skipped 1.")
-    assert api.mock.report()["ok"]
-    api.mock.strict = True
-    with pytest.raises(AssertionError, match="in strict mode"):
+    with pytest.raises(AssertionError, match=r"error\[unfired_fault"):
         api.mock.check()
+
+
+def test_what_is_optional_need_not_come_into_play(api):
+    mock = Workspace(api.mock.base_url, needs_requests=True, strict=True)
+    mock.scenario({"optional": True, "steps": [step("deny")]})
+    mock.fault({"on": {"request": "GET /v1/vaults"}, "do": {"status": 500}, "optional": True})
+    stub = {"on": {"request": "POST /v1/messages"}, "reply": {"body": "Hi"}}
+    mock.stub({**stub, "optional": True})
+    assert mock.report() == {"ok": True, "findings": []}
+    mock.stub(stub)
+    assert [(found["rule"], found["severity"]) for found in mock.report()["findings"]] == [
+        ("unused_stub", "error"),
+        ("no_requests", "error"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("steps", "rule"),
+    [
+        ([{"calls": [{"tool": "bsah"}]}], "unknown_tool"),
+        ([{"calls": [{"role": "custom"}]}], "unplayable_scenario"),
+        ([{"delegate": [{"agent": "Nobody", "message": "Hi"}]}], "unplayable_scenario"),
+    ],
+)
+def test_a_scenario_that_does_not_fit_the_agent_fails_the_test(api, steps, rule):
+    api.mock.scenario({"steps": steps})
+    api.session(toolset()).turn("go")
+    assert (api.rules(), api.mock.report()["ok"]) == ([rule], False)
 
 
 @pytest.mark.parametrize(

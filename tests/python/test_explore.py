@@ -96,7 +96,7 @@ def test_the_typescript_example_survives_a_sample(typescript_client):
 def test_a_client_that_keeps_waiting_on_a_stall_is_shown_and_fails_only_in_strict_mode(explore):
     flags = ["--runs", 30, "--", *client_with("no_read_timeout")]
     run = explore(*flags)
-    assert run.returncode == 0 and re.match(r"excused: successive_asks--stall_stream", run.stdout), run.stdout
+    assert run.returncode == 0 and re.match(r"not tested: successive_asks--stall_stream", run.stdout), run.stdout
     assert "read timeout" in failures(explore("--strict", *flags))[0]
     assert explore("--strict", "--skip", "stall_stream", *flags).returncode == 0
 

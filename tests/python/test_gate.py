@@ -151,10 +151,10 @@ def test_a_session_is_held_whether_its_agent_is_made_overridden_or_updated(start
     assert 'For the agent "Ops", bash is auto, through the subagent "Other", but' in report["findings"][2]["message"]
 
 
-def test_run_warns_of_an_expectation_that_met_no_agent_and_a_case_is_not_blamed(tmp_path):
+def test_run_fails_an_expectation_that_met_no_agent_and_a_case_is_not_blamed(tmp_path):
     write(tmp_path, {"expectations.yaml": "- {agent: Opps, tool: bash, is: auto}\n- {tool: '*', at_most: always_ask}"})
     run = cli("run", "--fixtures", tmp_path, "--", sys.executable, ROOT / "examples/quickstart.py")
-    assert run.stdout.count("warning[unused_expectation]") == 1 and "expectations.yaml:1 matched no tool" in run.stdout
+    assert run.stdout.count("error[unused_expectation]") == 1 and "expectations.yaml:1 matched no tool" in run.stdout
     client = [sys.executable, ROOT / "examples/polling_client.py"]
     assert cli("contract", "--fixtures", tmp_path, "--case", "allowed_call", "--", *client).returncode == 0
 

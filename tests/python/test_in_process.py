@@ -117,6 +117,21 @@ def test_afterwards(agents_mock):
         assert words in output, output
 
 
+def test_a_default_case_that_does_not_fit_the_agent_is_skipped_and_a_named_one_fails(run_tests):
+    source = """
+@pytest.mark.agents_mock_cases(agent="unattended")
+def test_default(agents_mock_case):
+    correct(agents_mock_case)
+
+@pytest.mark.agents_mock_cases("ask_mcp", agent="unattended")
+def test_named(agents_mock_case):
+    correct(agents_mock_case)
+"""
+    output = run_tests(source, "-rA", "-k", "ask_mcp or late_start")
+    assert "1 failed, 1 passed, 1 skipped" in output and "FAILED test_it.py::test_named" in output, output
+    assert output.count("has no MCP tool that asks") >= 2, output
+
+
 def test_exploring_tells_a_story_and_saves_a_case_that_replays_it(run_tests, tmp_path):
     source = """
 @pytest.mark.anyio

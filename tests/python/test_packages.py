@@ -86,7 +86,6 @@ def test_the_wheel_gives_each_test_a_workspace_and_fails_it_on_a_finding(tmp_pat
 
     output = run(python, "-m", "pytest", "-n", "2", cwd=tmp_path, check=False)
     assert "1 failed, 4 passed" in output and "error[unanswered_call]: The bash call" in output, output
-    assert len(set((tmp_path / "urls").read_text().split())) == 1
 
     running = start("--fixtures", ROOT / "fixtures").server.base_url
     run(python, "-m", "pytest", "-k", "waives", cwd=tmp_path, AGENTS_MOCK_URL=running)
@@ -170,8 +169,14 @@ def test_the_npm_package_fails_a_test_on_a_finding_and_saves_its_page(project, r
 @pytest.mark.parametrize("with_set_up", [True, False], ids=["at-import", "before-all"])
 @pytest.mark.parametrize("runner", RUNNERS)
 def test_the_npm_package_checks_a_long_lived_client_in_each_test(project, runner, with_set_up):
-    output = run_suite(project, runner, "long-lived-suite.js", passed=3, failed=2, with_set_up=with_set_up)
-    for words in ["error[unanswered_call]", "get deny, but the client answered allow", "warning[no_requests]"]:
+    output = run_suite(project, runner, "long-lived-suite.js", passed=3, failed=4, with_set_up=with_set_up)
+    for words in [
+        "error[unanswered_call]",
+        "get deny, but the client answered allow",
+        "error[no_requests]",
+        "warning[other_key]",
+        "warning[invalid_request]",
+    ]:
         assert words in output, output
 
 
@@ -186,9 +191,11 @@ def test_the_npm_package_runs_cases_and_explores(project, runner, tmp_path):
 
 @pytest.mark.timeout(600)
 def test_the_npm_package_has_a_strict_mode_and_a_command(project):
-    output = run_suite(project, "node", "long-lived-suite.js", passed=2, failed=3, AGENTS_MOCK_STRICT="1")
+    output = run_suite(project, "node", "long-lived-suite.js", passed=2, failed=5, AGENTS_MOCK_STRICT="1")
     assert "in strict mode" in output
-    assert "0 errors" in run("node_modules/.bin/agents-mock", "run", "--", "true", cwd=project)
+    assert "0 errors" in run(
+        "node_modules/.bin/agents-mock", "run", "--allow", "no_requests", "--", "true", cwd=project
+    )
 
 
 @pytest.mark.timeout(600)

@@ -123,14 +123,18 @@ def test_after(client, agents_mock):
 
 
 WARNED = """
-import pytest
+import anthropic, pytest
 
-def test_elsewhere(agents_mock):
-    agents_mock.settings(page_size=1)
+def ask_for_what_is_not_there():
+    with pytest.raises(anthropic.APIStatusError):
+        anthropic.Anthropic().beta.agents.retrieve("none")
 
-@pytest.mark.agents_mock_allow("no_requests")
+def test_warned(agents_mock):
+    ask_for_what_is_not_there()
+
+@pytest.mark.agents_mock_allow("invalid_request")
 def test_waived(agents_mock):
-    agents_mock.settings(page_size=1)
+    ask_for_what_is_not_there()
 
 def test_arranges_nothing(agents_mock):
     agents_mock.settings()
@@ -140,7 +144,7 @@ def test_arranges_nothing(agents_mock):
 @pytest.mark.parametrize("flags", [["-W", "error"], ["-n", "2"]], ids=" ".join)
 def test_a_warning_shows_and_does_not_fail(run_pytest, flags):
     output = run_pytest(WARNED, *flags)
-    assert "3 passed, 1 warning in" in output and "AgentsMockWarning: warning[no_requests]" in output, output
+    assert "3 passed, 1 warning in" in output and "AgentsMockWarning: warning[invalid_request]" in output, output
 
 
 @pytest.mark.parametrize(
@@ -154,7 +158,59 @@ def test_a_warning_shows_and_does_not_fail(run_pytest, flags):
 )
 def test_in_strict_mode_it_fails(run_pytest, flags, marker, variables):
     output = run_pytest(WARNED + marker, *flags, **variables)
-    assert "1 failed, 2 passed in" in output and "warning[no_requests]" in output, output
+    assert "1 failed, 2 passed in" in output and "warning[invalid_request]" in output, output
+
+
+ABANDONS = """
+import anthropic, application, pytest
+
+def abandon(client):
+    go = {"type": "user.message", "content": [{"type": "text", "text": "@call bash"}]}
+    client.beta.sessions.create(**application.set_up(client), initial_events=[go])
+"""
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["-n", "2", "-o", f"agents_mock_fixtures={ROOT / 'fixtures'}"]], ids=["", "xdist"]
+)
+def test_a_mistake_under_another_key_fails_its_own_test_alone_and_names_the_key(run_pytest, flags):
+    tests = """
+def test_abandons(agents_mock):
+    abandon(anthropic.Anthropic(api_key="a-hard-coded-9f3k"))
+
+def test_goes_on_with_that_key(agents_mock):
+    anthropic.Anthropic(api_key="a-hard-coded-9f3k").beta.agents.list()
+
+def test_has_a_second_workspace(agents_mock):
+    other = type(agents_mock)(agents_mock.base_url)
+    other.settings(page_size=5)
+    abandon(anthropic.Anthropic(api_key=other.api_key))
+"""
+    output = run_pytest(ABANDONS + tests, *flags)
+    assert (
+        "1 failed, 2 passed, 1 warning in" in output and "test_abandons - Failed: error[unanswered_call]" in output
+    ), output
+    assert "another key than the test's (key …9f3k)" in output and "key a-hard-coded" not in output
+
+
+@pytest.mark.parametrize("scope", ["function", "module"])
+def test_a_mistake_in_a_teardown_is_an_error_of_that_test(run_pytest, scope):
+    tests = f"""
+@pytest.fixture(scope="{scope}")
+def app():
+    client = anthropic.Anthropic()
+    yield
+    abandon(client)
+
+def test_before(agents_mock):
+    pass
+
+def test_it(agents_mock, app):
+    pass
+"""
+    output = run_pytest(ABANDONS + tests)
+    assert "2 passed, 1 error in" in output and "ERROR test_app.py::test_it" in output, output
+    assert "error[unanswered_call]" in output
 
 
 def test_a_project_that_does_not_use_the_plugin_is_left_alone(run_pytest, tmp_path):

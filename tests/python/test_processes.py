@@ -43,7 +43,8 @@ def test_the_command_of_a_killed_run_ends(kill):
 
 def test_the_client_of_a_killed_contract_ends(tmp_path):
     noted = tmp_path / "pid"
-    command = [BINARY, "contract", "--", "sh", "-c", 'echo $$ > "$0"; exec sleep 100', noted]
+    # More output than a pipe holds, so that it goes on only once contract has taken charge of it.
+    command = [BINARY, "contract", "--", "sh", "-c", 'head -c 200000 /dev/zero; echo $$ > "$0"; exec sleep 100', noted]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as contract:
         client = int(eventually(lambda: noted.exists() and noted.read_text()))
         contract.kill()
@@ -83,7 +84,8 @@ def test_a_hangup_ends_the_command_unless_under_nohup(before, status):
 def test_run_raises_its_own_descriptor_limit_and_not_the_commands():
     show = "until ! grep -q 'open files  *300 ' /proc/$PPID/limits; do sleep 0.01; done; ulimit -Sn"
     run = subprocess.check_output(
-        ["sh", "-c", 'ulimit -Sn 300; "$@"', "-", BINARY, "run", "--", "sh", "-c", show], timeout=20
+        ["sh", "-c", 'ulimit -Sn 300; "$@"', "-", BINARY, "run", "--allow=no_requests", "--", "sh", "-c", show],
+        timeout=20,
     )
     assert run.startswith(b"300\n")
 

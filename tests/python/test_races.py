@@ -1,8 +1,26 @@
 """What a client can get wrong by timing: the start grace, and the race settings."""
 
+import http.client
+import json
+
 import pytest
 
-from support import HEADERS, IDLE, RUN, START, call, confirm, known, of, refused, texts, toolset, types, waiting
+from support import (
+    HEADERS,
+    IDLE,
+    RUN,
+    START,
+    call,
+    confirm,
+    known,
+    message,
+    of,
+    refused,
+    texts,
+    toolset,
+    types,
+    waiting,
+)
 
 MINUTE = 60_000
 
@@ -123,3 +141,21 @@ def test_a_page_that_ends_on_a_queued_event_leads_to_the_rest(api):
     shown = {event.id for event in [*first.data, *session.history(page=first.next_page)]}
     assert shown == {event.id for event in session.history()}
     assert len(of(session.history(), "user.message")) == 3
+
+
+def test_a_turn_that_is_sent_just_after_a_stream_was_closed_waits_for_the_next_stream(api):
+    """The close and the send travel on two connections, and the send is ready to go, so they race."""
+    api.mock.settings(start_grace_ms=MINUTE)
+    session = api.session(stream=False)
+    path, headers = f"/v1/sessions/{session.id}/events", {**HEADERS, "x-api-key": api.mock.api_key}
+    address = api.server.base_url.removeprefix("http://")
+    sender = http.client.HTTPConnection(address, timeout=20)
+    for turn in range(300):
+        sender.request("POST", path, json.dumps({"events": [message(f"turn {turn}")]}), headers)
+        assert sender.getresponse().read()
+        reader = http.client.HTTPConnection(address, timeout=10)
+        reader.request("GET", f"{path}/stream", headers=headers)
+        with reader.getresponse() as stream:
+            next(line for line in stream if b'"session.status_idle"' in line)
+        reader.close()
+    sender.close()

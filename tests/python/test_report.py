@@ -12,6 +12,7 @@ from support import (
     INTERRUPT,
     SEND,
     START,
+    Api,
     call,
     confirm,
     custom,
@@ -208,7 +209,7 @@ def test_warnings(api):
     api.mock.settings(start_grace_ms=60_000, page_size=2)
     api.mock.scenario(
         [
-            {"name": "far", "match": {"message": "zebra"}, "steps": [{}]},
+            {"name": "far", "match": {"message": "zebra"}, "steps": [{}], "optional": True},
             {"name": "near", "match": {"message": "hold on"}, "steps": [{"hold": True}]},
         ]
     )
@@ -220,11 +221,10 @@ def test_warnings(api):
     report = api.mock.report()
     assert report["ok"] and api.rules() == [
         "unmatched_message",
-        "send_before_stream",
         "session_left_running",
+        "send_before_stream",
         "missed_events",
         "ignored_next_page",
-        "unused_scenario",
     ]
     assert 'The closest is "near", but the message does not contain "hold on"' in report["findings"][0]["message"]
 
@@ -245,11 +245,25 @@ def test_the_report_as_text_and_junit(api):
 def test_check_shows_a_warning_once_and_the_server_reads_the_strict_variable(api, caplog):
     api.mock.check()
     assert caplog.messages == []
-    api.mock.scenario({"steps": [{"say": "Never"}]})
+    api.http.get("/v1/agents/none")
     for api.mock.strict in [False, "", "0", "No", "off", "FALSE"]:
         api.mock.check()
     (shown,) = caplog.messages
-    assert "warning[unused_scenario]" in shown and api.mock.report()["findings"][0]["kind"] == "not_checked"
+    assert "warning[invalid_request]" in shown and api.mock.report()["findings"][0]["kind"] == "advice"
     for api.mock.strict in [True, "1", "yes"]:
         with pytest.raises(AssertionError, match="in strict mode"):
             api.mock.check()
+
+
+@pytest.mark.parametrize("form", ["json", "text", "junit", "html"])
+def test_no_report_shows_a_secret_or_the_tests_key(server, form):
+    token = "xoxb-" + "7q" * 12
+    with Api(server, key="a-key-of-no-known-form") as api:
+        input = {"auth": {"passphrase": ["open sesame"]}, "url": f"https://tools.example/{'z9' * 10}/mcp"}
+        api.mock.scenario({"steps": [{"calls": [{"tool": "lookup", "input": input, "expect": {"output": "^ok"}}]}]})
+        session = api.session(custom())
+        session.turn(custom_result(*waiting(session.turn("go")), f"{token} and {api.mock.api_key} were refused"))
+        report = api.http.get("/_mock/report", params={"format": form}).text
+        api.mock.reset()
+    assert "were refused" in report
+    assert [secret for secret in [token, api.mock.api_key, "sesame", "z9z9"] if secret in report] == []

@@ -109,7 +109,7 @@ def test_an_exploration_has_each_run_once(page, tmp_path):
     expect(page.locator("nav .workspace")).to_have_count(21)
     assert "failure: " in done.stdout and "excused: " in done.stdout
     for kind, name in re.findall(r"^(failure|excused): (\S+)", done.stdout, re.M) or pytest.fail(done.stdout):
-        outcome = "failed" if kind == "failure" else kind
+        outcome = "failed" if kind == "failure" else "passed"
         expect(page.get_by_role("link", name=f"{name} {outcome}", exact=True)).to_have_count(1)
 
 

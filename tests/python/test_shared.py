@@ -137,7 +137,7 @@ def test_an_answer_that_only_the_mock_refuses_is_no_finding_but_an_expectation_s
     assert "unanswered_call" in api.rules()
 
     api.mock.reset()
-    api.mock.scenario({"steps": [{"calls": [{"tool": "bash", "expect": "allow"}]}]})
+    api.mock.scenario({"steps": [{"calls": [{"tool": "bash", "expect": "allow"}]}] * 2})
     session, [asked] = api.paused()
     with refused(400, "agents-mock: "):
         session.send(confirm(asked), *[INTERRUPT] * 1000)

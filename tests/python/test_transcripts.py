@@ -95,14 +95,16 @@ def test_a_given_agent_replaces_the_recorded_one(recorded, tmp_path):
 def test_import_writes_nothing_that_looks_like_a_credential(api, tmp_path):
     secrets = ["sk-ant-api03-" + "Qx7" * 12, "ghp_" + "a1B2" * 9, "hunter2-secret", "opensesame42"]
     command = f"curl -H 'Authorization: Bearer {secrets[2]}' https://me:{secrets[3]}@example.com"
-    agent = api.agent(toolset(), system=f"Use {secrets[1]}")
+    secrets += ["pathT0ken" * 3, "queryT0ken", "nested-secret"]
+    servers = [{"type": "url", "name": "hub", "url": f"https://tools.example/{secrets[4]}/v1?tenant={secrets[5]}"}]
+    agent = api.agent(toolset(), mcp_toolset(), system=f"Use {secrets[1]}", mcp_servers=servers)
     session = api.session(agent=agent.id)
-    session.turn(f"My key is {secrets[0]}\n" + call(command=command, password=secrets[3]))
+    session.turn(f"My key is {secrets[0]}\n" + call(command=command, password=secrets[3], cookies={"id": secrets[6]}))
     file = export(api, session, tmp_path / "s.jsonl")
     printed, written = cli("import", file), cli("import", file, "--out", tmp_path / "out")
     output = printed.stdout + written.stdout + "".join(path.read_text() for path in (tmp_path / "out").rglob("*.yaml"))
     assert "curl" in output and not [secret for secret in secrets if secret in output]
-    assert "looked like a credential" in printed.stderr
+    assert "looked like a credential" in printed.stderr and cli("check", tmp_path / "out").returncode == 0
 
 
 @pytest.mark.parametrize("command", ["import", "compare"])

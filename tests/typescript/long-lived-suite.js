@@ -1,4 +1,4 @@
-// Runs under each test runner, after a line that defines `runner`, `Anthropic` and `useAgentsMock`. Two tests must fail.
+// Runs under each test runner, after a line that defines `runner`, `Anthropic` and `useAgentsMock`. Four tests must fail.
 
 const mock = useAgentsMock(runner);
 // With the set-up entry, the client is built as a module builds it.
@@ -29,5 +29,13 @@ async function answerWith(result) {
 runner.test("first", () => answerWith("deny"));
 runner.test("unanswered", () => answerWith(undefined));
 runner.test("wrong", () => answerWith("allow"));
+runner.test("under its own key", async () => {
+  const { beta } = new Anthropic({ apiKey: "hard-coded" });
+  const tools = [{ type: "custom", name: "count", description: "Counts.", input_schema: { type: "object" } }];
+  const agent = (await beta.agents.create({ name: "Own", model: "claude-opus-5-5", tools })).id;
+  const initial_events = [{ type: "user.message", content: [{ type: "text", text: "@call count" }] }];
+  await beta.sessions.create({ agent, environment_id: (await beta.environments.create({ name: "own" })).id, initial_events });
+});
 runner.test("last", () => answerWith("deny"));
-runner.test("warned", async () => void (await mock().settings({ page_size: 1 })));
+runner.test("checks nothing", async () => void (await mock().settings({ page_size: 1 })));
+runner.test("warned", async () => void (await client.beta.agents.retrieve("none").catch(() => {})));

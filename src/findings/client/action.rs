@@ -17,7 +17,7 @@ use crate::wire::fault::{RequestFault, StreamFault};
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
 use crate::wire::page::Paging;
-use crate::wire::redact::excerpt;
+use crate::wire::text::clip;
 use crate::wire::time::Timestamp;
 
 pub enum ClientAction<'a> {
@@ -203,7 +203,7 @@ pub struct FailedRequest {
 
 impl FailedRequest {
     pub fn with_error(error: &ApiError, at: Timestamp) -> Self {
-        let (status, message) = (error.status, excerpt(error.message.trim_end_matches('.'), 300));
+        let (status, message) = (error.status, clip(error.message.trim_end_matches('.'), 300));
         let outcome = match error.source {
             ErrorSource::Fault => format!("got {status} from a fault ({message}), and none has gone through since."),
             ErrorSource::Service | ErrorSource::Mock => format!("was refused with {status}: {message}."),

@@ -21,6 +21,7 @@ use crate::inspector::html::page_of_workspace;
 use crate::wire::chunks::LongJson;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::{Json, RawJson};
+use crate::wire::redact::REDACTED;
 use crate::wire::text::clip;
 use crate::workspace::Workspace;
 
@@ -167,7 +168,10 @@ fn judge_workspace<T: Send + 'static>(
             if is_a_check {
                 workspace.note_check(&findings);
             }
-            key.iter().for_each(|key| findings.hide(key));
+            // A key can have any form, so only the request that asks for the report can tell it.
+            if let Some(key) = &key {
+                findings.redact(|text| text.replace(key, REDACTED));
+            }
             write(workspace, judge(findings, None, &policy), key.as_deref())
         };
         handle.executor.run(judge_now).await

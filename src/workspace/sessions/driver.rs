@@ -17,10 +17,12 @@ use crate::engine::{
 };
 use crate::findings::{ClientAction, SessionAction, SessionFacts, finding_of};
 use crate::model::ScriptedModel;
+use crate::permission::Decision;
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
 use crate::wire::json::Json;
 use crate::wire::limits;
+use crate::wire::redact::text_for_a_person;
 use crate::wire::text::{clip, one_line};
 use crate::wire::time::Timestamp;
 use crate::workspace::clock::TimerId;
@@ -290,8 +292,13 @@ fn log_decision(session: Id, call: &Call) {
         call.decision.resolution.policy().map_or("none", |policy| policy.name()),
         call.decision.resolution.source(),
         call.decision.permission().map_or("client", |permission| permission.name()),
-        one_line(call.decision.reason()),
+        one_line(&shown_reason(&call.decision)),
     );
+}
+
+/// Only a judge's reason can quote the call's input.
+fn shown_reason(decision: &Decision) -> String {
+    if decision.verdict().is_some() { text_for_a_person(decision.reason()) } else { decision.reason().into() }
 }
 
 /// The workspace's memory, memory stores and vaults, as one session reaches them.

@@ -15,11 +15,14 @@ def deny_everything(case):
         sessions.events.send(session, events=[denial])
 
 
+# The changelog's upgrade step: this client polls, so the saved fault on a stream never fires.
+@pytest.mark.agents_mock_allow("unfired_fault")
 @pytest.mark.agents_mock_cases("ask_builtin", "explored", timeout=60)
 def test_a_client_gets_through_built_in_and_saved_cases(agents_mock_case):
     deny_everything(agents_mock_case)
 
 
+@pytest.mark.agents_mock_allow("unfired_fault")
 def test_a_function_can_be_explored(agents_mock, tmp_path):
     result = agents_mock.explore(deny_everything, cases=["explored"], depth=0, timeout=60, out=tmp_path)
     assert result["ok"] and result["runs"] == 2
