@@ -7,12 +7,14 @@ use parking_lot::Mutex;
 
 use crate::findings::{FailPolicy, Finding, FindingRule, Findings, Report, judge, unused_expectations};
 use crate::inspector::snapshots::{Snapshots, take_snapshot};
+use crate::project::Fixtures;
 use crate::workspace::{Meter, ServerConfig, Workspace, WorkspaceRegistry};
 
 pub struct CommandReport {
     policy: FailPolicy,
     findings: Mutex<Findings>,
     has_had_a_request: AtomicBool,
+    has_played_a_scenario: AtomicBool,
     /// Set if the workspaces are to be saved as a page.
     page: OnceLock<Snapshots>,
     saves_page: bool,
@@ -24,6 +26,7 @@ impl CommandReport {
             policy,
             findings: Mutex::default(),
             has_had_a_request: false.into(),
+            has_played_a_scenario: false.into(),
             page: OnceLock::new(),
             saves_page,
         })
@@ -45,6 +48,7 @@ impl CommandReport {
     /// Adds the workspace to the page, and gives its findings.
     fn look_at(&self, workspace: &mut Workspace) -> Findings {
         let findings = workspace.findings_if_stopped();
+        self.has_played_a_scenario.fetch_or(workspace.setup.has_played_a_scenario, Ordering::Relaxed);
         if workspace.has_had_a_request() {
             self.has_had_a_request.store(true, Ordering::Relaxed);
             if let Some(page) = self.page(&workspace.shared.meter) {
@@ -73,7 +77,20 @@ impl CommandReport {
             let finding = Finding::new(FindingRule::NoRequests, "No request of the command reached the mock's API.");
             findings.add(finding.with_fix("Have the client read ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY."));
         }
-        findings.extend(unused_expectations(&registry.shared.fixtures.latest()));
+        let fixtures = registry.shared.fixtures.latest();
+        findings.extend(unused_expectations(&fixtures));
+        if !self.has_played_a_scenario.load(Ordering::Relaxed) {
+            findings.extend(unplayed_expect(&fixtures, &findings));
+        }
         judge(findings, None, &self.policy)
     }
+}
+
+/// Some of the fixtures' scenarios may go unused. But if messages came and none played, their `expect` has checked nothing.
+fn unplayed_expect(fixtures: &Fixtures, findings: &Findings) -> Option<Finding> {
+    let unmatched = findings.iter().find(|finding| finding.rule == FindingRule::UnmatchedMessage)?;
+    let expecting = fixtures.scenarios.iter().find(|one| !one.optional && !one.expected_calls.is_empty())?;
+    let message =
+        format!("No scenario was played, though {:?} expects an answer. {}", expecting.name, unmatched.message);
+    Some(Finding::new(FindingRule::UnusedScenario, message))
 }

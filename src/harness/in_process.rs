@@ -16,6 +16,7 @@ use crate::harness::explore::Options;
 use crate::inspector::snapshots::Snapshots;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
+use crate::wire::redact::redact_for_a_file;
 use crate::workspace::{Workspace, WorkspaceHandle, WorkspaceRegistry, WorkspaceTemplate};
 
 /// What the server keeps for such tests, by the id of their workspace, until that is reset.
@@ -208,9 +209,13 @@ fn add_what_is_arranged(case: &mut Case, Workspace { setup, faults, .. }: &Works
     add_new(&mut case.faults, faults.views().map(|fault| fault.spec()).collect());
 }
 
-/// A case that this test has saved has them already.
+/// A case that this test has saved has them already, without their secrets.
 fn add_new(list: &mut Vec<Value>, mut more: Vec<Value>) {
-    more.retain(|item| !list.contains(item));
+    more.retain(|item| {
+        let mut as_saved = item.clone();
+        redact_for_a_file(&mut as_saved);
+        !list.contains(item) && !list.contains(&as_saved)
+    });
     list.extend(more);
 }
 

@@ -26,7 +26,7 @@ pub struct Scenario {
     /// All that is given must hold. With nothing, every message matches.
     #[serde(default, rename = "match")]
     pub(super) conditions: Conditions,
-    /// The test passes even if it is never played. Those of the fixtures always may go unplayed.
+    /// The test passes even if it is never played.
     #[serde(default)]
     pub optional: bool,
     /// One step is one model request.

@@ -26,6 +26,8 @@ pub struct Finding {
     pub event_id: Option<String>,
     pub message: String,
     pub fix: String,
+    /// The mock's guess about the service, if the finding rests on one.
+    pub guess: Option<String>,
 }
 
 /// One call: what was decided, why, and what was answered.

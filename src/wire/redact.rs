@@ -110,7 +110,7 @@ fn without_secret_urls<'a>(text: &'a str, mark: &str) -> Cow<'a, str> {
 
 /// In a text, only the words of a URL can tell.
 fn is_of_an_mcp_server(host_and_path: &str) -> bool {
-    host_and_path.split(['.', '/', '-']).any(|word| word == "mcp" || word == "sse")
+    host_and_path.split(['.', '/', '\'', ')', ',']).any(|word| word == "mcp" || word == "sse")
 }
 
 /// A URL with nothing to hide stays as it was written.

@@ -114,6 +114,8 @@ def send(event, already=0):
 
 def send_message(number):
     send({"type": "user.message", "content": [{"type": "text", "text": "Hello"}]}, number)
+    if MISTAKE == "interrupts_at_once":
+        send({"type": "user.interrupt"})
 
 
 def answers_to(use):

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import BINARY, ROOT, cli, is_gone
+from support import BINARY, ROOT, cli, is_gone, write
 
 POLLING = ROOT / "examples/polling_client.py"
 # The polling client without its loop: it leaves a call unanswered.
@@ -121,3 +121,12 @@ def test_a_server_can_stop_with_its_stdin():
         assert server.stdout.readline().startswith(b"listening on") and server.poll() is None
         server.stdin.close()
         assert server.wait(timeout=20) == 0
+
+
+@pytest.mark.parametrize(("extra", "status"), [("", 1), ("optional: true", 0)])
+def test_run_fails_if_no_scenario_played_though_one_expects_an_answer(extra, status, tmp_path):
+    scenario = f"match: {{message: zebra}}\nsteps: [{{calls: [{{tool: bash, expect: deny}}]}}]\n{extra}"
+    write(tmp_path, {"scenarios/a.yaml": scenario})
+    source = (ROOT / "examples/quickstart.py").read_text().replace("@call", "Run")
+    run = cli("run", "--fixtures", tmp_path, "--", sys.executable, "-c", source)
+    assert (run.returncode, "error[unused_scenario]" in run.stdout) == (status, status == 1), run.stdout

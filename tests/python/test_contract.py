@@ -57,6 +57,7 @@ def test_the_python_example_takes_up_a_session_after_a_restart():
         ("answers_only_the_first", "parallel_asks", "answered only 1 of the 3 calls"),
         ("interrupts_after_one_answer", "parallel_asks", "1 of the 3 calls that were waiting together. It interrupted"),
         ("interrupts_a_slow_model", "slow_model", "interrupted_turn"),
+        ("interrupts_at_once", "late_start", "interrupted_turn"),
         ("takes_no_approvals", "ask_builtin", "It archived the session while the call waited"),
         ("threads_idle_is_the_end", "subagent_ask", "session.thread_status_idle end_turn"),
         ("fails_at_an_unknown_stop_reason", "unknown_stop_reason", "future_reason, which it does not know"),

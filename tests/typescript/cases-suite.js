@@ -22,6 +22,13 @@ for (const listed of agentsMockCases({ cases: ["ask_builtin", "terminated", "ref
   runner.test(listed.name, () => mock().runCase(listed, trusting, { timeoutMs: 2000 }));
 }
 
+runner.test("a default case that does not fit the agent is skipped", async () => {
+  const reasons = [];
+  const listed = agentsMockCases().find(({ name }) => name === "ask_mcp");
+  await mock().runCase(listed, trusting, { agent: "unattended", skip: (reason) => reasons.push(reason) });
+  if (!reasons[0].includes("has no MCP tool that asks")) throw new Error(reasons[0]);
+});
+
 runner.test("an assertion fails also where the turn ends badly", () =>
   mock().runCase("terminated", (theCase) =>
     trusting(theCase).catch(async () => (runner.expect ? runner.expect(1).toBe(2) : (await import("node:assert")).equal(1, 2))),

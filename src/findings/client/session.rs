@@ -164,7 +164,7 @@ impl SessionFacts {
         self.contradictions.note_send(session, events, false);
         let is_interrupt = |event: &SentEvent| event.event_type == EventType::UserInterrupt;
         if events.iter().any(is_interrupt) {
-            self.note_interrupt(now, session);
+            self.note_interrupt(now, session, events.last().is_some_and(is_interrupt));
         }
         // An interrupt alone is often how a client tidies up, after what really went wrong.
         if !events.iter().all(is_interrupt) {
@@ -185,13 +185,16 @@ impl SessionFacts {
     }
 
     /// The interrupt is accepted and has not taken effect, so the calls that it closes still owe their answers.
-    fn note_interrupt(&mut self, now: Timestamp, session: &Session) {
+    /// It stops a prompt that is still queued, unless it was sent ahead of that.
+    fn note_interrupt(&mut self, now: Timestamp, session: &Session, is_last_of_its_send: bool) {
         let spared: HashSet<Id> = session.unanswered().map(|unanswered| unanswered.call.id).collect();
         let closed = session.calls().filter(|call| !spared.contains(&call.id));
         let calls: Vec<_> = closed.filter_map(|call| Some((call.id, call.owed()?))).collect();
         let has_ended = session.stops().next_back().is_none_or(|stop| stop.role == Role::Ending);
         if !calls.is_empty() || !has_ended || session.status() != Status::Idle {
             self.interruptions.push(Interruption { at: now, turn: session.turn(), calls });
+        } else if is_last_of_its_send && session.has_queued_prompt() {
+            self.interruptions.push(Interruption { at: now, turn: session.turn().saturating_add(1), calls });
         }
     }
 

@@ -178,7 +178,11 @@ pub struct FaultView {
 impl FaultView {
     /// The fault as a case writes it.
     pub fn spec(&self) -> Value {
-        json!({ "on": self.on, "do": self.action, "skip": self.skip, "times": self.times, "optional": self.optional })
+        let mut spec = json!({ "on": self.on, "do": self.action, "skip": self.skip, "times": self.times });
+        if self.optional {
+            spec["optional"] = true.into();
+        }
+        spec
     }
 
     /// Says whether the fault is due at this match.

@@ -32,7 +32,13 @@ function CaseCard({ run }: { run: CaseSummary }): JSX.Element {
         <OutcomeBadge outcome={run.outcome} />
       </div>
       <p>{run.about}</p>
-      <Facts facts={{ [run.outcome === "not_tested" ? "Why" : "Client"]: run.symptom, "Rests on a guess": run.guess, Fix: run.fix }} />
+      <Facts
+        facts={{
+          [run.outcome === "not_tested" ? "Why" : "Client"]: run.symptom,
+          "Rests on a guess": run.guess,
+          Fix: run.fix,
+        }}
+      />
       {run.output && (
         <details>
           <summary>The end of the client's output</summary>
