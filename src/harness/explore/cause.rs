@@ -12,6 +12,8 @@ pub struct FailureCause {
     pub outcome: ClientOutcome,
     /// The rules of the mistakes that the client made.
     mistakes: Vec<FindingRule>,
+    /// So that a run that was excused never stands for one that failed.
+    has_failed: bool,
 }
 
 /// What the last injection put the client through. One piece of a client's code meets each.
@@ -46,7 +48,7 @@ impl FailureCause {
         mistakes.dedup();
         let outcome = ClientOutcome::of(result);
         let fault_class = if outcome == ClientOutcome::GaveUp { FaultClass::Outage } else { FaultClass::of(plan) };
-        Self { fault_class, outcome, mistakes }
+        Self { fault_class, outcome, mistakes, has_failed: !result.report.ok }
     }
 
     pub fn is_a_mistake(&self) -> bool {

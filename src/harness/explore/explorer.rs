@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::attempt::{Attempt, Failure, Stage, State, reports_of_single_failures};
 use super::cause::FailureCause;
 use super::injection::{Injection, injection_names};
 use super::plan::{Plan, sample};
@@ -66,16 +67,6 @@ pub struct Batch {
     pub runs: Vec<PlannedRun>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Stage {
-    Baseline,
-    Depth(usize),
-    /// With one injection fewer than a plan that failed.
-    Shrinking,
-    /// With the full timeout.
-    Replay,
-}
-
 #[derive(Debug, Clone)]
 pub struct PlannedRun {
     index: usize,
@@ -93,49 +84,6 @@ impl PlannedRun {
     /// It differs from every other run's, and is the same in each exploration.
     pub fn label(&self) -> String {
         format!("{:?} {:?} {:?}", self.plan.base.name, self.plan.injections, self.stage)
-    }
-}
-
-struct Attempt {
-    plan: Plan,
-    /// How it came to be planned.
-    stage: Stage,
-    /// Those of the plan that it was made from.
-    parent_points: Arc<Points>,
-    state: State,
-}
-
-enum State {
-    Due,
-    Running,
-    /// It would only repeat a hang that is known.
-    Skipped,
-    /// With its points, until the next depth is planned from them.
-    Passed(Option<Arc<Points>>),
-    /// The case did not play, or the injection had no effect.
-    NotTested,
-    /// Or it was excused.
-    Failed(Box<Failure>),
-    /// With the result of its replay, which did not fail.
-    FailedOnce(Box<Failure>, TestResult),
-}
-
-struct Failure {
-    cause: FailureCause,
-    result: RunResult,
-    /// By a run that had the full timeout, and no other to compete with unless it hung.
-    is_confirmed: bool,
-}
-
-impl Failure {
-    /// A run that only looked hung may have been ended too soon.
-    fn is_evidence(&self) -> bool {
-        self.result.report.result == TestResult::Failed && (!self.result.exit.is_hang() || self.cause.is_a_mistake())
-    }
-
-    /// Even if it does not happen again. Bad luck can stop a client, but it cannot make one do wrong.
-    fn must_fail(&self) -> bool {
-        self.result.report.is_strict || self.cause.is_a_mistake()
     }
 }
 
@@ -328,7 +276,7 @@ impl Explorer {
             let alike = self.attempts.iter().filter_map(Attempt::failure).filter(|other| other.cause == *cause).count();
             reports.push(FailureReport::new(plan(*index), result, alike - 1));
         }
-        reports.extend(self.reports_of_single_failures());
+        reports.extend(reports_of_single_failures(&self.attempts));
 
         let mut totals: Totals = self.attempts.iter().filter_map(Attempt::result).collect();
         totals.not_tested += self.summary.left_out;
@@ -341,46 +289,5 @@ impl Explorer {
             undisturbed: undisturbed.map(|attempt| attempt.plan.name()).collect(),
             ..self.summary.clone()
         }
-    }
-
-    /// One for each cause of the failures that did not happen again.
-    fn reports_of_single_failures(&self) -> Vec<FailureReport> {
-        let single = self.attempts.iter().filter_map(|attempt| match &attempt.state {
-            State::FailedOnce(failure, _) => Some((&attempt.plan, &**failure)),
-            _ => None,
-        });
-        let mut causes = HashSet::new();
-        let first_of_each = single.clone().filter(|(_, failure)| causes.insert(&failure.cause));
-        let report = |(plan, failure): (&Plan, &Failure)| {
-            let alike = single.clone().filter(|(_, other)| other.cause == failure.cause).count();
-            FailureReport::failed_once(plan, &failure.result, alike - 1, failure.must_fail())
-        };
-        first_of_each.map(report).collect()
-    }
-}
-
-impl Attempt {
-    fn new(plan: Plan, stage: Stage, parent_points: Arc<Points>) -> Self {
-        Self { plan, stage, parent_points, state: State::Due }
-    }
-
-    fn baseline(case: Case) -> Self {
-        Self::new(Plan::baseline(case), Stage::Baseline, Arc::default())
-    }
-
-    /// `None` until it has one.
-    fn result(&self) -> Option<TestResult> {
-        match &self.state {
-            State::Due | State::Running => None,
-            State::Passed(_) => Some(TestResult::Passed),
-            State::Failed(failure) => Some(failure.result.report.result),
-            State::FailedOnce(failure, _) if failure.must_fail() => Some(TestResult::Failed),
-            State::FailedOnce(_, of_replay) => Some(*of_replay),
-            State::Skipped | State::NotTested => Some(TestResult::NotTested),
-        }
-    }
-
-    fn failure(&self) -> Option<&Failure> {
-        if let State::Failed(failure) = &self.state { Some(failure) } else { None }
     }
 }

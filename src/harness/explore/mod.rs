@@ -2,6 +2,7 @@
 //!
 //! Nothing here has I/O or a clock. An [`Explorer`] hands out runs, and takes their results.
 
+mod attempt;
 mod cause;
 mod explorer;
 mod injection;
@@ -12,7 +13,8 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use self::explorer::{Batch, Explorer, Options, PlannedRun, Stage, Start};
+pub use self::attempt::Stage;
+pub use self::explorer::{Batch, Explorer, Options, PlannedRun, Start};
 pub use self::injection::injection_names;
 pub use self::report::FailureReport;
 pub use self::summary::Summary;
