@@ -9,10 +9,12 @@ use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 use futures_util::TryStreamExt;
 
 use super::client::{ClientArgs, exit_code_of};
-use super::output::{CommandResult, Failure, print_note, say_in_colour};
+use super::output::{CommandResult, Failure, print_note, say_in_colour, write_file};
 use super::progress::Progress;
 use crate::findings::{ClientExit, JunitCase, Palette, TestResult, junit};
-use crate::harness::explore::{Batch, Explorer, FailureReport, Options, PlannedRun, Start, Summary, injection_names};
+use crate::harness::explore::{
+    Batch, Explorer, FailureReport, Options, PlannedRun, StartingCases, Summary, injection_names,
+};
 use crate::harness::{DEFAULT_TIMEOUT, Job, Launcher, cases, starting_cases};
 use crate::wire::limits::{EXPLORED_DEPTH, EXPLORED_RUNS};
 
@@ -65,7 +67,7 @@ pub async fn run(args: ExploreArgs) -> CommandResult {
     Ok(exit_code_of(&launcher, summary.is_ok()))
 }
 
-fn start(args: &ExploreArgs, launcher: &Launcher) -> Result<Start, Failure> {
+fn start(args: &ExploreArgs, launcher: &Launcher) -> Result<StartingCases, Failure> {
     let named = match args.client.cases.as_slice() {
         [] => Vec::new(),
         names => cases::select(names, &[]).map_err(|error| error.to_string())?,
@@ -93,12 +95,7 @@ async fn run_batch(
 }
 
 fn save(summary: &Summary, args: &ExploreArgs) -> Result<(), Failure> {
-    for report in summary.failures() {
-        let path = args.out.join(report.file_name());
-        let written = std::fs::create_dir_all(&args.out).and_then(|()| std::fs::write(&path, report.yaml()));
-        written.map_err(|error| format!("cannot write {}: {error}", path.display()))?;
-    }
-    Ok(())
+    summary.failures().try_for_each(|report| write_file(&args.out.join(report.file_name()), &report.yaml()))
 }
 
 fn replay_command(args: &ExploreArgs, report: &FailureReport) -> String {

@@ -84,13 +84,13 @@ impl ClientExit {
 }
 
 /// Something that the case demands, and that the client did not do.
-pub(super) struct Shortfall {
+pub(super) struct UnmetRequirement {
     pub symptom: String,
     /// For when no finding tells more.
     pub diagnosis: Diagnosis,
 }
 
-impl Shortfall {
+impl UnmetRequirement {
     fn new(symptom: String, diagnosis: impl Into<Diagnosis>) -> Self {
         Self { symptom, diagnosis: diagnosis.into() }
     }
@@ -98,7 +98,7 @@ impl Shortfall {
 
 impl CaseEvidence<'_> {
     /// A case that has not played can demand only that the client finishes.
-    pub(super) fn shortfall(&self, has_played: bool) -> Option<Shortfall> {
+    pub(super) fn unmet_requirement(&self, has_played: bool) -> Option<UnmetRequirement> {
         let Some(finish) = &self.finish else { return Some(self.unfinished()) };
         let (Self { requirements, exit, facts, .. }, how) = (self, self.exit.describe());
         let (reason, is_end_turn) = (one_line(&finish.reason), finish.reason == "end_turn");
@@ -110,7 +110,7 @@ impl CaseEvidence<'_> {
                 }
                 _ => "Take every idle but requires_action for the end of the turn, not only end_turn.",
             };
-            return Some(Shortfall::new(
+            return Some(UnmetRequirement::new(
                 format!("{how}, although it was shown that the turn ended with {reason}"),
                 fix,
             ));
@@ -118,44 +118,47 @@ impl CaseEvidence<'_> {
         let is_a_bad_ending = BAD_ENDINGS.contains(&reason.as_str());
         if exit.is_failure() && !is_end_turn && !is_a_bad_ending {
             let fix = "The service can add stop reasons. Take one that you do not know for the end of the turn, and do not fail.";
-            return Some(Shortfall::new(format!("{how} at the stop reason {reason}, which it does not know"), fix));
+            return Some(UnmetRequirement::new(
+                format!("{how} at the stop reason {reason}, which it does not know"),
+                fix,
+            ));
         }
         if !(exit.claims_success() || (is_a_bad_ending && exit.reports_failure())) {
-            return Some(Shortfall::new(how, self.last_trouble().unwrap_or(CRASHED)));
+            return Some(UnmetRequirement::new(how, self.last_trouble().unwrap_or(CRASHED)));
         }
         if is_end_turn && finish.turns < requirements.turns {
             let fix =
                 "Send each message once the turn before it has ended. The ending of an earlier turn ends no later one.";
-            return Some(Shortfall::new(
+            return Some(UnmetRequirement::new(
                 format!("{how} after {} of {}", finish.turns, counted(requirements.turns, "turn")),
                 fix,
             ));
         }
         if has_played && requirements.must_interrupt && !facts.reached.interrupt {
-            return Some(Shortfall::new(
+            return Some(UnmetRequirement::new(
                 "finished without interrupting".into(),
                 "Send user.interrupt at the first call.",
             ));
         }
         let lacks_a_webhook = requirements.must_acknowledge_a_webhook && !facts.reached.webhook;
         lacks_a_webhook.then(|| {
-            Shortfall::new("finished without acknowledging a webhook".into(), "Answer each webhook with a 2xx.")
+            UnmetRequirement::new("finished without acknowledging a webhook".into(), "Answer each webhook with a 2xx.")
         })
     }
 
     /// For a client that was not shown the end of a turn.
-    fn unfinished(&self) -> Shortfall {
+    fn unfinished(&self) -> UnmetRequirement {
         let mut how = self.exit.describe();
         if self.exit.claims_success() {
             how += " without being shown the end of a turn";
         }
         if let Some(key) = &self.other_key {
             let symptom = format!("{how}, and made no request with the key that it was given: it used another ({key})");
-            return Shortfall::new(symptom, FindingRule::OtherKey.fix());
+            return UnmetRequirement::new(symptom, FindingRule::OtherKey.fix());
         }
         if !self.facts.has_made_a_request {
             let fix = "Have the client read ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY. If it starts slowly, raise the timeout.";
-            return Shortfall::new(
+            return UnmetRequirement::new(
                 format!("{how}, and made no request"),
                 if self.exit.is_failure() { CRASHED } else { fix.into() },
             );
@@ -169,7 +172,7 @@ impl CaseEvidence<'_> {
                 Diagnosis::unexplained("Create a session, send it a message, and read its events until the turn ends.")
             }
         };
-        Shortfall::new(how, self.last_trouble().unwrap_or(guessed))
+        UnmetRequirement::new(how, self.last_trouble().unwrap_or(guessed))
     }
 
     /// A request that went wrong, and that the client did not get past.

@@ -40,7 +40,8 @@ pub fn parse_strict(text: &str) -> bool {
 pub fn judge(mut findings: Findings, case: Option<&CaseEvidence>, policy: &FailPolicy) -> Report {
     findings.remove_rules(&policy.allowed);
     let has_played = !findings.has_error(NotChecked);
-    let needs_an_excuse = |case: &&CaseEvidence| case.shortfall(has_played).is_some() || findings.has_error(Omission);
+    let needs_an_excuse =
+        |case: &&CaseEvidence| case.unmet_requirement(has_played).is_some() || findings.has_error(Omission);
     let excuse = case.filter(needs_an_excuse).and_then(CaseEvidence::excuse);
     if excuse == Some(Excuse::GaveUp) {
         excuse_what_the_outage_explains(&mut findings);
@@ -104,19 +105,19 @@ fn decide(findings: &Findings, case: Option<&CaseEvidence>, excuse: Option<Excus
     let first = |wanted: &dyn Fn(&Finding) -> bool| findings.iter().find(|found| wanted(found)).map(Finding::diagnosis);
     let first_error = first(&|finding| finding.is_error() && finding.kind != NotChecked);
     let first_omission = first(&|finding| finding.kind == Omission);
-    let shortfall = case.and_then(|case| case.shortfall(!findings.has_error(NotChecked)));
+    let unmet = case.and_then(|case| case.unmet_requirement(!findings.has_error(NotChecked)));
     let has_made_a_mistake = findings.has_error(Mistake);
 
-    match (shortfall, excuse) {
-        (Some(shortfall), Some(Excuse::KeptWaiting)) if !has_made_a_mistake => {
+    match (unmet, excuse) {
+        (Some(unmet), Some(Excuse::KeptWaiting)) if !has_made_a_mistake => {
             let result = if policy.is_strict { TestResult::Failed } else { TestResult::NotTested };
-            let reason = format!("{}, on the silent stream; its timeout may be longer", shortfall.symptom);
+            let reason = format!("{}, on the silent stream; its timeout may be longer", unmet.symptom);
             return Decision { result, reason, diagnosis: first_omission };
         }
-        (Some(shortfall), None | Some(Excuse::KeptWaiting)) => {
+        (Some(unmet), None | Some(Excuse::KeptWaiting)) => {
             let is_unfinished = case.is_some_and(|case| case.finish.is_none());
-            let diagnosis = first_error.or(first_omission.filter(|_| is_unfinished)).unwrap_or(shortfall.diagnosis);
-            return Decision::failed(shortfall.symptom, Some(diagnosis));
+            let diagnosis = first_error.or(first_omission.filter(|_| is_unfinished)).unwrap_or(unmet.diagnosis);
+            return Decision::failed(unmet.symptom, Some(diagnosis));
         }
         (None, _) | (Some(_), Some(Excuse::GaveUp)) => {}
     }

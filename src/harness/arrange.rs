@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::run::{CaseInfo, CaseRun, RunConfig};
 use crate::harness::cases::{BUILT_IN, Case, Group, built_in};
-use crate::harness::explore::Start;
+use crate::harness::explore::StartingCases;
 use crate::project::Fixture;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
@@ -18,14 +18,14 @@ const STALL_SECONDS: u64 = 1;
 const DEFAULTS_TO_EXPLORE: [&str; 4] = ["successive_asks", "custom_tool", "allowed_call", "plain_reply"];
 
 /// What to explore. With no case named, the first that plays of the user's own scenarios and some built-in cases.
-pub fn starting_cases(named: Vec<Case>, has_scenarios: bool) -> ApiResult<Start> {
+pub fn starting_cases(named: Vec<Case>, has_scenarios: bool) -> ApiResult<StartingCases> {
     if !named.is_empty() {
-        return Ok(Start::FromEach(named));
+        return Ok(StartingCases::FromEach(named));
     }
     let own = Case { name: "scenarios".into(), about: "Your own scenarios.".into(), ..Case::default() };
     let candidates = has_scenarios.then_some(Ok(own)).into_iter().chain(DEFAULTS_TO_EXPLORE.map(built_in_case));
     let candidates = candidates.map(|case| Ok(Case { is_optional: true, ..case? }));
-    Ok(Start::FromTheFirstThatPlays(candidates.collect::<ApiResult<_>>()?))
+    Ok(StartingCases::FromTheFirstThatPlays(candidates.collect::<ApiResult<_>>()?))
 }
 
 pub fn built_in_case(name: &str) -> ApiResult<Case> {

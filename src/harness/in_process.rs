@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::arrange::{arrange, find_resources};
 use super::cases::{Case, Group, RunResult};
-use super::explore::{Explorer, PlannedRun, Start, Summary};
+use super::explore::{Explorer, PlannedRun, StartingCases, Summary};
 use super::run::{CaseRun, RunConfig};
 use crate::findings::{ClientExit, FindingRule, Palette};
 use crate::harness::explore::Options;
@@ -56,7 +56,7 @@ impl Exploration {
     pub fn new(
         handle: Arc<WorkspaceHandle>,
         workspace: &mut Workspace,
-        mut start: Start,
+        mut start: StartingCases,
         options: Options,
         config: RunConfig,
         replay: String,
@@ -213,7 +213,7 @@ fn add_what_is_arranged(case: &mut Case, Workspace { setup, faults, .. }: &Works
 fn add_new(list: &mut Vec<Value>, mut more: Vec<Value>) {
     more.retain(|item| {
         let mut as_saved = item.clone();
-        redact_for_a_file(&mut as_saved);
+        redact_for_a_file([&mut as_saved]);
         !list.contains(item) && !list.contains(&as_saved)
     });
     list.extend(more);

@@ -29,7 +29,7 @@ pub fn builtin_input(tool: Builtin) -> Value {
 
 /// `None` if it finds none. The strings of `preferred` are kept where the schema takes any string.
 pub fn custom_input(schema: &Value, preferred: &Value) -> Option<Value> {
-    let mut input = Generator { root: schema, values_left: MOST_VALUES }.value(schema, 0)?;
+    let mut input = InputGenerator { root: schema, values_left: MOST_VALUES }.value(schema, 0)?;
     let takes_any_string = |property: &Object| {
         property.get("type").is_some_and(|kind| kind == "string")
             && property.keys().all(|key| ["type", "title", "description"].contains(&key.as_str()))
@@ -42,12 +42,12 @@ pub fn custom_input(schema: &Value, preferred: &Value) -> Option<Value> {
     input.is_object().then_some(input)
 }
 
-struct Generator<'a> {
+struct InputGenerator<'a> {
     root: &'a Value,
     values_left: usize,
 }
 
-impl Generator<'_> {
+impl InputGenerator<'_> {
     fn value(&mut self, schema: &Value, depth: usize) -> Option<Value> {
         self.values_left = self.values_left.checked_sub(1)?;
         if depth > MOST_DEPTH || *schema == false {

@@ -101,7 +101,7 @@ fn fill_call(call: ScriptedCall, agent: &AgentConfig, prompt: &Prompt) -> Result
         return Ok(Some(call));
     }
     let roles = call.roles();
-    let mut tools = Candidate::all_of(agent, &call.tool, prompt.is_self_hosted);
+    let mut tools = CandidateTool::all_of(agent, &call.tool, prompt.is_self_hosted);
     tools.retain(|tool| roles.iter().all(|role| tool.has(*role)));
     // Most tests have no worker, and a call that waits for the client tests the most.
     let prefers_waiting = roles.contains(&CallRole::Any);
@@ -138,7 +138,7 @@ fn describe(roles: &[CallRole]) -> String {
 }
 
 /// A tool of the agent, which may fill a role.
-struct Candidate {
+struct CandidateTool {
     /// As a scenario names it.
     name: String,
     kind: ToolKind,
@@ -146,7 +146,7 @@ struct Candidate {
     is_for_a_worker: bool,
 }
 
-impl Candidate {
+impl CandidateTool {
     /// `preferred` comes first, if the agent has it.
     fn all_of(agent: &AgentConfig, preferred: &str, is_self_hosted: bool) -> Vec<Self> {
         let others = ToolKey::all_of(agent).into_iter().filter_map(|key| match key {

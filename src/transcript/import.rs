@@ -40,7 +40,7 @@ impl Import {
         let mut agents = SessionAgents::of(&transcript, agent);
         let recorded = transcript.events.iter_mut().map(|event| &mut event.json);
         let all = recorded.chain(&mut agents.members).chain([&mut agents.primary]);
-        let has_hidden_a_secret = all.fold(false, |has_hidden, value| redact_for_a_file(value) | has_hidden);
+        let has_hidden_a_secret = redact_for_a_file(all);
         agents.session_agent().and_then(|agent| review(&agent)).map_err(|error| transcript.bad_agent(&error))?;
 
         let name = file_name(&transcript.path);

@@ -42,25 +42,24 @@ pub enum Redaction {
 
 /// How a secret is replaced.
 #[derive(Clone, Copy)]
-struct Replacement {
+struct SecretReplacement {
     /// For a whole value.
     mark: &'static str,
     in_text: fn(&str) -> String,
 }
 
 pub fn redact_body(value: &mut Value, redaction: Redaction) {
-    redact_value(value, redaction, Replacement { mark: REDACTED, in_text: redact_text });
+    redact_value(value, redaction, SecretReplacement { mark: REDACTED, in_text: redact_text });
 }
 
 /// Someone may judge a call by what is shown. So a URL with no secret stays whole, and nothing goes unmarked.
 pub fn redact_for_a_person(value: &mut Value) {
-    redact_value(value, Redaction::SecretFields, Replacement { mark: REDACTED, in_text: text_for_a_person });
+    redact_value(value, Redaction::SecretFields, SecretReplacement { mark: REDACTED, in_text: text_for_a_person });
 }
 
 /// The same, for a text.
 pub fn text_for_a_person(text: &str) -> String {
-    let text = without_quoted_secrets(text, REDACTED);
-    without_credentials(&without_secret_urls(&text, &format!(" {REDACTED}"))).into_owned()
+    without_secrets(text, REDACTED, &format!(" {REDACTED}"))
 }
 
 /// The start of a text. Secrets go first, because a cut could split one so that it is not recognised.
@@ -75,14 +74,19 @@ pub fn json_excerpt(mut value: Value, max_chars: usize) -> String {
 }
 
 /// Hides as much as [`redact_for_a_person`], for a file that must still load: a URL stays one. Says whether it hid anything.
-pub fn redact_for_a_file(value: &mut Value) -> bool {
-    let in_text = |text: &str| {
-        let text = without_quoted_secrets(text, REMOVED);
-        without_credentials(&without_secret_urls(&text, &format!("?{REMOVED}"))).into_owned()
-    };
-    let before = value.clone();
-    redact_value(value, Redaction::SecretFields, Replacement { mark: REMOVED, in_text });
-    *value != before
+pub fn redact_for_a_file<'a>(values: impl IntoIterator<Item = &'a mut Value>) -> bool {
+    let in_text = |text: &str| without_secrets(text, REMOVED, &format!("?{REMOVED}"));
+    let mut has_hidden_a_secret = false;
+    for value in values {
+        let before = value.clone();
+        redact_value(value, Redaction::SecretFields, SecretReplacement { mark: REMOVED, in_text });
+        has_hidden_a_secret |= *value != before;
+    }
+    has_hidden_a_secret
+}
+
+fn without_secrets(text: &str, mark: &str, url_mark: &str) -> String {
+    without_credentials(&without_secret_urls(&without_quoted_secrets(text, mark), url_mark)).into_owned()
 }
 
 fn without_quoted_secrets<'a>(text: &'a str, mark: &str) -> Cow<'a, str> {
@@ -119,7 +123,7 @@ fn mcp_url_without_a_token(url: &str) -> String {
     if shown.contains(REMOVED) || url.contains(['@', '#']) { shown } else { url.into() }
 }
 
-fn redact_value(value: &mut Value, redaction: Redaction, replacement: Replacement) {
+fn redact_value(value: &mut Value, redaction: Redaction, replacement: SecretReplacement) {
     match value {
         Value::String(_) | Value::Number(_) if redaction == Redaction::AllValues => *value = replacement.mark.into(),
         Value::String(text) => *text = (replacement.in_text)(text),
@@ -133,7 +137,7 @@ fn redact_value(value: &mut Value, redaction: Redaction, replacement: Replacemen
     }
 }
 
-fn redact_fields(fields: Object, redaction: Redaction, replacement: Replacement) -> Object {
+fn redact_fields(fields: Object, redaction: Redaction, replacement: SecretReplacement) -> Object {
     // As in `{"name": "X-Api-Key", "value": "…"}`.
     let names_a_secret =
         ["name", "key"].iter().filter_map(|key| fields.get(*key)?.as_str()).any(is_named_like_a_secret);
@@ -252,11 +256,11 @@ mod tests {
         ]);
         let (mut page, mut file) = (secrets.clone(), secrets);
         redact_for_a_person(&mut page);
-        assert!(redact_for_a_file(&mut file));
+        assert!(redact_for_a_file([&mut file]));
         assert!(!format!("{page}{file}").contains(&token), "{page}{file}");
         assert_eq!(file[0]["url"], "https://wiki.example/s/REDACTED");
         assert_eq!(file[3], "https://a.example/x?REDACTED");
-        assert!(!redact_for_a_file(&mut json!([server("https://mcp.example".into()), "https://a.example/?q=1"])));
+        assert!(!redact_for_a_file([&mut json!([server("https://mcp.example".into()), "https://a.example/?q=1"])]));
     }
 
     #[test]

@@ -22,7 +22,7 @@ pub use self::contradictions::Contradiction;
 pub use self::failures::InjectedFailure;
 pub use self::interventions::is_answered_by_a_person;
 pub use self::notes::Note;
-pub use self::reading::{Gap, GapKind};
+pub use self::reading::{DeliveryGap, DeliveryGapKind};
 pub use self::record::{ClientFacts, ClientRecord, Reached};
 pub use self::request_log::{Exchange, ExchangeKind, ExchangeView, KeptBody, RequestLogView};
 pub use self::session::{Coverage, FailedAnswer, Finish, Interruption, SessionFacts};

@@ -43,14 +43,14 @@ enum HistoryPaging {
 }
 
 /// Why an event did not reach the client.
-pub struct Gap {
+pub struct DeliveryGap {
     /// What the mock saw, as a sentence.
     pub seen: String,
-    pub kind: GapKind,
+    pub kind: DeliveryGapKind,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum GapKind {
+pub enum DeliveryGapKind {
     FailedRead,
     IgnoredNextPage,
     /// It listed the history with a filter, or from the other end.
@@ -182,27 +182,30 @@ impl EventReads {
     }
 
     /// What the mock saw that explains why an event of this time was not shown.
-    pub fn why_not_shown(&self, event_time: Timestamp) -> Option<Gap> {
+    pub fn why_not_shown(&self, event_time: Timestamp) -> Option<DeliveryGap> {
         if let Some(failed) = self.failed_read.as_ref().filter(|failed| failed.at >= event_time) {
-            return Some(Gap { seen: format!("Its last request for events {failed}"), kind: GapKind::FailedRead });
+            return Some(DeliveryGap {
+                seen: format!("Its last request for events {failed}"),
+                kind: DeliveryGapKind::FailedRead,
+            });
         }
         if self.has_read_the_history_since(event_time) {
             let (seen, kind) = match self.paging {
                 HistoryPaging::StoppedAt(_, end) if end < event_time => {
-                    ("It read one page of the history and ignored next_page.", GapKind::IgnoredNextPage)
+                    ("It read one page of the history and ignored next_page.", DeliveryGapKind::IgnoredNextPage)
                 }
                 _ => (
                     "It listed the history afterwards, but no page that it read held that event.",
-                    GapKind::NotOnItsPages,
+                    DeliveryGapKind::NotOnItsPages,
                 ),
             };
-            return Some(Gap { seen: seen.into(), kind });
+            return Some(DeliveryGap { seen: seen.into(), kind });
         }
         let (seen, kind) = self.why_not_streamed(event_time)?;
-        Some(Gap { seen: format!("{seen}, and it did not read the history afterwards."), kind })
+        Some(DeliveryGap { seen: format!("{seen}, and it did not read the history afterwards."), kind })
     }
 
-    fn why_not_streamed(&self, event_time: Timestamp) -> Option<(String, GapKind)> {
+    fn why_not_streamed(&self, event_time: Timestamp) -> Option<(String, DeliveryGapKind)> {
         if self.is_streaming(event_time) {
             return None;
         }
@@ -211,19 +214,19 @@ impl EventReads {
             && reopened_at.is_none_or(|reopened| reopened > event_time)
         {
             let kind = match reopened_at {
-                None if fault == StreamFault::Stall => GapKind::StreamStalled,
-                None => GapKind::StreamNotReopened,
-                Some(_) if self.has_read_the_history_since(after) => GapKind::HistoryBeforeReopening,
-                Some(_) => GapKind::NoHistoryAfterReopening,
+                None if fault == StreamFault::Stall => DeliveryGapKind::StreamStalled,
+                None => DeliveryGapKind::StreamNotReopened,
+                Some(_) if self.has_read_the_history_since(after) => DeliveryGapKind::HistoryBeforeReopening,
+                Some(_) => DeliveryGapKind::NoHistoryAfterReopening,
             };
             return Some((format!("Its stream was {}", fault.participle()), kind));
         }
         let (seen, kind) = match self.primary_stream_last_opened {
-            None => ("It opened no stream of the session", GapKind::StoppedReading),
+            None => ("It opened no stream of the session", DeliveryGapKind::StoppedReading),
             Some(opened) if opened > event_time => {
-                ("Its stream was opened too late for that event", GapKind::StreamOpenedTooLate)
+                ("Its stream was opened too late for that event", DeliveryGapKind::StreamOpenedTooLate)
             }
-            Some(_) => ("Its stream had ended", GapKind::StoppedReading),
+            Some(_) => ("Its stream had ended", DeliveryGapKind::StoppedReading),
         };
         Some((seen.into(), kind))
     }

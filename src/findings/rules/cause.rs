@@ -7,7 +7,8 @@ use crate::api::session::Status;
 use crate::api::work::WorkState;
 use crate::engine::{AnswerKind, Call, Entry, PRIMARY, Role, Session};
 use crate::findings::client::{
-    AnswerContent, FailedAnswer, FailedRequest, Gap, GapKind, InjectedFailure, Interruption, SessionFacts,
+    AnswerContent, DeliveryGap, DeliveryGapKind, FailedAnswer, FailedRequest, InjectedFailure, Interruption,
+    SessionFacts,
 };
 use crate::findings::diagnosis::{ANSWER_NOT_RETRIED, Certainty, Diagnosis, REQUEST_NOT_RETRIED};
 use crate::findings::finding::Finding;
@@ -75,14 +76,14 @@ impl Cause<'_> {
 }
 
 /// Finds the causes in one session.
-pub struct Causes<'a> {
+pub struct CauseFinder<'a> {
     facts: &'a SessionFacts,
     session: &'a Session,
     circumstances: &'a Circumstances<'a>,
     false_ending: OnceCell<Option<FalseEnding<'a>>>,
 }
 
-impl<'a> Causes<'a> {
+impl<'a> CauseFinder<'a> {
     pub fn new(facts: &'a SessionFacts, session: &'a Session, circumstances: &'a Circumstances) -> Self {
         Self { facts, session, circumstances, false_ending: OnceCell::new() }
     }
@@ -110,7 +111,7 @@ impl<'a> Causes<'a> {
     /// For an event of this time that the client was never shown.
     pub fn of_missed(&self, event_time: Timestamp) -> Cause<'a> {
         let to_read_on = Diagnosis::unexplained(FindingRule::MissedEvents.fix());
-        let Some(Gap { seen, kind }) = self.facts.reads.why_not_shown(event_time) else {
+        let Some(DeliveryGap { seen, kind }) = self.facts.reads.why_not_shown(event_time) else {
             return Cause::new("", to_read_on);
         };
         match fix_for(kind) {
@@ -227,25 +228,25 @@ impl<'a> Causes<'a> {
 }
 
 /// `None` if nothing kept the client from reading on.
-fn fix_for(gap: GapKind) -> Option<Diagnosis> {
+fn fix_for(gap: DeliveryGapKind) -> Option<Diagnosis> {
     let fix = match gap {
-        GapKind::FailedRead => return Some(REQUEST_NOT_RETRIED),
-        GapKind::StoppedReading => return None,
-        GapKind::IgnoredNextPage => FindingRule::IgnoredNextPage.fix(),
-        GapKind::StreamOpenedTooLate => FindingRule::SendBeforeStream.fix(),
-        GapKind::NotOnItsPages => {
+        DeliveryGapKind::FailedRead => return Some(REQUEST_NOT_RETRIED),
+        DeliveryGapKind::StoppedReading => return None,
+        DeliveryGapKind::IgnoredNextPage => FindingRule::IgnoredNextPage.fix(),
+        DeliveryGapKind::StreamOpenedTooLate => FindingRule::SendBeforeStream.fix(),
+        DeliveryGapKind::NotOnItsPages => {
             "List the history with no filter that leaves out calls or idle events, and read every page."
         }
-        GapKind::StreamStalled => {
+        DeliveryGapKind::StreamStalled => {
             "Give the stream a read timeout. A silent stream is not success: open another, and list the history."
         }
-        GapKind::StreamNotReopened => {
+        DeliveryGapKind::StreamNotReopened => {
             "Each time that a stream ends before the turn does, open another, and then list the history."
         }
-        GapKind::NoHistoryAfterReopening => {
+        DeliveryGapKind::NoHistoryAfterReopening => {
             "After each reconnect, list the history and skip the ids that you have seen. A stream replays nothing."
         }
-        GapKind::HistoryBeforeReopening => {
+        DeliveryGapKind::HistoryBeforeReopening => {
             "Open the new stream first, and list the history after it. In the other order, events fall between the two."
         }
     };

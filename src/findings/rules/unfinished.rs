@@ -1,6 +1,6 @@
 //! What would be wrong with a session if its client did nothing more.
 
-use super::cause::{Causes, Circumstances, unattended_deployment};
+use super::cause::{CauseFinder, Circumstances, unattended_deployment};
 use super::excuses::{excuse_for_a_limit, mark_for_an_outage};
 use super::expectations::unmet_expectations;
 use super::violations::contradictions;
@@ -14,7 +14,7 @@ use crate::wire::limits::FINDINGS_PER_RULE;
 const MISSED_STOPS_NAMED: usize = 3;
 
 pub fn findings_if_stopped(facts: &SessionFacts, session: &Session, circumstances: &Circumstances) -> Vec<Finding> {
-    let causes = Causes::new(facts, session, circumstances);
+    let causes = CauseFinder::new(facts, session, circumstances);
     let mut findings = unanswered_calls(facts, session, circumstances, &causes);
     findings.extend(contradictions(facts, session).take(FINDINGS_PER_RULE));
     findings.extend(unmet_expectations(facts, session).take(FINDINGS_PER_RULE));
@@ -44,7 +44,7 @@ fn unanswered_calls(
     facts: &SessionFacts,
     session: &Session,
     circumstances: &Circumstances,
-    causes: &Causes,
+    causes: &CauseFinder,
 ) -> Vec<Finding> {
     let interruptions = facts.interruptions.iter().filter(|one| !circumstances.may_interrupt(one));
     let waiting = session.unanswered().map(|unanswered| (unanswered.call, unanswered.owed, false));
@@ -64,7 +64,7 @@ fn unanswered_calls(
     findings
 }
 
-fn unread_events(facts: &SessionFacts, session: &Session, causes: &Causes) -> Vec<Finding> {
+fn unread_events(facts: &SessionFacts, session: &Session, causes: &CauseFinder) -> Vec<Finding> {
     let mut findings = Vec::new();
     for stop in missed_stops(facts, session) {
         let which = if stop.role == Role::Pause { "The pause" } else { "The end of the turn" };

@@ -121,7 +121,7 @@ impl Case {
     pub fn to_yaml(&self) -> String {
         let mut case = self.clone();
         let values = case.faults.iter_mut().chain(&mut case.scenarios).chain(&mut case.steps);
-        let has_hidden_a_secret = values.fold(false, |has_hidden, value| redact_for_a_file(value) | has_hidden);
+        let has_hidden_a_secret = redact_for_a_file(values);
         for text in [&mut case.about].into_iter().chain(&mut case.fix) {
             *text = text_for_a_person(text);
         }

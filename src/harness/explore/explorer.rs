@@ -49,12 +49,12 @@ impl Options {
 }
 
 /// The cases that are run with no fault, and then disturbed.
-pub enum Start {
+pub enum StartingCases {
     FromEach(Vec<Case>),
     FromTheFirstThatPlays(Vec<Case>),
 }
 
-impl Start {
+impl StartingCases {
     pub fn cases_mut(&mut self) -> &mut [Case] {
         let (Self::FromEach(cases) | Self::FromTheFirstThatPlays(cases)) = self;
         cases
@@ -100,11 +100,11 @@ pub struct Explorer {
 }
 
 impl Explorer {
-    pub fn new(start: Start, options: Options) -> ApiResult<Self> {
+    pub fn new(start: StartingCases, options: Options) -> ApiResult<Self> {
         options.check()?;
         let (count, mut cases) = match start {
-            Start::FromEach(cases) => (cases.len(), cases.into_iter()),
-            Start::FromTheFirstThatPlays(cases) => (1, cases.into_iter()),
+            StartingCases::FromEach(cases) => (cases.len(), cases.into_iter()),
+            StartingCases::FromTheFirstThatPlays(cases) => (1, cases.into_iter()),
         };
         Ok(Self {
             attempts: cases.by_ref().take(count).map(Attempt::baseline).collect(),

@@ -14,7 +14,7 @@ mod summary;
 mod tests;
 
 pub use self::attempt::Stage;
-pub use self::explorer::{Batch, Explorer, Options, PlannedRun, Start};
+pub use self::explorer::{Batch, Explorer, Options, PlannedRun, StartingCases};
 pub use self::injection::injection_names;
 pub use self::report::FailureReport;
 pub use self::summary::Summary;

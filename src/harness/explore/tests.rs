@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Explorer, Options, PlannedRun, Stage, Start, Summary};
+use super::{Explorer, Options, PlannedRun, Stage, StartingCases, Summary};
 use crate::findings::{
     CaseEvidence, ClientExit, ClientFacts, FailPolicy, Findings, Finish, Palette, Reached, RequestOutcome, Trace,
     TraceEntry, TracedEvent, TracedRequest, judge,
@@ -87,7 +87,7 @@ impl Search {
     /// Gives the names of the runs too, without the case's own. `exit` is how each ends, and its longest silence.
     fn run(self, mut exit: impl FnMut(&str, &PlannedRun) -> (ClientExit, u64)) -> (Summary, Vec<String>) {
         let base = Case { name: "a".into(), ..Case::default() };
-        let mut explorer = Explorer::new(Start::FromEach(vec![base]), self.options).unwrap();
+        let mut explorer = Explorer::new(StartingCases::FromEach(vec![base]), self.options).unwrap();
         let mut names = Vec::new();
         while let Some(batch) = explorer.next_batch(self.batch_size) {
             for run in batch.runs.iter().rev() {
