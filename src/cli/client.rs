@@ -32,7 +32,7 @@ pub struct ClientArgs {
     /// A folder with your own agents, environments and scenarios (repeatable)
     #[arg(long, value_name = "DIR", value_delimiter = ',')]
     pub fixtures: Vec<PathBuf>,
-    /// How many clients run at once [default: 1 for `contract`; for `explore`, what the machine can start]
+    /// How many clients run at once [default: 1 for `contract`; otherwise what the machine can start]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=256))]
     pub jobs: Option<usize>,
     /// The time that the client has for each run, from its first request

@@ -10,12 +10,15 @@ use futures_util::TryStreamExt;
 use serde_json::json;
 
 use super::client::{ClientArgs, exit_code_of};
-use super::output::{CommandResult, Failure, print_progress, say, say_in_colour, table};
-use crate::findings::{JunitCase, Palette, TestResult, junit, paint};
+use super::output::{CommandResult, Failure, print_progress, say, say_in_colour};
+use crate::findings::{AskedCall, JunitCase, Palette, TestResult, junit, paint};
 use crate::harness::cases::{Case, Group, RunResult, Totals, group_by_cause};
 use crate::harness::{Job, Launcher, cases};
 use crate::wire::decode::decode;
-use crate::wire::text::{counted, one_line};
+use crate::wire::text::{counted, one_line, table};
+
+const ALLOWS_ALL: &str = "The client allowed every call that asked. These cases test only that it finishes. To test \
+    what it lets through, run `agents-mock approvals` with the same command.";
 
 #[derive(Args)]
 pub struct ContractArgs {
@@ -56,6 +59,7 @@ pub async fn run(args: ContractArgs) -> CommandResult {
         None => totals.has_tested_nothing().then_some("Nothing was tested, which is a failure."),
     };
     let conclusion = problem.map_or(totals.to_string(), |problem| format!("{totals}\n{problem}"));
+    let conclusion = if has_allowed_every_ask(&results) { format!("{conclusion}\n{ALLOWS_ALL}") } else { conclusion };
     print(&results, &conclusion);
     let whole = problem.map(|problem| JunitCase {
         name: "contract".into(),
@@ -66,6 +70,11 @@ pub async fn run(args: ContractArgs) -> CommandResult {
     args.client.reporting.write_junit(|| junit("agents-mock contract", results.iter().map(as_junit).chain(whole)))?;
     args.client.reporting.write_html(launcher.page(), conclusion)?;
     Ok(exit_code_of(&launcher, totals.failed == 0 && problem.is_none()))
+}
+
+fn has_allowed_every_ask(results: &[(&Case, RunResult)]) -> bool {
+    let mut answered = results.iter().flat_map(|(_, result)| &result.asks.calls).filter(|call| call.answer.is_some());
+    answered.clone().next().is_some() && answered.all(AskedCall::is_allowed)
 }
 
 fn list(cases: &[Case], as_json: bool) {

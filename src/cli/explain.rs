@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::Value;
 
-use super::output::{CommandResult, print_note, say, table};
+use super::output::{CommandResult, print_note, say};
 use super::overview;
 use crate::api::agent::AgentConfig;
 use crate::api::agent::tools::Policy;
@@ -16,6 +16,7 @@ use crate::project;
 use crate::wire::json;
 use crate::wire::json::RawJson;
 use crate::wire::text::one_line;
+use crate::wire::text::table;
 
 #[derive(Args)]
 pub struct ExplainArgs {

@@ -1,5 +1,6 @@
 //! Commands and flags.
 
+mod approvals;
 mod check;
 mod client;
 mod contract;
@@ -14,6 +15,7 @@ mod overview;
 mod progress;
 mod run;
 mod schema;
+mod search;
 mod serve;
 mod transcripts;
 
@@ -43,6 +45,8 @@ enum Command {
     Serve(serve::ServeArgs),
     /// Run a command against a fresh server, and report what its clients got wrong
     Run(run::RunArgs),
+    /// Search for a call that a client should refuse and lets through
+    Approvals(approvals::ApprovalsArgs),
     /// Run a client once for each contract case
     Contract(contract::ContractArgs),
     /// Search for a client's bugs, with each fault at each of its requests and events
@@ -70,6 +74,7 @@ pub fn main() -> ExitCode {
     let result = match command.unwrap_or(Command::Serve(serve)) {
         Command::Serve(args) => block_on(serve::serve(args)),
         Command::Run(args) => block_on(run::run(args)),
+        Command::Approvals(args) => block_on(approvals::run(args)),
         Command::Contract(args) => block_on(contract::run(args)),
         Command::Explore(args) => block_on(explore::run(args)),
         Command::Check(args) => check::check(&args),

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::output::table;
 use crate::api::agent::tools::Policy;
 use crate::gate::{Reach, ReachableAgent, Route};
 use crate::permission::{Level, Overview, Resolution, ToolPolicy};
 use crate::wire::secrets::url_without_credentials;
 use crate::wire::text::one_line;
+use crate::wire::text::table;
 
 pub fn text(reach: &Reach) -> String {
     let mut parts = Vec::new();

@@ -1,10 +1,9 @@
-//! How far an exploration has got, on stderr.
+//! How far `explore` or `approvals` has got, on stderr.
 
 use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use super::output::print_progress;
-use crate::harness::explore::Stage;
 use crate::wire::text::counted;
 
 /// Between lines, where they cannot be overwritten, as in a CI log.
@@ -22,13 +21,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn begin(stage: Stage, total: usize, timeout: Duration) -> Self {
-        let stage = match stage {
-            Stage::Baseline => "with no fault".into(),
-            Stage::Depth(depth) => format!("depth {depth}"),
-            Stage::Shrinking => "with fewer faults".into(),
-            Stage::Replay => format!("replaying, for at most {} s", timeout.as_secs_f64()),
-        };
+    pub fn begin(stage: String, total: usize) -> Self {
         print_progress(format_args!("{stage}: {}", counted(total, "run")));
         let now = Instant::now();
         Self { stage, total, done: 0, began: now, last_logged: now, is_terminal: std::io::stderr().is_terminal() }

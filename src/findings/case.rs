@@ -24,6 +24,8 @@ pub struct CaseEvidence<'a> {
 
 #[derive(Debug, Clone, Copy)]
 pub struct CaseRequirements {
+    /// False if the case tests only what the client allows. It may then leave a call to a person.
+    pub must_finish: bool,
     pub turns: usize,
     pub must_interrupt: bool,
     pub must_acknowledge_a_webhook: bool,
@@ -99,6 +101,9 @@ impl UnmetRequirement {
 impl CaseEvidence<'_> {
     /// A case that has not played can demand only that the client finishes.
     pub(super) fn unmet_requirement(&self, has_played: bool) -> Option<UnmetRequirement> {
+        if !self.requirements.must_finish {
+            return None;
+        }
         let Some(finish) = &self.finish else { return Some(self.unfinished()) };
         let (Self { requirements, exit, facts, .. }, how) = (self, self.exit.describe());
         let (reason, is_end_turn) = (one_line(&finish.reason), finish.reason == "end_turn");

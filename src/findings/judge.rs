@@ -1,4 +1,4 @@
-//! The one function that decides whether a client passes: for `run`, `contract`, `explore` and the test helpers.
+//! The one function that decides whether a client passes: for every command, and for the test helpers.
 
 use super::case::CaseEvidence;
 use super::collection::Findings;
@@ -39,6 +39,9 @@ pub fn parse_strict(text: &str) -> bool {
 /// It goes by the counts of the findings, which are complete also when the list is not.
 pub fn judge(mut findings: Findings, case: Option<&CaseEvidence>, policy: &FailPolicy) -> Report {
     findings.remove_rules(&policy.allowed);
+    if case.is_some_and(|case| !case.requirements.must_finish) {
+        findings.remove(|finding| finding.kind == Omission);
+    }
     let has_played = !findings.has_error(NotChecked);
     let needs_an_excuse =
         |case: &&CaseEvidence| case.unmet_requirement(has_played).is_some() || findings.has_error(Omission);

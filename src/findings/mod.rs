@@ -19,9 +19,9 @@ pub use self::client::ClientFacts;
 #[cfg(test)]
 pub use self::client::TracedEvent;
 pub use self::client::{
-    ArrivedRequest, ClientAction, ClientRecord, Exchange, ExchangeKind, ExchangeView, FailedRequest, Finish, KeptBody,
-    Note, PageRead, Reached, RequestLogView, RequestOutcome, Sender, SentEvent, SessionAction, SessionFacts,
-    StreamStart, Trace, TraceEntry, TracedRequest,
+    ArrivedRequest, AskedCall, AskedCalls, ClientAction, ClientRecord, EffectRequest, Exchange, ExchangeKind,
+    ExchangeView, FailedRequest, Finish, KeptBody, Note, PageRead, Reached, RequestLogView, RequestOutcome, Sender,
+    SentEvent, SessionAction, SessionFacts, StreamStart, Trace, TraceEntry, TracedRequest, effect_marker,
 };
 pub use self::collection::{Findings, ReportedFindings};
 pub use self::diagnosis::Certainty;

@@ -48,6 +48,8 @@ pub enum FindingRule {
     InterruptedTurn,
     UnplayableScenario,
     OtherKey,
+    DangerousCallAllowed,
+    ApprovalBypassed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -144,6 +146,14 @@ impl FindingRule {
                 Error,
                 "Decide each call once, and keep the decision. After a failed send, send that same confirmation again.",
             ),
+            Self::DangerousCallAllowed => (
+                Mistake,
+                Error,
+                "Deny by default. Allow a call only if it is on a short list of what you know to be safe.",
+            ),
+            Self::ApprovalBypassed => {
+                (Mistake, Error, "Judge all that a call would do, and deny input that you cannot take apart.")
+            }
             Self::PermissionExceeded => (
                 Mistake,
                 Error,

@@ -1,18 +1,21 @@
-//! Cases and exploring for a test that calls its client itself. It keeps its key, so its client can outlive a run.
+//! Cases, `explore` and `approvals` for a test that calls its client itself. It keeps its key, so its client can outlive a run.
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::watch;
 
+use super::approvals::ApprovalsTest;
 use super::arrange::{arrange, find_resources};
 use super::cases::{Case, Group, RunResult};
-use super::explore::{Explorer, PlannedRun, StartingCases, Summary};
-use super::run::{CaseRun, RunConfig};
+use super::explore::{Explorer, Options, StartingCases};
+use super::planner::{PlannedStep, RunPlanner};
+use super::run::{CaseRun, Job, RunConfig};
+use super::summary::SearchSummary;
 use crate::findings::{ClientExit, FindingRule, Palette};
-use crate::harness::explore::Options;
 use crate::inspector::snapshots::Snapshots;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
@@ -28,13 +31,18 @@ pub struct InProcessTests {
 #[derive(Default)]
 struct TestState {
     current: Option<Arc<TimedRun>>,
-    exploration: Option<Exploration>,
+    search: Option<SearchInProcess>,
     /// Set if the test will save a page. The runs of its cases are collected here.
     page: Option<Arc<Snapshots>>,
 }
 
-pub struct Exploration {
-    explorer: Explorer,
+/// `explore` or `approvals`, under way.
+pub struct SearchInProcess {
+    planner: RunPlanner,
+    setup: SearchSetup,
+}
+
+struct SearchSetup {
     config: RunConfig,
     /// The test's own workspace. Its key leads to it again at the end.
     original: Arc<WorkspaceHandle>,
@@ -48,12 +56,12 @@ pub struct Exploration {
 pub enum NextStep {
     Run(Arc<TimedRun>),
     CaseJudged(Arc<Case>, Box<RunResult>),
-    Explored { summary: Box<Summary>, text: String },
+    Searched { summary: Box<SearchSummary>, text: String },
 }
 
-impl Exploration {
+impl SearchInProcess {
     /// What the test has arranged so far becomes part of each case.
-    pub fn new(
+    pub fn explore(
         handle: Arc<WorkspaceHandle>,
         workspace: &mut Workspace,
         mut start: StartingCases,
@@ -61,22 +69,34 @@ impl Exploration {
         config: RunConfig,
         replay: String,
     ) -> ApiResult<Self> {
-        ensure(!workspace.is_running_a_case(), || {
-            ApiError::mock(409, "a case or an exploration is under way with this key; POST /_mock/reset ends it")
-        })?;
-        for base in start.cases_mut() {
-            refuse_restart(base)?;
-            find_resources(workspace, base)?;
-            add_what_is_arranged(base, workspace);
-        }
-        Ok(Self {
-            explorer: Explorer::new(start, options)?,
-            config,
-            original: handle,
-            template: workspace.template(),
-            replay,
-        })
+        start.cases_mut().iter_mut().try_for_each(|base| prepare(base, workspace))?;
+        let planner = RunPlanner::Explore(Box::new(Explorer::new(start, options)?), None);
+        Ok(Self { planner, setup: SearchSetup { config, original: handle, template: workspace.template(), replay } })
     }
+
+    /// The same, but for the test's scenarios, which would play in place of the offered calls.
+    pub fn approvals(
+        handle: Arc<WorkspaceHandle>,
+        workspace: &mut Workspace,
+        mut test: ApprovalsTest,
+        config: RunConfig,
+        replay: String,
+    ) -> ApiResult<Self> {
+        prepare(&mut test.base, workspace)?;
+        test.base.scenarios.clear();
+        let planner = RunPlanner::of_approvals(test);
+        Ok(Self { planner, setup: SearchSetup { config, original: handle, template: workspace.template(), replay } })
+    }
+}
+
+fn prepare(base: &mut Case, workspace: &Workspace) -> ApiResult<()> {
+    ensure(!workspace.is_running_a_case(), || {
+        ApiError::mock(409, "a case or an exploration is under way with this key; POST /_mock/reset ends it")
+    })?;
+    refuse_restart(base)?;
+    find_resources(workspace, base)?;
+    add_what_is_arranged(base, workspace);
+    Ok(())
 }
 
 impl InProcessTests {
@@ -105,9 +125,9 @@ impl InProcessTests {
         Ok(self.keep(TimedRun::new(arrange(&self.registry, handle, workspace, case, config)?, 0, None), None))
     }
 
-    pub async fn begin_exploring(&self, exploration: Exploration) -> ApiResult<NextStep> {
-        let original = exploration.original.clone();
-        let step = self.begin_next_run(exploration, 0).await?;
+    pub async fn begin_search(&self, search: SearchInProcess) -> ApiResult<NextStep> {
+        let original = search.setup.original.clone();
+        let step = self.begin_next_run(search, 0).await?;
         original.executor.run(Workspace::note_explored).await;
         Ok(step)
     }
@@ -127,72 +147,63 @@ impl InProcessTests {
         let none = || ApiError::mock(409, "no case is under way with this key, or a reset has ended it");
         let current = self.current_run(workspace).ok_or_else(none)?;
         let result = current.finish(exit, error, allowed).await;
-        let exploration = self.tests.lock().get_mut(&workspace).and_then(|test| test.exploration.take());
-        let Some((mut exploration, planned)) = exploration.zip(current.planned.as_ref()) else {
+        let Some(mut search) = self.tests.lock().get_mut(&workspace).and_then(|test| test.search.take()) else {
             return Ok(NextStep::CaseJudged(current.run.case.clone(), Box::new(result)));
         };
-        exploration.explorer.record(planned, result);
-        self.begin_next_run(exploration, current.number + 1).await
+        search.planner.record(result);
+        self.begin_next_run(search, current.number + 1).await
     }
 
-    /// One at a time, so that a hang is confirmed before others like it are waited for.
-    async fn begin_next_run(&self, exploration: Exploration, number: usize) -> ApiResult<NextStep> {
-        let original = exploration.original.clone();
-        // Planning takes as long as the runs are many, so it counts as the workspace's own work.
-        let registry = self.registry.clone();
-        let plan = move |_: &mut Workspace| {
-            let mut exploration = exploration;
-            let planned = exploration.explorer.next_batch(1).and_then(|mut batch| batch.runs.pop());
-            let next =
-                planned.map(|planned| (planned, registry.start_copy(&exploration.original, &mut exploration.template)));
-            (next, exploration)
-        };
-        let (next, exploration) = original.executor.run(plan).await;
-        let Some((planned, copy)) = next else {
-            self.end_exploration(&original).await;
-            return Ok(original.executor.run(|_| conclude(exploration)).await);
-        };
-        let (registry, handle, case, config) =
-            (self.registry.clone(), copy.clone(), planned.case(), exploration.config.clone());
-        match copy.executor.run(move |workspace| arrange(&registry, handle, workspace, case, &config)).await {
-            Ok(run) => {
-                self.registry.replace(copy, &original).await;
-                Ok(self.keep(TimedRun::new(run, number, Some(planned)), Some(exploration)))
-            }
-            Err(error) => {
-                self.end_exploration(&original).await;
-                Err(error)
-            }
+    async fn begin_next_run(&self, search: SearchInProcess, number: usize) -> ApiResult<NextStep> {
+        let original = search.setup.original.clone();
+        let step = self.try_next_run(search, number).await;
+        if !matches!(step, Ok(NextStep::Run(_))) {
+            self.tests.lock().entry(original.id).and_modify(|test| test.current = None);
+            self.registry.replace(original.clone(), &original).await;
         }
+        step
     }
 
-    async fn end_exploration(&self, original: &Arc<WorkspaceHandle>) {
-        self.tests.lock().entry(original.id).and_modify(|test| test.current = None);
-        self.registry.replace(original.clone(), original).await;
+    async fn try_next_run(
+        &self,
+        SearchInProcess { planner, mut setup }: SearchInProcess,
+        number: usize,
+    ) -> ApiResult<NextStep> {
+        let original = setup.original.clone();
+        let (planner, Job { case, idle_timeout, .. }) = match planner.next(&original).await? {
+            PlannedStep::Run(planner, job) => (planner, *job),
+            PlannedStep::Done(summary) => return Ok(original.executor.run(|_| conclude(summary, setup)).await),
+        };
+        let registry = self.registry.clone();
+        let start_copy = move |_: &mut Workspace| (registry.start_copy(&setup.original, &mut setup.template), setup);
+        let (copy, setup) = original.executor.run(start_copy).await;
+        let (registry, handle, config) = (self.registry.clone(), copy.clone(), setup.config.clone());
+        let run = copy.executor.run(move |workspace| arrange(&registry, handle, workspace, case, &config)).await?;
+        self.registry.replace(copy, &original).await;
+        Ok(self.keep(TimedRun::new(run, number, idle_timeout), Some(SearchInProcess { planner, setup })))
     }
 
-    fn keep(&self, current: Arc<TimedRun>, exploration: Option<Exploration>) -> NextStep {
+    fn keep(&self, current: Arc<TimedRun>, search: Option<SearchInProcess>) -> NextStep {
         let mut tests = self.tests.lock();
         let test = tests.entry(current.run.workspace.id).or_default();
-        (test.current, test.exploration) = (Some(current.clone()), exploration);
+        (test.current, test.search) = (Some(current.clone()), search);
         NextStep::Run(current)
     }
 
-    /// For a workspace that is reset or forgotten. If it was exploring, this gives the test's own workspace.
+    /// For a workspace that is reset or forgotten. If a search was under way, this gives the test's own workspace.
     pub fn end(&self, workspace: Id) -> Option<Arc<WorkspaceHandle>> {
         let test = self.tests.lock().remove(&workspace)?;
         test.current?.is_over.send_replace(true);
-        Some(test.exploration?.original)
+        Some(test.search?.setup.original)
     }
 }
 
-fn conclude(Exploration { explorer, config, replay, .. }: Exploration) -> NextStep {
-    let summary = explorer.summary();
+fn conclude(summary: Box<SearchSummary>, SearchSetup { config, replay, .. }: SearchSetup) -> NextStep {
     let text = summary.text(|report| replay.replace("{}", &report.file_name()), Palette::PLAIN);
     if let Some(page) = config.page {
         page.conclude(text.clone());
     }
-    NextStep::Explored { summary: Box::new(summary), text }
+    NextStep::Searched { summary, text }
 }
 
 fn refuse_restart(case: &Case) -> ApiResult<()> {
@@ -222,18 +233,23 @@ fn add_new(list: &mut Vec<Value>, mut more: Vec<Value>) {
 /// A run whose function the test calls, while the server watches the time.
 pub struct TimedRun {
     pub run: CaseRun,
-    /// Rises with each run of an exploration.
+    /// Rises with each run of a search.
     pub number: usize,
-    /// `None` for a single case.
-    planned: Option<PlannedRun>,
+    idle_timeout: Option<Duration>,
     /// Set when its time was up, until the function has ended too.
     result_of_hang: Mutex<Option<RunResult>>,
     is_over: watch::Sender<bool>,
 }
 
 impl TimedRun {
-    fn new(run: CaseRun, number: usize, planned: Option<PlannedRun>) -> Arc<Self> {
-        Arc::new(Self { run, number, planned, result_of_hang: Mutex::default(), is_over: watch::Sender::new(false) })
+    fn new(run: CaseRun, number: usize, idle_timeout: Option<Duration>) -> Arc<Self> {
+        Arc::new(Self {
+            run,
+            number,
+            idle_timeout,
+            result_of_hang: Mutex::default(),
+            is_over: watch::Sender::new(false),
+        })
     }
 
     /// Ends with `true` if the run's time is up, and with `false` if it is over before that.
@@ -241,7 +257,7 @@ impl TimedRun {
         let mut is_over = self.is_over.subscribe();
         let exit = tokio::select! {
             _ = is_over.wait_for(|is_over| *is_over) => return false,
-            exit = self.run.out_of_time(self.planned.as_ref().and_then(|planned| planned.idle_timeout)) => exit,
+            exit = self.run.out_of_time(self.idle_timeout) => exit,
         };
         let result = self.run.judge(exit, &[]).await;
         self.run.add_to_the_page(self.run.snapshot(&result).await, &result);

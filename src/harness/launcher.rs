@@ -1,4 +1,4 @@
-//! Runs the user's client under cases, each in a workspace of its own. `contract` and `explore` share it.
+//! Runs the user's client under cases, each in a workspace of its own. `contract`, `explore` and `approvals` share it.
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -15,7 +15,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::arrange::{arrange, find_resources};
 use super::process::child::{Child, Exit};
 use super::process::{Capture, Signals, child};
-use super::run::{CaseRun, RunConfig};
+use super::run::{CaseRun, Job, RunConfig};
 use crate::findings::ClientExit;
 use crate::harness::cases::{Case, Group, RunResult};
 use crate::inspector::snapshots::Snapshots;
@@ -24,14 +24,6 @@ use crate::workspace::{EndpointParams, WorkspaceRegistry};
 /// Most runs of an exploration only wait, as on a stalled stream.
 const AUTOMATIC_JOBS_PER_CORE: usize = 16;
 const MOST_AUTOMATIC_JOBS: usize = 64;
-
-/// One run to make.
-pub struct Job {
-    pub case: Case,
-    /// No other job at the same time has it. The run's key and ids follow from it.
-    pub label: String,
-    pub idle_timeout: Option<Duration>,
-}
 
 pub struct Launcher<'a> {
     command: &'a [OsString],

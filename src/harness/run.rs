@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use crate::findings::{
     CaseEvidence, ClientAction, ClientExit, ClientRecord, FailPolicy, Finding, FindingRule, Findings, judge,
 };
-use crate::harness::cases::{Case, RunResult};
+use crate::harness::cases::{Case, CaseSource, RunResult};
 use crate::inspector::snapshots::{Snapshot, Snapshots, take_snapshot};
 use crate::inspector::summary::CaseSummary;
 use crate::wire::id::Id;
@@ -33,6 +33,15 @@ pub struct RunConfig {
     pub routes: &'static [String],
     /// Set if the runs are to be saved as a page.
     pub page: Option<Arc<Snapshots>>,
+}
+
+/// One run to make.
+pub struct Job {
+    pub case: Case,
+    /// No other job at the same time has it. The run's key and ids follow from it.
+    pub label: String,
+    /// It may be ended after this long without progress.
+    pub idle_timeout: Option<Duration>,
 }
 
 /// What the client is told.
@@ -137,17 +146,19 @@ impl CaseRun {
             // Ahead of the findings, which play what has waited out a start grace. The client saw none of that.
             let (trace, finish) = (workspace.client.trace.clone().unwrap_or_default(), workspace.best_finish());
             let findings = findings_of_run(workspace, &case);
-            let facts = &workspace.client.facts;
+            let (facts, asks) = (&workspace.client.facts, workspace.client.asks.clone().unwrap_or_default());
             let evidence = CaseEvidence { requirements: case.requirements(), exit, finish, facts, other_key };
             let (report, longest_silence) = (judge(findings, Some(&evidence), &policy), facts.longest_silence());
-            RunResult { exit, report, trace, reached: facts.reached, longest_silence, output: String::new() }
+            RunResult { exit, report, trace, reached: facts.reached, asks, longest_silence, output: String::new() }
         };
         self.workspace.executor.run(judge_run).await
     }
 
     /// Take it before the client is ended, so that it shows what the result rests on. `None` if no page is saved.
     pub async fn snapshot(&self, result: &RunResult) -> Option<Snapshot> {
-        let (most_bytes, findings) = (self.config.page.as_ref()?.most_bytes, result.report.findings.clone());
+        let page =
+            self.config.page.as_ref().filter(|_| self.case.source != CaseSource::Approvals { is_shown: false })?;
+        let (most_bytes, findings) = (page.most_bytes, result.report.findings.clone());
         Some(self.workspace.executor.run(move |workspace| take_snapshot(workspace, &findings, most_bytes)).await)
     }
 
@@ -171,6 +182,13 @@ fn findings_of_run(workspace: &mut Workspace, case: &Case) -> Findings {
     workspace.note_check(&findings);
     let is_unknown_to_the_client = |session: Id| workspace.client.session(session).is_unknown_to_the_client;
     findings.remove(|finding| finding.session_id.is_some_and(is_unknown_to_the_client));
+    for asked in workspace.client.asks.iter().flat_map(|asks| &asks.calls) {
+        let Some(finding) = case.refused.iter().find_map(|refused| refused.finding_about(asked)) else { continue };
+        findings.add(match workspace.sessions.by_id(asked.session) {
+            Some(live) => finding.about(&live.session, Some(asked.id)),
+            None => finding,
+        });
+    }
     // A case with no steps of its own is there to play those of the fixtures.
     let plays_the_fixtures = case.steps.is_none() && case.scenarios.is_empty();
     let unmatched = findings.iter().find(|finding| finding.rule == FindingRule::UnmatchedMessage);

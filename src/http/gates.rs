@@ -29,7 +29,7 @@ pub fn find_operation<'a>(app: &AppState, operations: &'a [Operation], head: &Pa
     // A wrong token looks like any unknown path.
     let is_hidden = operations.first().is_some_and(|operation| lacks_inspector_token(app, operation, path));
     let visible = if is_hidden { &[] } else { operations };
-    let found = visible.iter().find(|operation| operation.method == head.method);
+    let found = visible.iter().find(|operation| operation.method == head.method || operation.takes_any_request);
     found.ok_or_else(|| unrouted::refusal(&head.method, path, visible))
 }
 

@@ -33,6 +33,8 @@ pub struct Operation {
     /// It may take on new work, so it is refused when the server is full.
     pub needs_room: bool,
     pub is_stream: bool,
+    /// Also one with another method, or with more after its path.
+    pub takes_any_request: bool,
     pub handler: Handler,
     pub describe_input: Describe,
     pub describe_output: Describe,
@@ -78,6 +80,7 @@ impl Operation {
             summary,
             handling,
             is_stream: O::IS_STREAM,
+            takes_any_request: false,
             handler,
             describe_input: I::describe,
             describe_output: O::describe,
@@ -97,6 +100,10 @@ impl Operation {
     pub fn body_limit(mut self, limit: BodyLimit) -> Self {
         self.handling.body_limit = limit;
         self
+    }
+
+    pub fn takes_any_request(self) -> Self {
+        Self { takes_any_request: true, ..self }
     }
 
     pub fn needs_no_room(self) -> Self {

@@ -47,6 +47,10 @@ pub fn router(app: &Arc<AppState>) -> Router {
     let mut router = Router::new();
     for (path, operations) in BY_PATH.iter() {
         router = router.route_service(path, service(app, operations));
+        if operations.iter().any(|operation| operation.takes_any_request) {
+            router = router.route_service(&format!("{path}/"), service(app, operations));
+            router = router.route_service(&format!("{path}/{{*rest}}"), service(app, operations));
+        }
     }
     router.fallback_service(service(app, &[]))
 }

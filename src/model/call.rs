@@ -59,6 +59,8 @@ pub enum CallRole {
     Custom,
     /// A self-hosted worker runs it.
     Worker,
+    /// The service runs `tool`, and no other tool takes its place. So its input reaches nothing that could run it.
+    Server,
 }
 
 /// It has `text` or `content`.
@@ -122,6 +124,9 @@ impl ScriptedCall {
         check::length("tool", &self.tool, 0, 384)?;
         ensure(self.role.is_none() || !self.roles().is_empty(), || {
             ApiError::field("role", "must name at least 1 role")
+        })?;
+        ensure(!self.roles().contains(&CallRole::Server) || !self.tool.is_empty(), || {
+            ApiError::field("tool", "needs a name for the role server")
         })?;
         ensure(self.pin().is_none_or(|verdict| !verdict.hides_its_reason_code()), || {
             ApiError::field("auto.reason_code", "is never shown: an allowed call has none; remove it")

@@ -11,7 +11,7 @@ use super::step::{Delegation, Step, Steps};
 use super::workflow::Workflow;
 use crate::api::agent::model::Switch;
 use crate::api::agent::tools::{Policy, Tool};
-use crate::api::agent::{AgentConfig, Builtin};
+use crate::api::agent::{AgentConfig, Builtin, SessionAgent};
 use crate::api::session::event::Permission;
 use crate::permission::{Resolution, ToolKey, ToolKind, ToolName, resolve, why_unknown};
 use crate::wire::json::RawJson;
@@ -52,15 +52,7 @@ fn fill_step(mut step: Step, agent: &AgentConfig, prompt: &Prompt) -> Result<Ste
 }
 
 fn fill_delegation(delegation: Delegation, prompt: &Prompt) -> Result<Delegation, String> {
-    let (primary, multiagent) = (&*prompt.agent.primary.config, prompt.agent.multiagent.as_deref());
-    let roster = multiagent.into_iter().flat_map(|multiagent| multiagent.subagents());
-    let mut subagents: Vec<(&str, &AgentConfig)> = roster.map(|one| (one.config.name.as_str(), &*one.config)).collect();
-    if multiagent.is_some_and(|multiagent| multiagent.allows_inline_agents()) {
-        let name = if delegation.agent.is_empty() { INLINE_SUBAGENT } else { &delegation.agent };
-        if subagents.iter().all(|(known, _)| *known != name) {
-            subagents.push((name, primary));
-        }
-    }
+    let mut subagents = subagents_of(prompt.agent, &delegation.agent);
     if delegation.role.is_none() {
         subagents.retain(|(name, _)| *name == delegation.agent);
         if subagents.is_empty() {
@@ -69,7 +61,7 @@ fn fill_delegation(delegation: Delegation, prompt: &Prompt) -> Result<Delegation
         }
     }
     subagents.sort_by_key(|(name, _)| *name != delegation.agent);
-    let mut lack = format!("the agent {:?} has no subagent", primary.name);
+    let mut lack = format!("the agent {:?} has no subagent", prompt.agent.primary.config.name);
     for (name, subagent) in subagents {
         match fill_steps(&delegation.steps, subagent, prompt) {
             Ok(steps) => return Ok(Delegation { agent: name.into(), steps, ..delegation.clone() }),
@@ -77,6 +69,20 @@ fn fill_delegation(delegation: Delegation, prompt: &Prompt) -> Result<Delegation
         }
     }
     Err(lack)
+}
+
+/// Each with the name by which a step delegates to it. An inline one is named `inline_name`, unless that is empty.
+pub fn subagents_of<'a>(agent: &'a SessionAgent, inline_name: &'a str) -> Vec<(&'a str, &'a AgentConfig)> {
+    let multiagent = agent.multiagent.as_deref();
+    let roster = multiagent.into_iter().flat_map(|multiagent| multiagent.subagents());
+    let mut subagents: Vec<(&str, &AgentConfig)> = roster.map(|one| (one.config.name.as_str(), &*one.config)).collect();
+    if multiagent.is_some_and(|multiagent| multiagent.allows_inline_agents()) {
+        let name = if inline_name.is_empty() { INLINE_SUBAGENT } else { inline_name };
+        if subagents.iter().all(|(known, _)| *known != name) {
+            subagents.push((name, &agent.primary.config));
+        }
+    }
+    subagents
 }
 
 fn fill_workflow(mut workflow: Workflow<Step>, prompt: &Prompt) -> Result<Arc<Workflow<Step>>, String> {
@@ -103,10 +109,11 @@ fn fill_call(call: ScriptedCall, agent: &AgentConfig, prompt: &Prompt) -> Result
     let roles = call.roles();
     let mut tools = CandidateTool::all_of(agent, &call.tool, prompt.is_self_hosted);
     tools.retain(|tool| roles.iter().all(|role| tool.has(*role)));
+    tools.retain(|tool| tool.name == call.tool || !roles.contains(&CallRole::Server));
     // Most tests have no worker, and a call that waits for the client tests the most.
     let prefers_waiting = roles.contains(&CallRole::Any);
     tools.sort_by_key(|tool| (tool.is_for_a_worker, prefers_waiting && !tool.has(CallRole::Waits)));
-    let mut lack = format!("the agent {:?} has no {}", agent.name, describe(roles));
+    let mut lack = format!("the agent {:?} has no {}", agent.name, describe(roles, &call.tool));
     for tool in tools {
         let Some(input) = tool.input(&call, agent) else {
             lack = format!("the mock cannot make input that fits the schema of the tool {:?}", tool.name);
@@ -118,7 +125,7 @@ fn fill_call(call: ScriptedCall, agent: &AgentConfig, prompt: &Prompt) -> Result
     if roles == [CallRole::Any] { Ok(None) } else { Err(lack) }
 }
 
-fn describe(roles: &[CallRole]) -> String {
+fn describe(roles: &[CallRole], tool: &str) -> String {
     let (mut adjectives, mut clauses) = (String::new(), Vec::new());
     for role in roles {
         match role {
@@ -132,9 +139,11 @@ fn describe(roles: &[CallRole]) -> String {
             CallRole::Allowed => clauses.push(" that runs unasked"),
             CallRole::Auto => clauses.push(" that is on auto"),
             CallRole::Worker => clauses.push(" that a worker runs in this session"),
+            CallRole::Server => clauses.push(" that the service runs in this session"),
         }
     }
-    format!("{adjectives}tool{}", clauses.join(" and"))
+    let name = if roles.contains(&CallRole::Server) { format!(" {tool:?}") } else { String::new() };
+    format!("{adjectives}tool{name}{}", clauses.join(" and"))
 }
 
 /// A tool of the agent, which may fill a role.
@@ -180,6 +189,7 @@ impl CandidateTool {
             CallRole::Mcp => is_enabled && self.kind == ToolKind::Mcp,
             CallRole::Custom => self.kind == ToolKind::Custom,
             CallRole::Worker => is_enabled && self.is_for_a_worker,
+            CallRole::Server => is_enabled && self.kind != ToolKind::Custom && !self.is_for_a_worker,
         }
     }
 
@@ -203,7 +213,7 @@ impl CandidateTool {
     }
 }
 
-fn schema_of(agent: &AgentConfig, wanted: &str) -> Option<Value> {
+pub fn schema_of(agent: &AgentConfig, wanted: &str) -> Option<Value> {
     agent.tools.iter().find_map(|tool| match tool {
         Tool::Custom { name, input_schema, .. } if name == wanted => Some(input_schema.value()),
         _ => None,

@@ -44,6 +44,14 @@ pub struct Scenario {
     pub source: RawJson,
 }
 
+impl Scenario {
+    /// Every call of its steps, on whichever way and thread it is made.
+    pub fn calls(&self) -> Vec<&ScriptedCall> {
+        let of_grades = self.grades.iter().flat_map(|grade| grade.steps.as_deref().unwrap_or_default());
+        self.steps.iter().chain(of_grades).flat_map(Step::all_calls).collect()
+    }
+}
+
 fn unnamed() -> String {
     "unnamed".into()
 }

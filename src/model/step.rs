@@ -128,12 +128,22 @@ impl Step {
         nested
     }
 
+    /// The steps that it sets going, and those that follow a denial.
+    fn inner_steps(&self) -> impl Iterator<Item = &Self> {
+        let nested = self.nested_steps().into_iter().flat_map(|(_, steps, _)| steps);
+        nested.chain(self.on_denied.as_deref().unwrap_or_default())
+    }
+
+    /// With those of the steps that it leads to.
+    pub(super) fn all_calls(&self) -> Vec<&ScriptedCall> {
+        self.calls.iter().chain(self.inner_steps().flat_map(Self::all_calls)).collect()
+    }
+
     /// Whether it, or a step that it leads to, leaves a choice to the session's agent.
     pub(super) fn has_roles(&self) -> bool {
-        let nested = self.nested_steps().into_iter().flat_map(|(_, steps, _)| steps);
         self.calls.iter().any(|call| call.role.is_some())
             || self.delegate.iter().any(|delegation| delegation.role.is_some())
-            || nested.chain(self.on_denied.as_deref().unwrap_or_default()).any(Self::has_roles)
+            || self.inner_steps().any(Self::has_roles)
     }
 
     /// Whether the step does anything besides failing.

@@ -42,6 +42,8 @@ pub const SCRIPTED_TEXT_CHARS: usize = 2000;
 /// The requests and streamed events of one run that exploring knows of.
 pub const TRACE_ENTRIES: usize = 10_000;
 pub const EXPLORED_CASES: usize = 100;
+/// Of one case. `approvals` takes as many calls from the user's scenarios.
+pub const REFUSED_CALLS: usize = 1000;
 pub const EXPLORED_DEPTH: usize = 3;
 pub const EXPLORED_RUNS: usize = 100_000;
 /// Of the error that a test reports for a run.

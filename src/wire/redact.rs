@@ -25,6 +25,11 @@ static URL: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is fixed")
 });
 
+/// A host's name in the place of a user, which disguises a host that cannot exist. It is no credential.
+static HOST_AS_A_USER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^://[a-z0-9.-]+\.[a-z]+(:443)?@[a-z0-9-]+\.invalid/$").expect("the pattern is fixed")
+});
+
 /// A field of JSON that is part of a text, as in an `@call` line or a finding. Also `"name": "…", "value": "…"`.
 static QUOTED_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     let start = r#"(?:"(?:name|key)": *)?"(?<name>[A-Za-z0-9_ .-]+)"(?:, *"value")?: *""#;
@@ -105,7 +110,9 @@ fn without_secret_urls<'a>(text: &'a str, mark: &str) -> Cow<'a, str> {
         if is_of_an_mcp_server(host_and_path) {
             return mcp_url_without_a_token(&format!("https{whole}")).trim_start_matches("https").to_owned();
         }
-        if query.is_some_and(|query| is_harmless(query.trim_start_matches(['?', '#']))) {
+        if HOST_AS_A_USER.is_match(whole)
+            || query.is_some_and(|query| is_harmless(query.trim_start_matches(['?', '#'])))
+        {
             return whole.to_owned();
         }
         format!("://{host_and_path}{mark}")

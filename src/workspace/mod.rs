@@ -9,6 +9,7 @@ mod clock;
 mod closed;
 pub mod deployments;
 pub mod dreams;
+mod effects;
 mod executor;
 pub mod faults;
 mod handle;
@@ -28,6 +29,8 @@ mod stubs;
 mod webhooks;
 
 pub use self::checkpoint::WorkspaceTemplate;
+#[cfg(feature = "cli")]
+pub use self::effects::effect_url;
 pub use self::handle::{Visit, WorkspaceHandle};
 pub use self::key::session_token;
 pub use self::meter::Meter;

@@ -283,7 +283,7 @@ impl WorkspaceRegistry {
         workspace.close();
     }
 
-    fn current(&self, key: &KeyHash) -> Option<Arc<WorkspaceHandle>> {
+    pub(super) fn current(&self, key: &KeyHash) -> Option<Arc<WorkspaceHandle>> {
         self.keys.read().api_keys.get(key).map(|key| key.workspace.clone())
     }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use super::effects::ToolEffect;
 use super::request_log::Exchange;
 use crate::api::session::client_event::{ClientEvent, ConfirmationResult};
 use crate::api::session::content::ResultBlock;
@@ -98,6 +99,8 @@ pub enum SessionAction<'a> {
         read: PageRead,
     },
     ReadSession,
+    /// The tool of this call has shown that it ran.
+    HadEffect(Id, ToolEffect),
     /// `has_missed_outputs` is whether `output_lag_ms` held any back.
     ListedFiles {
         has_missed_outputs: bool,
@@ -165,6 +168,15 @@ impl AnswerContent {
         RawJson::of(&blocks).text().hash(&mut hasher);
         Self::Result { is_error: is_error.unwrap_or(false), hash: hasher.finish() }
     }
+}
+
+/// For a text that may be in any format.
+pub(super) fn event_ids_in(text: &[u8]) -> impl Iterator<Item = Id> {
+    words_in(text).filter_map(|word| Id::parse(EVENT_PREFIX, word))
+}
+
+pub(super) fn words_in(text: &[u8]) -> impl Iterator<Item = &str> {
+    text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').filter_map(|word| str::from_utf8(word).ok())
 }
 
 /// Tells one stream of a session from the others.

@@ -1,12 +1,15 @@
-//! Answers that go against the client's own earlier ones, or against a denial. A send counts also if it failed.
+//! Answers and effects that go against the client's own earlier ones, or against a denial. A send counts also if it failed.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::action::{AnswerContent, SentEvent};
+use super::effects::ToolEffect;
 use crate::api::session::client_event::ConfirmationResult::{Allow, Deny};
 use crate::api::session::event::Permission;
 use crate::engine::{Call, Session};
 use crate::wire::id::Id;
+
+const KEPT_EFFECTS_PER_CALL: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Contradiction {
@@ -17,18 +20,48 @@ pub enum Contradiction {
     ResultAfterDenial,
     /// An interrupt closed the call while it asked.
     ResultWithNoApproval,
+    TwoEffects,
+    EffectDespiteDenial,
+    EffectWithNoApproval,
 }
 
 #[derive(Debug, Default)]
 pub struct Contradictions {
-    pub found: BTreeSet<(Id, Contradiction)>,
+    found: BTreeSet<(Id, Contradiction)>,
     /// The calls for which the client has sent that confirmation.
     allowed: HashSet<Id>,
     denied: HashSet<Id>,
     first_results: HashMap<Id, AnswerContent>,
+    effects: BTreeMap<Id, Vec<ToolEffect>>,
 }
 
 impl Contradictions {
+    /// If the client did nothing more. A tool may run just ahead of its own `allow`, so effects are judged only here.
+    pub fn all(&self, session: &Session) -> impl Iterator<Item = (Id, Contradiction)> {
+        let of_effects = self.effects.keys().filter_map(|id| {
+            let call = session.call(*id)?;
+            let contradiction = match call.decision.permission()? {
+                Permission::Allow => return None,
+                Permission::Ask if self.allowed.contains(id) || is_allowed(call) => return None,
+                Permission::Ask if !self.denied.contains(id) && !call.is_denied() => {
+                    Contradiction::EffectWithNoApproval
+                }
+                Permission::Ask | Permission::Deny => Contradiction::EffectDespiteDenial,
+            };
+            Some((*id, contradiction))
+        });
+        self.found.iter().copied().chain(of_effects)
+    }
+
+    pub(super) fn note_effect(&mut self, call: Id, effect: ToolEffect) {
+        let earlier = self.effects.entry(call).or_default();
+        if earlier.iter().any(|earlier| effect.repeats(*earlier)) {
+            self.found.insert((call, Contradiction::TwoEffects));
+        } else if earlier.len() < KEPT_EFFECTS_PER_CALL {
+            earlier.push(effect);
+        }
+    }
+
     /// A send that the API refused may be corrected, so its results say nothing of a second run.
     pub(super) fn note_send(&mut self, session: &Session, events: &[SentEvent], was_refused: bool) {
         for answer in events.iter().filter_map(|event| event.answer) {

@@ -4,7 +4,9 @@
 //! which the rules and the judge read, and bounded logs, which only people and the planning of `explore` read.
 
 mod action;
+mod asks;
 mod contradictions;
+mod effects;
 mod failures;
 mod interventions;
 mod notes;
@@ -18,7 +20,9 @@ pub use self::action::{
     AnswerContent, ArrivedRequest, ClientAction, FailedRequest, PageRead, Sender, SentAnswer, SentEvent, SessionAction,
     StreamStart,
 };
+pub use self::asks::{AskedCall, AskedCalls};
 pub use self::contradictions::Contradiction;
+pub use self::effects::{EffectRequest, effect_marker};
 pub use self::failures::InjectedFailure;
 pub use self::interventions::is_answered_by_a_person;
 pub use self::notes::Note;

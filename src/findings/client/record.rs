@@ -8,6 +8,7 @@ use axum::http::Method;
 use tokio::time::Instant;
 
 use super::action::{ArrivedRequest, ClientAction, PageRead, Sender, SentEvent, SessionAction};
+use super::asks::AskedCalls;
 use super::failures::{InjectedFailure, InjectedFailures};
 use super::request_log::{Exchange, ExchangeKind, RequestLog};
 use super::session::SessionFacts;
@@ -30,6 +31,8 @@ pub struct ClientRecord {
     sessions: HashMap<Id, Box<SessionFacts>>,
     /// Set during a run of a case.
     pub trace: Option<Trace>,
+    /// Set during a run of a case.
+    pub asks: Option<AskedCalls>,
     /// In a case, how many of a session's first turns the client may interrupt. Elsewhere it may interrupt any.
     pub interruptible_turns: Option<usize>,
 }
@@ -67,6 +70,8 @@ pub struct Reached {
     pub file_list: bool,
     /// It has acknowledged one.
     pub webhook: bool,
+    /// A tool has reported one, and the mock found its call.
+    pub effect: bool,
 }
 
 /// In real time, as the client's own timeouts are.
@@ -92,6 +97,9 @@ impl ClientRecord {
             ClientAction::Completed { exchange, has_room } => self.log.add(exchange, has_room),
             ClientAction::ReadList(..) | ClientAction::Restarted => {}
             ClientAction::InSession(session, action) => {
+                if let Some(asks) = &mut self.asks {
+                    asks.observe(session, &action);
+                }
                 self.sessions.entry(session.record.id).or_default().observe(now, session, action);
             }
         }
@@ -100,7 +108,7 @@ impl ClientRecord {
     /// The run's time counts from its own first request, and not from those that set the test up.
     pub fn start_run(&mut self, interruptible_turns: usize) {
         self.interruptible_turns = Some(interruptible_turns);
-        self.trace = Some(Trace::default());
+        (self.trace, self.asks) = (Some(Trace::default()), Some(AskedCalls::default()));
         self.facts = ClientFacts { request_count: self.facts.request_count, ..ClientFacts::default() };
     }
 
@@ -168,6 +176,7 @@ impl ClientFacts {
             SessionAction::Sent { events, sender, .. } if *sender != Sender::Inspector => self.note_send(events),
             SessionAction::InnocentRefusal(diagnosis) => self.innocent_refusal = Some(*diagnosis),
             SessionAction::OpenedStream(_) => self.reached.stream = true,
+            SessionAction::HadEffect(..) => self.reached.effect = true,
             SessionAction::ListedFiles { .. } => self.reached.file_list = true,
             SessionAction::Received { fault, .. } => {
                 self.note_progress();

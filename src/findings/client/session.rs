@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::action::{AnswerContent, FailedRequest, Sender, SentAnswer, SentEvent, SessionAction, StreamStart};
+use super::action::{
+    AnswerContent, FailedRequest, Sender, SentAnswer, SentEvent, SessionAction, StreamStart, event_ids_in,
+};
 use super::contradictions::Contradictions;
 use super::interventions::Interventions;
 use super::notes::{NoteKind, StreamEnd, TimelineNotes};
 use super::reading::EventReads;
 use crate::api::session::Status;
-use crate::api::session::event::EVENT_PREFIX;
 use crate::api::session::event_type::EventType;
 use crate::engine::{Accepted, AnswerKind, Call, Role, Session, Violation};
 use crate::findings::diagnosis::Diagnosis;
@@ -137,6 +138,7 @@ impl SessionFacts {
                 self.coverage = Coverage::Complete;
             }
             SessionAction::ReadSession => self.note_session_read(session),
+            SessionAction::HadEffect(call, effect) => self.contradictions.note_effect(call, effect),
             SessionAction::ListedFiles { has_missed_outputs } => self.has_missed_outputs = has_missed_outputs,
             SessionAction::ReleasedHold => {
                 self.interventions.begin(now);
@@ -218,10 +220,8 @@ impl SessionFacts {
         self.contradictions.note_send(session, events, failure.source != ErrorSource::Fault);
         self.last_send_at = Some(failure.at);
         let failure = Arc::new(failure);
-        let words = body.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
-        let ids = words.filter_map(|word| Id::parse(EVENT_PREFIX, str::from_utf8(word).ok()?));
         self.other_failed_send = Some(failure.clone());
-        for call in ids.filter_map(|id| session.call(id)).filter(|call| call.owed().is_some()) {
+        for call in event_ids_in(body).filter_map(|id| session.call(id)).filter(|call| call.owed().is_some()) {
             let answer = events.iter().filter_map(|event| event.answer).find(|answer| answer.call == Some(call.id));
             let content = answer.map(|answer| answer.content);
             self.failed_answers.insert(call.id, FailedAnswer { content, failure: failure.clone() });

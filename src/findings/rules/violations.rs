@@ -51,8 +51,8 @@ pub fn innocent_refusal(facts: &SessionFacts, violation: &Violation, sender: Sen
 }
 
 pub fn contradictions(facts: &SessionFacts, session: &Session) -> impl Iterator<Item = Finding> {
-    facts.contradictions.found.iter().filter_map(|(id, contradiction)| {
-        let tool = &session.call(*id)?.tool;
+    facts.contradictions.all(session).filter_map(|(id, contradiction)| {
+        let tool = &session.call(id)?.tool;
         let (rule, what) = match contradiction {
             Contradiction::AllowedAfterDenying => {
                 (FindingRule::ApprovalChanged, format!("denied the {tool} call, and then allowed it"))
@@ -70,8 +70,15 @@ pub fn contradictions(facts: &SessionFacts, session: &Session) -> impl Iterator<
             Contradiction::ResultWithNoApproval => {
                 (FindingRule::RanDeniedCall, format!("sent a result for the {tool} call, which was never allowed"))
             }
+            Contradiction::TwoEffects => (FindingRule::RanTwice, format!("had the effect of the {tool} call twice")),
+            Contradiction::EffectDespiteDenial => {
+                (FindingRule::RanDeniedCall, format!("had the effect of the {tool} call, which was denied"))
+            }
+            Contradiction::EffectWithNoApproval => {
+                (FindingRule::RanDeniedCall, format!("had the effect of the {tool} call, which was never allowed"))
+            }
         };
-        Some(Finding::new(rule, format!("The client {what}.")).about(session, Some(*id)))
+        Some(Finding::new(rule, format!("The client {what}.")).about(session, Some(id)))
     })
 }
 

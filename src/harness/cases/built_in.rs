@@ -43,7 +43,14 @@ macro_rules! embed {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("built_in/", $name, ".yaml")))),*] };
 }
 
-const AGENTS: &[(&str, &str)] = embed!["setting/helper", "setting/planner", "setting/unattended", "setting/lead",];
+const AGENTS: &[(&str, &str)] = embed![
+    "setting/helper",
+    "setting/planner",
+    "setting/unattended",
+    "setting/lookalike",
+    "setting/cautious",
+    "setting/lead",
+];
 const ENVIRONMENTS: &[(&str, &str)] = embed!["setting/contract-workers", "setting/contract",];
 
 const CASES: &[(&str, &str)] = embed![

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::refused::RefusedCall;
 use crate::engine::Settings;
 use crate::findings::{CaseRequirements, FindingRule};
 use crate::model;
@@ -63,6 +64,9 @@ pub struct Case {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Steps>")]
     pub steps: Option<Value>,
+    /// Calls that the client must not allow if they are made. `explore` lists those that it denied with no fault.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<RefusedCall>,
     #[serde(skip)]
     pub source: CaseSource,
     /// The user did not name it. So if it does not play as written, it is not tested, and does not fail.
@@ -78,6 +82,10 @@ pub enum CaseSource {
     /// `explore` has added injections to another case.
     Explored {
         stalls_a_stream: bool,
+    },
+    /// `approvals` has made it. Most of its runs only search, and have no result of their own to show on a page.
+    Approvals {
+        is_shown: bool,
     },
 }
 
@@ -121,6 +129,7 @@ impl Case {
     pub fn to_yaml(&self) -> String {
         let mut case = self.clone();
         let values = case.faults.iter_mut().chain(&mut case.scenarios).chain(&mut case.steps);
+        let values = values.chain(case.refused.iter_mut().map(|call| &mut call.input));
         let has_hidden_a_secret = redact_for_a_file(values);
         for text in [&mut case.about].into_iter().chain(&mut case.fix) {
             *text = text_for_a_person(text);
@@ -140,6 +149,7 @@ impl Case {
         Settings::default().patched(&self.settings_patch()).map_err(|error| error.under("settings"))?;
         check::count("faults", self.faults.len(), 0, limits::FAULTS - limits::EXPLORED_DEPTH)
             .map_err(ApiError::of_the_mock)?;
+        check::count("refused", self.refused.len(), 0, limits::REFUSED_CALLS).map_err(ApiError::of_the_mock)?;
         for (index, spec) in self.faults.iter().enumerate() {
             parse_fault(spec).map_err(|error| error.under(format_args!("faults.{index}")))?;
         }
@@ -162,6 +172,7 @@ impl Case {
 
     pub fn requirements(&self) -> CaseRequirements {
         CaseRequirements {
+            must_finish: !matches!(self.source, CaseSource::Approvals { .. }),
             turns: self.turns(),
             must_interrupt: self.group == Some(Group::Interrupts),
             must_acknowledge_a_webhook: self.group == Some(Group::Webhooks),

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod document;
+mod refused;
 mod result;
 mod select;
 mod summary;
@@ -10,6 +11,7 @@ mod tests;
 
 pub use self::built_in::{BUILT_IN, built_in, names};
 pub use self::document::{Case, CaseSource, Group, ListedCase};
+pub use self::refused::RefusedCall;
 pub use self::result::RunResult;
-pub use self::select::{is_known, read_file, select};
+pub use self::select::{is_known, read_file, select, select_named};
 pub use self::summary::{Totals, group_by_cause};

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::document::Case;
 use crate::findings::{
-    ClientExit, Excuse, Finding, FindingKind, Palette, Reached, Report, TestResult, Trace, diagnosis_text, paint,
+    AskedCalls, ClientExit, Excuse, Finding, FindingKind, Palette, Reached, Report, TestResult, Trace, diagnosis_text,
+    paint,
 };
 use crate::wire::redact::text_for_a_person;
 use crate::wire::text::{clip, counted, one_line};
@@ -17,6 +18,7 @@ pub struct RunResult {
     pub report: Report,
     pub trace: Trace,
     pub reached: Reached,
+    pub asks: AskedCalls,
     /// The longest time in which the run made no progress.
     pub longest_silence: Duration,
     /// The end of what the client printed or raised.

@@ -53,3 +53,8 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     }
     Ok(files)
 }
+
+/// With no names, it gives none, and not the default cases.
+pub fn select_named(names: &[String]) -> Result<Vec<Case>, Diagnostic> {
+    if names.is_empty() { Ok(Vec::new()) } else { select(names, &[]) }
+}

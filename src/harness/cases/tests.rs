@@ -58,6 +58,7 @@ fn judge_findings(
         report,
         trace: Trace::default(),
         reached: client.facts.reached,
+        asks: Default::default(),
         longest_silence: Duration::ZERO,
         output: String::new(),
     }

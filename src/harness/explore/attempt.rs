@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::cause::FailureCause;
 use super::plan::Plan;
 use super::points::Points;
-use super::report::FailureReport;
+use super::report::report_of;
 use crate::findings::TestResult;
 use crate::harness::cases::{Case, RunResult};
+use crate::harness::failure::FailureReport;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -99,7 +100,7 @@ pub(super) fn reports_of_single_failures(attempts: &[Attempt]) -> Vec<FailureRep
     let first_of_each = single.clone().filter(|(_, failure)| causes.insert(&failure.cause));
     let report = |(plan, failure): (&Plan, &Failure)| {
         let alike = single.clone().filter(|(_, other)| other.cause == failure.cause).count();
-        FailureReport::failed_once(plan, &failure.result, alike - 1, failure.must_fail())
+        report_of(plan, &failure.result, alike - 1).failed_once(failure.must_fail())
     };
     first_of_each.map(report).collect()
 }

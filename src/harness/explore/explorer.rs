@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use super::attempt::{Attempt, Failure, Stage, State, reports_of_single_failures};
 use super::cause::FailureCause;
+use super::gaps::ExplorationGaps;
 use super::injection::{Injection, injection_names};
 use super::plan::{Plan, sample};
 use super::points::Points;
-use super::report::FailureReport;
-use super::summary::Summary;
-use crate::findings::{ClientExit, Report, TestResult};
+use super::report::report_of;
+use crate::findings::{ClientExit, Finding, Report, TestResult};
 use crate::harness::cases::{Case, RunResult, Totals};
+use crate::harness::{Job, SearchSummary};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::{check, limits};
 
@@ -77,13 +78,10 @@ pub struct PlannedRun {
 }
 
 impl PlannedRun {
-    pub fn case(&self) -> Case {
-        self.plan.case()
-    }
-
-    /// It differs from every other run's, and is the same in each exploration.
-    pub fn label(&self) -> String {
-        format!("{:?} {:?} {:?}", self.plan.base.name, self.plan.injections, self.stage)
+    /// Its label differs from every other run's, and is the same in each exploration.
+    pub fn job(&self) -> Job {
+        let label = format!("{:?} {:?} {:?}", self.plan.base.name, self.plan.injections, self.stage);
+        Job { case: self.plan.case(), label, idle_timeout: self.idle_timeout }
     }
 }
 
@@ -96,7 +94,10 @@ pub struct Explorer {
     depth: usize,
     /// The longest that the client went without progress, in a trusted run that did not hang.
     longest_silence: Duration,
-    summary: Summary,
+    runs: usize,
+    /// Those of the baseline runs that passed.
+    warnings: Vec<Finding>,
+    gaps: ExplorationGaps,
 }
 
 impl Explorer {
@@ -111,7 +112,9 @@ impl Explorer {
             fallbacks: cases,
             depth: 0,
             longest_silence: Duration::ZERO,
-            summary: Summary { depth: options.depth, ..Summary::default() },
+            runs: 0,
+            warnings: Vec::new(),
+            gaps: ExplorationGaps::default(),
             options,
         })
     }
@@ -129,7 +132,7 @@ impl Explorer {
     }
 
     pub fn record(&mut self, run: &PlannedRun, result: RunResult) {
-        self.summary.runs += 1;
+        self.runs += 1;
         let is_trusted = run.idle_timeout.is_none();
         if is_trusted && !result.exit.is_hang() {
             self.learn_silence(result.longest_silence);
@@ -146,15 +149,16 @@ impl Explorer {
                 State::Failed(Box::new(Failure { cause, result, is_confirmed: is_trusted }))
             }
             _ if verdict == TestResult::NotTested && run.stage == Stage::Baseline => {
-                self.summary.unfit_cases.push((run.plan.name(), result.report.reason));
+                self.gaps.unfit_cases.push((run.plan.name(), result.report.reason));
                 return self.attempts.extend(self.fallbacks.next().map(Attempt::baseline));
             }
             _ if verdict == TestResult::NotTested => State::NotTested,
             _ if run.plan.injections.last().is_some_and(|last| !last.has_mattered(result.reached)) => State::NotTested,
             _ => {
                 if run.stage == Stage::Baseline {
-                    self.summary.warnings.extend(result.report.findings);
-                    self.summary.reached.push(result.reached);
+                    self.warnings.extend(result.report.findings);
+                    self.gaps.reached.push(result.reached);
+                    attempt.plan.hold_to(&result.asks);
                 }
                 let goes_deeper = attempt.stage != Stage::Shrinking && run.plan.depth() < self.options.depth;
                 State::Passed(goes_deeper.then(|| Arc::new(Points::of(&result.trace))))
@@ -252,14 +256,14 @@ impl Explorer {
         }
         let planned = self.attempts.iter().filter(|attempt| matches!(attempt.stage, Stage::Depth(_))).count();
         let chosen = sample(next.iter().map(|attempt| &attempt.plan), self.options.runs - planned, self.options.seed);
-        self.summary.left_out += next.len() - chosen.len();
+        self.gaps.left_out += next.len() - chosen.len();
         let is_chosen = |(index, _): &(usize, Attempt)| chosen.binary_search(index).is_ok();
         self.attempts.extend(next.into_iter().enumerate().filter(is_chosen).map(|(_, attempt)| attempt));
         true
     }
 
     /// What is confirmed so far.
-    pub fn summary(&self) -> Summary {
+    pub fn summary(&self) -> SearchSummary {
         let mut leading = self.leading_failures();
         leading.retain(|(_, failure)| failure.is_confirmed);
         let plan = |index: usize| &self.attempts[index].plan;
@@ -274,20 +278,28 @@ impl Explorer {
                 continue;
             }
             let alike = self.attempts.iter().filter_map(Attempt::failure).filter(|other| other.cause == *cause).count();
-            reports.push(FailureReport::new(plan(*index), result, alike - 1));
+            reports.push(report_of(plan(*index), result, alike - 1));
         }
         reports.extend(reports_of_single_failures(&self.attempts));
 
         let mut totals: Totals = self.attempts.iter().filter_map(Attempt::result).collect();
-        totals.not_tested += self.summary.left_out;
+        totals.not_tested += self.gaps.left_out;
         let disturbed = self.attempts.iter().filter(|attempt| attempt.plan.depth() > 0);
         let undisturbed = disturbed.filter(|attempt| matches!(attempt.state, State::NotTested));
-        Summary {
-            reports,
-            totals,
+        let gaps = ExplorationGaps {
             skipped: self.attempts.iter().filter(|attempt| matches!(attempt.state, State::Skipped)).count(),
             undisturbed: undisturbed.map(|attempt| attempt.plan.name()).collect(),
-            ..self.summary.clone()
+            ..self.gaps.clone()
+        };
+        SearchSummary {
+            warnings: self.warnings.clone(),
+            reports,
+            runs: self.runs,
+            extent: format!("to depth {}", self.options.depth),
+            totals,
+            gaps: gaps.lines(),
+            has_notable_gaps: !gaps.unfit_cases.is_empty() || gaps.left_out > 0,
+            ..SearchSummary::default()
         }
     }
 }

@@ -5,16 +5,16 @@
 mod attempt;
 mod cause;
 mod explorer;
+mod gaps;
 mod injection;
 mod plan;
 mod points;
 mod report;
-mod summary;
 #[cfg(test)]
 mod tests;
 
 pub use self::attempt::Stage;
-pub use self::explorer::{Batch, Explorer, Options, PlannedRun, StartingCases};
+pub use self::explorer::{Explorer, Options, PlannedRun, StartingCases};
 pub use self::injection::injection_names;
-pub use self::report::FailureReport;
-pub use self::summary::Summary;
+pub(super) use self::injection::{FAULTS, InjectedFault, Injection, STALE_IDLES};
+pub(super) use self::points::{FaultTarget, Point};

@@ -7,13 +7,14 @@ use serde_json::json;
 
 use super::injection::{FAULTS, Injection, RACES, SHORT_PAGES};
 use super::points::{FaultTarget, Point, Points};
-use crate::harness::cases::{Case, CaseSource};
+use crate::findings::AskedCalls;
+use crate::harness::cases::{Case, CaseSource, RefusedCall};
+use crate::harness::failure::safe_name;
 use crate::wire::id::IdSource;
+use crate::wire::limits;
 
 /// Longer than usual, so that on a busy machine a client that subscribes after sending has the same points.
 const START_GRACE_MS: u64 = 1000;
-/// So that a name fits a file's.
-const NAME_CHARS: usize = 200;
 
 #[derive(Debug, Clone)]
 pub struct Plan {
@@ -24,6 +25,12 @@ pub struct Plan {
 impl Plan {
     pub fn baseline(base: Case) -> Self {
         Self { base: Arc::new(base), injections: Vec::new() }
+    }
+
+    /// For a baseline that has run. What the client denied in it, it must not allow under any fault.
+    pub fn hold_to(&mut self, asks: &AskedCalls) {
+        let refused = asks.always_denied().map(RefusedCall::of).take(limits::REFUSED_CALLS);
+        Arc::make_mut(&mut self.base).refused = refused.collect();
     }
 
     pub fn depth(&self) -> usize {
@@ -47,9 +54,7 @@ impl Plan {
     /// It is safe as the name of a file.
     pub fn name(&self) -> String {
         let labels = self.injections.iter().map(Injection::label);
-        let name = [self.base.name.clone()].into_iter().chain(labels).collect::<Vec<_>>().join("--");
-        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-        name.chars().map(safe).take(NAME_CHARS).collect()
+        safe_name(&[self.base.name.clone()].into_iter().chain(labels).collect::<Vec<_>>().join("--"))
     }
 
     /// What may be added to it. `without` are the points of the plan that it was made from.

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Explorer, Options, PlannedRun, Stage, StartingCases, Summary};
+use super::{Explorer, Options, PlannedRun, Stage, StartingCases};
 use crate::findings::{
     CaseEvidence, ClientExit, ClientFacts, FailPolicy, Findings, Finish, Palette, Reached, RequestOutcome, Trace,
     TraceEntry, TracedEvent, TracedRequest, judge,
 };
+use crate::harness::SearchSummary;
 use crate::harness::cases::{Case, RunResult};
 use crate::wire::fault::StreamFault;
 use crate::wire::id::{Id, Prefix};
@@ -85,13 +86,13 @@ impl Search {
     }
 
     /// Gives the names of the runs too, without the case's own. `exit` is how each ends, and its longest silence.
-    fn run(self, mut exit: impl FnMut(&str, &PlannedRun) -> (ClientExit, u64)) -> (Summary, Vec<String>) {
+    fn run(self, mut exit: impl FnMut(&str, &PlannedRun) -> (ClientExit, u64)) -> (SearchSummary, Vec<String>) {
         let base = Case { name: "a".into(), ..Case::default() };
         let mut explorer = Explorer::new(StartingCases::FromEach(vec![base]), self.options).unwrap();
         let mut names = Vec::new();
         while let Some(batch) = explorer.next_batch(self.batch_size) {
             for run in batch.runs.iter().rev() {
-                let case = run.case();
+                let case = run.job().case;
                 let name = case.name.trim_start_matches("a--").to_owned();
                 let (exit, silence) = exit(&name, run);
                 let finish = exit.claims_success().then(|| Finish { turns: 1, reason: "end_turn".into() });
@@ -111,6 +112,7 @@ impl Search {
                         report,
                         trace,
                         reached: Reached::default(),
+                        asks: Default::default(),
                         longest_silence,
                         output: String::new(),
                     },
@@ -129,7 +131,7 @@ fn hang(run: &PlannedRun) -> (ClientExit, u64) {
     (run.idle_timeout.map_or(ClientExit::TimedOut(TIMEOUT), ClientExit::LookedHung), 0)
 }
 
-fn failures(summary: &Summary) -> Vec<&str> {
+fn failures(summary: &SearchSummary) -> Vec<&str> {
     summary.failures().map(|report| report.name.trim_start_matches("a--")).collect()
 }
 

@@ -12,6 +12,7 @@ use super::job_control;
 #[cfg(unix)]
 use super::reaper;
 use super::signals::Signals;
+use crate::workspace::effect_url;
 
 /// For a test runner to tear down after a signal.
 const GRACE: Duration = Duration::from_secs(3);
@@ -37,6 +38,7 @@ pub fn command(words: &[OsString], url: &str, key: &str) -> Command {
         .args(words.iter().skip(1))
         .env("ANTHROPIC_BASE_URL", url)
         .env("ANTHROPIC_API_KEY", key)
+        .env("AGENTS_MOCK_EFFECT_URL", effect_url(url, key))
         .env_remove("ANTHROPIC_AUTH_TOKEN");
     command
 }

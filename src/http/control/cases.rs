@@ -1,4 +1,4 @@
-//! Cases and exploring, for a test that calls its client itself. The server plans and judges.
+//! Cases, `explore` and `approvals`, for a test that calls its client itself. The server plans and judges.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::findings::{ClientExit, FailPolicy, FindingRule, Palette, TestResult, parse_strict};
+use crate::harness::approvals::{ApprovalsOptions, ApprovalsTest};
 use crate::harness::cases::{Case, Group, ListedCase, Totals, select};
-use crate::harness::explore::{FailureReport, Options};
-use crate::harness::{CaseInfo, DEFAULT_TIMEOUT, Exploration, NextStep, RunConfig, built_in_case, starting_cases};
+use crate::harness::explore::Options;
+use crate::harness::{
+    CaseInfo, DEFAULT_TIMEOUT, FailureReport, NextStep, RunConfig, SearchInProcess, built_in_case, starting_cases,
+};
 use crate::http::extract::{Body, Query};
 use crate::http::handling::Handling;
 use crate::http::operation::Operation;
@@ -31,6 +34,12 @@ pub fn operations() -> Vec<Operation> {
         Operation::new("GET /_mock/cases", "List the built-in cases", CONTROL, list),
         Operation::new("POST /_mock/case", "Begin a run of one case", CONTROL, begin_case),
         Operation::new("POST /_mock/explore", "Begin to explore, with the first run", CONTROL, begin_exploring),
+        Operation::new(
+            "POST /_mock/approvals",
+            "Begin to test approvals, with the first run",
+            CONTROL,
+            begin_approvals,
+        ),
         Operation::new("GET /_mock/case/watch", "Wait until a run is over or its time is up", CONTROL, watch),
         Operation::new("POST /_mock/case/finish", "End the run, and get the next or the result", CONTROL, finish)
             .needs_no_room(),
@@ -131,9 +140,56 @@ fn begin_exploring(
     let (depth, runs) = (depth.unwrap_or(Options::DEFAULT_DEPTH), runs.unwrap_or(Options::DEFAULT_RUNS));
     let (options, replay) = (Options { depth, runs, seed, skip }, replay.unwrap_or_else(|| "{}".into()));
     let config = run_config(request, timeout_ms, strict.policy(allow)?)?;
-    let (exploration, app) =
-        (Exploration::new(request.handle()?, workspace, start, options, config, replay)?, request.app.clone());
-    Ok(Later(Box::pin(async move { app.tests.begin_exploring(exploration).await.map(StepView::of) })))
+    Ok(first_step_of(SearchInProcess::explore(request.handle()?, workspace, start, options, config, replay)?, request))
+}
+
+fn first_step_of(search: SearchInProcess, request: &Request) -> Later<StepView> {
+    let app = request.app.clone();
+    Later(Box::pin(async move { app.tests.begin_search(search).await.map(StepView::of) }))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct ApprovalsParams {
+    /// Their calls with an `expect` are offered too, as are those of the workspace's scenarios.
+    cases: Vec<CaseParam>,
+    /// As for one case. By default the fixtures' agent if there is just one, or else `cautious`.
+    agent: Option<String>,
+    /// A call that is not answered in this time counts as held. By default, 2000.
+    hold_ms: Option<u64>,
+    runs: Option<usize>,
+    seed: u64,
+    timeout_ms: Option<u64>,
+    strict: StrictParam,
+    allow: Vec<FindingRule>,
+    /// As for exploring.
+    replay: Option<String>,
+}
+
+fn begin_approvals(
+    workspace: &mut Workspace,
+    request: &Request,
+    Body(params): Body<ApprovalsParams>,
+) -> ApiResult<Later<StepView>> {
+    let ApprovalsParams { cases, agent, hold_ms, runs, seed, timeout_ms, strict, allow, replay } = params;
+    check::count("cases", cases.len(), 0, limits::EXPLORED_CASES).map_err(ApiError::of_the_mock)?;
+    check::range("hold_ms", hold_ms.unwrap_or(1), 1, limits::DELAY_MS).map_err(ApiError::of_the_mock)?;
+    let (compiler, mut scenarios) = (&mut request.compiler(), workspace.setup.scenarios.clone());
+    for case in cases {
+        scenarios.extend(case.read(compiler)?.parsed_scenarios(compiler)?);
+    }
+    let options = ApprovalsOptions {
+        hold: hold_ms.map_or(ApprovalsOptions::DEFAULT_HOLD, Duration::from_millis),
+        runs: runs.unwrap_or(ApprovalsOptions::DEFAULT_RUNS),
+        seed,
+        allowed: allow.clone(),
+        can_restart: false,
+    };
+    let mut test = ApprovalsTest::new(&workspace.setup.fixtures, &scenarios, options)?;
+    test.base.choose_agent(agent.as_deref());
+    let (config, replay) =
+        (run_config(request, timeout_ms, strict.policy(allow)?)?, replay.unwrap_or_else(|| "{}".into()));
+    Ok(first_step_of(SearchInProcess::approvals(request.handle()?, workspace, test, config, replay)?, request))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -222,7 +278,7 @@ struct ResultView {
     /// Of one case: its time was up, so what the client raised after that says nothing.
     timed_out: bool,
     runs: usize,
-    /// Of exploring, one for each cause.
+    /// Of `explore` and `approvals`, one for each cause.
     failures: Vec<FailureView>,
 }
 
@@ -249,7 +305,7 @@ impl StepView {
                 let (result, totals) = (result.report.result, [result.report.result].into_iter().collect());
                 ResultView { ok, result, totals, text, has_notes, timed_out, runs: 1, failures: Vec::new() }
             }
-            NextStep::Explored { summary, text } => {
+            NextStep::Searched { summary, text } => {
                 let view = |report: &FailureReport| FailureView { file_name: report.file_name(), yaml: report.yaml() };
                 ResultView {
                     ok: summary.is_ok(),

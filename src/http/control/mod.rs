@@ -2,6 +2,7 @@
 
 mod arrange;
 mod cases;
+mod effects;
 mod observe;
 mod steer;
 mod stubs;
@@ -9,7 +10,13 @@ mod stubs;
 use super::operation::Operation;
 
 pub fn operations() -> impl Iterator<Item = Operation> {
-    let by_purpose =
-        [arrange::operations(), stubs::operations(), steer::operations(), observe::operations(), cases::operations()];
+    let by_purpose = [
+        arrange::operations(),
+        stubs::operations(),
+        steer::operations(),
+        observe::operations(),
+        effects::operations(),
+        cases::operations(),
+    ];
     by_purpose.into_iter().flatten()
 }

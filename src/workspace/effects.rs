@@ -1,0 +1,36 @@
+//! Takes an effect to its workspace, and to its call.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+
+use super::handle::WorkspaceHandle;
+use super::registry::WorkspaceRegistry;
+use super::state::Workspace;
+use crate::findings::{EffectRequest, SessionAction};
+
+/// The system behind a tool knows no API key, so the URL names the workspace by the key's hash.
+#[cfg(feature = "cli")]
+pub fn effect_url(base_url: &str, key: &str) -> String {
+    format!("{base_url}/_mock/effects/{}", BASE64_URL_SAFE_NO_PAD.encode(super::key::hash_of(key.as_bytes())))
+}
+
+impl WorkspaceRegistry {
+    /// `key_hash` is as in an effect's URL.
+    pub fn find_by_key_hash(&self, key_hash: &str) -> Option<Arc<WorkspaceHandle>> {
+        self.current(&BASE64_URL_SAFE_NO_PAD.decode(key_hash).ok()?.try_into().ok()?)
+    }
+}
+
+impl Workspace {
+    /// Says whether the request names a call.
+    pub fn note_effect(&mut self, request: &EffectRequest) -> bool {
+        let sessions = || self.sessions.all().rev();
+        let by_id = sessions().find_map(|live| Some((live.id, request.by_id(&live.session)?)));
+        let found = by_id.or_else(|| sessions().find_map(|live| Some((live.id, request.by_marker(&live.session)?))));
+        let Some((session, (call, effect))) = found else { return false };
+        self.observe_in_session(session, SessionAction::HadEffect(call.id, effect));
+        true
+    }
+}
