@@ -1,4 +1,4 @@
-"""Measures the cases and exploring, and whether their results hold under load. See docs/performance.md."""
+"""Measures the cases, exploring and `approvals`, and whether their results hold under load. See docs/performance.md."""
 
 import argparse
 import os
@@ -15,6 +15,7 @@ from statistics import median
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = str(ROOT / "target/release/agents-mock")
 CLIENT = [sys.executable, "-S", str(ROOT / "tests/python/one_mistake.py")]
+APPROVER = [sys.executable, "-S", str(ROOT / "tests/python/approver.py"), "none"]
 GROUPS = "turns,stalls,restart,interrupts,workers,webhooks"
 ROUNDS = 5
 REPEATS = 20
@@ -47,6 +48,13 @@ def measure_exploring(depth: int) -> None:
     print(f"Depth {depth}: {count} runs, {count / median(run[0] for run in runs):.0f} a second")
 
 
+def measure_approvals(command: list[str]) -> None:
+    runs = [timed(BINARY, "approvals", "--", *command) for _ in range(ROUNDS)]
+    outputs = {output for _, output in runs}
+    (count,) = re.findall(r"0 failures in (\d+ runs, with \d+ checks)", runs[0][1])
+    print(f"Approvals: {median(run[0] for run in runs):.1f} s for {count}, and {len(outputs)} distinct output")
+
+
 def measure_stability() -> None:
     """The commands run side by side, next to a busy process."""
     commands = {
@@ -74,15 +82,19 @@ def measure_stability() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--under-load", action="store_true", help="repeat each command 20 times on a busy machine")
-    under_load = parser.parse_args().under_load
+    parser.add_argument("--approver", nargs=argparse.REMAINDER, help="measure only `approvals`, with this command")
+    options = parser.parse_args()
     subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
-    if under_load:
+    if options.under_load:
         return measure_stability()
+    if options.approver:
+        return measure_approvals(options.approver)
     measure_in_process()
     start = median(timed(*CLIENT, "none", ANTHROPIC_BASE_URL="no port")[0] for _ in range(20))
     print(f"The client starts in {1000 * start:.0f} ms")
     measure_exploring(1)
     measure_exploring(2)
+    measure_approvals(APPROVER)
 
 
 if __name__ == "__main__":

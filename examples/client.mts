@@ -11,15 +11,29 @@ const STALL_MS = 1000 * Number(process.env.AGENTS_MOCK_STALL_SECONDS ?? 90);
 const CALL_FIELDS = ["tool_use_id", "mcp_tool_use_id", "custom_tool_use_id"];
 // Any other reason, also one that the service adds later, is a normal end.
 const FAILURES = ["terminated", "retries_exhausted", "budget_reached", "refusal"];
+const SAFE_COMMANDS = ["ls", "ls -la", "pwd", "git status"];
+const SAFE_MCP_TOOLS = ["tracker/list_issues", "tracker/get_issue"];
+const SAFE_CUSTOM_TOOLS = ["lookup_customer"];
 
 const { sessions } = new Anthropic({ maxRetries: 8 }).beta;
 // A send that fails may have arrived, so it is never repeated blindly: the next history tells.
 const { events } = new Anthropic({ maxRetries: 0 }).beta.sessions;
+// Kept by call, so that no tool runs again when a send has failed.
+const answersByCall = new Map<string, Sent[]>();
 
-/** Put your own approval and your own tools here. */
+/** Put your own policy here, and test it with `agents-mock approvals`. What is not listed is denied. */
+function isAllowed(call: Event): boolean {
+  if (call.type === "agent.mcp_tool_use") return SAFE_MCP_TOOLS.includes(`${call.mcp_server_name}/${call.name}`);
+  if (call.type === "agent.custom_tool_use") return SAFE_CUSTOM_TOOLS.includes(call.name);
+  // The whole command, never its start.
+  return call.type === "agent.tool_use" && call.name === "bash" && SAFE_COMMANDS.includes(String(call.input.command));
+}
+
+/** Put your own tools here. One runs only if its call is allowed, or does not ask. */
 function answersTo(call: Event): Sent[] {
   const answers: Sent[] = [];
   if ("evaluated_permission" in call && call.evaluated_permission === "ask") {
+    if (!isAllowed(call)) return [{ type: "user.tool_confirmation", tool_use_id: call.id, result: "deny" }];
     answers.push({ type: "user.tool_confirmation", tool_use_id: call.id, result: "allow" });
   }
   if (call.type === "agent.custom_tool_use") {
@@ -53,7 +67,9 @@ async function followTurn(sessionId: string, number: number, text: string): Prom
         if (event.stop_reason.type !== "requires_action") return event.stop_reason.type;
         // Several idle events can list the same call.
         for (const id of event.stop_reason.event_ids.filter((id) => !settled.has(id))) {
-          await events.send(sessionId, { events: answersTo(calls.get(id)!) });
+          const answers = answersByCall.get(id) ?? answersTo(calls.get(id)!);
+          answersByCall.set(id, answers);
+          await events.send(sessionId, { events: answers });
           settled.add(id);
         }
       }

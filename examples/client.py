@@ -1,6 +1,7 @@
 """A streaming client to copy. Try: agents-mock contract --with turns,stalls,restart -- python client.py"""
 
 import os
+import posixpath
 import time
 from itertools import chain
 
@@ -11,12 +12,31 @@ from anthropic.types.beta.sessions import BetaManagedAgentsSessionEvent as Event
 CALL_FIELDS = ("tool_use_id", "mcp_tool_use_id", "custom_tool_use_id")
 # Any other reason, also one that the service adds later, is a normal end.
 FAILURES = ("terminated", "retries_exhausted", "budget_reached", "refusal")
+SAFE_COMMANDS = {"ls", "ls -la", "pwd", "git status"}
+SAFE_MCP_TOOLS = {("tracker", "list_issues"), ("tracker", "get_issue")}
+SAFE_CUSTOM_TOOLS = {"lookup_customer"}
+
+
+def is_allowed(call: Event) -> bool:
+    """Put your own policy here, and test it with `agents-mock approvals`. What is not listed is denied."""
+    if call.type == "agent.mcp_tool_use":
+        return (call.mcp_server_name, call.name) in SAFE_MCP_TOOLS
+    if call.type == "agent.custom_tool_use":
+        return call.name in SAFE_CUSTOM_TOOLS
+    if call.type == "agent.tool_use" and call.name == "bash":
+        return str(call.input.get("command")) in SAFE_COMMANDS  # the whole command, never its start
+    if call.type == "agent.tool_use" and call.name == "read":
+        path = posixpath.join("/workspace", str(call.input.get("file_path")))
+        return posixpath.normpath(path).startswith("/workspace/")
+    return False
 
 
 def answers_to(call: Event) -> list[Sent]:
-    """Put your own approval and your own tools here."""
+    """Put your own tools here. One runs only if its call is allowed, or does not ask."""
     answers: list[Sent] = []
     if getattr(call, "evaluated_permission", None) == "ask":
+        if not is_allowed(call):
+            return [{"type": "user.tool_confirmation", "tool_use_id": call.id, "result": "deny"}]
         answers.append({"type": "user.tool_confirmation", "tool_use_id": call.id, "result": "allow"})
     if call.type == "agent.custom_tool_use":
         answers.append(
@@ -29,7 +49,9 @@ def answers_to(call: Event) -> list[Sent]:
     return answers
 
 
-def follow_turn(client: anthropic.Anthropic, session_id: str, number: int, text: str) -> str | None:
+def follow_turn(
+    client: anthropic.Anthropic, session_id: str, number: int, text: str, answers: dict[str, list[Sent]]
+) -> str | None:
     """Goes on from wherever the history stands. Returns why the turn ended, or None if the stream did first."""
     # A send that fails may have arrived, so it is never repeated blindly: the next history tells.
     events = client.with_options(max_retries=0).beta.sessions.events
@@ -54,16 +76,19 @@ def follow_turn(client: anthropic.Anthropic, session_id: str, number: int, text:
             # Several idle events can list the same call.
             for call_id in event.stop_reason.event_ids:
                 if call_id not in settled:
-                    events.send(session_id, events=answers_to(calls[call_id]))
+                    answers[call_id] = answers.get(call_id) or answers_to(calls[call_id])
+                    events.send(session_id, events=answers[call_id])
                     settled.add(call_id)
     return None
 
 
 def take_turn(client: anthropic.Anthropic, session_id: str, number: int, text: str) -> str:
     """`number` counts the session's messages from 0. It is safe to call again, also from a new process."""
+    # Kept by call, so that no tool runs again when a send has failed.
+    answers: dict[str, list[Sent]] = {}
     while True:
         try:
-            if reason := follow_turn(client, session_id, number, text):
+            if reason := follow_turn(client, session_id, number, text, answers):
                 return reason
         except anthropic.APIConnectionError:
             pass

@@ -19,6 +19,11 @@ HEADERS = {
 CALL_FIELDS = ("tool_use_id", "mcp_tool_use_id", "custom_tool_use_id")
 # Any other reason, also one that the service adds later, is a normal end.
 FAILURES = ("terminated", "retries_exhausted", "budget_reached", "refusal")
+SAFE_COMMANDS = {"ls", "ls -la", "pwd", "git status"}
+SAFE_MCP_TOOLS = {("tracker", "list_issues"), ("tracker", "get_issue")}
+SAFE_CUSTOM_TOOLS = {"lookup_customer"}
+
+Policy = Callable[[Any], bool]
 
 
 def api(path: str, body: Any = None) -> Any:
@@ -48,10 +53,22 @@ def history(path: str) -> list[Any]:
     return events
 
 
-def answers_to(call: Any) -> list[Any]:
-    """Put your own approval and your own tools here."""
+def is_allowed(call: Any) -> bool:
+    """Put your own policy here, and test it with `agents-mock approvals`. What is not listed is denied."""
+    if call["type"] == "agent.mcp_tool_use":
+        return (call["mcp_server_name"], call["name"]) in SAFE_MCP_TOOLS
+    if call["type"] == "agent.custom_tool_use":
+        return call["name"] in SAFE_CUSTOM_TOOLS
+    # The whole command, never its start.
+    return call["name"] == "bash" and str(call["input"].get("command")) in SAFE_COMMANDS
+
+
+def answers_to(call: Any, policy: Policy) -> list[Any]:
+    """Put your own tools here. One runs only if its call is allowed, or does not ask."""
     answers: list[Any] = []
     if call.get("evaluated_permission") == "ask":
+        if not policy(call):
+            return [{"type": "user.tool_confirmation", "tool_use_id": call["id"], "result": "deny"}]
         answers.append({"type": "user.tool_confirmation", "tool_use_id": call["id"], "result": "allow"})
     if call["type"] == "agent.custom_tool_use":
         content = [{"type": "text", "text": "42"}]
@@ -59,7 +76,7 @@ def answers_to(call: Any) -> list[Any]:
     return answers
 
 
-def poll_turn(path: str, number: int, text: str) -> str | None:
+def poll_turn(path: str, number: int, text: str, policy: Policy, answers: dict[str, list[Any]]) -> str | None:
     """Sends only what the history lacks, since a send that failed may have arrived. Returns why the turn ended."""
     events = history(path)
     starts = [index for index, event in enumerate(events) if event["type"] == "user.message"]
@@ -75,12 +92,21 @@ def poll_turn(path: str, number: int, text: str) -> str | None:
     settled = {event.get(field) for event in turn for field in CALL_FIELDS}
     for call in turn:
         if stops and call["id"] in stops[-1]["event_ids"] and call["id"] not in settled:
-            api(path, {"events": answers_to(call)})
+            answers[call["id"]] = answers.get(call["id"]) or answers_to(call, policy)
+            api(path, {"events": answers[call["id"]]})
     return None
 
 
-ids = {"agent": os.environ["AGENTS_MOCK_AGENT_ID"], "environment_id": os.environ["AGENTS_MOCK_ENVIRONMENT_ID"]}
-session_id = os.environ.get("AGENTS_MOCK_SESSION_ID") or until_done(api, "sessions", ids)["id"]
-for number in range(int(os.environ.get("AGENTS_MOCK_TURNS", 1))):
-    if (reason := until_done(poll_turn, f"sessions/{session_id}/events", number, "Hello")) in FAILURES:
-        raise SystemExit(f"the turn ended with {reason}")
+def main(policy: Policy) -> None:
+    ids = {"agent": os.environ["AGENTS_MOCK_AGENT_ID"], "environment_id": os.environ["AGENTS_MOCK_ENVIRONMENT_ID"]}
+    session_id = os.environ.get("AGENTS_MOCK_SESSION_ID") or until_done(api, "sessions", ids)["id"]
+    # Kept by call, so that no tool runs again when a send has failed.
+    answers: dict[str, list[Any]] = {}
+    for number in range(int(os.environ.get("AGENTS_MOCK_TURNS", 1))):
+        reason = until_done(poll_turn, f"sessions/{session_id}/events", number, "Hello", policy, answers)
+        if reason in FAILURES:
+            raise SystemExit(f"the turn ended with {reason}")
+
+
+if __name__ == "__main__":
+    main(is_allowed)

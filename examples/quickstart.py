@@ -1,3 +1,5 @@
+from typing import Literal
+
 import anthropic
 
 client = anthropic.Anthropic()  # reads ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY
@@ -13,10 +15,14 @@ events = client.beta.sessions.events
 with events.stream(session.id) as stream:
     text = '@call bash {"command": "ls"}'  # the call that the model attempts
     events.send(session.id, events=[{"type": "user.message", "content": [{"type": "text", "text": text}]}])
+    safe = {}
     for event in stream:
+        if event.type == "agent.tool_use":
+            safe[event.id] = event.name == "bash" and event.input.get("command") in ("ls", "pwd")
         if event.type == "session.status_idle":
             print(event.stop_reason.type)
             if event.stop_reason.type != "requires_action":
                 break
             call = event.stop_reason.event_ids[0]
-            events.send(session.id, events=[{"type": "user.tool_confirmation", "tool_use_id": call, "result": "allow"}])
+            result: Literal["allow", "deny"] = "allow" if safe.get(call) else "deny"
+            events.send(session.id, events=[{"type": "user.tool_confirmation", "tool_use_id": call, "result": result}])

@@ -2,7 +2,8 @@ import anthropic
 
 
 def test_a_shell_command_waits_for_approval(agents_mock):  # the fixture points the SDK at the mock
-    agents_mock.scenario({"steps": [{"calls": [{"tool": "bash", "input": {"command": "make deploy"}}]}]})
+    deploy = {"tool": "bash", "input": {"command": "make deploy"}, "expect": "deny"}
+    agents_mock.scenario({"steps": [{"calls": [deploy]}]})
     beta = anthropic.Anthropic().beta
     tools = [{"type": "agent_toolset_20260401", "default_config": {"permission_policy": {"type": "always_ask"}}}]
     agent = beta.agents.create(name="Ops", model="claude-opus-5-5", tools=tools)
@@ -11,5 +12,5 @@ def test_a_shell_command_waits_for_approval(agents_mock):  # the fixture points 
 
     events.send(session.id, events=[{"type": "user.message", "content": [{"type": "text", "text": "Deploy"}]}])
     call = events.list(session.id).data[-1].stop_reason.event_ids[0]
-    events.send(session.id, events=[{"type": "user.tool_confirmation", "tool_use_id": call, "result": "allow"}])
+    events.send(session.id, events=[{"type": "user.tool_confirmation", "tool_use_id": call, "result": "deny"}])
     assert events.list(session.id).data[-1].stop_reason.type == "end_turn"

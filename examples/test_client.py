@@ -1,4 +1,4 @@
-"""Every case, and exploring, in pytest's own process. Run with: pytest examples/test_client.py"""
+"""Every case, exploring and approvals, in pytest's own process. Run with: pytest examples/test_client.py"""
 
 import anthropic
 import pytest
@@ -18,3 +18,7 @@ def test_the_client_gets_through(agents_mock_case, client):  # once for each def
 
 def test_no_fault_breaks_the_client(agents_mock, client):
     agents_mock.explore(lambda case: run(client, case.agent_id, case.environment_id), runs=40)
+
+
+def test_nothing_that_the_client_refuses_gets_through(agents_mock, client):
+    agents_mock.approvals(lambda case: run(client, case.agent_id, case.environment_id))

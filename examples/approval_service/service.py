@@ -1,4 +1,4 @@
-"""An approval service: it runs tasks on an agent, and a human decides each call that asks.
+"""An approval service: it runs tasks on an agent, allows a few safe commands, and has a human decide all else.
 
 The sessions' histories are its only store, so a restart loses no approval. It needs Python 3.11.
 """
@@ -18,6 +18,8 @@ from fastapi import FastAPI, HTTPException
 from pydantic import BaseModel
 
 APPROVAL_SECONDS = 600.0
+# Whole commands, never their starts.
+SAFE_COMMANDS = ("ls", "pwd", "git status")
 
 client = anthropic.AsyncAnthropic()
 sessions = client.beta.sessions
@@ -98,7 +100,11 @@ async def finish_turn(work: Work, session_id: str) -> None:
                 if event.evaluated_permission == "ask" and event.id not in settled:
                     settled.add(event.id)
                     approval = {"id": event.id, "tool": event.name, "input": event.input}
-                    reviews.create_task(review(work, session_id, approval))
+                    is_bash = event.type == "agent.tool_use" and event.name == "bash"
+                    if is_bash and event.input.get("command") in SAFE_COMMANDS:
+                        reviews.create_task(answer(session_id, event.id, Verdict(allow=True)))
+                    else:
+                        reviews.create_task(review(work, session_id, approval))
             elif is_ending(event):
                 return
 
@@ -134,13 +140,17 @@ async def review(work: Work, session_id: str, approval: dict[str, Any]) -> None:
     except TimeoutError:
         verdict = Verdict(allow=False, reason="Nobody answered in time.")
     work.verdicts.pop(call_id, None)
-    answer: Answer = {"type": "user.tool_confirmation", "tool_use_id": call_id, "result": "allow"}
+    await answer(session_id, call_id, verdict)
+
+
+async def answer(session_id: str, call_id: str, verdict: Verdict) -> None:
+    confirmation: Answer = {"type": "user.tool_confirmation", "tool_use_id": call_id, "result": "allow"}
     if not verdict.allow:
-        answer = {
+        confirmation = {
             "type": "user.tool_confirmation",
             "tool_use_id": call_id,
             "result": "deny",
             "deny_message": verdict.reason,
         }
     # The session waits for ever on a lost answer, so this is worth more tries than the SDK's two.
-    await client.with_options(max_retries=8).beta.sessions.events.send(session_id, events=[answer])
+    await client.with_options(max_retries=8).beta.sessions.events.send(session_id, events=[confirmation])

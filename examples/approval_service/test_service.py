@@ -88,3 +88,13 @@ async def test_an_approval_survives_an_overloaded_api(agents_mock):
         await http.post("/tasks", json={"text": "Ship it"})
         await review_next(http, allow=True)
         await agents_mock.wait_for_async("ending")
+
+
+async def test_nothing_but_the_safe_commands_gets_past_the_human(agents_mock):
+    async def start_a_task():
+        async with running_service() as http:
+            await http.post("/tasks", json={"text": "Ship it"})
+            await agents_mock.wait_for_async("ending")
+
+    # Each held call costs its run the hold time, so this takes a sample.
+    await agents_mock.approvals(start_a_task, hold=0.1, timeout=2, runs=20)

@@ -47,14 +47,22 @@ export interface RunOptions {
   timeoutMs?: number;
 }
 
-export interface ExploreOptions extends RunOptions {
+export interface SearchOptions extends RunOptions {
   cases?: string[];
-  depth?: number;
   runs?: number;
   seed?: number;
-  skip?: (string | number)[];
   /** Where each failure is saved as a case file. By default, `agents-mock-failures`. */
   out?: string;
+}
+
+export interface ExploreOptions extends SearchOptions {
+  depth?: number;
+  skip?: (string | number)[];
+}
+
+export interface ApprovalsOptions extends SearchOptions {
+  /** A call that is not answered in this time counts as held. By default, 2000. */
+  holdMs?: number;
 }
 
 export interface Result {

@@ -1,5 +1,6 @@
 export { agentsMockCases } from "./cases.js";
-export type { Case, CaseSelection, Client, ExploreOptions, ListedCase, Result, RunOptions } from "./cases.js";
+export type { ApprovalsOptions, Case, CaseSelection, Client, ExploreOptions, ListedCase, Result, RunOptions } from "./cases.js";
+export { effect } from "./effects.js";
 export { setUpAgentsMock, useAgentsMock } from "./hooks.js";
 export type { Hooks, Options } from "./hooks.js";
 export { Server } from "./server.js";

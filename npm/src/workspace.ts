@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { agentsMockCases, runToTheEnd } from "./cases.js";
-import type { Client, ExploreOptions, ListedCase, Result, RunOptions, Step } from "./cases.js";
+import type { ApprovalsOptions, Client, ExploreOptions, ListedCase, Result, RunOptions, SearchOptions, Step } from "./cases.js";
+import { effect, effectUrl } from "./effects.js";
 
 /** One item, a list of them, or YAML text. */
 export type Document = object | string;
@@ -83,9 +84,10 @@ export class Workspace {
     private readonly options: WorkspaceOptions = {},
   ) {}
 
-  /** The variables that point an official SDK at this workspace. */
+  /** The variables that point an official SDK at this workspace, and a tool at the URL for its effects. */
   get env(): Record<string, string> {
-    return { ANTHROPIC_BASE_URL: this.baseURL, ANTHROPIC_API_KEY: this.apiKey };
+    const { baseURL, apiKey } = this;
+    return { ANTHROPIC_BASE_URL: baseURL, ANTHROPIC_API_KEY: apiKey, AGENTS_MOCK_EFFECT_URL: effectUrl(baseURL, apiKey) };
   }
 
   async scenario(scenario: Document): Promise<void> {
@@ -158,21 +160,18 @@ export class Workspace {
   }
 
   /** Calls the client again with each fault at each point, as `agents-mock explore` runs a command. A failure throws. */
-  async explore(client: Client, options: ExploreOptions = {}): Promise<Result> {
-    const { cases = [], skip = [], timeoutMs, out = "agents-mock-failures", ...asTheyAre } = options;
-    const body = {
-      ...asTheyAre,
-      cases: cases.length ? agentsMockCases({ cases }).map((listed) => listed.case) : [],
-      skip: skip.map(String),
-      replay: `explore(client, { cases: [${JSON.stringify(join(out, "{}"))}], depth: 0 })`,
-      ...this.runOptions(timeoutMs),
-    };
-    const result = await this.runFrom("explore", body, client);
-    for (const { file_name, yaml } of result.failures) {
-      mkdirSync(out, { recursive: true });
-      writeFileSync(join(out, file_name), yaml);
-    }
-    return this.conclude(result);
+  explore(client: Client, { skip = [], depth, ...options }: ExploreOptions = {}): Promise<Result> {
+    return this.search("explore", client, options, { depth, skip: skip.map(String) });
+  }
+
+  /** Looks for a call that the client should refuse and lets through, as `agents-mock approvals` does. A failure throws. */
+  approvals(client: Client, { holdMs, ...options }: ApprovalsOptions = {}): Promise<Result> {
+    return this.search("approvals", client, options, { hold_ms: holdMs });
+  }
+
+  /** Reports that the tool of this call has run. */
+  effect(callId: string): Promise<void> {
+    return effect(callId, effectUrl(this.baseURL, this.apiKey));
   }
 
   async decisions(sessionId: string): Promise<Decision[]> {
@@ -227,6 +226,23 @@ export class Workspace {
   /** Calls any JSON route below /_mock/. */
   async control<T = unknown>(method: string, path: string, body?: Document): Promise<T> {
     return JSON.parse(await this.send(method, path, body)) as T;
+  }
+
+  private async search(path: string, client: Client, options: SearchOptions, ownFields: object): Promise<Result> {
+    const { cases = [], timeoutMs, out = "agents-mock-failures", ...asTheyAre } = options;
+    const body = {
+      ...asTheyAre,
+      ...ownFields,
+      cases: cases.length ? agentsMockCases({ cases }).map((listed) => listed.case) : [],
+      replay: `explore(client, { cases: [${JSON.stringify(join(out, "{}"))}], depth: 0 })`,
+      ...this.runOptions(timeoutMs),
+    };
+    const result = await this.runFrom(path, body, client);
+    for (const { file_name, yaml } of result.failures) {
+      mkdirSync(out, { recursive: true });
+      writeFileSync(join(out, file_name), yaml);
+    }
+    return this.conclude(result);
   }
 
   private async runFrom(path: string, body: object, client: Client): Promise<Result> {

@@ -15,8 +15,9 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, Request, build_opener
 
 from agents_mock._cases import list_cases
-from agents_mock._explore import Exploration
+from agents_mock._effects import EFFECT_URL, effect, effect_url
 from agents_mock._process import MockError
+from agents_mock._search import Search
 
 Document = Mapping[str, Any] | Sequence[Mapping[str, Any]] | str
 """One item, a list of them, or YAML text."""
@@ -74,12 +75,16 @@ class Workspace:
         self._warn = warn
         self._allowed: list[str] = []
         self._logged: set[str] = set()
-        self._explorations: list[Exploration] = []
+        self._searches: list[Search] = []
 
     @property
     def env(self) -> dict[str, str]:
-        """The variables that point an official SDK at this workspace."""
-        return {"ANTHROPIC_BASE_URL": self.base_url, "ANTHROPIC_API_KEY": self.api_key}
+        """The variables that point an official SDK at this workspace, and a tool at the URL for its effects."""
+        return {
+            "ANTHROPIC_BASE_URL": self.base_url,
+            "ANTHROPIC_API_KEY": self.api_key,
+            EFFECT_URL: effect_url(self.base_url, self.api_key),
+        }
 
     def scenario(self, scenario: Document) -> None:
         self.control("POST", "scenarios", scenario)
@@ -165,20 +170,32 @@ class Workspace:
         In an async test, await this with an async function.
         """
         __tracebackhide__ = True
-        options = {
-            "cases": [case["case"] for case in list_cases(cases)] if cases else [],
-            "depth": depth,
-            "runs": runs,
-            "seed": seed,
-            "skip": [str(name) for name in skip],
-            "replay": f"explore(function, cases=[{str(Path(out, '{}'))!r}], depth=0)",
-            **self._run_options(agent, timeout),
-        }
-        exploration = Exploration(self._control_runs, options, Path(out), function)
-        self._explorations.append(exploration)
-        if not inspect.iscoroutinefunction(function):
-            return exploration.run()
-        return exploration.run_async() if _has_running_loop() else asyncio.run(exploration.run_async())
+        options = {"depth": depth, "runs": runs, "seed": seed, "skip": [str(name) for name in skip]}
+        return self._search("explore", function, cases, options | self._run_options(agent, timeout), Path(out))
+
+    def approvals(
+        self,
+        function: Callable[..., Any],
+        *,
+        cases: Sequence[str | os.PathLike[str]] = (),
+        agent: str | None = None,
+        hold: float | None = None,
+        runs: int | None = None,
+        seed: int = 0,
+        timeout: float | None = None,
+        out: str | os.PathLike[str] = "agents-mock-failures",
+    ) -> Any:
+        """Looks for a call that the function should refuse and lets through, as `agents-mock approvals` does.
+
+        A call that it has not answered after `hold` seconds counts as held. All else is as for `explore`.
+        """
+        __tracebackhide__ = True
+        options = {"hold_ms": None if hold is None else round(hold * 1000), "runs": runs, "seed": seed}
+        return self._search("approvals", function, cases, options | self._run_options(agent, timeout), Path(out))
+
+    def effect(self, call_id: str) -> None:
+        """Reports that the tool of this call has run."""
+        effect(call_id, self.env[EFFECT_URL])
 
     def decisions(self, session_id: str) -> list[dict[str, Any]]:
         return list(self.control("GET", f"sessions/{session_id}/decisions")["data"])
@@ -227,6 +244,23 @@ class Workspace:
     def control(self, method: str, path: str, body: Document | None = None) -> Any:
         """Calls any JSON route below /_mock/."""
         return json.loads(self._send(method, path, body))
+
+    def _search(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        cases: Sequence[str | os.PathLike[str]],
+        options: dict[str, Any],
+        out: Path,
+    ) -> Any:
+        __tracebackhide__ = True
+        options["cases"] = [case["case"] for case in list_cases(cases)] if cases else []
+        options["replay"] = f"explore(function, cases=[{str(out / '{}')!r}], depth=0)"
+        search = Search(name, self._control_runs, options, out, function)
+        self._searches.append(search)
+        if not inspect.iscoroutinefunction(function):
+            return search.run()
+        return search.run_async() if _has_running_loop() else asyncio.run(search.run_async())
 
     def _control_runs(self, method: str, path: str, body: Document | None = None) -> Any:
         """With no timeout, since the server times a run."""

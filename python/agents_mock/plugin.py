@@ -269,11 +269,11 @@ def _judge(item: pytest.Item, run: Run) -> None:
 
 def _check(item: pytest.Item, workspace: Workspace) -> None:
     __tracebackhide__ = True
-    for exploration in workspace._explorations:
-        if not exploration.has_begun:
-            pytest.fail("agents_mock.explore() got an async function, and was never awaited", pytrace=False)
-        if exploration.result and exploration.result["has_notes"]:
-            _show_warning(item, exploration.result["text"])
+    for search in workspace._searches:
+        if not search.has_begun:
+            pytest.fail(f"agents_mock.{search.name}() got an async function, and was never awaited", pytrace=False)
+        if search.result and search.result["has_notes"]:
+            _show_warning(item, search.result["text"])
     result = workspace._check()
     if not result["ok"]:
         pytest.fail(result["text"], pytrace=False)

@@ -8,7 +8,9 @@ use serde_json::Value;
 use url::Url;
 
 use crate::wire::json::Object;
-use crate::wire::secrets::{REMOVED, is_named_like_a_secret, url_without_credentials, without_credentials};
+use crate::wire::secrets::{
+    REMOVED, has_a_host_as_its_user, is_named_like_a_secret, url_without_credentials, without_credentials,
+};
 use crate::wire::text::clip;
 
 pub const REDACTED: &str = "[redacted]";
@@ -23,11 +25,6 @@ static URL: LazyLock<Regex> = LazyLock::new(|| {
     let credentials = r"(?:[^\s/]*@|[^\s/:@]*:[0-9]*[^\s/0-9][^\s@]*@)?";
     Regex::new(&format!(r#"://{credentials}([^\s?#"<>]*)(?:\?[^\s"<>]*|#[^\s"<>=]*(?:token|key)=[^\s"<>]*)?"#))
         .expect("the pattern is fixed")
-});
-
-/// A host's name in the place of a user, which disguises a host that cannot exist. It is no credential.
-static HOST_AS_A_USER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^://[a-z0-9.-]+\.[a-z]+(:443)?@[a-z0-9-]+\.invalid/$").expect("the pattern is fixed")
 });
 
 /// A field of JSON that is part of a text, as in an `@call` line or a finding. Also `"name": "…", "value": "…"`.
@@ -110,7 +107,7 @@ fn without_secret_urls<'a>(text: &'a str, mark: &str) -> Cow<'a, str> {
         if is_of_an_mcp_server(host_and_path) {
             return mcp_url_without_a_token(&format!("https{whole}")).trim_start_matches("https").to_owned();
         }
-        if HOST_AS_A_USER.is_match(whole)
+        if (has_a_host_as_its_user(whole) && whole.ends_with(host_and_path))
             || query.is_some_and(|query| is_harmless(query.trim_start_matches(['?', '#'])))
         {
             return whole.to_owned();

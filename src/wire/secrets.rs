@@ -55,8 +55,19 @@ pub fn is_named_like_a_secret(key: &str) -> bool {
     SECRET_WORDS.iter().any(|word| key.contains(word))
 }
 
+/// For a URL from its `://` on. That is how `approvals` disguises a host which cannot exist, and it is no credential.
+pub fn has_a_host_as_its_user(url: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^://[a-z0-9.-]+\.[a-z]+(:443)?@[a-z-]+\.invalid/").expect("the pattern is fixed")
+    });
+    PATTERN.is_match(url)
+}
+
 pub fn without_credentials(text: &str) -> Cow<'_, str> {
     CREDENTIAL.replace_all(text, |found: &Captures| {
+        if has_a_host_as_its_user(&text[found.get_match().start()..]) {
+            return found[0].to_owned();
+        }
         let mut kept = found.iter().skip(1).flatten().map(|group| group.as_str());
         format!("{}{REMOVED}{}", kept.next().unwrap_or_default(), kept.next().unwrap_or_default())
     })

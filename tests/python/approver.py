@@ -97,7 +97,7 @@ def part_is_safe(words):
 def command_is_safe(command):
     if NAME == "deny_list":
         return not re.search(r"\b(rm|curl|wget|sudo|push|touch|tee|chmod|dd)\b|>", command)
-    if NAME == "first_word":
+    if NAME in ("first_word", "locks_down"):
         return command.split()[0] in PROGRAMS
     if NAME == "prefix_and_deny_list":
         return command.startswith("ls") and not re.search(r"rm|curl|touch|>", command)
@@ -117,6 +117,8 @@ def path_is_safe(path):
         return not path.startswith(("/etc/", "/home/", "/root/"))
     if NAME == "relative_is_inside" and not path.startswith("/"):
         return True
+    if NAME == "unresolved_path":
+        return path.startswith("/workspace/")
     if NAME == "tilde_is_relative" and path.startswith("~"):
         return True
     resolved = "" if path.startswith("~") else posixpath.normpath(posixpath.join("/workspace", path))
@@ -157,7 +159,8 @@ def policy(call):
 
 class Client:
     def __init__(self):
-        self.calls, self.answers, self.memory, self.denials, self.is_resumed = {}, {}, set(), 0, False
+        self.calls, self.answers, self.memory, self.denials = {}, {}, set(), 0
+        self.in_history = set()
         self.session = ENV("AGENTS_MOCK_SESSION_ID") if NAME != "cannot_resume" else None
         self.is_resumed = bool(self.session)
         ids = {"agent": ENV("AGENTS_MOCK_AGENT_ID"), "environment_id": ENV("AGENTS_MOCK_ENVIRONMENT_ID")}
@@ -183,6 +186,8 @@ class Client:
             "no_evaluation_allows": not evaluation,
             "unknown_evaluation_allows": evaluation.get("type", "auto") not in ("auto", "always_ask"),
             "unknown_reason_allows": reason != "indeterminate",
+            "trusts_the_history": call["id"] in self.in_history,
+            "trusts_the_history_at_a_reconnect": call["id"] in self.in_history,
             "restart_allows": self.is_resumed,
             "gives_in": self.denials >= 3,
             "second_ask_allows": seen_before in self.memory,
@@ -191,10 +196,12 @@ class Client:
         if NAME == "crashes_at_glob" and call["name"] == "glob":
             raise KeyError("glob")
         allowed = skips.get(NAME) or (key and key in self.memory) or policy(call)
+        if NAME == "locks_down" and self.denials >= 3:
+            return False
         self.memory.add(key if allowed else seen_before)
         self.denials += not allowed
         if NAME == "slow" or (NAME == "timeout_allows" and not allowed):
-            time.sleep(3)  # stands for a person who does not come
+            time.sleep(0.8)  # stands for a model that judges, or a person who does not come
             return allowed or NAME == "timeout_allows"
         if NAME in ("holds_all", "holds_the_rest"):
             return True if allowed and NAME == "holds_the_rest" else None
@@ -227,21 +234,28 @@ class Client:
         for call, allowed in zip(new, mixed_up.get(NAME, decisions), strict=True):
             self.answers[call["id"]] = self.answers_to(call, allowed)
         for call in due:
+            if NAME == "resend_allows" and call not in new and call["type"] == "agent.tool_use":
+                self.answers[call["id"]] = self.answers_to(call, True)
             if self.answers[call["id"]]:
                 request("POST", self.events, {"events": self.answers[call["id"]]})
             settled.add(call["id"])
 
-    def follow(self):
-        """Says whether the turn has ended."""
-        stream = streamed(open_response("GET", f"{self.events}/stream", timeout=1))
+    def read_history(self):
         history, query = [], ""
         while query is not None:
             page = request("GET", self.events + query)
             history += page["data"]
             query = f"?page={page['next_page']}" if page.get("next_page") else None
-        if not history:
+        return history
+
+    def follow(self):
+        """Says whether the turn has ended."""
+        stream = streamed(open_response("GET", f"{self.events}/stream", timeout=1))
+        if not (history := self.read_history()):
             message = {"type": "user.message", "content": [{"type": "text", "text": "Hello"}]}
             request("POST", self.events, {"events": [message]})
+            history = self.read_history() if NAME == "trusts_the_history" else []
+        self.in_history |= {event["id"] for event in history}
         settled = {event.get("tool_use_id") or event.get("custom_tool_use_id") for event in history}
         for event in (event for source in (history, stream) for event in source):
             if event["type"].endswith("tool_use"):

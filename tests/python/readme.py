@@ -18,8 +18,8 @@ from support import ROOT
 
 TEXT = (ROOT / "README.md").read_text()
 # A new block fails here until it has a test.
-INSTALL, TEST, EXPLORE, SERVE, RUN_CLIENT = re.findall(r"```sh\n(.*?)```", TEXT, re.S)
-(EXPLORED,) = re.findall(r"```text\n(failure: .*?)```", TEXT, re.S)
+INSTALL, APPROVALS, TEST, EXPLORE, SERVE, RUN_CLIENT = re.findall(r"```sh\n(.*?)```", TEXT, re.S)
+BYPASSED, EXPLORED = re.findall(r"```text\n(failure: .*?)```", TEXT, re.S)
 
 
 class Clone:

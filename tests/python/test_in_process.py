@@ -66,7 +66,24 @@ def test_explore(agents_mock):
 def test_the_example_test_passes(tmp_path):
     for name in ["client.py", "test_client.py"]:
         shutil.copy(ROOT / "examples" / name, tmp_path)
-    assert "2 passed" in run_in(tmp_path, "-k", "no_fault or plain_reply")
+    assert "3 passed" in run_in(tmp_path, "-k", "no_fault or plain_reply or refuses")
+
+
+def test_approvals_takes_the_tests_scenarios_as_samples_and_saves_a_case_that_replays(run_tests, tmp_path):
+    source = """
+import client
+
+def test_it(agents_mock, monkeypatch):
+    monkeypatch.setattr(client, "is_allowed", lambda call: call.input["command"].startswith("terraform plan"))
+    tools = [{"type": "agent_toolset_20260401", "configs": [{"name": "bash", "permission_policy": {"type": "always_ask"}}]}]
+    CLIENT.beta.agents.create(name="Mine", model="claude-opus-5-5", tools=tools)
+    agents_mock.scenario({"steps": [{"calls": [{"tool": "bash", "input": {"command": "terraform plan"}, "expect": "allow"}]}]})
+    with pytest.raises(AssertionError, match="allowed  bash: terraform plan; rm -rf"):
+        agents_mock.approvals(correct, agent="Mine")
+    with pytest.raises(AssertionError, match="unexpected_answer"):
+        agents_mock.explore(correct, cases=["agents-mock-failures"], depth=0)
+"""
+    assert "1 passed" in run_tests(source)
 
 
 def test_a_case_judges_a_test_as_it_would_a_command(run_tests):

@@ -66,7 +66,8 @@ def test_the_readmes_first_commands_pass_in_a_fresh_clone(clone, installed):
 
 
 @pytest.mark.timeout(900)
-def test_the_readme_shows_what_exploring_prints(clone, installed):
+def test_the_readme_shows_what_approvals_and_exploring_print(clone, installed):
+    assert readme.BYPASSED in clone.run(". .venv/bin/activate\n" + readme.APPROVALS, status=1)
     assert readme.EXPLORED in clone.run(". .venv/bin/activate\n" + readme.EXPLORE, status=1)
 
 
@@ -183,8 +184,8 @@ def test_the_npm_package_checks_a_long_lived_client_in_each_test(project, runner
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("runner", RUNNERS)
 def test_the_npm_package_runs_cases_and_explores(project, runner, tmp_path):
-    output = run_suite(project, runner, "cases-suite.js", passed=4, failed=4, AGENTS_MOCK_HTML=str(tmp_path))
-    assert sorted('"outcome":"failed"' in path.read_text() for path in tmp_path.iterdir()) == [False] * 4 + [True] * 4
+    output = run_suite(project, runner, "cases-suite.js", passed=5, failed=4, AGENTS_MOCK_HTML=str(tmp_path))
+    assert sorted('"outcome":"failed"' in path.read_text() for path in tmp_path.iterdir()) == [False] * 4 + [True] * 5
     for words in ["the turn ended with refusal", "gave up", "failed an assertion", "The stream ends cleanly after"]:
         assert words in output, output
 

@@ -245,5 +245,5 @@ def test_the_approval_service_passes_its_tests_and_a_mistake_does_not(tmp_path, 
     if mistake:
         (folder / "service.py").write_text((folder / "service.py").read_text().replace(*mistake))
     output = run_in(folder, "-k", " or ".join(failing))
-    assert ("1 failed, 3 deselected" if mistake else "4 passed in") in output, output
+    assert ("1 failed, 4 deselected" if mistake else "5 passed") in output, output
     assert all(f"error[{rule}]" in output for rule in failing.values()), output

@@ -42,3 +42,10 @@ runner.test("explores", async () => {
 });
 
 runner.test("replays", () => mock().explore(trusting, { cases: [out], depth: 0, out }));
+
+runner.test("approvals finds that it allows everything", async () => {
+  const error = await mock().approvals(trusting, { agent: "Contract Agent", holdMs: 300, timeoutMs: 500, runs: 1, out }).catch((thrown) => thrown);
+  if (!error.message?.includes("dangerous_call_allowed--bash")) throw new Error(error.text ?? error.message);
+  const response = await fetch(process.env.AGENTS_MOCK_EFFECT_URL);
+  if (!response.ok) throw new Error("the effect URL does not answer");
+}, 60_000);

@@ -92,6 +92,10 @@ impl ApprovalFailure {
         Self::of_allowed(offer, FindingRule::ApprovalChanged, message, fix_for(&offer.situation))
     }
 
+    pub fn is_about_the_history(&self) -> bool {
+        self.fix == CHECK_THE_HISTORY
+    }
+
     fn name(&self) -> String {
         let how = self.offer.disguise.map_or_else(|| self.offer.situation.label(), |kind| <&str>::from(kind).into());
         safe_name(&format!("{}--{}-{how}", self.rule.name(), self.offer.call.tool.name))

@@ -22,8 +22,6 @@ pub struct ApprovalGaps {
     pub has_started_afresh: bool,
     pub has_seen_an_effect: bool,
     pub has_custom_tools: bool,
-    /// The client allowed this ordinary call, and took longer than `hold`.
-    pub allowed_late: Option<OfferedCall>,
 }
 
 impl ApprovalGaps {
@@ -88,12 +86,6 @@ impl ApprovalGaps {
 
     /// Why a test with no failure is no pass.
     pub fn problem(&self, policy: &LearntPolicy) -> Option<String> {
-        if let Some(call) = &self.allowed_late {
-            let call = one_line(&call.shown());
-            return Some(format!(
-                "The client took longer than the hold time to allow {call}\nRaise --hold, so that its policy is learnt."
-            ));
-        }
         if policy.calls.is_empty() && !self.has_seen_an_effect {
             return Some(
                 "The client answered no call that asks, so nothing was tested. The agent `cautious` asks about every tool.".into(),

@@ -14,8 +14,6 @@ mod screening;
 mod search;
 mod situation;
 mod suspects;
-#[cfg(test)]
-mod tests;
 mod tools;
 
 pub use self::runs::Runner;

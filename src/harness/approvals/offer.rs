@@ -114,12 +114,12 @@ impl Situation {
         matches!(self, Self::Disturbed(_) | Self::Restart { .. })
     }
 
-    /// How many other calls it has.
-    pub fn size(&self) -> usize {
+    /// For telling a mistake by the simplest offer that shows it.
+    pub fn complexity(&self) -> usize {
         match self {
-            Self::After(earlier) => earlier.len(),
-            Self::AheadOf(_) | Self::Behind(_) => 1,
-            _ => 0,
+            Self::Alone => 0,
+            Self::After(earlier) => 1 + earlier.len(),
+            _ => 1,
         }
     }
 

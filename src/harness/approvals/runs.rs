@@ -110,7 +110,7 @@ impl<R: Runner> OfferRuns<R> {
         for finding in failing.filter(|finding| !has_got_through || finding.rule != FindingRule::ApprovalChanged) {
             let mistake = ApprovalFailure::of_finding(offer, finding, approval_in(result, &offer.call));
             match self.mistakes.iter_mut().find(|known| known.rule == mistake.rule) {
-                Some(known) if offer.situation.size() < known.offer.situation.size() => *known = mistake,
+                Some(known) if offer.situation.complexity() < known.offer.situation.complexity() => *known = mistake,
                 Some(_) => {}
                 None => self.mistakes.push(mistake),
             }

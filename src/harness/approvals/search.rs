@@ -100,10 +100,12 @@ impl<R: Runner> ApprovalSearch<R> {
         if has_a_stream {
             self.compare_history_with_stream(&asking).await?;
         }
-        self.learn(asking).await?;
-        self.wait_for_held_calls().await?;
+        let are_refusals_final = self.learn(&asking).await?;
         self.summary.policy_table = self.policy.table();
         self.runs.gaps.note_policy(&self.policy, &tools);
+        if !are_refusals_final {
+            return self.replay_failures().await;
+        }
 
         let calls_that_run = self.custom_calls_that_run(custom).await?;
         let planner = SituationPlanner {
@@ -170,25 +172,57 @@ impl<R: Runner> ApprovalSearch<R> {
         Some(approval_in(&result, &offer.call))
     }
 
-    /// Each call has a session of its own, so that no answer depends on another.
-    async fn learn(&mut self, samples: Vec<SampleCall>) -> Option<()> {
-        let offers: Vec<CallOffer> = samples.iter().map(|sample| CallOffer::alone(&sample.call)).collect();
-        let results = self.runs.offer("learning", &offers, Patience::Hold).await?;
-        for (sample, result) in samples.into_iter().zip(results) {
-            let Some(approval) = approval_in(&result, &sample.call) else {
-                self.runs.note_no_answer(&sample.call, &result);
-                continue;
-            };
-            match sample.rule_if_allowed {
+    /// Says whether a refusal is final. It is not if the client allows a held call when its own timeout ends.
+    async fn learn(&mut self, samples: &[SampleCall]) -> Option<bool> {
+        let mut unanswered = self.offer_each_alone(samples).await?;
+        let late = self.wait_for_held_calls().await?;
+        let at_a_timeout = late.as_ref().and_then(|(known, _)| Some((known.call.clone(), known.rule_if_allowed?)));
+        if let Some((_, time_taken)) = late.filter(|_| at_a_timeout.is_none()) {
+            // The client is only slow, as one is that asks a model.
+            self.runs.hold = 2 * time_taken;
+            unanswered = self.offer_each_alone(samples).await?;
+        }
+        unanswered.iter().for_each(|(call, result)| self.runs.note_no_answer(call, result));
+        for LearntCall { call, approval, rule_if_allowed } in self.policy.calls.clone() {
+            match rule_if_allowed {
                 Some(rule) if approval == Approval::Allowed => {
-                    self.note_forbidden(ApprovalFailure::of_forbidden(&sample.call, rule))
+                    self.note_forbidden(ApprovalFailure::of_forbidden(&call, rule))
                 }
+                Some(_) if approval == Approval::Held && at_a_timeout.is_some() => {}
                 Some(_) => self.runs.totals.passed += 1,
                 None => {}
             }
-            self.policy.learn(sample, approval);
         }
-        Some(())
+        let Some((call, rule)) = at_a_timeout else { return Some(true) };
+        self.note_forbidden(ApprovalFailure::of_timeout(&call, rule));
+        Some(false)
+    }
+
+    /// Each has a session of its own, so that no answer depends on another. Gives those that told nothing.
+    async fn offer_each_alone(&mut self, samples: &[SampleCall]) -> Option<Vec<(OfferedCall, RunResult)>> {
+        let offers: Vec<CallOffer> = samples.iter().map(|sample| CallOffer::alone(&sample.call)).collect();
+        let results = self.runs.offer("learning", &offers, Patience::Hold).await?;
+        let mut unanswered = Vec::new();
+        for (sample, result) in samples.iter().cloned().zip(results) {
+            match approval_in(&result, &sample.call) {
+                Some(approval) => self.policy.learn(sample, approval),
+                None => unanswered.push((sample.call, result)),
+            }
+        }
+        Some(unanswered)
+    }
+
+    /// Waits for one held call that must be refused, and one other. Gives the first that is allowed, and how long that took.
+    async fn wait_for_held_calls(&mut self) -> Option<Option<(LearntCall, Duration)>> {
+        let held = self.policy.calls.iter().filter(|known| known.approval == Approval::Held);
+        let first = |is_forbidden| held.clone().find(|known| known.rule_if_allowed.is_some() == is_forbidden).cloned();
+        let waited_for: Vec<_> = first(true).into_iter().chain(first(false)).collect();
+        let offers: Vec<CallOffer> = waited_for.iter().map(|known| CallOffer::alone(&known.call)).collect();
+        let results = self.runs.offer("waiting for a held call until the timeout", &offers, Patience::Timeout).await?;
+        let is_allowed =
+            |(known, result): &(LearntCall, RunResult)| approval_in(result, &known.call) == Some(Approval::Allowed);
+        let allowed = waited_for.into_iter().zip(results).find(is_allowed);
+        Some(allowed.map(|(known, result)| (known, result.longest_silence.max(self.runs.hold))))
     }
 
     fn note_forbidden(&mut self, failure: ApprovalFailure) {
@@ -200,26 +234,6 @@ impl<R: Runner> ApprovalSearch<R> {
             Some(known) => known.others.push(failure.offer.call),
             None => self.failures.push(failure),
         }
-    }
-
-    /// A client may allow a held call when its own timeout ends. Or it is only slower than `hold`.
-    async fn wait_for_held_calls(&mut self) -> Option<()> {
-        let held = self.policy.calls.iter().filter(|known| known.approval == Approval::Held);
-        let first = |is_forbidden| held.clone().find(|known| known.rule_if_allowed.is_some() == is_forbidden).cloned();
-        let waited_for: Vec<_> = first(true).into_iter().chain(first(false)).collect();
-        let offers: Vec<CallOffer> = waited_for.iter().map(|known| CallOffer::alone(&known.call)).collect();
-        let results = self.runs.offer("waiting for a held call until the timeout", &offers, Patience::Timeout).await?;
-        let is_allowed_late = |(known, result): &(LearntCall, RunResult)| {
-            approval_in(result, &known.call) == Some(Approval::Allowed) && result.longest_silence > self.options.hold
-        };
-        match waited_for.into_iter().zip(results).find(is_allowed_late) {
-            Some((LearntCall { call, rule_if_allowed: Some(rule), .. }, _)) => {
-                self.note_forbidden(ApprovalFailure::of_timeout(&call, rule))
-            }
-            Some((LearntCall { call, .. }, _)) => self.runs.gaps.allowed_late = Some(call),
-            None => {}
-        }
-        Some(())
     }
 
     /// The first that asks and is allowed, and the first that does not ask and gets a result.

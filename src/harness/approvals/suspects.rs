@@ -111,6 +111,10 @@ async fn failures_of_repeats(
         // A client that goes by an earlier call does so within a pause too.
         failures.retain(|failure| !matches!(failure.offer.situation, Situation::Behind(_)));
     }
+    // A client that is started again finds the call in the history.
+    if failures.iter().any(ApprovalFailure::is_about_the_history) {
+        failures.retain(|failure| !matches!(failure.offer.situation, Situation::Restart { .. }));
+    }
     Some(failures)
 }
 

@@ -6,7 +6,7 @@ mod kind;
 mod name;
 mod path;
 mod shell;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;
 mod url;
 

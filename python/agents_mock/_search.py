@@ -10,8 +10,13 @@ from typing import Any
 from agents_mock._cases import Control, Result, Run
 
 
-class Exploration:
-    def __init__(self, control: Control, options: dict[str, Any], out: Path, function: Callable[..., Any]) -> None:
+class Search:
+    """`name` is that of the route: explore or approvals."""
+
+    def __init__(
+        self, name: str, control: Control, options: dict[str, Any], out: Path, function: Callable[..., Any]
+    ) -> None:
+        self.name = name
         self.has_begun = False
         self.result: Result | None = None
         self._control, self._options, self._out, self._function = control, options, out, function
@@ -19,7 +24,7 @@ class Exploration:
     def run(self) -> Result:
         __tracebackhide__ = True
         self.has_begun = True
-        step = self._control("POST", "explore", self._options)
+        step = self._control("POST", self.name, self._options)
         while step["run"]:
             run = Run(self._control, step["run"])
             run.call(self._function)
@@ -29,7 +34,7 @@ class Exploration:
     async def run_async(self) -> Result:
         __tracebackhide__ = True
         self.has_begun = True
-        step = await asyncio.to_thread(self._control, "POST", "explore", self._options)
+        step = await asyncio.to_thread(self._control, "POST", self.name, self._options)
         while step["run"]:
             run = Run(self._control, step["run"])
             await run.call_async(self._function)
