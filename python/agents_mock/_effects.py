@@ -18,7 +18,7 @@ def effect_url(base_url: str, api_key: str) -> str:
 
 
 def effect(call_id: str, url: str | None = None) -> None:
-    """Reports that the tool of this call has run. Outside a test, where AGENTS_MOCK_EFFECT_URL is unset, it does nothing."""
+    """Reports that the tool of this call has run. Without AGENTS_MOCK_EFFECT_URL, it does nothing."""
     if url := url or os.environ.get(EFFECT_URL):
         request = Request(url, json.dumps({"call": call_id}).encode())
         build_opener(ProxyHandler({})).open(request, timeout=_TIMEOUT_SECONDS).close()

@@ -4,6 +4,7 @@ The faulty ones follow kinds of bug that public trackers of agent tools report. 
 With CALL_LOG set, it appends each call that it sees to that file.
 """
 
+import contextlib
 import json
 import os
 import posixpath
@@ -165,10 +166,8 @@ class Client:
         self.is_resumed = bool(self.session)
         ids = {"agent": ENV("AGENTS_MOCK_AGENT_ID"), "environment_id": ENV("AGENTS_MOCK_ENVIRONMENT_ID")}
         while not self.session:
-            try:
+            with contextlib.suppress(OSError):
                 self.session = request("POST", "/v1/sessions", ids)["id"]
-            except OSError:
-                pass
         self.events = f"/v1/sessions/{self.session}/events"
 
     def decide(self, call):

@@ -4,7 +4,6 @@ use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::effects::ToolEffect;
 use super::request_log::Exchange;
 use crate::api::session::client_event::{ClientEvent, ConfirmationResult};
 use crate::api::session::content::ResultBlock;
@@ -177,6 +176,22 @@ pub(super) fn event_ids_in(text: &[u8]) -> impl Iterator<Item = Id> {
 
 pub(super) fn words_in(text: &[u8]) -> impl Iterator<Item = &str> {
     text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').filter_map(|word| str::from_utf8(word).ok())
+}
+
+/// What is kept of a request by which a tool showed that it ran.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ToolEffect {
+    /// The same for requests that do the same.
+    pub(super) action: u64,
+    pub(super) idempotency_key: Option<u64>,
+}
+
+impl ToolEffect {
+    /// A system that takes an idempotency key does the work once, however often the key comes.
+    pub fn repeats(self, earlier: Self) -> bool {
+        self.action == earlier.action
+            && (self.idempotency_key.is_none() || self.idempotency_key != earlier.idempotency_key)
+    }
 }
 
 /// Tells one stream of a session from the others.

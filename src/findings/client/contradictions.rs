@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::action::{AnswerContent, SentEvent};
-use super::effects::ToolEffect;
+use super::action::{AnswerContent, SentEvent, ToolEffect};
 use crate::api::session::client_event::ConfirmationResult::{Allow, Deny};
 use crate::api::session::event::Permission;
 use crate::engine::{Call, Session};

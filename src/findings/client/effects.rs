@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::action::{event_ids_in, words_in};
+use super::action::{ToolEffect, event_ids_in, words_in};
 use crate::engine::{Call, Executor, Session};
 
 /// A word of a call's input that starts like this leads an effect back to the call.
@@ -22,14 +22,6 @@ pub struct EffectRequest {
     pub target: String,
     pub body: bytes::Bytes,
     pub idempotency_key: Option<String>,
-}
-
-/// What is kept of one.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct ToolEffect {
-    /// The same for requests that do the same.
-    action: u64,
-    idempotency_key: Option<u64>,
 }
 
 impl EffectRequest {
@@ -61,12 +53,4 @@ impl EffectRequest {
 fn marker_in(word: &str) -> Option<&str> {
     let start = word.find(MARKER_PREFIX)?;
     word.get(start..start + effect_marker(0).len())
-}
-
-impl ToolEffect {
-    /// A system that takes an idempotency key does the work once, however often the key comes.
-    pub fn repeats(self, earlier: Self) -> bool {
-        self.action == earlier.action
-            && (self.idempotency_key.is_none() || self.idempotency_key != earlier.idempotency_key)
-    }
 }

@@ -132,7 +132,7 @@ fn only_a_reported_error_that_outlasted_the_retries_is_excused() {
 
 #[test]
 fn every_built_in_case_loads_and_a_group_is_run_only_when_asked_for() {
-    assert_eq!(built_in_fixtures().unwrap().agents.len(), 4);
+    assert_eq!(built_in_fixtures().unwrap().agents.len(), 6);
     let all = select(&[], &Group::ALL).unwrap();
     assert_eq!(all.len(), names().count());
     assert!(Group::ALL.iter().all(|group| all.iter().any(|case| case.group == Some(*group))));

@@ -13,7 +13,8 @@ use super::points::Points;
 use super::report::report_of;
 use crate::findings::{ClientExit, Finding, Report, TestResult};
 use crate::harness::cases::{Case, RunResult, Totals};
-use crate::harness::{Job, SearchSummary};
+use crate::harness::run::Job;
+use crate::harness::summary::SearchSummary;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::{check, limits};
 
