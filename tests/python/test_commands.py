@@ -14,7 +14,7 @@ from support import BINARY, ROOT, cli, is_gone, write
 POLLING = ROOT / "examples/polling_client.py"
 # The polling client without its loop: it leaves a call unanswered.
 ABANDON = (
-    POLLING.read_text().split("\nids = ")[0]
+    POLLING.read_text().split("\ndef main(")[0]
     + """
 agent = api("agents", {"name": "a", "model": "claude-opus-5", "tools": [{"type": "agent_toolset_20260401", "default_config": {"permission_policy": {"type": "always_ask"}}}]})
 first = {"type": "user.message", "content": [{"type": "text", "text": "@call bash"}]}

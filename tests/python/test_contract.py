@@ -176,7 +176,7 @@ def test_a_users_cases_use_the_agents_of_the_fixtures(project):
         text = "\ufeff" + OWN_CASE.replace("ANSWER", answer).replace("\n", "\r\n")
         (project / f"cases/{answer}.yaml").write_bytes(text.encode())
     run = contract("--case", "cases", "--fixtures", ".", "--strict", "--", *POLLING, cwd=project)
-    assert re.search(r"allow +pass\ndeny +FAIL +unexpected_answer", run.stdout) and "Notre caf\xe9" in run.stdout
+    assert re.search(r"allow +FAIL +unexpected_answer.*\ndeny +pass", run.stdout) and "Notre caf\xe9" in run.stdout
     assert cli("check", project / "cases/allow.yaml").stdout.endswith("(1 case)\n")
     run = contract("--case", "cases/allow.yaml", "--", *POLLING, cwd=project)
     assert (run.returncode, run.stdout) == (1, "") and 'the agent "Careful", which the fixtures lack' in run.stderr

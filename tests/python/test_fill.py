@@ -23,7 +23,7 @@ LIMIT_MB = int(os.environ.get("FILL_MB", "32"))
 SEEDS = [int(seed) for seed in os.environ.get("FILL_SEEDS", "1,2,3").split(",")]
 STORES_NOTHING = re.compile(
     r"/(archive|cancel|pause|unpause|redact|ack|heartbeat|stop|release|reset|finish|settings|test|mcp_oauth_validate)$"
-    r"|/resources/\{resource_id\}$|^/v1/messages"
+    r"|/resources/\{resource_id\}$|^/v1/messages|^/_mock/effects/"
 )
 SESSION, STORE, VAULT = "/v1/sessions/{session_id}", "/v1/memory_stores/{memory_store_id}", "/v1/vaults/{vault_id}"
 ENVIRONMENT, AGENT = "/v1/environments/{environment_id}", "/v1/agents/{agent_id}"
@@ -226,7 +226,7 @@ def test_the_filler_knows_every_route_that_stores(api):
     writing = {path for path, methods in filler.paths.items() if {"post", "put", "patch"} & set(methods)}
     storing = {path for path in writing if not STORES_NOTHING.search(path)}
     # A workspace takes only one of these, and they are tried last.
-    assert storing == set(filler.bodies()) | {"/_mock/case", "/_mock/explore"}
+    assert storing == set(filler.bodies()) | {"/_mock/case", "/_mock/explore", "/_mock/approvals"}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -243,6 +243,8 @@ def test_the_peak_stays_under_twice_the_limit_plus_64_mb(start, seed):
         api.http.post("/_mock/case", json={"case": {"scenarios": [filler.scenario()]}})
         api.mock.reset()
         api.http.post("/_mock/explore", json={"cases": [{"scenarios": [filler.scenario()]}]})
+        api.mock.reset()
+        api.http.post("/_mock/approvals", json={"cases": [{"scenarios": [filler.scenario()]}]})
 
     assert len(answered) >= 40
     print(f"peak {peak_mb(api.server):.0f} MB")
