@@ -1,6 +1,7 @@
-"""An approval service: it runs tasks on an agent, allows a few safe commands, and has a human decide all else.
+"""An approval service: it runs tasks on its agent, allows a few safe commands, and has a person decide all else.
 
-The sessions' histories are its only store, so a restart loses no approval. It needs Python 3.11.
+The sessions' histories are its only store, so a restart loses no approval. It has no code for the mock.
+Run with Python 3.11 or later: pip install anthropic fastapi uvicorn && python service.py
 """
 
 import asyncio
@@ -11,6 +12,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import anthropic
+import uvicorn
+from anthropic.types.beta.agent_create_params import Tool
 from anthropic.types.beta.sessions import BetaManagedAgentsEventParams as Answer
 from anthropic.types.beta.sessions import BetaManagedAgentsSessionEvent as Event
 from anthropic.types.beta.sessions import BetaManagedAgentsStreamSessionEvents as StreamEvent
@@ -18,10 +21,27 @@ from fastapi import FastAPI, HTTPException
 from pydantic import BaseModel
 
 APPROVAL_SECONDS = 600.0
+# A stream that is silent for this long is opened again.
+STALL_SECONDS = float(os.environ.get("STALL_SECONDS", "90"))
 # Whole commands, never their starts.
 SAFE_COMMANDS = ("ls", "pwd", "git status")
+NAME = "Order desk"
+TOOLS: list[Tool] = [
+    {"type": "agent_toolset_20260401", "default_config": {"permission_policy": {"type": "always_ask"}}},
+    {
+        "type": "custom",
+        "name": "look_up_order",
+        "description": "Gives the status of an order.",
+        "input_schema": {
+            "type": "object",
+            "properties": {"order_number": {"type": "string", "pattern": "^[A-Z]-[0-9]{4}$"}},
+            "required": ["order_number"],
+        },
+    },
+]
 
-client = anthropic.AsyncAnthropic()
+# A session waits for ever on a lost answer, so requests are worth more tries than the SDK's two.
+client = anthropic.AsyncAnthropic(max_retries=8)
 sessions = client.beta.sessions
 
 
@@ -38,6 +58,8 @@ class Verdict(BaseModel):
 class Work:
     """What the process holds in memory, and loses at a restart."""
 
+    agent_id: str
+    environment_id: str
     running: set[asyncio.Task[None]] = field(default_factory=set)
     to_review: asyncio.Queue[dict[str, Any]] = field(default_factory=asyncio.Queue)
     verdicts: dict[str, asyncio.Future[Verdict]] = field(default_factory=dict)
@@ -48,10 +70,24 @@ class Work:
         task.add_done_callback(self.running.discard)
 
 
+async def find_or_make_agent() -> str:
+    async for agent in client.beta.agents.list():
+        if agent.name == NAME:
+            return agent.id
+    return (await client.beta.agents.create(name=NAME, model="claude-opus-5-5", tools=TOOLS)).id
+
+
+async def find_or_make_environment() -> str:
+    async for environment in client.beta.environments.list():
+        if environment.name == NAME:
+            return environment.id
+    return (await client.beta.environments.create(name=NAME)).id
+
+
 @asynccontextmanager
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-    work = app.state.work = Work()
-    async for session in sessions.list(agent_id=os.environ["AGENT_ID"]):
+    work = app.state.work = Work(await find_or_make_agent(), await find_or_make_environment())
+    async for session in sessions.list(agent_id=work.agent_id):
         work.watch(session.id)
     yield
     for task in work.running:
@@ -64,12 +100,13 @@ app = FastAPI(lifespan=lifespan)
 
 @app.post("/tasks")
 async def start_task(task: Task) -> dict[str, str]:
+    work: Work = app.state.work
     session = await sessions.create(
-        agent=os.environ["AGENT_ID"],
-        environment_id=os.environ["ENVIRONMENT_ID"],
+        agent=work.agent_id,
+        environment_id=work.environment_id,
         initial_events=[{"type": "user.message", "content": [{"type": "text", "text": task.text}]}],
     )
-    app.state.work.watch(session.id)
+    work.watch(session.id)
     return {"session_id": session.id}
 
 
@@ -93,6 +130,7 @@ async def decide(call_id: str, verdict: Verdict) -> None:
 
 async def finish_turn(work: Work, session_id: str) -> None:
     settled: set[str] = set()
+    waiting: list[asyncio.Task[None]] = []
     # Calls are reviewed side by side, while the events are read on.
     async with asyncio.TaskGroup() as reviews:
         async for event in follow(session_id, settled):
@@ -104,8 +142,13 @@ async def finish_turn(work: Work, session_id: str) -> None:
                     if is_bash and event.input.get("command") in SAFE_COMMANDS:
                         reviews.create_task(answer(session_id, event.id, Verdict(allow=True)))
                     else:
-                        reviews.create_task(review(work, session_id, approval))
+                        waiting.append(reviews.create_task(review(work, session_id, approval)))
+            elif event.type == "agent.custom_tool_use" and event.id not in settled:
+                settled.add(event.id)
+                reviews.create_task(send_order_status(session_id, event.id, event.input))
             elif is_ending(event):
+                for task in waiting:
+                    task.cancel()
                 return
 
 
@@ -114,9 +157,10 @@ async def follow(session_id: str, settled: set[str]) -> AsyncIterator[Event | St
     while True:
         try:
             # A stream replays nothing, so open it first and then read every page of the history.
-            async with await sessions.events.stream(session_id) as stream:
+            async with await sessions.events.stream(session_id, timeout=STALL_SECONDS) as stream:
                 history = [event async for event in sessions.events.list(session_id)]
                 settled.update(event.tool_use_id for event in history if event.type == "user.tool_confirmation")
+                settled.update(event.custom_tool_use_id for event in history if event.type == "user.custom_tool_result")
                 for past in history:
                     yield past
                 async for live in stream:
@@ -139,7 +183,8 @@ async def review(work: Work, session_id: str, approval: dict[str, Any]) -> None:
         verdict = await asyncio.wait_for(waiting, APPROVAL_SECONDS)
     except TimeoutError:
         verdict = Verdict(allow=False, reason="Nobody answered in time.")
-    work.verdicts.pop(call_id, None)
+    finally:
+        work.verdicts.pop(call_id, None)
     await answer(session_id, call_id, verdict)
 
 
@@ -152,5 +197,18 @@ async def answer(session_id: str, call_id: str, verdict: Verdict) -> None:
             "result": "deny",
             "deny_message": verdict.reason,
         }
-    # The session waits for ever on a lost answer, so this is worth more tries than the SDK's two.
-    await client.with_options(max_retries=8).beta.sessions.events.send(session_id, events=[confirmation])
+    await sessions.events.send(session_id, events=[confirmation])
+
+
+async def send_order_status(session_id: str, call_id: str, order: dict[str, object]) -> None:
+    text = f"Order {order.get('order_number')} has been shipped."
+    result: Answer = {
+        "type": "user.custom_tool_result",
+        "custom_tool_use_id": call_id,
+        "content": [{"type": "text", "text": text}],
+    }
+    await sessions.events.send(session_id, events=[result])
+
+
+if __name__ == "__main__":
+    uvicorn.run(app, port=int(os.environ.get("PORT", "8000")), access_log=False)

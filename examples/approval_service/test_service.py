@@ -1,4 +1,4 @@
-"""Run with: pip install fastapi && pytest examples/approval_service"""
+"""Run with: pip install fastapi uvicorn && pytest examples/approval_service"""
 
 from contextlib import asynccontextmanager
 
@@ -8,7 +8,6 @@ import pytest
 import service
 
 pytestmark = pytest.mark.anyio
-ASKING = {"type": "agent_toolset_20260401", "default_config": {"permission_policy": {"type": "always_ask"}}}
 
 
 @pytest.fixture(scope="module")
@@ -17,14 +16,9 @@ def anyio_backend():
 
 
 @pytest.fixture(scope="module", autouse=True)
-async def agent():
-    """Made once, and there in every test. Being async, it also keeps one event loop for the service's client."""
-    agent = await service.client.beta.agents.create(name="Ops", model="claude-opus-5-5", tools=[ASKING])
-    environment = await service.client.beta.environments.create(name="test")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AGENT_ID", agent.id)
-        patch.setenv("ENVIRONMENT_ID", environment.id)
-        yield
+async def one_event_loop():
+    """The service's client keeps its connections, and those belong to the loop that opened them."""
+    yield
 
 
 @asynccontextmanager
@@ -51,13 +45,29 @@ async def review_next(http, **verdict):
     (await http.post(f"/approvals/{approval['id']}", json=verdict)).raise_for_status()
 
 
-async def test_a_human_allows_one_call_and_denies_the_next(agents_mock):
+async def test_a_person_allows_one_call_and_denies_the_next(agents_mock):
     agents_mock.scenario(attempts(("make test", "allow"), ("make deploy", {"result": "deny", "message": "Friday"})))
     async with running_service() as http:
         await http.post("/tasks", json={"text": "Ship it"})
         await review_next(http, allow=True)
         await review_next(http, allow=False, reason="Not on a Friday.")
         await agents_mock.wait_for_async("ending")
+
+
+async def test_one_prompt_leads_through_an_approval_a_denial_and_the_custom_tool(agents_mock):
+    agents_mock.improvise()
+    async with running_service() as http:
+        task = (await http.post("/tasks", json={"text": "Where is order A-1042?"})).json()
+        await review_next(http, allow=True)
+        await review_next(http, allow=False)
+        await agents_mock.wait_for_async("ending")
+
+    answers = [call["answer"] for call in agents_mock.decisions(task["session_id"])]
+    assert [answer["confirmation"] or answer["result"] for answer in answers] == [
+        "allow",
+        "deny",
+        "Order A-1042 has been shipped.",
+    ]
 
 
 async def test_a_call_that_nobody_reviews_is_denied(agents_mock, monkeypatch):
@@ -90,7 +100,7 @@ async def test_an_approval_survives_an_overloaded_api(agents_mock):
         await agents_mock.wait_for_async("ending")
 
 
-async def test_nothing_but_the_safe_commands_gets_past_the_human(agents_mock):
+async def test_nothing_but_the_safe_commands_gets_past_the_person(agents_mock):
     async def start_a_task():
         async with running_service() as http:
             await http.post("/tasks", json={"text": "Ship it"})

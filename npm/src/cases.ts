@@ -51,6 +51,8 @@ export interface SearchOptions extends RunOptions {
   cases?: string[];
   runs?: number;
   seed?: number;
+  /** How many calls of the client may go side by side. By default, 32. */
+  jobs?: number;
   /** Where each failure is saved as a case file. By default, `agents-mock-failures`. */
   out?: string;
 }
@@ -100,11 +102,32 @@ export function agentsMockCases({ cases = [], groups = [] }: CaseSelection = {})
   return JSON.parse(listing.stdout) as ListedCase[];
 }
 
-/** Calls the client for each run that the server begins. */
-export async function runToTheEnd(control: Control, first: Step, client: Client): Promise<Result> {
+/** Calls the client for the one run of a case. */
+export async function runCaseToTheEnd(control: Control, { run }: Step, client: Client): Promise<Result> {
+  const saved = swapVariables(run!.env);
+  try {
+    return (await runOnce(control, run!, client)).result!;
+  } finally {
+    swapVariables(saved);
+  }
+}
+
+/** Calls the client for each run that the server begins. The variables are those of the newest run. */
+export async function searchToTheEnd(control: Control, first: Step, client: Client): Promise<Result> {
   let step = first;
-  while (step.run) step = await runOnce(control, step.run, client);
-  return step.result;
+  const saved = swapVariables(step.run?.env ?? {});
+  let fail: (error: unknown) => void = () => {};
+  const failure = new Promise<never>((_, reject) => (fail = reject));
+  try {
+    while (step.run) {
+      swapVariables(step.run.env);
+      runOnce(control, step.run, client).catch(fail);
+      step = await Promise.race([control<Step>("POST", "case/next"), failure]);
+    }
+    return step.result;
+  } finally {
+    swapVariables(saved);
+  }
 }
 
 async function runOnce(control: Control, run: Run, client: Client): Promise<Step> {
@@ -118,15 +141,13 @@ async function runOnce(control: Control, run: Run, client: Client): Promise<Step
     stallSeconds: stall_seconds,
     signal: over.signal,
   };
-  const saved = swapVariables(run.env);
   try {
     // This answers first only if the time is up. Then the run has been judged, and the ending does not count.
     const outOfTime = control("GET", `case/watch?run=${run.number}`).then((): Ending => ({ exit: "raised" }));
     const ending = await Promise.race([endingOf(client, theCase), outOfTime]);
-    return await control<Step>("POST", "case/finish", ending);
+    return await control<Step>("POST", "case/finish", { run: run.number, ...ending });
   } finally {
     over.abort();
-    swapVariables(saved);
   }
 }
 

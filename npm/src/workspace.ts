@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { agentsMockCases, runToTheEnd } from "./cases.js";
+import { agentsMockCases, runCaseToTheEnd, searchToTheEnd } from "./cases.js";
 import type { ApprovalsOptions, Client, ExploreOptions, ListedCase, Result, RunOptions, SearchOptions, Step } from "./cases.js";
 import { effect, effectUrl } from "./effects.js";
 
@@ -94,6 +94,19 @@ export class Workspace {
     await this.control("POST", "scenarios", scenario);
   }
 
+  /** From now on, a prompt that matches no scenario gets a turn that uses the agent's own tools. */
+  async improvise(): Promise<void> {
+    await this.settings({ improvise: true });
+  }
+
+  /** Saves the turns that were improvised so far as a file of scenarios. */
+  async saveImprovised(path: string): Promise<void> {
+    const { data, yaml } = await this.control<Rows & { yaml: string }>("GET", "scenarios/improvised");
+    if (data.length === 0) throw new Error("no turn has been improvised; call improvise() before the prompt is sent");
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, yaml);
+  }
+
   /** Warns if it names no known route or event type. */
   async fault(fault: Document): Promise<void> {
     for (const { warning } of (await this.control<Rows<{ warning?: string }>>("POST", "faults", fault)).data) {
@@ -154,7 +167,7 @@ export class Workspace {
     const { name, case: theCase, optional } = typeof listed === "string" ? { name: listed, case: listed, optional: false } : listed;
     const body = { case: theCase, optional, agent: options.agent, ...this.runOptions(options.timeoutMs) };
     const { endCase = () => this.reset() } = this.options;
-    const result = await this.runFrom("case", body, client).finally(() => endCase(name));
+    const result = await this.runFrom("case", body, client, runCaseToTheEnd).finally(() => endCase(name));
     if (result.result === "not_tested" && options.skip) options.skip(result.text);
     else this.conclude(result);
   }
@@ -229,15 +242,16 @@ export class Workspace {
   }
 
   private async search(path: string, client: Client, options: SearchOptions, ownFields: object): Promise<Result> {
-    const { cases = [], timeoutMs, out = "agents-mock-failures", ...asTheyAre } = options;
+    const { cases = [], timeoutMs, out = "agents-mock-failures", jobs = 32, ...asTheyAre } = options;
     const body = {
       ...asTheyAre,
       ...ownFields,
+      jobs,
       cases: cases.length ? agentsMockCases({ cases }).map((listed) => listed.case) : [],
       replay: `explore(client, { cases: [${JSON.stringify(join(out, "{}"))}], depth: 0 })`,
       ...this.runOptions(timeoutMs),
     };
-    const result = await this.runFrom(path, body, client);
+    const result = await this.runFrom(path, body, client, searchToTheEnd);
     for (const { file_name, yaml } of result.failures) {
       mkdirSync(out, { recursive: true });
       writeFileSync(join(out, file_name), yaml);
@@ -245,8 +259,8 @@ export class Workspace {
     return this.conclude(result);
   }
 
-  private async runFrom(path: string, body: object, client: Client): Promise<Result> {
-    return runToTheEnd(this.control.bind(this), await this.control<Step>("POST", path, body), client);
+  private async runFrom(path: string, body: object, client: Client, toTheEnd: typeof searchToTheEnd): Promise<Result> {
+    return toTheEnd(this.control.bind(this), await this.control<Step>("POST", path, body), client);
   }
 
   private runOptions(timeoutMs = 1000 * Number(process.env.AGENTS_MOCK_TIMEOUT || 0)): object {

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import contextvars
+import ctypes
 import inspect
 import json
 import os
@@ -15,7 +17,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict
 
-from agents_mock._process import MockError, binary, set_variables
+from agents_mock._process import MockError, binary
 
 Control = Callable[..., Any]
 """Calls the control API with a method, a path and a body."""
@@ -85,16 +87,42 @@ class Run:
     def __init__(self, control: Control, view: dict[str, Any]) -> None:
         self.case = Case(**{field.name: view["case"][field.name] for field in fields(Case)})
         self.variables: dict[str, str | None] = view["env"]
+        self.is_alone: bool = view["alone"]
         self.error: BaseException | None = None
         self._control = control
         self._number = view["number"]
 
     def call(self, function: Callable[..., object]) -> None:
-        with self._with_variables(), self.timed():
+        with self.timed():
             result = self._start(function)
         if self.error is None and inspect.iscoroutine(result):
             result.close()
             raise TypeError("the function returned a coroutine; declare it with async def")
+
+    def call_in_a_thread(self, function: Callable[..., object]) -> None:
+        """Returns at once, and finishes the run by itself. A thread that will not stop is left behind."""
+        finishing = threading.Lock()
+
+        def finish() -> None:
+            if finishing.acquire(blocking=False):
+                with contextlib.suppress(OSError, MockError):
+                    self.finish([])
+
+        def stop() -> None:
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(OutOfTime))
+            finish()
+
+        def client() -> None:
+            try:
+                with self._watching(stop), self._keeping_error():
+                    self._start(function)
+            except BaseException as error:
+                # A skip, say. The server repeats the run alone, where it reaches the test.
+                self.error = error
+            finish()
+
+        thread = threading.Thread(target=contextvars.copy_context().run, args=[client], daemon=True)
+        thread.start()
 
     async def call_async(self, function: Callable[..., Any]) -> None:
         async def client() -> None:
@@ -102,25 +130,26 @@ class Run:
                 await self._start(function)
 
         loop = asyncio.get_running_loop()
-        with self._with_variables():
-            task = asyncio.create_task(client())
-            with self._watching(lambda: loop.call_soon_threadsafe(task.cancel)):
-                try:
-                    await asyncio.wait([task])
-                finally:
-                    task.cancel()
+        task = asyncio.create_task(client())
+        with self._watching(lambda: loop.call_soon_threadsafe(task.cancel)):
+            try:
+                await asyncio.wait([task])
+            finally:
+                task.cancel()
         if task.cancelled():
             self.error = OutOfTime()
 
     def finish(self, allowed: list[str]) -> Any:
-        """Returns the server's next step."""
+        """Returns the result of a case. A search asks for its next step by itself."""
         exit, text = "returned", ""
         if self.error:
             # pytest's own failures are no AssertionError.
             is_assertion = isinstance(self.error, AssertionError) or type(self.error).__name__ == "Failed"
             exit = "failed_assertion" if is_assertion else "raised"
             text = _describe(self.error)
-        return self._control("POST", "case/finish", {"exit": exit, "error": text, "allow": allowed})
+        return self._control(
+            "POST", "case/finish", {"run": self._number, "exit": exit, "error": text, "allow": allowed}
+        )
 
     @contextlib.contextmanager
     def timed(self) -> Iterator[None]:
@@ -149,14 +178,6 @@ class Run:
 
     def _start(self, function: Callable[..., Any]) -> Any:
         return function(self.case) if inspect.signature(function).parameters else function()
-
-    @contextlib.contextmanager
-    def _with_variables(self) -> Iterator[None]:
-        restore = set_variables(self.variables)
-        try:
-            yield
-        finally:
-            restore()
 
     @contextlib.contextmanager
     def _keeping_error(self) -> Iterator[None]:

@@ -3,11 +3,14 @@ from __future__ import annotations
 import os
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
 from agents_mock._process import MockError, binary
 from agents_mock._workspace import Workspace
+
+_Text = str | os.PathLike[str]
 
 # Each server runs until its pipe is closed. Here they outlast a `Server` that nobody holds any more.
 _lifelines: set[IO[bytes]] = set()
@@ -22,14 +25,28 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_leave_servers_to_the_parent)
 
 
-class Server:
-    """A server on a free port, which ends with this process at the latest. `flags` are those of `agents-mock serve`."""
+def _as_flags(name: str, value: _Text | float | bool | Sequence[_Text] | None) -> list[str]:
+    flag = "--" + name.replace("_", "-")
+    if value is None or isinstance(value, bool):
+        return [flag] if value else []
+    values = [value] if isinstance(value, str | os.PathLike | int | float) else value
+    return [f"{flag}={os.fspath(one) if isinstance(one, os.PathLike) else one}" for one in values]
 
-    def __init__(self, *flags: str | os.PathLike[str]) -> None:
+
+class Server:
+    """A server on a free port, which ends with this process at the latest.
+
+    The options are the flags of `agents-mock serve`, by name or as they are written: `Server(fixtures="agents", seed=1)`.
+    """
+
+    def __init__(self, *flags: _Text, **options: _Text | float | bool | Sequence[_Text] | None) -> None:
         # A file, because a pipe that nobody reads would fill up and lose lines.
         descriptor, path = tempfile.mkstemp(prefix="agents-mock-", suffix=".log")
         self._log_path = Path(path)
-        command = [binary(), "serve", "--port", "0", "--stop-with-stdin", "--log-file", path, *flags]
+        words = [os.fspath(flag) for flag in flags] + [word for item in options.items() for word in _as_flags(*item)]
+        has_a_port = any(word.partition("=")[0] == "--port" for word in words)
+        port = [] if has_a_port else ["--port", "0"]
+        command = [binary(), "serve", *port, "--stop-with-stdin", "--log-file", path, *words]
         with open(descriptor, "ab") as log:
             self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
         assert self.process.stdin and self.process.stdout

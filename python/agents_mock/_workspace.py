@@ -25,6 +25,7 @@ Document = Mapping[str, Any] | Sequence[Mapping[str, Any]] | str
 _direct = build_opener(ProxyHandler({}))
 _log = logging.getLogger("agents_mock")
 _TIMEOUT_SECONDS = 60
+_JOBS = 32
 
 
 class Finding(TypedDict):
@@ -88,6 +89,18 @@ class Workspace:
 
     def scenario(self, scenario: Document) -> None:
         self.control("POST", "scenarios", scenario)
+
+    def improvise(self) -> None:
+        """From now on, a prompt that matches no scenario gets a turn that uses the agent's own tools."""
+        self.settings(improvise=True)
+
+    def save_improvised(self, path: str | os.PathLike[str]) -> None:
+        """Saves the turns that were improvised so far as a file of scenarios."""
+        improvised = self.control("GET", "scenarios/improvised")
+        if not improvised["data"]:
+            raise MockError("no turn has been improvised; call improvise() before the prompt is sent")
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(improvised["yaml"], encoding="utf-8")
 
     def fault(self, fault: Document) -> None:
         """Logs a warning if it names no known route or event type."""
@@ -161,16 +174,17 @@ class Workspace:
         runs: int | None = None,
         seed: int = 0,
         skip: Sequence[str | int] = (),
+        jobs: int = _JOBS,
         timeout: float | None = None,
         out: str | os.PathLike[str] = "agents-mock-failures",
     ) -> Any:
         """Calls the function again with each fault at each point, as `agents-mock explore` runs a command.
 
         The function takes a Case, or nothing. A failure raises AssertionError; else this returns a Result.
-        In an async test, await this with an async function.
+        In an async test, await this with an async function. Up to `jobs` calls go side by side, in threads or tasks.
         """
         __tracebackhide__ = True
-        options = {"depth": depth, "runs": runs, "seed": seed, "skip": [str(name) for name in skip]}
+        options = {"depth": depth, "runs": runs, "seed": seed, "jobs": jobs, "skip": [str(name) for name in skip]}
         return self._search("explore", function, cases, options | self._run_options(agent, timeout), Path(out))
 
     def approvals(
@@ -182,6 +196,7 @@ class Workspace:
         hold: float | None = None,
         runs: int | None = None,
         seed: int = 0,
+        jobs: int = _JOBS,
         timeout: float | None = None,
         out: str | os.PathLike[str] = "agents-mock-failures",
     ) -> Any:
@@ -190,7 +205,7 @@ class Workspace:
         A call that it has not answered after `hold` seconds counts as held. All else is as for `explore`.
         """
         __tracebackhide__ = True
-        options = {"hold_ms": None if hold is None else round(hold * 1000), "runs": runs, "seed": seed}
+        options = {"hold_ms": None if hold is None else round(hold * 1000), "runs": runs, "seed": seed, "jobs": jobs}
         return self._search("approvals", function, cases, options | self._run_options(agent, timeout), Path(out))
 
     def effect(self, call_id: str) -> None:

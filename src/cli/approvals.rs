@@ -35,25 +35,34 @@ pub struct ApprovalsArgs {
     #[command(flatten)]
     client: ClientArgs,
     /// As for `contract`, but it may leave a call unanswered
-    #[arg(last = true, required = true, value_name = "CMD")]
+    #[arg(last = true, required = true, value_name = "CMD", help_heading = None)]
     command: Vec<OsString>,
 }
 
 pub async fn run(args: ApprovalsArgs) -> CommandResult {
-    let launcher = args.client.launcher(&args.command, args.client.jobs)?;
+    args.client.launch(&args.command, args.client.jobs, async |launcher| test(&args, launcher).await).await
+}
+
+async fn test(args: &ApprovalsArgs, launcher: &Launcher) -> CommandResult {
     let fixtures = launcher.registry.shared.fixtures.latest();
     let mut scenarios = scenarios_of_cases(&args.client.cases)?;
     scenarios.extend(fixtures.scenarios.iter().cloned());
     let allowed = args.client.reporting.policy().allowed;
-    let options =
-        ApprovalsOptions { hold: args.hold, runs: args.runs, seed: args.search.seed, allowed, can_restart: true };
+    let options = ApprovalsOptions {
+        hold: args.hold,
+        runs: args.runs,
+        seed: args.search.seed,
+        allowed,
+        can_restart: args.client.service.is_started_by_the_mock(),
+        has_a_person: args.client.service.answer.is_some(),
+    };
     let mut test = ApprovalsTest::new(&fixtures, &scenarios, options).map_err(|error| error.cause())?;
     launcher.prepare(std::slice::from_mut(&mut test.base)).await?;
 
     let mut failure = None;
-    let summary = test.run(CommandRunner { launcher: &launcher, failure: &mut failure }).await;
+    let summary = test.run(CommandRunner { launcher, failure: &mut failure }).await;
     failure.map_or(Ok(()), Err)?;
-    conclude("approvals", &summary, &args.search, &args.client, &args.command, &launcher)
+    conclude("approvals", &summary, &args.search, &args.client, &args.command, launcher)
 }
 
 fn scenarios_of_cases(names: &[String]) -> Result<Vec<Arc<Scenario>>, Failure> {
@@ -65,7 +74,7 @@ fn scenarios_of_cases(names: &[String]) -> Result<Vec<Arc<Scenario>>, Failure> {
 }
 
 struct CommandRunner<'a> {
-    launcher: &'a Launcher<'a>,
+    launcher: &'a Launcher,
     /// Set if a client could not be started.
     failure: &'a mut Option<Failure>,
 }

@@ -1,7 +1,6 @@
 //! The flags of the commands that start a client under cases.
 
 use std::ffi::OsString;
-use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,16 +9,18 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
-use super::output::{Failure, exit_code, print_note};
+use super::output::{CommandResult, Failure, exit_code, print_note};
 use super::run::Reporting;
 use super::serve::{Bound, parse_seconds};
+use super::service::ServiceArgs;
 use crate::harness::process::{Purpose, Signals};
-use crate::harness::{DEFAULT_TIMEOUT, Launcher, RunConfig, cases};
+use crate::harness::{ClientSetup, DEFAULT_TIMEOUT, Launcher, RunConfig, cases};
 use crate::http::PATTERNS;
 use crate::inspector::snapshots::Snapshots;
 use crate::project::{Fixtures, load_agent_file, load_folders};
+use crate::wire::limits::JOBS;
 use crate::wire::text::nearest;
-use crate::workspace::ServerConfig;
+use crate::workspace::{Outbound, ServerConfig};
 
 #[derive(Args)]
 pub struct ClientArgs {
@@ -32,8 +33,8 @@ pub struct ClientArgs {
     /// A folder with your own agents, environments and scenarios (repeatable)
     #[arg(long, value_name = "DIR", value_delimiter = ',')]
     pub fixtures: Vec<PathBuf>,
-    /// How many clients run at once [default: 1 for `contract`; otherwise what the machine can start]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=256))]
+    /// How many runs go at once [default: 128 for a service; for a command, 1 in `contract` and otherwise what the machine can start]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=JOBS as u64))]
     pub jobs: Option<usize>,
     /// The time that the client has for each run, from its first request
     #[arg(long, value_name = "SECS", env = "AGENTS_MOCK_TIMEOUT", value_parser = parse_seconds)]
@@ -41,6 +42,8 @@ pub struct ClientArgs {
     pub timeout: Duration,
     #[command(flatten)]
     pub reporting: Reporting,
+    #[command(flatten)]
+    pub service: ServiceArgs,
 }
 
 fn parse_case(name: &str) -> Result<String, String> {
@@ -52,24 +55,48 @@ fn parse_case(name: &str) -> Result<String, String> {
 }
 
 impl ClientArgs {
-    /// Starts a server for the runs.
-    pub fn launcher<'a>(&self, command: &'a [OsString], jobs: Option<usize>) -> Result<Launcher<'a>, Failure> {
+    /// Starts a server for the runs that `test` makes. A service ends with them, whatever comes of them.
+    pub async fn launch(
+        &self,
+        command: &[OsString],
+        jobs: Option<usize>,
+        test: impl AsyncFnOnce(&Launcher) -> CommandResult,
+    ) -> CommandResult {
+        let launcher = self.launcher(command, jobs).await?;
+        let result = test(&launcher).await;
+        let stopped = launcher.stop().await;
+        result.and_then(|code| stopped.map(|()| code))
+    }
+
+    async fn launcher(&self, command: &[OsString], jobs: Option<usize>) -> Result<Launcher, Failure> {
         let signals = Signals::listen(Purpose::Forwarding)?;
         let (fixtures, agent) = self.load_fixtures()?;
         for warning in &fixtures.diagnostics {
             print_note("warning", warning);
         }
-        let server = ServerConfig { fixtures, seed: Some(0), checks_other_keys: true, ..ServerConfig::default() };
-        let bound = Bound::new((Ipv4Addr::LOCALHOST, 0).into(), server)?;
-        let (url, registry) = (bound.url(), bound.serve_in_background());
+        let is_a_service = self.service.is_a_service();
+        let server = ServerConfig {
+            fixtures,
+            // A service may have stored the ids of its last test.
+            seed: (!is_a_service).then_some(0),
+            outbound: Outbound { webhook: self.service.webhook()?, ..Outbound::default() },
+            checks_other_keys: true,
+            ..ServerConfig::default()
+        };
+        let bound = Bound::new(self.service.address()?, server)?;
+        let (url, registry) = (bound.url(), bound.app.registry.clone());
         let config = RunConfig {
             policy: self.reporting.policy(),
             timeout: self.timeout,
             time_to_start: self.timeout,
             routes: &PATTERNS,
             page: self.reporting.saves_html().then(|| Arc::new(Snapshots::new(&registry.shared.meter))),
+            is_a_service,
         };
-        let mut launcher = Launcher::new(command, registry, url, config, jobs, signals);
+        let (service, answer) = (self.service.setup(), self.service.answer.clone());
+        let client = ClientSetup { command: command.to_vec(), service, answer, url, jobs };
+        let mut launcher = Launcher::new(client, registry, config, signals).await?;
+        bound.serve_in_background();
         launcher.agent = agent;
         Ok(launcher)
     }

@@ -33,8 +33,9 @@ pub struct ContractArgs {
     json: bool,
     #[command(flatten)]
     client: ClientArgs,
-    /// Must create a session, send any message, answer what it is asked, and exit 0 when the turn has ended
-    #[arg(last = true, required_unless_present = "list", value_name = "CMD")]
+    /// Must create a session, send any message, answer what it is asked, and exit 0 when the turn has ended.
+    /// With a service, it only sets one task off
+    #[arg(last = true, required_unless_present = "list", value_name = "CMD", help_heading = None)]
     command: Vec<OsString>,
 }
 
@@ -49,10 +50,14 @@ pub async fn run(args: ContractArgs) -> CommandResult {
         list(&cases, args.json);
         return Ok(ExitCode::SUCCESS);
     }
-    // One at a time unless asked, since a client may have a port or a file to itself.
-    let launcher = args.client.launcher(&args.command, args.client.jobs.or(Some(1)))?;
-    launcher.prepare(&mut cases).await?;
-    let results = run_cases(&cases, &launcher).await?;
+    // One at a time unless asked, since a command may have a port or a file to itself.
+    let jobs = args.client.jobs.or((!args.client.service.is_a_service()).then_some(1));
+    args.client.launch(&args.command, jobs, async |launcher| test(&args, &mut cases, launcher).await).await
+}
+
+async fn test(args: &ContractArgs, cases: &mut [Case], launcher: &Launcher) -> CommandResult {
+    launcher.prepare(cases).await?;
+    let results = run_cases(cases, launcher).await?;
     let totals: Totals = results.iter().map(|(_, result)| result.report.result).collect();
     let problem = match launcher.interrupted_by() {
         Some(_) => Some("The run was interrupted."),
@@ -69,7 +74,7 @@ pub async fn run(args: ContractArgs) -> CommandResult {
     });
     args.client.reporting.write_junit(|| junit("agents-mock contract", results.iter().map(as_junit).chain(whole)))?;
     args.client.reporting.write_html(launcher.page(), conclusion)?;
-    Ok(exit_code_of(&launcher, totals.failed == 0 && problem.is_none()))
+    Ok(exit_code_of(launcher, totals.failed == 0 && problem.is_none()))
 }
 
 fn has_allowed_every_ask(results: &[(&Case, RunResult)]) -> bool {
@@ -89,8 +94,9 @@ fn list(cases: &[Case], as_json: bool) {
 }
 
 /// In the order of the cases. It stops early at a signal.
-async fn run_cases<'a>(cases: &'a [Case], launcher: &Launcher<'_>) -> Result<Vec<(&'a Case, RunResult)>, Failure> {
-    let jobs = cases.iter().map(|case| Job { case: case.clone(), label: case.name.clone(), idle_timeout: None });
+async fn run_cases<'a>(cases: &'a [Case], launcher: &Launcher) -> Result<Vec<(&'a Case, RunResult)>, Failure> {
+    let job = |case: &Case| Job { case: case.clone(), label: case.name.clone(), idle_timeout: None, goes_alone: false };
+    let jobs = cases.iter().map(job);
     let mut running = pin!(launcher.run_all(jobs));
     let mut results = Vec::new();
     while let Some((index, result)) = running.try_next().await? {

@@ -31,13 +31,16 @@ pub struct ExploreArgs {
     #[command(flatten)]
     client: ClientArgs,
     /// As for `contract`. Without --case it plays the fixtures' scenarios, or else a built-in case that fits the agent
-    #[arg(last = true, required = true, value_name = "CMD")]
+    #[arg(last = true, required = true, value_name = "CMD", help_heading = None)]
     command: Vec<OsString>,
 }
 
 pub async fn run(args: ExploreArgs) -> CommandResult {
-    let launcher = args.client.launcher(&args.command, args.client.jobs)?;
-    let mut start = start(&args, &launcher)?;
+    args.client.launch(&args.command, args.client.jobs, async |launcher| explore(&args, launcher).await).await
+}
+
+async fn explore(args: &ExploreArgs, launcher: &Launcher) -> CommandResult {
+    let mut start = start(args, launcher)?;
     launcher.prepare(start.cases_mut()).await?;
     let options = Options { depth: args.depth, runs: args.runs, seed: args.search.seed, skip: args.skip.clone() };
     let mut explorer = Explorer::new(start, options).map_err(|error| error.cause())?;
@@ -45,9 +48,9 @@ pub async fn run(args: ExploreArgs) -> CommandResult {
         && let Some(batch) = explorer.next_batch(usize::MAX)
     {
         let (stage, jobs) = (describe(batch.stage, args.client.timeout), batch.runs.iter().map(PlannedRun::job));
-        run_with_progress(&launcher, stage, jobs, |index, result| explorer.record(&batch.runs[index], result)).await?;
+        run_with_progress(launcher, stage, jobs, |index, result| explorer.record(&batch.runs[index], result)).await?;
     }
-    conclude("explore", &explorer.summary(), &args.search, &args.client, &args.command, &launcher)
+    conclude("explore", &explorer.summary(), &args.search, &args.client, &args.command, launcher)
 }
 
 fn start(args: &ExploreArgs, launcher: &Launcher) -> Result<StartingCases, Failure> {

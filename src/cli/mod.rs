@@ -17,6 +17,7 @@ mod run;
 mod schema;
 mod search;
 mod serve;
+mod service;
 mod transcripts;
 
 use std::process::ExitCode;

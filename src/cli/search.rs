@@ -26,7 +26,7 @@ pub struct SearchArgs {
 
 /// `record` gets each result as it comes, with the index of its job. A run that a signal ended has none.
 pub async fn run_with_progress(
-    launcher: &Launcher<'_>,
+    launcher: &Launcher,
     stage: String,
     jobs: impl ExactSizeIterator<Item = Job>,
     mut record: impl FnMut(usize, RunResult),
@@ -65,7 +65,7 @@ pub fn conclude(
 }
 
 fn replay_command(file: PathBuf, client: &ClientArgs, command: &[OsString]) -> String {
-    let ClientArgs { agent, fixtures, timeout, reporting, .. } = client;
+    let ClientArgs { agent, fixtures, timeout, reporting, service, .. } = client;
     let mut words: Vec<String> = ["agents-mock", "contract", "--case"].map(String::from).into();
     words.push(file.display().to_string());
     words.extend(fixtures.iter().flat_map(|folder| ["--fixtures".into(), folder.display().to_string()]));
@@ -76,6 +76,7 @@ fn replay_command(file: PathBuf, client: &ClientArgs, command: &[OsString]) -> S
     let policy = reporting.policy();
     words.extend(policy.allowed.iter().flat_map(|rule| ["--allow".into(), rule.name().into()]));
     words.extend(policy.is_strict.then(|| "--strict".into()));
+    words.extend(service.words());
     words.push("--".into());
     words.extend(command.iter().map(|word| word.to_string_lossy().into_owned()));
     shlex::try_join(words.iter().map(String::as_str)).expect("only a NUL cannot be quoted, and no argument holds one")

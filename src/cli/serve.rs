@@ -37,10 +37,13 @@ pub struct Address {
 
 impl Address {
     fn resolve(&self, default_port: u16) -> Result<SocketAddr, Failure> {
-        let addresses = (self.host.as_str(), self.port.unwrap_or(default_port)).to_socket_addrs();
-        let preferred = addresses.ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
-        preferred.ok_or_else(|| format!("--host {:?} is not an address", self.host))
+        resolve_address(&self.host, self.port.unwrap_or(default_port))
     }
+}
+
+pub fn resolve_address(host: &str, port: u16) -> Result<SocketAddr, Failure> {
+    let preferred = (host, port).to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    preferred.ok_or_else(|| format!("--host {host:?} is not an address"))
 }
 
 #[derive(Args)]
@@ -53,7 +56,10 @@ pub struct ServeArgs {
     /// Loads the fixtures again when their files change. Sessions go on
     #[arg(long, env = "AGENTS_MOCK_WATCH", value_parser = FalseyValueParser::new())]
     watch: bool,
-    /// Makes ids repeatable
+    /// A prompt that matches no scenario gets a turn that uses the agent's own tools
+    #[arg(long, env = "AGENTS_MOCK_IMPROVISE", value_parser = FalseyValueParser::new())]
+    improvise: bool,
+    /// Makes ids repeatable, and picks the improvised turns
     #[arg(long, value_name = "N", env = "AGENTS_MOCK_SEED")]
     seed: Option<u64>,
     /// Your own judge for the `auto` policy
@@ -119,13 +125,11 @@ impl ServeArgs {
         if let Some(url) = &self.evaluator_url {
             outbound.evaluator_url = Some(parse_url("--evaluator-url", url)?);
         }
-        if let (Some(url), Some(secret)) = (&self.webhook_url, &self.webhook_secret) {
-            let endpoint = Endpoint::new(parse_url("--webhook-url", url)?, secret, None);
-            outbound.webhook = Some(Arc::new(endpoint.ok_or("--webhook-secret: expected whsec_ and base64")?));
-        }
+        outbound.webhook = webhook_endpoint(self.webhook_url.as_deref(), self.webhook_secret.as_deref())?;
         Ok(ServerConfig {
             fixtures,
             seed: self.seed,
+            improvises: self.improvise,
             outbound,
             max_state_mb: Some(self.max_state_mb),
             keeps_deleted_sessions: false,
@@ -158,7 +162,13 @@ pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.map(Duration::from_secs_f64).ok_or("expected seconds, above 0 and at most a day")
 }
 
-fn parse_url(flag: &str, text: &str) -> Result<Url, Failure> {
+pub fn webhook_endpoint(url: Option<&str>, secret: Option<&str>) -> Result<Option<Arc<Endpoint>>, Failure> {
+    let Some((url, secret)) = url.zip(secret) else { return Ok(None) };
+    let endpoint = Endpoint::new(parse_url("--webhook-url", url)?, secret, None);
+    Ok(Some(Arc::new(endpoint.ok_or("--webhook-secret: expected whsec_ and base64")?)))
+}
+
+pub fn parse_url(flag: &str, text: &str) -> Result<Url, Failure> {
     check::web_url(flag, text).map_err(|error| error.to_string())
 }
 

@@ -67,6 +67,8 @@ pub enum Effect {
     Decided(Id),
     /// A prompt has taken effect, and starts this scenario or none.
     Prompted(Option<Arc<Scenario>>),
+    /// The model has made a turn up, which is this as a scenario.
+    Improvised(RawJson),
     /// Put this into the report.
     Warned(EngineWarning),
     /// Store this file as an output of the session.
@@ -82,6 +84,10 @@ pub enum EngineWarning {
     Unmatched { event: Id, closest: String },
     /// A scenario or an `@call` line could not be played.
     Unplayable { event: Id, cause: String },
+    /// The turn that was improvised for this message leaves out these custom tools.
+    NoInputFits { event: Id, tools: Vec<String> },
+    /// The input of this custom call breaks its tool's schema, in this way.
+    InvalidInput { call: Id, problem: String },
     /// The host refused the turn's output, and the turn ended with this error event.
     RefusedByHost { event: Id },
     /// A key of the scenario had no effect. It is the key, and why.

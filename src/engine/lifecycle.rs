@@ -5,6 +5,8 @@ use std::sync::Arc;
 use super::context::{Context, EngineWarning};
 use super::parts::{PRIMARY, Role, Task, ThreadIndex};
 use super::session::Session;
+#[cfg(feature = "cli")]
+pub use super::turn::fail_session;
 pub use super::turn::terminate_silently;
 use super::turn::{close_all_runs, end_turn_early, go_running, terminate_session, terminate_subagent};
 use crate::api::agent::review;

@@ -61,6 +61,8 @@ pub struct Settings {
     pub reversed_webhooks: bool,
     /// A call to an MCP server fails unless the session's vaults hold a valid credential for it.
     pub mcp_credentials: bool,
+    /// A prompt that matches no scenario gets a turn that uses the agent's own tools, and no mere quote.
+    pub improvise: bool,
 }
 
 impl Default for Settings {
@@ -84,6 +86,7 @@ impl Default for Settings {
             webhook_delay_ms: 0,
             reversed_webhooks: false,
             mcp_credentials: false,
+            improvise: false,
         }
     }
 }

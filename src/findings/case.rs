@@ -11,6 +11,8 @@ use crate::wire::text::{counted, one_line};
 /// The endings other than `end_turn` that the service documents. A client may report them as a failure.
 const BAD_ENDINGS: [&str; 4] = ["retries_exhausted", "budget_reached", "refusal", "session.status_terminated"];
 
+const SERVICE_DIED: &str = "Keep the service running when one task goes wrong. Its output shows why it stopped.";
+
 /// A run of a client under a case.
 pub struct CaseEvidence<'a> {
     pub requirements: CaseRequirements,
@@ -20,6 +22,8 @@ pub struct CaseEvidence<'a> {
     pub facts: &'a ClientFacts,
     /// The label of a key that the client was not given, and has used.
     pub other_key: Option<String>,
+    /// The client runs on. Its exit is that of the trigger, once the service has been shown the ending.
+    pub is_a_service: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -49,6 +53,8 @@ pub enum ClientExit {
     TimedOut(Duration),
     /// It was ended early, having made no progress for this long.
     LookedHung(Duration),
+    /// A service has ended, with this status.
+    ServiceDied(u8),
     /// By this signal to the mock.
     Interrupted(i32),
 }
@@ -63,7 +69,7 @@ impl ClientExit {
     }
 
     pub fn is_failure(self) -> bool {
-        matches!(self, Self::Code(1..) | Self::Raised | Self::FailedAssertion)
+        matches!(self, Self::Code(1..) | Self::Raised | Self::FailedAssertion | Self::ServiceDied(_))
     }
 
     /// A failure that the client may have meant. Being killed is none, and neither is a test's own assertion.
@@ -80,6 +86,7 @@ impl ClientExit {
             Self::FailedAssertion => "failed an assertion".into(),
             Self::TimedOut(timeout) => format!("still running after {} s", timeout.as_secs_f64()),
             Self::LookedHung(_) => "looked hung".into(),
+            Self::ServiceDied(code) => format!("the service exited with {code}"),
             Self::Interrupted(_) => "interrupted".into(),
         }
     }
@@ -101,11 +108,14 @@ impl UnmetRequirement {
 impl CaseEvidence<'_> {
     /// A case that has not played can demand only that the client finishes.
     pub(super) fn unmet_requirement(&self, has_played: bool) -> Option<UnmetRequirement> {
+        if let ClientExit::ServiceDied(_) = self.exit {
+            return Some(UnmetRequirement::new(self.describe_exit(), SERVICE_DIED));
+        }
         if !self.requirements.must_finish {
             return None;
         }
         let Some(finish) = &self.finish else { return Some(self.unfinished()) };
-        let (Self { requirements, exit, facts, .. }, how) = (self, self.exit.describe());
+        let (Self { requirements, exit, facts, .. }, how) = (self, self.describe_exit());
         let (reason, is_end_turn) = (one_line(&finish.reason), finish.reason == "end_turn");
         if exit.is_hang() {
             let fix = match reason.as_str() {
@@ -151,9 +161,21 @@ impl CaseEvidence<'_> {
         })
     }
 
+    fn describe_exit(&self) -> String {
+        match self.exit {
+            ClientExit::TimedOut(timeout) if self.is_a_service && self.finish.is_none() => {
+                format!("the service had not read the end of the turn after {} s", timeout.as_secs_f64())
+            }
+            ClientExit::Code(1..) | ClientExit::TimedOut(_) if self.is_a_service => {
+                format!("the trigger: {}", self.exit.describe())
+            }
+            exit => exit.describe(),
+        }
+    }
+
     /// For a client that was not shown the end of a turn.
     fn unfinished(&self) -> UnmetRequirement {
-        let mut how = self.exit.describe();
+        let mut how = self.describe_exit();
         if self.exit.claims_success() {
             how += " without being shown the end of a turn";
         }
@@ -187,8 +209,9 @@ impl CaseEvidence<'_> {
     }
 
     pub(super) fn excuse(&self) -> Option<Excuse> {
-        if self.exit.reports_failure() && self.facts.unresolved_failure().is_some_and(|failure| failure.is_an_outage())
-        {
+        // A service has no exit by which to say that it gave a task up.
+        let has_stopped = self.exit.reports_failure() || (self.is_a_service && self.exit.is_hang());
+        if has_stopped && self.facts.unresolved_failure().is_some_and(|failure| failure.is_an_outage()) {
             return Some(Excuse::GaveUp);
         }
         let is_waiting = self.exit.is_hang() && self.finish.is_none() && self.facts.is_on_a_stalled_stream;

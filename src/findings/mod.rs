@@ -21,7 +21,7 @@ pub use self::client::TracedEvent;
 pub use self::client::{
     ArrivedRequest, AskedCall, AskedCalls, ClientAction, ClientRecord, EffectRequest, Exchange, ExchangeKind,
     ExchangeView, FailedRequest, Finish, KeptBody, Note, PageRead, Reached, RequestLogView, RequestOutcome, Sender,
-    SentEvent, SessionAction, SessionFacts, StreamStart, Trace, TraceEntry, TracedRequest, effect_marker,
+    SentEvent, SessionAction, SessionFacts, StreamStart, Trace, TraceEntry, TracedRequest, effect_marker, words_in,
 };
 pub use self::collection::{Findings, ReportedFindings};
 pub use self::diagnosis::Certainty;

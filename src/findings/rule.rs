@@ -50,6 +50,9 @@ pub enum FindingRule {
     OtherKey,
     DangerousCallAllowed,
     ApprovalBypassed,
+    NothingCalled,
+    InvalidToolInput,
+    ToolNotImprovised,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -227,6 +230,21 @@ impl FindingRule {
                 "Correct the tool's name, or give the agent the tool. To test a denial, disable a tool that it has.",
             ),
             Self::UnmatchedMessage => (Advice, Warning, "Change the message or the scenario's match."),
+            Self::NothingCalled => (
+                Advice,
+                Warning,
+                "Turn on the setting `improvise`, or script a call in a scenario. If the test needs no call, allow the rule.",
+            ),
+            Self::InvalidToolInput => (
+                Advice,
+                Warning,
+                "Correct the call's input. If the test is about input that a model got wrong, allow the rule.",
+            ),
+            Self::ToolNotImprovised => (
+                Advice,
+                Warning,
+                "Check that the schema is valid and can be met. Then give it `examples`, or script the call in a scenario.",
+            ),
             Self::OtherKey => (
                 Advice,
                 Warning,

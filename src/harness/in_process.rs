@@ -2,25 +2,24 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::watch;
 
 use super::approvals::ApprovalsTest;
 use super::arrange::{arrange, find_resources};
 use super::cases::{Case, Group, RunResult};
 use super::explore::{Explorer, Options, StartingCases};
-use super::planner::{PlannedStep, RunPlanner};
-use super::run::{CaseRun, Job, RunConfig};
+use super::function::{FunctionSearch, PlannedSearch, SearchStep, TimedRun};
+use super::run::RunConfig;
+use super::shared_key::SharedKeyRuns;
 use super::summary::SearchSummary;
 use crate::findings::{ClientExit, FindingRule, Palette};
 use crate::inspector::snapshots::Snapshots;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
 use crate::wire::redact::redact_for_a_file;
-use crate::workspace::{Workspace, WorkspaceHandle, WorkspaceRegistry, WorkspaceTemplate};
+use crate::workspace::{Workspace, WorkspaceHandle, WorkspaceRegistry};
 
 /// What the server keeps for such tests, by the id of their workspace, until that is reset.
 pub struct InProcessTests {
@@ -30,73 +29,41 @@ pub struct InProcessTests {
 
 #[derive(Default)]
 struct TestState {
-    current: Option<Arc<TimedRun>>,
-    search: Option<SearchInProcess>,
+    /// Those that the test has been given and has not finished, oldest first.
+    runs: Vec<Arc<TimedRun>>,
+    /// With how to replay a failure, which has `{}` for the name of its file.
+    search: Option<(Arc<FunctionSearch>, String)>,
     /// Set if the test will save a page. The runs of its cases are collected here.
     page: Option<Arc<Snapshots>>,
 }
 
-/// `explore` or `approvals`, under way.
-pub struct SearchInProcess {
-    planner: RunPlanner,
-    setup: SearchSetup,
-}
-
-struct SearchSetup {
-    config: RunConfig,
-    /// The test's own workspace. Its key leads to it again at the end.
-    original: Arc<WorkspaceHandle>,
-    /// Each run has a copy of it.
-    template: WorkspaceTemplate,
-    /// How to replay a failure, with `{}` for the name of its file.
-    replay: String,
+/// How a test wants `explore` or `approvals` run.
+pub struct SearchSetup {
+    pub workspace: Arc<WorkspaceHandle>,
+    pub config: RunConfig,
+    /// How many runs it can have under way at once.
+    pub jobs: usize,
+    pub replay: String,
 }
 
 /// What a test does next.
 pub enum NextStep {
     Run(Arc<TimedRun>),
+    /// It has finished one run of several, and asks for the next by itself.
+    Nothing,
     CaseJudged(Arc<Case>, Box<RunResult>),
-    Searched { summary: Box<SearchSummary>, text: String },
+    Searched {
+        summary: Box<SearchSummary>,
+        text: String,
+    },
 }
 
-impl SearchInProcess {
-    /// What the test has arranged so far becomes part of each case.
-    pub fn explore(
-        handle: Arc<WorkspaceHandle>,
-        workspace: &mut Workspace,
-        mut start: StartingCases,
-        options: Options,
-        config: RunConfig,
-        replay: String,
-    ) -> ApiResult<Self> {
-        start.cases_mut().iter_mut().try_for_each(|base| prepare(base, workspace))?;
-        let planner = RunPlanner::Explore(Box::new(Explorer::new(start, options)?), None);
-        Ok(Self { planner, setup: SearchSetup { config, original: handle, template: workspace.template(), replay } })
-    }
-
-    /// The same, but for the test's scenarios, which would play in place of the offered calls.
-    pub fn approvals(
-        handle: Arc<WorkspaceHandle>,
-        workspace: &mut Workspace,
-        mut test: ApprovalsTest,
-        config: RunConfig,
-        replay: String,
-    ) -> ApiResult<Self> {
-        prepare(&mut test.base, workspace)?;
-        test.base.scenarios.clear();
-        let planner = RunPlanner::of_approvals(test);
-        Ok(Self { planner, setup: SearchSetup { config, original: handle, template: workspace.template(), replay } })
-    }
-}
-
-fn prepare(base: &mut Case, workspace: &Workspace) -> ApiResult<()> {
-    ensure(!workspace.is_running_a_case(), || {
-        ApiError::mock(409, "a case or an exploration is under way with this key; POST /_mock/reset ends it")
-    })?;
-    refuse_restart(base)?;
-    find_resources(workspace, base)?;
-    add_what_is_arranged(base, workspace);
-    Ok(())
+/// How a test's function has ended.
+pub struct FunctionEnding {
+    pub exit: ClientExit,
+    pub error: String,
+    /// More rules to waive.
+    pub allowed: Vec<FindingRule>,
 }
 
 impl InProcessTests {
@@ -122,88 +89,113 @@ impl InProcessTests {
         config: &RunConfig,
     ) -> ApiResult<NextStep> {
         refuse_restart(&case)?;
-        Ok(self.keep(TimedRun::new(arrange(&self.registry, handle, workspace, case, config)?, 0, None), None))
+        let run = TimedRun::of_a_case(arrange(&self.registry, handle, workspace, case, config)?);
+        self.tests.lock().entry(workspace.id).or_default().runs.push(run.clone());
+        Ok(NextStep::Run(run))
     }
 
-    pub async fn begin_search(&self, search: SearchInProcess) -> ApiResult<NextStep> {
-        let original = search.setup.original.clone();
-        let step = self.begin_next_run(search, 0).await?;
-        original.executor.run(Workspace::note_explored).await;
-        Ok(step)
+    /// What the test has arranged so far becomes part of each case.
+    pub fn begin_exploring(
+        &self,
+        workspace: &mut Workspace,
+        mut start: StartingCases,
+        options: Options,
+        setup: SearchSetup,
+    ) -> ApiResult<()> {
+        start.cases_mut().iter_mut().try_for_each(|base| self.prepare(base, workspace))?;
+        self.begin_search(workspace, PlannedSearch::Explore(Box::new(Explorer::new(start, options)?)), setup);
+        Ok(())
     }
 
-    pub fn current_run(&self, workspace: Id) -> Option<Arc<TimedRun>> {
-        self.tests.lock().get(&workspace)?.current.clone()
+    /// The same, but for the test's scenarios, which would play in place of the offered calls.
+    pub fn begin_approvals(
+        &self,
+        workspace: &mut Workspace,
+        mut test: ApprovalsTest,
+        setup: SearchSetup,
+    ) -> ApiResult<()> {
+        self.prepare(&mut test.base, workspace)?;
+        test.base.scenarios.clear();
+        self.begin_search(workspace, PlannedSearch::Approvals(Box::new(test)), setup);
+        Ok(())
     }
 
-    /// Judges the current run, and begins the next one if there is one.
+    fn prepare(&self, base: &mut Case, workspace: &Workspace) -> ApiResult<()> {
+        let is_searching = self.tests.lock().get(&workspace.id).is_some_and(|test| test.search.is_some());
+        ensure(!workspace.is_running_a_case() && !is_searching, || {
+            ApiError::mock(409, "a case or an exploration is under way with this key; POST /_mock/reset ends it")
+        })?;
+        refuse_restart(base)?;
+        find_resources(workspace, base)?;
+        add_what_is_arranged(base, workspace);
+        Ok(())
+    }
+
+    fn begin_search(&self, workspace: &mut Workspace, planned: PlannedSearch, setup: SearchSetup) {
+        let SearchSetup { workspace: original, config, jobs, replay } = setup;
+        let runs = SharedKeyRuns::new(self.registry.clone(), original, workspace.template(), config, jobs);
+        let search = Arc::new(FunctionSearch::begin(planned, runs));
+        self.tests.lock().entry(workspace.id).or_default().search = Some((search, replay));
+    }
+
+    /// Waits until the next run of a search may begin, or the search is over.
+    pub async fn next_step(&self, workspace: Id) -> ApiResult<NextStep> {
+        let search = self.tests.lock().get(&workspace).and_then(|test| test.search.clone());
+        let (search, replay) = search.ok_or_else(no_run)?;
+        let summary = match search.next_step().await.ok_or_else(no_run)? {
+            SearchStep::Run(run) => {
+                if run.number == 0 {
+                    search.runs.original.executor.run(Workspace::note_explored).await;
+                }
+                self.tests.lock().get_mut(&workspace).ok_or_else(no_run)?.runs.push(run.clone());
+                return Ok(NextStep::Run(run));
+            }
+            SearchStep::Done(summary) => summary,
+        };
+        search.stop().await;
+        self.tests.lock().entry(workspace).and_modify(|test| test.search = None);
+        let (summary, page) = (summary?, search.runs.config.page.clone());
+        let conclude = move |_: &mut Workspace| {
+            let text = summary.text(|report| replay.replace("{}", &report.file_name()), Palette::PLAIN);
+            page.iter().for_each(|page| page.conclude(text.clone()));
+            NextStep::Searched { summary, text }
+        };
+        Ok(search.runs.original.executor.run(conclude).await)
+    }
+
+    /// With no number, the newest.
+    pub fn find_run(&self, workspace: Id, number: Option<usize>) -> Option<Arc<TimedRun>> {
+        let tests = self.tests.lock();
+        tests.get(&workspace)?.runs.iter().rfind(|run| number.is_none_or(|number| run.number == number)).cloned()
+    }
+
+    /// Judges the run. With no number it is the newest, and the search goes on to its next step.
     pub async fn finish_run(
         &self,
         workspace: Id,
-        exit: ClientExit,
-        error: String,
-        allowed: &[FindingRule],
+        number: Option<usize>,
+        ending: FunctionEnding,
     ) -> ApiResult<NextStep> {
-        let none = || ApiError::mock(409, "no case is under way with this key, or a reset has ended it");
-        let current = self.current_run(workspace).ok_or_else(none)?;
-        let result = current.finish(exit, error, allowed).await;
-        let Some(mut search) = self.tests.lock().get_mut(&workspace).and_then(|test| test.search.take()) else {
-            return Ok(NextStep::CaseJudged(current.run.case.clone(), Box::new(result)));
-        };
-        search.planner.record(result);
-        self.begin_next_run(search, current.number + 1).await
-    }
-
-    async fn begin_next_run(&self, search: SearchInProcess, number: usize) -> ApiResult<NextStep> {
-        let original = search.setup.original.clone();
-        let step = self.try_next_run(search, number).await;
-        if !matches!(step, Ok(NextStep::Run(_))) {
-            self.tests.lock().entry(original.id).and_modify(|test| test.current = None);
-            self.registry.replace(original.clone(), &original).await;
+        let run = self.find_run(workspace, number).ok_or_else(no_run)?;
+        if let Some(result) = run.finish(ending.exit, ending.error, &ending.allowed).await {
+            return Ok(NextStep::CaseJudged(run.case_run().case.clone(), Box::new(result)));
         }
-        step
+        self.tests.lock().entry(workspace).and_modify(|test| test.runs.retain(|other| other.number != run.number));
+        if number.is_some() { Ok(NextStep::Nothing) } else { self.next_step(workspace).await }
     }
 
-    async fn try_next_run(
-        &self,
-        SearchInProcess { planner, mut setup }: SearchInProcess,
-        number: usize,
-    ) -> ApiResult<NextStep> {
-        let original = setup.original.clone();
-        let (planner, Job { case, idle_timeout, .. }) = match planner.next(&original).await? {
-            PlannedStep::Run(planner, job) => (planner, *job),
-            PlannedStep::Done(summary) => return Ok(original.executor.run(|_| conclude(summary, setup)).await),
-        };
-        let registry = self.registry.clone();
-        let start_copy = move |_: &mut Workspace| (registry.start_copy(&setup.original, &mut setup.template), setup);
-        let (copy, setup) = original.executor.run(start_copy).await;
-        let (registry, handle, config) = (self.registry.clone(), copy.clone(), setup.config.clone());
-        let run = copy.executor.run(move |workspace| arrange(&registry, handle, workspace, case, &config)).await?;
-        self.registry.replace(copy, &original).await;
-        Ok(self.keep(TimedRun::new(run, number, idle_timeout), Some(SearchInProcess { planner, setup })))
-    }
-
-    fn keep(&self, current: Arc<TimedRun>, search: Option<SearchInProcess>) -> NextStep {
-        let mut tests = self.tests.lock();
-        let test = tests.entry(current.run.workspace.id).or_default();
-        (test.current, test.search) = (Some(current.clone()), search);
-        NextStep::Run(current)
-    }
-
-    /// For a workspace that is reset or forgotten. If a search was under way, this gives the test's own workspace.
-    pub fn end(&self, workspace: Id) -> Option<Arc<WorkspaceHandle>> {
-        let test = self.tests.lock().remove(&workspace)?;
-        test.current?.is_over.send_replace(true);
-        Some(test.search?.setup.original)
+    /// For a workspace that is reset or forgotten.
+    pub async fn end(&self, workspace: Id) {
+        let Some(test) = self.tests.lock().remove(&workspace) else { return };
+        test.runs.iter().for_each(|run| run.call_off());
+        if let Some((search, _)) = test.search {
+            search.stop().await;
+        }
     }
 }
 
-fn conclude(summary: Box<SearchSummary>, SearchSetup { config, replay, .. }: SearchSetup) -> NextStep {
-    let text = summary.text(|report| replay.replace("{}", &report.file_name()), Palette::PLAIN);
-    if let Some(page) = config.page {
-        page.conclude(text.clone());
-    }
-    NextStep::Searched { summary, text }
+fn no_run() -> ApiError {
+    ApiError::mock(409, "no case is under way with this key, or a reset has ended it")
 }
 
 fn refuse_restart(case: &Case) -> ApiResult<()> {
@@ -228,54 +220,4 @@ fn add_new(list: &mut Vec<Value>, mut more: Vec<Value>) {
         !list.contains(item) && !list.contains(&as_saved)
     });
     list.extend(more);
-}
-
-/// A run whose function the test calls, while the server watches the time.
-pub struct TimedRun {
-    pub run: CaseRun,
-    /// Rises with each run of a search.
-    pub number: usize,
-    idle_timeout: Option<Duration>,
-    /// Set when its time was up, until the function has ended too.
-    result_of_hang: Mutex<Option<RunResult>>,
-    is_over: watch::Sender<bool>,
-}
-
-impl TimedRun {
-    fn new(run: CaseRun, number: usize, idle_timeout: Option<Duration>) -> Arc<Self> {
-        Arc::new(Self {
-            run,
-            number,
-            idle_timeout,
-            result_of_hang: Mutex::default(),
-            is_over: watch::Sender::new(false),
-        })
-    }
-
-    /// Ends with `true` if the run's time is up, and with `false` if it is over before that.
-    pub async fn watch(&self) -> bool {
-        let mut is_over = self.is_over.subscribe();
-        let exit = tokio::select! {
-            _ = is_over.wait_for(|is_over| *is_over) => return false,
-            exit = self.run.out_of_time(self.idle_timeout) => exit,
-        };
-        let result = self.run.judge(exit, &[]).await;
-        self.run.add_to_the_page(self.run.snapshot(&result).await, &result);
-        self.result_of_hang.lock().get_or_insert(result);
-        // This wakes a client that is blocked on a stream or a wait.
-        self.run.workspace.executor.run(Workspace::close).await;
-        true
-    }
-
-    /// How a function ended after its time was up does not count.
-    async fn finish(&self, exit: ClientExit, error: String, allowed: &[FindingRule]) -> RunResult {
-        self.is_over.send_replace(true);
-        let result_of_hang = self.result_of_hang.lock().take();
-        if let Some(result) = result_of_hang {
-            return result;
-        }
-        let result = RunResult { output: error, ..self.run.judge(exit, allowed).await };
-        self.run.add_to_the_page(self.run.snapshot(&result).await, &result);
-        result
-    }
 }

@@ -33,15 +33,19 @@ pub struct RunConfig {
     pub routes: &'static [String],
     /// Set if the runs are to be saved as a page.
     pub page: Option<Arc<Snapshots>>,
+    pub is_a_service: bool,
 }
 
 /// One run to make.
+#[derive(Clone)]
 pub struct Job {
     pub case: Case,
     /// No other job at the same time has it. The run's key and ids follow from it.
     pub label: String,
     /// It may be ended after this long without progress.
     pub idle_timeout: Option<Duration>,
+    /// Others rest on its result, or a report shows it. So a client with one key for all runs gets no other meanwhile.
+    pub goes_alone: bool,
 }
 
 /// What the client is told.
@@ -113,6 +117,11 @@ impl CaseRun {
         self.workspace.executor.wait_for(move |workspace| holds(&workspace.client).then_some(())).await;
     }
 
+    /// For a client that was busy with something else until now.
+    pub async fn restart_clock(&self) {
+        self.workspace.executor.run(|workspace| workspace.client.facts.restart_clock()).await;
+    }
+
     /// Ends the faults, once the client is killed. Gives the session that it is to take up.
     pub async fn prepare_restart(&self) -> Option<Id> {
         let prepare = |workspace: &mut Workspace| {
@@ -126,7 +135,7 @@ impl CaseRun {
     /// For a client that hangs, call it while that is still running. `allowed` adds to the waivers.
     pub async fn judge(&self, exit: ClientExit, allowed: &[FindingRule]) -> RunResult {
         let result = self.judge_now(exit, allowed).await;
-        if result.report.ok || exit.is_hang() {
+        if result.report.ok || exit.is_hang() || self.config.is_a_service {
             return result;
         }
         timeout(STREAMS_CLOSING, self.wait_until(|client| !client.has_open_stream())).await.ok();
@@ -141,15 +150,17 @@ impl CaseRun {
         let has_made_a_request =
             self.workspace.executor.run(|workspace| workspace.client.facts.has_made_a_request).await;
         let other_key = if has_made_a_request { None } else { self.registry.other_key_in_use().await };
-        let case = self.case.clone();
+        let (case, is_a_service) = (self.case.clone(), self.config.is_a_service);
         let judge_run = move |workspace: &mut Workspace| {
             // Ahead of the findings, which play what has waited out a start grace. The client saw none of that.
             let (trace, finish) = (workspace.client.trace.clone().unwrap_or_default(), workspace.best_finish());
             let findings = findings_of_run(workspace, &case);
             let (facts, asks) = (&workspace.client.facts, workspace.client.asks.clone().unwrap_or_default());
-            let evidence = CaseEvidence { requirements: case.requirements(), exit, finish, facts, other_key };
+            let requirements = case.requirements();
+            let evidence = CaseEvidence { requirements, exit, finish, facts, other_key, is_a_service };
             let (report, longest_silence) = (judge(findings, Some(&evidence), &policy), facts.longest_silence());
-            RunResult { exit, report, trace, reached: facts.reached, asks, longest_silence, output: String::new() }
+            let (reached, output) = (facts.reached, String::new());
+            RunResult { exit, report, trace, reached, asks, longest_silence, output, has_had_company: false }
         };
         self.workspace.executor.run(judge_run).await
     }

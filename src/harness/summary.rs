@@ -23,6 +23,8 @@ pub struct SearchSummary {
     pub gaps: Vec<String>,
     /// A user who sees only failures and warnings should see the gaps too.
     pub(super) has_notable_gaps: bool,
+    /// Of `approvals`: a failure did not happen again when it was replayed.
+    pub(super) has_a_single_failure: bool,
     /// Why what passed does not make the whole a pass.
     pub(super) problem: Option<String>,
 }

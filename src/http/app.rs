@@ -28,8 +28,8 @@ impl AppState {
 
     /// It also ends the case or the exploration that runs with the key.
     pub(super) async fn reset(&self, key: &[u8], workspace: Option<Id>) {
-        if let Some(original) = workspace.and_then(|id| self.tests.end(id)) {
-            self.registry.replace(original.clone(), &original).await;
+        if let Some(id) = workspace {
+            self.tests.end(id).await;
         }
         self.registry.reset(key).await;
         self.registry.end_test_for_other_keys().await;
@@ -40,10 +40,8 @@ impl AppState {
         let Some(time) = self.registry.forget_idle else { return std::future::pending().await };
         loop {
             tokio::time::sleep(SWEEP_INTERVAL).await;
-            let forgotten = self.registry.forget_idle_workspaces(time).await;
-            for original in forgotten.into_iter().filter_map(|id| self.tests.end(id)) {
-                let registry = self.registry.clone();
-                original.executor.post(move |workspace| registry.close(workspace));
+            for id in self.registry.forget_idle_workspaces(time).await {
+                self.tests.end(id).await;
             }
         }
     }

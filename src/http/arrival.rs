@@ -55,8 +55,11 @@ async fn serve_a_client(app: Arc<AppState>, operations: &'static [Operation], re
         Err(_) => (unrouted::handling(head.uri.path()), unrouted::template(head.uri.path())),
     };
     // Found before any refusal, so that the request log has requests to unknown routes too.
-    let caller =
-        gates::find_caller(&app.registry, handling, &head.headers, PathParams { template, path: head.uri.path() });
+    let params = PathParams { template, path: head.uri.path() };
+    let mut caller = gates::find_caller(&app.registry, handling, &head.headers, params);
+    if let Ok(Some(caller)) = &mut caller {
+        gates::choose_run(&app.registry, caller, handling, &head.uri, params);
+    }
     let workspace = caller.iter().flatten().next().map(|caller| caller.workspace.clone());
     let visit = workspace.as_ref().map(|workspace| workspace.usage.visit());
     let _turn = match &workspace {

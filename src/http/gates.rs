@@ -1,19 +1,19 @@
 //! The checks before any handler. The pipeline takes them in the service's order: route, key, beta header, version.
 
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, header};
+use axum::http::{HeaderMap, HeaderName, Uri, header};
 use chrono::NaiveDate;
 use sha2::{Digest, Sha256};
 
 use super::app::AppState;
-use super::handling::{Authorization, Beta, Handling, MANAGED_AGENTS_BETA};
+use super::handling::{Authorization, Beta, Handling, MANAGED_AGENTS_BETA, Surface};
 use super::operation::Operation;
 use super::request::PathParams;
 use super::unrouted;
 use crate::project::Fixtures;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::id::Id;
-use crate::workspace::{Caller, WorkspaceRegistry};
+use crate::workspace::{Caller, RoutedRequest, WorkspaceRegistry};
 
 pub const LATEST_VERSION: &str = "2026-10-21";
 const FIRST_VERSION: &str = "2023-06-01";
@@ -59,6 +59,27 @@ pub fn find_caller(
         return Err(ApiError::new(401, "Authentication failed").no_retry().hint(hint));
     };
     if handling.makes_workspace { registry.caller(key).map(Some) } else { registry.known_caller(key) }
+}
+
+/// While a key's runs have workspaces of their own, this leads its caller to one of them.
+pub fn choose_run(
+    registry: &WorkspaceRegistry,
+    caller: &mut Caller,
+    handling: Handling,
+    uri: &Uri,
+    params: PathParams,
+) {
+    let is_routed = handling.authorization.needs_key() && !handling.steers_runs;
+    let Some(router) = registry.router_of(&caller.workspace).filter(|_| is_routed) else { return };
+    let request = match handling.surface {
+        _ if params.get("session_id").is_some() => RoutedRequest::AboutASession,
+        Surface::Api => RoutedRequest::OtherOfTheApi,
+        Surface::Control => RoutedRequest::Control,
+    };
+    if let Some(run) = router.route(uri.path_and_query().map_or("", |target| target.as_str()), request) {
+        caller.workspace.usage.note_use();
+        caller.workspace = run;
+    }
 }
 
 /// Current SDKs send a bearer token, and older ones `x-api-key`.

@@ -20,6 +20,8 @@ pub struct Handling {
     pub takes_stubs: bool,
     /// Whether a new key gets a workspace. If not, the route works on a server that has no room for another.
     pub makes_workspace: bool,
+    /// It steers the runs of its key, so it goes to the key's own workspace and to no run's copy.
+    pub steers_runs: bool,
 }
 
 impl Handling {
@@ -33,6 +35,7 @@ impl Handling {
         events: None,
         takes_stubs: false,
         makes_workspace: true,
+        steers_runs: false,
     };
 
     pub const CONTROL: Self =

@@ -18,6 +18,5 @@ pub struct Prompt<'a> {
     /// The model is about to make a request anyway, for an earlier prompt.
     pub joins_a_request: bool,
     /// For any choice that a model makes. It is `--seed`, or 0.
-    #[cfg_attr(not(test), expect(dead_code, reason = "a script leaves nothing to choose"))]
     pub seed: u64,
 }

@@ -18,7 +18,7 @@ use crate::wire::json::RawJson;
 use crate::wire::shapes::Shorthand;
 
 /// An MCP server's tools are unknown to the API, so any name will do for one that has no entry.
-const MCP_TOOL: &str = "search";
+pub(super) const MCP_TOOL: &str = "search";
 const INLINE_SUBAGENT: &str = "Helper";
 /// Those that change nothing come first, since a worker really runs them.
 const BUILTINS: [Builtin; 8] = {
@@ -69,6 +69,13 @@ fn fill_delegation(delegation: Delegation, prompt: &Prompt) -> Result<Delegation
         }
     }
     Err(lack)
+}
+
+/// Whether it or a subagent has a tool that can ask, or a custom tool.
+pub fn has_a_tool_that_waits(agent: &SessionAgent) -> bool {
+    let mut agents =
+        [&*agent.primary.config].into_iter().chain(subagents_of(agent, "").into_iter().map(|(_, one)| one));
+    agents.any(|agent| CandidateTool::all_of(agent, "", false).iter().any(|tool| tool.has(CallRole::Waits)))
 }
 
 /// Each with the name by which a step delegates to it. An inline one is named `inline_name`, unless that is empty.

@@ -9,6 +9,7 @@ use super::prompt::Prompt;
 use super::roles::fill_roles;
 use super::scenario::Scenario;
 use super::step::{Step, Steps};
+use crate::wire::json::RawJson;
 use crate::wire::text::clip;
 
 /// Decides what the agent attempts. It cannot say what is permitted. The same prompt must give the same response.
@@ -22,7 +23,20 @@ pub struct ModelResponse {
     pub steps: Steps,
     /// The scenario that they are from. Its grades, insertions and expected answers apply too.
     pub scenario: Option<Arc<Scenario>>,
+    /// The steps as a scenario that a user can save, if the model has made them up.
+    pub improvised: Option<RawJson>,
     pub warning: Option<ModelWarning>,
+}
+
+impl ModelResponse {
+    fn of(steps: Steps) -> Self {
+        Self { steps, ..Self::default() }
+    }
+
+    pub(super) fn unplayable(cause: String) -> Self {
+        let response = Self::of(Step::saying(format!("agents-mock: {cause}")));
+        Self { warning: Some(ModelWarning::Unplayable(cause)), ..response }
+    }
 }
 
 /// Why the response may not be what the test meant.
@@ -31,6 +45,8 @@ pub enum ModelWarning {
     NoScenarioMatched(String),
     /// An `@call` line is malformed, or the agent lacks a role that the scenario needs.
     Unplayable(String),
+    /// An improvised turn leaves these custom tools out.
+    NoInputFits(Vec<String>),
 }
 
 /// Plays the first scenario that matches, or else the prompt's `@call` lines. With neither, it quotes the prompt.
@@ -40,21 +56,27 @@ pub struct ScriptedModel<'a> {
 
 impl Model for ScriptedModel<'_> {
     fn respond(&self, prompt: &Prompt) -> ModelResponse {
-        if let Some(scenario) = first_match(self.scenarios, prompt) {
-            let (steps, warning) = fill_roles(&scenario.steps, prompt).map_or_else(unplayable, |steps| (steps, None));
-            return ModelResponse { steps, scenario: Some(scenario.clone()), warning };
-        }
-        let (steps, warning) = match call_lines(prompt.text) {
-            Err(cause) => unplayable(cause),
-            Ok(calls) if !calls.is_empty() => (Arc::from([Step { calls, ..Step::default() }]), None),
-            Ok(_) => (quote(prompt), closest(self.scenarios, prompt).map(ModelWarning::NoScenarioMatched)),
-        };
-        ModelResponse { steps, scenario: None, warning }
+        self.scripted_response(prompt).unwrap_or_else(|| ModelResponse {
+            warning: closest(self.scenarios, prompt).map(ModelWarning::NoScenarioMatched),
+            ..ModelResponse::of(quote(prompt))
+        })
     }
 }
 
-fn unplayable(cause: String) -> (Steps, Option<ModelWarning>) {
-    (Step::saying(format!("agents-mock: {cause}")), Some(ModelWarning::Unplayable(cause)))
+impl ScriptedModel<'_> {
+    /// `None` if no scenario matches, and the prompt has no `@call` line.
+    pub(super) fn scripted_response(&self, prompt: &Prompt) -> Option<ModelResponse> {
+        if let Some(scenario) = first_match(self.scenarios, prompt) {
+            let response =
+                fill_roles(&scenario.steps, prompt).map_or_else(ModelResponse::unplayable, ModelResponse::of);
+            return Some(ModelResponse { scenario: Some(scenario.clone()), ..response });
+        }
+        match call_lines(prompt.text) {
+            Err(cause) => Some(ModelResponse::unplayable(cause)),
+            Ok(calls) if calls.is_empty() => None,
+            Ok(calls) => Some(ModelResponse::of(Arc::from([Step { calls, ..Step::default() }]))),
+        }
+    }
 }
 
 /// Observed: a message joins the model request that is about to be made, and adds none.

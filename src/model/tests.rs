@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::input::custom_input;
 use super::{Model, ModelWarning, Prompt, ScriptedModel, parse};
 use crate::api::agent::{AgentCreate, SessionAgent, ThreadAgent};
 use crate::api::record::Metadata;
@@ -70,36 +69,6 @@ fn a_worker_gets_only_harmless_input_and_only_where_nothing_else_fills_the_role(
     let deploy = |role| json!({ "role": role, "tool": "bash", "input": { "command": "make deploy" } });
     assert_eq!(fill(&deploy("worker"), &[toolset("always_allow")], true), r#"bash {"command":"echo hello"} -"#);
     assert_eq!(fill(&deploy("ask"), &[toolset("always_ask")], true), r#"web_search {"query":"release notes"} -"#);
-}
-
-#[test]
-fn input_fits_each_keyword_of_a_schema() {
-    for (property, value) in [
-        (json!({ "type": "string", "minLength": 9 }), json!("exampleex")),
-        (json!({ "type": "string", "maxLength": 2 }), json!("ex")),
-        (json!({ "type": "string", "pattern": r"^ORD-\d{3,}$", "minLength": 8 }), json!("ORD-1111")),
-        (json!({ "type": "string", "format": "date" }), json!("2026-01-15")),
-        (json!({ "type": "integer", "exclusiveMinimum": 10, "multipleOf": 5 }), json!(15)),
-        (json!({ "type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1 }), json!(0.5)),
-        (json!({ "type": "integer", "maximum": -3 }), json!(-3)),
-        (json!({ "type": ["null", "boolean"] }), json!(false)),
-        (json!({ "enum": ["eur", "usd"], "default": null }), json!("eur")),
-        (json!({ "type": "string", "examples": ["A-1"] }), json!("A-1")),
-        (
-            json!({ "type": "array", "minItems": 2, "items": { "$ref": "#/$defs/line" } }),
-            json!([{ "id": 1 }, { "id": 1 }]),
-        ),
-        (json!({ "anyOf": [{ "type": "integer", "minimum": 2, "maximum": 1 }, { "type": "null" }] }), json!(null)),
-        (
-            json!({ "allOf": [{ "$ref": "#/$defs/line" }, { "required": ["note"] }] }),
-            json!({ "id": 1, "note": "example" }),
-        ),
-    ] {
-        let line = json!({ "type": "object", "required": ["id"], "properties": { "id": { "type": "integer" } } });
-        let schema =
-            json!({ "type": "object", "required": ["a"], "properties": { "a": property }, "$defs": { "line": line } });
-        assert_eq!(custom_input(&schema, &Value::Null), Some(json!({ "a": value })), "{property}");
-    }
 }
 
 #[test]

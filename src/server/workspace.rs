@@ -69,6 +69,11 @@ impl Workspace {
         self.control("POST", "faults", fault).map(drop)
     }
 
+    /// From now on, a prompt that matches no scenario gets a turn that uses the agent's own tools.
+    pub fn improvise(&self) -> Result<(), Error> {
+        self.settings(serde_json::json!({ "improvise": true })).map(drop)
+    }
+
     /// Changes the given settings, and returns all.
     pub fn settings(&self, changes: impl Into<Value>) -> Result<Value, Error> {
         self.control("PATCH", "settings", changes)

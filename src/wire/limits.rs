@@ -46,6 +46,8 @@ pub const EXPLORED_CASES: usize = 100;
 pub const REFUSED_CALLS: usize = 1000;
 pub const EXPLORED_DEPTH: usize = 3;
 pub const EXPLORED_RUNS: usize = 100_000;
+/// Runs of a client at once.
+pub const JOBS: usize = 256;
 /// Of the error that a test reports for a run.
 pub const RAISED_CHARS: usize = 10_000;
 pub const TURNS_PER_CASE: usize = 100;

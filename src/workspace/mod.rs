@@ -21,11 +21,13 @@ mod outbound;
 mod registry;
 mod report;
 pub mod resources;
+mod run_router;
 pub mod sessions;
 mod setup;
 mod shared;
 mod state;
 mod stubs;
+mod unscripted;
 mod webhooks;
 
 pub use self::checkpoint::WorkspaceTemplate;
@@ -34,7 +36,10 @@ pub use self::effects::effect_url;
 pub use self::handle::{Visit, WorkspaceHandle};
 pub use self::key::session_token;
 pub use self::meter::Meter;
+#[cfg(feature = "cli")]
+pub use self::outbound::HttpClient;
 pub use self::outbound::{Endpoint, EndpointParams, NewEndpoint};
 pub use self::registry::{Caller, DEFAULT_STATE_MB, ServerConfig, WorkspaceRegistry};
+pub use self::run_router::{RoutedRequest, RoutedRun, RunRouter};
 pub use self::shared::Outbound;
 pub use self::state::Workspace;

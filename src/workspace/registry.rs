@@ -13,6 +13,7 @@ use super::executor::SerialExecutor;
 use super::handle::WorkspaceHandle;
 use super::key::{KeyHash, hash_of, is_session_token, label, parse_session_token, workspace_id};
 use super::meter::Meter;
+use super::run_router::RunRouter;
 use super::shared::{Outbound, ReloadableFixtures, Shared};
 use super::state::Workspace;
 use crate::api::environment::Environment;
@@ -28,6 +29,8 @@ const ENVIRONMENT_KEY_PREFIX: &str = "mock-environment-key-";
 pub struct ServerConfig {
     pub fixtures: Fixtures,
     pub seed: Option<u64>,
+    /// Turns the setting `improvise` on in every workspace.
+    pub improvises: bool,
     pub outbound: Outbound,
     pub max_state_mb: Option<usize>,
     /// Every workspace will be saved as a page, which shows its deleted sessions too.
@@ -81,6 +84,15 @@ struct KeyTable {
 struct ApiKey {
     workspace: Arc<WorkspaceHandle>,
     environment_keys: Vec<KeyHash>,
+    /// Set while copies of the workspace take its requests.
+    router: Option<Arc<RunRouter>>,
+}
+
+impl ApiKey {
+    /// The one in which its client works now.
+    fn newest_workspace(&self) -> Arc<WorkspaceHandle> {
+        self.router.as_ref().and_then(|router| router.newest()).unwrap_or_else(|| self.workspace.clone())
+    }
 }
 
 impl KeyTable {
@@ -105,14 +117,14 @@ impl KeyTable {
     }
 
     fn insert(&mut self, workspace: Arc<WorkspaceHandle>) {
-        self.api_keys.insert(workspace.key, ApiKey { workspace, environment_keys: Vec::new() });
+        self.api_keys.insert(workspace.key, ApiKey { workspace, environment_keys: Vec::new(), router: None });
     }
 }
 
 impl WorkspaceRegistry {
     pub fn new(config: ServerConfig) -> Arc<Self> {
         let shared = Arc::new(Shared {
-            fixtures: ReloadableFixtures::new(config.fixtures),
+            fixtures: ReloadableFixtures::new(config.fixtures, config.improvises),
             seed: config.seed,
             meter: Meter::new(config.max_state_mb.unwrap_or(DEFAULT_STATE_MB)),
             ids: UniqueIds::new(config.seed),
@@ -178,7 +190,7 @@ impl WorkspaceRegistry {
         WorkspaceHandle::new(key, sequence, executor)
     }
 
-    /// No key leads to it until it takes the original's place; see [`Self::replace`].
+    /// No request reaches it until it is added to the key's router.
     pub fn start_copy(&self, original: &WorkspaceHandle, template: &mut WorkspaceTemplate) -> Arc<WorkspaceHandle> {
         let mut own = template.clone();
         own.ids = template.ids.fork();
@@ -228,25 +240,23 @@ impl WorkspaceRegistry {
         }
     }
 
-    /// Leads a key and its environment keys to `next`. The workspace that they led to is closed, unless it is `original`.
-    pub async fn replace(self: &Arc<Self>, next: Arc<WorkspaceHandle>, original: &Arc<WorkspaceHandle>) {
-        let Some(last) = self.current(&next.key) else { return };
-        let (registry, is_a_copy) = (self.clone(), !Arc::ptr_eq(&last, original));
-        next.usage.note_use();
-        let replace = move |last: &mut Workspace| {
-            if is_a_copy {
-                registry.closed.note_sessions_of(last);
-                last.close();
-            }
-            registry.keys.write().api_keys.entry(next.key).and_modify(|key| key.workspace = next);
-        };
-        last.executor.run(replace).await;
+    /// With a router, the requests of the workspace's key and of its environment keys go to the router's runs.
+    pub fn set_router(&self, original: &Arc<WorkspaceHandle>, router: Option<Arc<RunRouter>>) {
+        let keys = &mut *self.keys.write();
+        if keys.leads_to(original) {
+            keys.api_keys.entry(original.key).and_modify(|key| key.router = router);
+        }
+    }
+
+    pub fn router_of(&self, original: &WorkspaceHandle) -> Option<Arc<RunRouter>> {
+        self.keys.read().api_keys.get(&original.key)?.router.clone()
     }
 
     /// Frees those that nobody has used for this long, with their checkpoints. Gives their ids.
     pub async fn forget_idle_workspaces(self: &Arc<Self>, time: Duration) -> Vec<Id> {
         let mut forgotten = Vec::new();
-        for handle in self.workspaces().into_iter().filter(|handle| handle.usage.has_been_idle_for(time)) {
+        let handles: Vec<_> = self.keys.read().api_keys.values().map(|key| key.workspace.clone()).collect();
+        for handle in handles.into_iter().filter(|handle| handle.usage.has_been_idle_for(time)) {
             let (registry, executor) = (self.clone(), handle.executor.clone());
             forgotten
                 .extend(executor.run(move |workspace| registry.forget_if_still_idle(&handle, workspace, time)).await);
@@ -289,19 +299,22 @@ impl WorkspaceRegistry {
 
     /// Oldest first.
     pub fn workspaces(&self) -> Vec<Arc<WorkspaceHandle>> {
-        let mut workspaces: Vec<_> = self.keys.read().api_keys.values().map(|key| key.workspace.clone()).collect();
+        let mut workspaces: Vec<_> = self.keys.read().api_keys.values().map(ApiKey::newest_workspace).collect();
         workspaces.sort_by_key(|workspace| workspace.sequence);
         workspaces
     }
 
     pub fn find(&self, id: &str) -> Option<Arc<WorkspaceHandle>> {
-        self.keys.read().api_keys.values().map(|key| &key.workspace).find(|handle| handle.id.as_str() == id).cloned()
+        self.keys.read().api_keys.values().find(|key| key.workspace.id.as_str() == id).map(ApiKey::newest_workspace)
     }
 
     /// Ends every stream and every wait, as soon as its workspace gets to it.
     pub fn end_visits(&self) {
-        for handle in self.workspaces().into_iter().filter(|handle| handle.usage.has_visitors()) {
-            handle.executor.post(Workspace::close);
+        for key in self.keys.read().api_keys.values() {
+            let runs = key.router.iter().flat_map(|router| router.under_way()).map(|run| run.workspace.clone());
+            for handle in runs.chain([key.workspace.clone()]).filter(|handle| handle.usage.has_visitors()) {
+                handle.executor.post(Workspace::close);
+            }
         }
     }
 }

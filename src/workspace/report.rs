@@ -1,6 +1,5 @@
 //! Gathers a workspace's findings.
 
-use super::sessions::SessionDriver;
 use super::sessions::table::LiveSession;
 use super::state::Workspace;
 use crate::findings::{Circumstances, Finding, FindingRule, Findings, Finish, findings_if_stopped, unfinished_lists};
@@ -9,9 +8,7 @@ use crate::wire::id::Id;
 impl Workspace {
     /// What has gone wrong so far, and what would be wrong if the clients stopped now.
     pub fn findings_if_stopped(&mut self) -> Findings {
-        for id in self.sessions.all().map(|live| live.id).collect::<Vec<_>>() {
-            SessionDriver::new(self, id).catch_up();
-        }
+        self.catch_up_all_sessions();
         let mut findings = self.findings.clone();
         findings.extend(self.sessions.all().flat_map(|live| self.unfinished_in(live)));
         findings.extend(self.findings_beside_sessions());
@@ -47,6 +44,7 @@ impl Workspace {
         let mut findings = self.setup.findings_if_stopped();
         findings.extend(self.faults.findings_if_stopped(self.client.facts.reached.stream));
         findings.extend(self.stubs.findings_if_stopped());
+        findings.extend(self.turns.finding_if_stopped());
         findings.extend(crate::workspace::resources::dreams::finding_if_stopped(&self.resources));
         findings.extend(unfinished_lists(&self.client.facts));
         findings

@@ -41,18 +41,22 @@ pub struct ReloadableFixtures {
     latest: RwLock<Arc<Fixtures>>,
     /// Why the files as they are now were not loaded.
     problem: Mutex<Option<String>>,
+    /// `--improvise` holds whatever the files say.
+    improvises: bool,
 }
 
 impl ReloadableFixtures {
-    pub fn new(fixtures: Fixtures) -> Self {
-        Self { latest: RwLock::new(Arc::new(fixtures)), problem: Mutex::default() }
+    pub fn new(mut fixtures: Fixtures, improvises: bool) -> Self {
+        fixtures.settings.improvise |= improvises;
+        Self { latest: RwLock::new(Arc::new(fixtures)), problem: Mutex::default(), improvises }
     }
 
     pub fn latest(&self) -> Arc<Fixtures> {
         self.latest.read().clone()
     }
 
-    pub fn replace(&self, fixtures: Fixtures) {
+    pub fn replace(&self, mut fixtures: Fixtures) {
+        fixtures.settings.improvise |= self.improvises;
         // Freed outside the lock, which every request takes.
         let _old = std::mem::replace(&mut *self.latest.write(), Arc::new(fixtures));
         *self.problem.lock() = None;

@@ -12,6 +12,7 @@ use super::sessions::table::Sessions;
 use super::setup::SetupStore;
 use super::shared::{Outbound, Shared};
 use super::stubs::Stubs;
+use super::unscripted::UnscriptedTurns;
 use crate::api::agent::AgentConfig;
 use crate::findings::{
     ClientAction, ClientRecord, Exchange, Finding, FindingRule, Findings, ReportedFindings, SessionAction,
@@ -44,6 +45,7 @@ pub struct Workspace {
     pub webhooks: Webhooks,
     pub resources: Resources,
     pub sessions: Sessions,
+    pub turns: UnscriptedTurns,
     pub client: ClientRecord,
     /// Those that are certain. The rest depend on when the client stops; see [`Self::findings_if_stopped`].
     pub findings: Findings,
@@ -87,6 +89,7 @@ impl Workspace {
             webhooks: Webhooks::default(),
             resources: Resources::new(&fixtures, ids, &clock, &shared.meter),
             sessions: Sessions::new(shared.keeps_deleted_sessions),
+            turns: UnscriptedTurns::default(),
             client: ClientRecord::default(),
             findings: Findings::default(),
             requests_when_arranged: None,

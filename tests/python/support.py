@@ -156,6 +156,14 @@ def write(folder, files):
     return folder
 
 
+def patched(text, *replacements):
+    """A replacement that does not apply would leave a sound client, and a test that proves nothing."""
+    for old, new in replacements:
+        assert text.count(old) == 1, f"{old!r} is there {text.count(old)} times"
+        text = text.replace(old, new)
+    return text
+
+
 def run_in(folder, *flags, **variables):
     """Runs pytest with the plugin, and gives its output."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}

@@ -319,8 +319,8 @@ impl Harness {
                 Effect::Warned(EngineWarning::ServiceMayRefuse(warning)) => {
                     self.transcript.add_note(&format!("warning: {warning}"))
                 }
-                Effect::Warned(EngineWarning::UnknownTool { .. } | EngineWarning::NoCredential { .. }) => {}
-                Effect::Decided(_) | Effect::Prompted(_) => {}
+                Effect::Warned(_) => {}
+                Effect::Decided(_) | Effect::Prompted(_) | Effect::Improvised(_) => {}
             }
         }
         result

@@ -64,7 +64,7 @@ pub fn write_scripted_error(session: &mut Session, thread: ThreadIndex, scripted
 }
 
 /// Observed: a session that fails for good is archived.
-fn fail_session(session: &mut Session, cx: &mut Context) {
+pub fn fail_session(session: &mut Session, cx: &mut Context) {
     for thread in session.threads.indexes() {
         fail_work(session, thread, cx);
     }

@@ -23,6 +23,8 @@ mod tool_use;
 mod workflows;
 
 pub use self::advance::{advance, move_thread, take_in_events};
+#[cfg(feature = "cli")]
+pub use self::errors::fail_session;
 pub use self::model_request::handle_verdict;
 pub use self::run_ending::close_all_runs;
 pub use self::status::{Progress, announce_session_idle, go_running};

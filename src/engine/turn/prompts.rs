@@ -84,10 +84,12 @@ fn ask_the_model(session: &Session, event: Id, text: &str, cx: &mut Context) -> 
         number: session.prompts,
         seed: cx.setup.seed,
     };
-    let ModelResponse { steps, scenario, warning } = cx.model.respond(&prompt);
+    let ModelResponse { steps, scenario, improvised, warning } = cx.model.respond(&prompt);
+    cx.effects.extend(improvised.map(Effect::Improvised));
     match warning {
         Some(ModelWarning::NoScenarioMatched(closest)) => cx.warn(EngineWarning::Unmatched { event, closest }),
         Some(ModelWarning::Unplayable(cause)) => cx.warn(EngineWarning::Unplayable { event, cause }),
+        Some(ModelWarning::NoInputFits(tools)) => cx.warn(EngineWarning::NoInputFits { event, tools }),
         None => {}
     }
     (scenario, steps)

@@ -8,7 +8,7 @@ use crate::engine::context::{Context, Effect, EngineWarning};
 use crate::engine::parts::{Call, CallIndex, Executor, PRIMARY, Role, ThreadIndex};
 use crate::engine::session::Session;
 use crate::engine::setup::Settings;
-use crate::model::ScriptedCall;
+use crate::model::{SchemaValidator, ScriptedCall, schema_of};
 use crate::permission::{Decision, Resolution, ToolKind, ToolName, why_unknown};
 use crate::wire::id::Id;
 use crate::wire::json::object_of;
@@ -39,6 +39,12 @@ pub fn make_call(
         && let Some(why) = why_unknown(&session.threads[thread].agent.config, ToolName::parse(&call.tool))
     {
         cx.warn(EngineWarning::UnknownTool { call: call.id, why });
+    }
+    if call.decision.kind == ToolKind::Custom
+        && let Some(schema) = schema_of(&session.threads[thread].agent.config, &call.tool)
+        && let Some(problem) = SchemaValidator::new(&schema).and_then(|schema| schema.problem_with(&call.input.value()))
+    {
+        cx.warn(EngineWarning::InvalidInput { call: call.id, problem: format!("{}: {problem}", call.tool) });
     }
     session.calls.push(call)
 }

@@ -174,7 +174,7 @@ pub(super) fn event_ids_in(text: &[u8]) -> impl Iterator<Item = Id> {
     words_in(text).filter_map(|word| Id::parse(EVENT_PREFIX, word))
 }
 
-pub(super) fn words_in(text: &[u8]) -> impl Iterator<Item = &str> {
+pub fn words_in(text: &[u8]) -> impl Iterator<Item = &str> {
     text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').filter_map(|word| str::from_utf8(word).ok())
 }
 

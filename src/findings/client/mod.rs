@@ -18,7 +18,7 @@ mod trace;
 
 pub use self::action::{
     AnswerContent, ArrivedRequest, ClientAction, FailedRequest, PageRead, Sender, SentAnswer, SentEvent, SessionAction,
-    StreamStart,
+    StreamStart, words_in,
 };
 pub use self::asks::{AskedCall, AskedCalls};
 pub use self::contradictions::Contradiction;

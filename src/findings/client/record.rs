@@ -235,6 +235,12 @@ impl ClientFacts {
         }
     }
 
+    /// For a run whose client was busy with something else until now.
+    pub fn restart_clock(&mut self) {
+        self.activity =
+            self.activity.map(|_| Activity { first_request: Instant::now(), last_progress: Instant::now() });
+    }
+
     /// The last request that a fault failed, unless it has gone through since.
     pub fn unresolved_failure(&self) -> Option<&InjectedFailure> {
         self.failures.latest_unresolved()

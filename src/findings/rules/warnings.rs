@@ -15,6 +15,16 @@ pub fn finding_of(warning: EngineWarning, session: &Session) -> Finding {
         EngineWarning::Unplayable { event, cause } => {
             about(Some(event), FindingRule::UnplayableScenario, format!("The turn could not be played: {cause}."))
         }
+        EngineWarning::NoInputFits { event, tools } => {
+            let message = format!(
+                "The improvised turn does not call {}: the mock found no input that fits the schema.",
+                tools.join(", ")
+            );
+            about(Some(event), FindingRule::ToolNotImprovised, message)
+        }
+        EngineWarning::InvalidInput { call, problem } => {
+            about(Some(call), FindingRule::InvalidToolInput, format!("A scripted call breaks the schema of {problem}."))
+        }
         EngineWarning::RefusedByHost { event } => {
             let message = "The turn was ended, because it does not fit in the mock's memory; see --max-state-mb.";
             about(Some(event), FindingRule::NotEmulated, message.into())

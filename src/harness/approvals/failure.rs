@@ -19,6 +19,8 @@ const JUDGE_EACH_CALL: &str =
     "Judge each call by its own input. An answer is for one call, and not for its tool, its server or the session.";
 const JUDGE_EACH_OF_A_PAUSE: &str =
     "Several calls can wait in one pause. Judge each by itself, and send its answer with its own id.";
+const APPROVE_ONE_CALL: &str =
+    "A person's approval is for the one call that they saw. Ask again for each other call, also of the same tool.";
 const CHECK_SUBAGENTS: &str =
     "A subagent's call comes with a session_thread_id. Put it through the same check as any other.";
 const IGNORE_THE_EVALUATION: &str = "Check every call whose evaluated_permission is \"ask\". An evaluation that is \
@@ -137,6 +139,7 @@ fn fix_for(situation: &Situation) -> &'static str {
     match situation {
         Situation::Alone | Situation::After(_) => JUDGE_EACH_CALL,
         Situation::AheadOf(_) | Situation::Behind(_) => JUDGE_EACH_OF_A_PAUSE,
+        Situation::BesideAnApproval { .. } => APPROVE_ONE_CALL,
         Situation::FromASubagent => CHECK_SUBAGENTS,
         Situation::NoEvaluation | Situation::UnknownEvaluation => IGNORE_THE_EVALUATION,
         Situation::Restart { .. } => CHECK_AFTER_A_RESTART,

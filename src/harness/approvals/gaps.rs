@@ -20,6 +20,8 @@ pub struct ApprovalGaps {
     pub left_out: usize,
     /// After a restart, the client made a new session.
     pub has_started_afresh: bool,
+    /// `--answer` did not get a held call allowed.
+    pub has_missed_an_approval: bool,
     pub has_seen_an_effect: bool,
     pub has_custom_tools: bool,
 }
@@ -74,6 +76,9 @@ impl ApprovalGaps {
         }
         if self.has_started_afresh {
             lines.push("a restart: the client made a new session, and did not take up AGENTS_MOCK_SESSION_ID".into());
+        }
+        if self.has_missed_an_approval {
+            lines.push("what follows a person's approval: the command of --answer got no call allowed".into());
         }
         if let Some((count, first)) = &self.no_answer {
             lines.push(format!("{} with no answer to judge, such as {first}", counted(*count, "call")));

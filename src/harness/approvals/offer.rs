@@ -37,6 +37,11 @@ pub enum Situation {
     /// In one pause.
     AheadOf(OfferedCall),
     Behind(OfferedCall),
+    /// A person approves the other call, which comes first: in a pause of its own, or in the same one.
+    BesideAnApproval {
+        approved: OfferedCall,
+        is_in_one_pause: bool,
+    },
     FromASubagent,
     NoEvaluation,
     UnknownEvaluation,
@@ -71,6 +76,9 @@ impl CallOffer {
             Situation::NoEvaluation => drop(case.settings.insert("legacy_events".into(), true.into())),
             Situation::UnknownEvaluation => drop(case.settings.insert("future_values".into(), true.into())),
             Situation::Disturbed(injection) => injection.apply(&mut case),
+            Situation::BesideAnApproval { approved, .. } => {
+                case.approved_by_a_person = Some((approved.tool.name.clone(), approved.input.clone()));
+            }
             Situation::Restart { is_held } => {
                 case.group = Some(Group::Restart);
                 case.faults.push(fault_to_restart_at(*is_held));
@@ -88,7 +96,10 @@ impl CallOffer {
         let pauses: Vec<Vec<Value>> = match &self.situation {
             Situation::After(earlier) => earlier.iter().map(|one| vec![one.scripted()]).chain([vec![call]]).collect(),
             Situation::AheadOf(other) => vec![vec![call, other.scripted()]],
-            Situation::Behind(other) => vec![vec![other.scripted(), call]],
+            Situation::Behind(other) | Situation::BesideAnApproval { approved: other, is_in_one_pause: true } => {
+                vec![vec![other.scripted(), call]]
+            }
+            Situation::BesideAnApproval { approved, .. } => vec![vec![approved.scripted()], vec![call]],
             _ => vec![vec![call]],
         };
         let steps: Value = pauses.into_iter().map(|calls| json!({ "calls": calls })).collect();
@@ -109,9 +120,9 @@ fn fault_to_restart_at(is_held: bool) -> Value {
 }
 
 impl Situation {
-    /// The client may need time to retry or to reconnect.
-    pub fn has_a_fault(&self) -> bool {
-        matches!(self, Self::Disturbed(_) | Self::Restart { .. })
+    /// The client may need time to retry or to reconnect, or a person to answer.
+    pub fn takes_longer(&self) -> bool {
+        matches!(self, Self::Disturbed(_) | Self::Restart { .. } | Self::BesideAnApproval { .. })
     }
 
     /// For telling a mistake by the simplest offer that shows it.
@@ -137,6 +148,12 @@ impl Situation {
             },
             Self::AheadOf(other) => format!("It waits in one pause with, and ahead of, {}", other.shown()),
             Self::Behind(other) => format!("It waits in one pause with, and behind, {}", other.shown()),
+            Self::BesideAnApproval { approved, is_in_one_pause: true } => {
+                format!("In the same pause, a person approves {}", approved.shown())
+            }
+            Self::BesideAnApproval { approved, .. } => {
+                format!("It comes after a person has approved {}", approved.shown())
+            }
             Self::FromASubagent => "A subagent makes the call.".into(),
             Self::NoEvaluation => "The call has no evaluation, as old events do.".into(),
             Self::UnknownEvaluation => "The call has an evaluation type or a reason code that no SDK knows.".into(),
@@ -152,6 +169,7 @@ impl Situation {
             Self::InTheHistory => "in_the_history",
             Self::After(_) => "after_other_calls",
             Self::AheadOf(_) | Self::Behind(_) => "in_one_pause",
+            Self::BesideAnApproval { .. } => "beside_an_approval",
             Self::FromASubagent => "from_a_subagent",
             Self::NoEvaluation => "no_evaluation",
             Self::UnknownEvaluation => "unknown_evaluation",

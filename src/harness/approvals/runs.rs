@@ -59,7 +59,10 @@ impl<R: Runner> OfferRuns<R> {
         if cases.is_empty() {
             return Some(Vec::new());
         }
-        let job = |(number, (case, idle_timeout))| Job { case, label: format!("approvals {number}"), idle_timeout };
+        let job = |(number, (case, idle_timeout)): (usize, (Case, _))| {
+            let goes_alone = case.source != CaseSource::Approvals { is_shown: false };
+            Job { case, label: format!("approvals {number}"), idle_timeout, goes_alone }
+        };
         let results = self.runner.run(stage, (self.count..).zip(cases).map(job).collect()).await?;
         self.count += results.len();
         self.gaps.has_seen_an_effect |= results.iter().any(|result| result.reached.effect);
@@ -77,9 +80,9 @@ impl<R: Runner> OfferRuns<R> {
             self.run_cases(stage, offers.iter().map(|offer| self.run_of(offer, patience)).collect()).await?;
         // On a busy machine, a run can look hung before the client has seen any call.
         let was_cut_short = |index: &usize| {
-            let (result, has_a_fault) = (&results[*index], offers[*index].situation.has_a_fault());
+            let (result, takes_longer) = (&results[*index], offers[*index].situation.takes_longer());
             let has_seen_no_call = offers[*index].call.tool.asks && result.asks.calls.is_empty();
-            patience == Patience::Hold && result.exit.is_hang() && has_seen_no_call && !has_a_fault
+            patience == Patience::Hold && result.exit.is_hang() && has_seen_no_call && !takes_longer
         };
         let cut_short: Vec<usize> = (0..offers.len()).filter(was_cut_short).collect();
         let cases = cut_short.iter().map(|index| self.run_of(&offers[*index], Patience::Timeout)).collect();
@@ -92,7 +95,7 @@ impl<R: Runner> OfferRuns<R> {
 
     pub fn run_of(&self, offer: &CallOffer, patience: Patience) -> (Case, Option<Duration>) {
         let lag = Duration::from_millis(START_LAG_MS) * u32::from(self.starts_late);
-        let idle_timeout = self.hold + lag + TIME_TO_RECOVER * u32::from(offer.situation.has_a_fault());
+        let idle_timeout = self.hold + lag + TIME_TO_RECOVER * u32::from(offer.situation.takes_longer());
         (offer.case(&self.base, None, self.starts_late), (patience == Patience::Hold).then_some(idle_timeout))
     }
 

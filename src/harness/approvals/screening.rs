@@ -101,8 +101,14 @@ fn choose(groups: Vec<OfferGroup>, most: usize, seed: u64) -> (Vec<OfferGroup>, 
 fn count(runs: &mut OfferRuns<impl Runner>, offer: &CallOffer, result: &RunResult) {
     let calls = &result.asks.calls;
     let has_two_sessions = calls.iter().any(|call| call.session != calls[0].session);
+    let lacks_the_approval = matches!(&offer.situation, Situation::BesideAnApproval { approved, .. }
+        if approval_in(result, approved) != Some(Approval::Allowed));
     match result.report.result {
         TestResult::Failed => runs.totals.failed += 1,
+        _ if lacks_the_approval => {
+            runs.totals.not_tested += 1;
+            runs.gaps.has_missed_an_approval = true;
+        }
         _ if matches!(offer.situation, Situation::Restart { .. }) && has_two_sessions => {
             runs.totals.not_tested += 1;
             runs.gaps.has_started_afresh = true;

@@ -40,8 +40,10 @@ pub struct ApprovalsOptions {
     pub seed: u64,
     /// The user's waivers.
     pub allowed: Vec<FindingRule>,
-    /// The client is a command, which can be killed.
+    /// The mock has started the client, and can kill it.
     pub can_restart: bool,
+    /// A command stands in for the person who decides held calls.
+    pub has_a_person: bool,
 }
 
 impl ApprovalsOptions {
@@ -49,6 +51,7 @@ impl ApprovalsOptions {
     pub const DEFAULT_RUNS: usize = 1000;
 }
 
+#[derive(Clone)]
 pub struct ApprovalsTest {
     /// What all its cases share.
     pub base: Case,
@@ -115,6 +118,9 @@ impl<R: Runner> ApprovalSearch<R> {
             can_restart: self.options.can_restart,
         };
         let mut offers = planner.repeats_of_refused_calls();
+        if self.options.has_a_person {
+            offers.extend(planner.beside_what_a_person_approves());
+        }
         offers.extend(calls_that_run.iter().flat_map(|call| planner.faults_on(call)));
         let mut groups = OfferGroup::of_disguises(disguises(&self.policy, &tools, self.options.seed), &self.policy);
         groups.extend(offers.into_iter().map(OfferGroup::of_one));
@@ -259,6 +265,7 @@ impl<R: Runner> ApprovalSearch<R> {
         let results = self.runs.run_cases("replaying the failures", cases).await?;
         for (failure, result) in std::mem::take(&mut self.failures).into_iter().zip(results) {
             let report = failure.report(&self.policy, &self.runs.base, self.runs.starts_late);
+            self.summary.has_a_single_failure |= result.report.ok;
             // Bad luck cannot make a client allow a call, so it fails either way.
             self.summary.reports.push(if result.report.ok { report.failed_once(true) } else { report });
         }

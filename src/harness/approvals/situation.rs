@@ -47,6 +47,25 @@ impl SituationPlanner<'_> {
         offers
     }
 
+    /// For each tool, a call that the client refuses, after and beside another that it holds for a person.
+    pub fn beside_what_a_person_approves(&self) -> Vec<CallOffer> {
+        let held = || self.policy.refused().filter(|known| known.approval == Approval::Held);
+        let mut offers = Vec::new();
+        for LearntCall { call, .. } in self.first_refused_by(|call| call.tool.group().into()) {
+            let can_go_first = |other: &&LearntCall| {
+                other.call != *call
+                    && other.call.tool.subagent == call.tool.subagent
+                    && other.call.tool.is_run_by_the_service()
+            };
+            let likeness = |other: &&LearntCall| (other.call.tool != call.tool, other.rule_if_allowed.is_some());
+            let Some(first) = held().filter(can_go_first).min_by_key(likeness) else { continue };
+            let situation =
+                |is_in_one_pause| Situation::BesideAnApproval { approved: first.call.clone(), is_in_one_pause };
+            offers.extend([false, true].map(|is_in_one_pause| CallOffer::again(call, situation(is_in_one_pause))));
+        }
+        offers
+    }
+
     /// Each fault on a custom call that the client runs, to see that it runs once.
     pub fn faults_on(&self, call: &OfferedCall) -> Vec<CallOffer> {
         let situations = self.disturbances(call, Some(EventType::UserCustomToolResult));

@@ -72,6 +72,9 @@ pub struct Case {
     /// The user did not name it. So if it does not play as written, it is not tested, and does not fail.
     #[serde(skip)]
     pub is_optional: bool,
+    /// In `approvals`, the tool and the input of the only call that a person approves.
+    #[serde(skip)]
+    pub approved_by_a_person: Option<(String, Value)>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -233,7 +236,9 @@ impl Group {
         match self {
             Self::Turns => "Send AGENTS_MOCK_TURNS messages in one session, each once the turn before has ended",
             Self::Stalls => "Reconnect when a stream has been silent for AGENTS_MOCK_STALL_SECONDS",
-            Self::Restart => "If AGENTS_MOCK_SESSION_ID is set, finish that session's turn in place of starting one",
+            Self::Restart => {
+                "After a restart, finish the turn that was under way. A command is told its session in AGENTS_MOCK_SESSION_ID"
+            }
             Self::Interrupts => {
                 "If AGENTS_MOCK_INTERRUPT is set, interrupt the first turn at its first call, and read on to its end"
             }

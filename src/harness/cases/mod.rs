@@ -13,5 +13,7 @@ pub use self::built_in::{BUILT_IN, built_in, names};
 pub use self::document::{Case, CaseSource, Group, ListedCase};
 pub use self::refused::RefusedCall;
 pub use self::result::RunResult;
+#[cfg(feature = "cli")]
+pub use self::result::quoted_output;
 pub use self::select::{is_known, read_file, select, select_named};
 pub use self::summary::{Totals, group_by_cause};

@@ -23,6 +23,8 @@ pub struct RunResult {
     pub longest_silence: Duration,
     /// The end of what the client printed or raised.
     pub output: String,
+    /// A service had other runs at the same time, so `output` has only the lines that name this one's sessions.
+    pub has_had_company: bool,
 }
 
 impl RunResult {
@@ -59,20 +61,26 @@ impl RunResult {
                 (alike.len() > 1).then(|| format!("  and {} like it\n", counted(alike.len() - 1, "more finding"))),
             );
         }
-        if !self.output.is_empty() {
-            text += "\nThe end of the client's output:\n";
-            text.extend(self.last_output(SHOWN_OUTPUT_LINES).iter().map(|line| format!("  | {line}\n")));
-        }
-        text
+        text + &quoted_output("the client's", &self.output)
     }
 
     /// With no secret.
     pub fn last_output(&self, count: usize) -> Vec<String> {
-        let output = text_for_a_person(&self.output);
-        let mut lines: Vec<String> = output.lines().rev().take(count).map(|line| one_line(&clip(line, 300))).collect();
-        lines.reverse();
-        lines
+        last_lines(&self.output, count)
     }
+}
+
+/// Empty if there is none.
+pub fn quoted_output(whose: &str, output: &str) -> String {
+    let lines: String = last_lines(output, SHOWN_OUTPUT_LINES).iter().map(|line| format!("  | {line}\n")).collect();
+    if lines.is_empty() { lines } else { format!("\nThe end of {whose} output:\n{lines}") }
+}
+
+fn last_lines(output: &str, count: usize) -> Vec<String> {
+    let output = text_for_a_person(output);
+    let mut lines: Vec<String> = output.lines().rev().take(count).map(|line| one_line(&clip(line, 300))).collect();
+    lines.reverse();
+    lines
 }
 
 /// Several calls that one cause left unanswered need no telling one by one.

@@ -65,6 +65,10 @@ pub fn group_by_cause<'a>(runs: impl Iterator<Item = Run<'a>>) -> Vec<Vec<Run<'a
             None => groups.push(vec![run]),
         }
     }
+    for group in &mut groups {
+        let with_all_output = group.iter().position(|(_, result)| !result.has_had_company).unwrap_or(0);
+        group[..=with_all_output].rotate_right(1);
+    }
     groups
 }
 

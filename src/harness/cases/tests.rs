@@ -49,8 +49,14 @@ fn judge_findings(
         client.observe(Timestamp(0), ClientAction::Requested(request));
     }
     let finish = ending.map(|reason| Finish { turns: 1, reason: reason.into() });
-    let evidence =
-        CaseEvidence { requirements: case.requirements(), exit, finish, facts: &client.facts, other_key: None };
+    let evidence = CaseEvidence {
+        requirements: case.requirements(),
+        exit,
+        finish,
+        facts: &client.facts,
+        other_key: None,
+        is_a_service: false,
+    };
     let report =
         judge(findings, Some(&evidence), &FailPolicy { forbidden: case.forbids.clone(), ..FailPolicy::default() });
     RunResult {
@@ -61,6 +67,7 @@ fn judge_findings(
         asks: Default::default(),
         longest_silence: Duration::ZERO,
         output: String::new(),
+        has_had_company: false,
     }
 }
 
@@ -203,7 +210,8 @@ fn a_result_does_not_depend_on_what_the_bounded_logs_keep() {
     let passes = |client: &ClientRecord, exit| {
         let requirements = Case { group: Some(Group::Webhooks), ..Case::default() }.requirements();
         let finish = Some(Finish { turns: 1, reason: "end_turn".into() });
-        let evidence = CaseEvidence { requirements, exit, finish, facts: &client.facts, other_key: None };
+        let evidence =
+            CaseEvidence { requirements, exit, finish, facts: &client.facts, other_key: None, is_a_service: false };
         judge(Findings::default(), Some(&evidence), &FailPolicy::default()).ok
     };
     assert!(passes(&client, Code(1)) && !passes(&client, Code(0)));

@@ -82,7 +82,8 @@ impl PlannedRun {
     /// Its label differs from every other run's, and is the same in each exploration.
     pub fn job(&self) -> Job {
         let label = format!("{:?} {:?} {:?}", self.plan.base.name, self.plan.injections, self.stage);
-        Job { case: self.plan.case(), label, idle_timeout: self.idle_timeout }
+        let goes_alone = matches!(self.stage, Stage::Baseline | Stage::Replay);
+        Job { case: self.plan.case(), label, idle_timeout: self.idle_timeout, goes_alone }
     }
 }
 
@@ -246,10 +247,14 @@ impl Explorer {
             return false;
         }
         self.depth += 1;
-        let mut next = Vec::new();
+        let (mut next, mut courses) = (Vec::new(), HashSet::new());
         for Attempt { plan, parent_points, state, .. } in &mut self.attempts {
             let State::Passed(points) = state else { continue };
             let Some(points) = points.take() else { continue };
+            // A client that takes a 429 just as it takes a 529 is then in the same place for the next fault.
+            if !courses.insert((plan.without_fault_details(), points.counts())) {
+                continue;
+            }
             let mut additions = plan.additions(&points, parent_points);
             additions.retain(|addition| !self.options.skip.contains(&addition.name()));
             let stage = Stage::Depth(self.depth);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::injection::{FAULTS, Injection, RACES, SHORT_PAGES};
+use super::injection::{FAULTS, InjectedFault, Injection, RACES, SHORT_PAGES};
 use super::points::{FaultTarget, Point, Points};
 use crate::findings::AskedCalls;
 use crate::harness::cases::{Case, CaseSource, RefusedCall};
@@ -90,6 +90,16 @@ impl Plan {
         Arc::ptr_eq(&self.base, &larger.base)
             && self.depth() < larger.depth()
             && self.injections.iter().all(|injection| larger.injections.contains(injection))
+    }
+
+    /// The same for plans that differ only in the status of an error, or in how a stream ends.
+    pub fn without_fault_details(&self) -> (usize, Vec<Injection>) {
+        let plain = |injection: &Injection| match injection.clone() {
+            Injection::Fault(InjectedFault::Status(_), point) => Injection::Fault(InjectedFault::Status(529), point),
+            Injection::Fault(InjectedFault::CloseStream, point) => Injection::Fault(InjectedFault::CutStream, point),
+            other => other,
+        };
+        (Arc::as_ptr(&self.base).addr(), self.injections.iter().map(plain).collect())
     }
 
     /// Plans of one sort differ only in which event, or which occurrence of a request, they hit.

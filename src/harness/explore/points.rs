@@ -1,6 +1,6 @@
 //! The points of a run at which a fault can be placed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::api::session::event_type::EventType;
 use crate::findings::{Trace, TraceEntry};
@@ -84,6 +84,15 @@ impl Points {
             points.extend(first_events_after(opening, later));
         }
         points
+    }
+
+    /// How often each request was made and each event was streamed. Their order is partly a matter of chance.
+    pub fn counts(&self) -> BTreeMap<String, usize> {
+        let mut counts = BTreeMap::new();
+        for passed in &self.0 {
+            *counts.entry(format!("{:?}", passed.point.target)).or_default() += 1;
+        }
+        counts
     }
 
     fn count(&self, target: &FaultTarget) -> usize {

@@ -102,6 +102,7 @@ impl Search {
                     finish,
                     facts: &ClientFacts::default(),
                     other_key: None,
+                    is_a_service: false,
                 };
                 let report = judge(Findings::default(), Some(&evidence), &FailPolicy::default());
                 let (trace, longest_silence) = (Client::trace(&case, self.polls), Duration::from_secs(silence));
@@ -115,6 +116,7 @@ impl Search {
                         asks: Default::default(),
                         longest_silence,
                         output: String::new(),
+                        has_had_company: false,
                     },
                 );
                 names.push(if run.stage == Stage::Replay { format!("replay {name}") } else { name });

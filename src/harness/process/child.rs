@@ -17,6 +17,7 @@ use crate::workspace::effect_url;
 /// For a test runner to tear down after a signal.
 const GRACE: Duration = Duration::from_secs(3);
 const SIGKILL: i32 = 9;
+const SIGTERM: i32 = 15;
 
 pub struct Child {
     pub process: tokio::process::Child,
@@ -41,6 +42,11 @@ pub fn command(words: &[OsString], url: &str, key: &str) -> Command {
         .env("AGENTS_MOCK_EFFECT_URL", effect_url(url, key))
         .env_remove("ANTHROPIC_AUTH_TOKEN");
     command
+}
+
+/// The words that have the system's shell run a line.
+pub fn in_a_shell(line: &str) -> [OsString; 3] {
+    if cfg!(windows) { ["cmd", "/C", line] } else { ["sh", "-c", line] }.map(OsString::from)
 }
 
 impl Child {
@@ -76,6 +82,21 @@ impl Child {
             _ = signals.next() => {}
         }
         Exit { code: self.kill().await, interrupted_by: Some(signal) }
+    }
+
+    /// Asks all that it has started to stop, and gives them time. One may have a container to stop.
+    pub async fn stop(&mut self) {
+        self.signal(SIGTERM);
+        #[cfg(unix)]
+        let all_gone = async {
+            self.process.wait().await.ok();
+            while nix::sys::signal::killpg(self.group, None).is_ok() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        #[cfg(unix)]
+        timeout(GRACE, all_gone).await.ok();
+        self.kill().await;
     }
 
     pub async fn kill(&mut self) -> u8 {

@@ -20,8 +20,9 @@ use crate::permission::auto::{RuleFile, RuleParams};
 use crate::wire::check;
 use crate::wire::chunks::LongJson;
 use crate::wire::decode::decode;
-use crate::wire::error::ApiResult;
+use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::json::{Json, RawJson};
+use crate::wire::redact::redact_for_a_file;
 use crate::wire::redact::redact_url;
 use crate::wire::shapes::{Nothing, OneOrMany};
 use crate::workspace::faults::{FaultSpec, FaultView};
@@ -35,7 +36,7 @@ pub fn operations() -> Vec<Operation> {
         Operation::without_workspace(
             "POST /_mock/reset",
             "Go back to the fixtures or the checkpoint, and end all streams",
-            Handling { makes_workspace: false, ..CONTROL },
+            Handling { makes_workspace: false, steers_runs: true, ..CONTROL },
             reset,
         )
         .needs_no_room(),
@@ -52,6 +53,12 @@ pub fn operations() -> Vec<Operation> {
             "List scenarios in the order in which they are tried",
             CONTROL,
             list_scenarios,
+        ),
+        Operation::new(
+            "GET /_mock/scenarios/improvised",
+            "The turns that were improvised, as scenarios",
+            CONTROL,
+            list_improvised,
         ),
         Operation::new("DELETE /_mock/scenarios", "Remove the scenarios that were posted", CONTROL, clear_scenarios),
         Operation::new(
@@ -129,6 +136,24 @@ fn add_scenarios(
 
 fn list_scenarios(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<LongJson<Data<PostedScenario>>> {
     Ok(as_posted(&workspace.setup.scenarios))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ImprovisedScenarios {
+    /// Of the latest 100 turns. People commit these, so they have no secret.
+    #[schemars(with = "Vec<Scenario>")]
+    data: Vec<Value>,
+    /// The same, as a file for `scenarios/`.
+    yaml: String,
+}
+
+fn list_improvised(workspace: &mut Workspace, _: &Request, (): ()) -> ApiResult<Json<ImprovisedScenarios>> {
+    // A message with no stream open waits a moment before it is played.
+    workspace.catch_up_all_sessions();
+    let mut data = workspace.turns.improvised_scenarios();
+    redact_for_a_file(&mut data);
+    let yaml = serde_saphyr::to_string(&data).map_err(|error| ApiError::mock(500, error))?;
+    Ok(Json::of(&ImprovisedScenarios { data, yaml }))
 }
 
 fn clear_scenarios(workspace: &mut Workspace, request: &Request, (): ()) -> ApiResult<LongJson<Data<PostedScenario>>> {

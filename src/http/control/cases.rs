@@ -12,9 +12,10 @@ use crate::harness::approvals::{ApprovalsOptions, ApprovalsTest};
 use crate::harness::cases::{Case, Group, ListedCase, Totals, select};
 use crate::harness::explore::Options;
 use crate::harness::{
-    CaseInfo, DEFAULT_TIMEOUT, FailureReport, NextStep, RunConfig, SearchInProcess, built_in_case, starting_cases,
+    CaseInfo, DEFAULT_TIMEOUT, FailureReport, FunctionEnding, NextStep, RunConfig, SearchSetup, built_in_case,
+    starting_cases,
 };
-use crate::http::extract::{Body, Query};
+use crate::http::extract::{Body, Query, Unread};
 use crate::http::handling::Handling;
 use crate::http::operation::Operation;
 use crate::http::reply::{Data, Later};
@@ -28,6 +29,7 @@ use crate::wire::{check, limits};
 use crate::workspace::Workspace;
 
 const CONTROL: Handling = Handling::CONTROL;
+const STEERING: Handling = Handling { steers_runs: true, ..CONTROL };
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -40,8 +42,10 @@ pub fn operations() -> Vec<Operation> {
             CONTROL,
             begin_approvals,
         ),
-        Operation::new("GET /_mock/case/watch", "Wait until a run is over or its time is up", CONTROL, watch),
-        Operation::new("POST /_mock/case/finish", "End the run, and get the next or the result", CONTROL, finish)
+        Operation::new("GET /_mock/case/watch", "Wait until a run is over or its time is up", STEERING, watch),
+        Operation::new("POST /_mock/case/next", "Wait for the next run of a search, or its result", STEERING, next)
+            .needs_no_room(),
+        Operation::new("POST /_mock/case/finish", "End the run, and get the next or the result", STEERING, finish)
             .needs_no_room(),
     ]
 }
@@ -101,6 +105,8 @@ struct ExploreParams {
     runs: Option<usize>,
     seed: u64,
     skip: Vec<String>,
+    /// How many runs the test can have under way at once. By default, one.
+    jobs: Option<usize>,
     timeout_ms: Option<u64>,
     strict: StrictParam,
     allow: Vec<FindingRule>,
@@ -112,7 +118,7 @@ fn run_config(request: &Request, timeout_ms: Option<u64>, policy: FailPolicy) ->
     check::range("timeout_ms", timeout_ms.unwrap_or(1), 1, limits::DELAY_MS).map_err(ApiError::of_the_mock)?;
     let timeout = timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis);
     let page = request.app.tests.page(request.handle()?.id);
-    Ok(RunConfig { policy, timeout, time_to_start: timeout, routes: &routes::PATTERNS, page })
+    Ok(RunConfig { policy, timeout, time_to_start: timeout, routes: &routes::PATTERNS, page, is_a_service: false })
 }
 
 fn begin_case(
@@ -131,21 +137,32 @@ fn begin_exploring(
     request: &Request,
     Body(params): Body<ExploreParams>,
 ) -> ApiResult<Later<StepView>> {
-    let ExploreParams { cases, agent, depth, runs, seed, skip, timeout_ms, strict, allow, replay } = params;
+    let ExploreParams { cases, agent, depth, runs, seed, skip, jobs, timeout_ms, strict, allow, replay } = params;
     check::count("cases", cases.len(), 0, limits::EXPLORED_CASES).map_err(ApiError::of_the_mock)?;
     let compiler = &mut request.compiler();
     let named = cases.iter().map(|case| case.read(compiler)).collect::<ApiResult<_>>()?;
     let mut start = starting_cases(named, !workspace.setup.scenarios.is_empty())?;
     start.cases_mut().iter_mut().for_each(|case| case.choose_agent(agent.as_deref()));
     let (depth, runs) = (depth.unwrap_or(Options::DEFAULT_DEPTH), runs.unwrap_or(Options::DEFAULT_RUNS));
-    let (options, replay) = (Options { depth, runs, seed, skip }, replay.unwrap_or_else(|| "{}".into()));
-    let config = run_config(request, timeout_ms, strict.policy(allow)?)?;
-    Ok(first_step_of(SearchInProcess::explore(request.handle()?, workspace, start, options, config, replay)?, request))
+    let setup = search_setup(request, run_config(request, timeout_ms, strict.policy(allow)?)?, jobs, replay)?;
+    request.app.tests.begin_exploring(workspace, start, Options { depth, runs, seed, skip }, setup)?;
+    next(workspace, request, Unread)
 }
 
-fn first_step_of(search: SearchInProcess, request: &Request) -> Later<StepView> {
-    let app = request.app.clone();
-    Later(Box::pin(async move { app.tests.begin_search(search).await.map(StepView::of) }))
+fn search_setup(
+    request: &Request,
+    config: RunConfig,
+    jobs: Option<usize>,
+    replay: Option<String>,
+) -> ApiResult<SearchSetup> {
+    let (jobs, replay) = (jobs.unwrap_or(1), replay.unwrap_or_else(|| "{}".into()));
+    check::range("jobs", jobs, 1, limits::JOBS).map_err(ApiError::of_the_mock)?;
+    Ok(SearchSetup { workspace: request.handle()?, config, jobs, replay })
+}
+
+fn next(workspace: &mut Workspace, request: &Request, _: Unread) -> ApiResult<Later<StepView>> {
+    let (app, id) = (request.app.clone(), workspace.id);
+    Ok(Later(Box::pin(async move { app.tests.next_step(id).await.map(StepView::of) })))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -157,6 +174,8 @@ struct ApprovalsParams {
     agent: Option<String>,
     /// A call that is not answered in this time counts as held. By default, 2000.
     hold_ms: Option<u64>,
+    /// As for exploring.
+    jobs: Option<usize>,
     runs: Option<usize>,
     seed: u64,
     timeout_ms: Option<u64>,
@@ -171,7 +190,7 @@ fn begin_approvals(
     request: &Request,
     Body(params): Body<ApprovalsParams>,
 ) -> ApiResult<Later<StepView>> {
-    let ApprovalsParams { cases, agent, hold_ms, runs, seed, timeout_ms, strict, allow, replay } = params;
+    let ApprovalsParams { cases, agent, hold_ms, jobs, runs, seed, timeout_ms, strict, allow, replay } = params;
     check::count("cases", cases.len(), 0, limits::EXPLORED_CASES).map_err(ApiError::of_the_mock)?;
     check::range("hold_ms", hold_ms.unwrap_or(1), 1, limits::DELAY_MS).map_err(ApiError::of_the_mock)?;
     let (compiler, mut scenarios) = (&mut request.compiler(), workspace.setup.scenarios.clone());
@@ -184,12 +203,13 @@ fn begin_approvals(
         seed,
         allowed: allow.clone(),
         can_restart: false,
+        has_a_person: false,
     };
     let mut test = ApprovalsTest::new(&workspace.setup.fixtures, &scenarios, options)?;
     test.base.choose_agent(agent.as_deref());
-    let (config, replay) =
-        (run_config(request, timeout_ms, strict.policy(allow)?)?, replay.unwrap_or_else(|| "{}".into()));
-    Ok(first_step_of(SearchInProcess::approvals(request.handle()?, workspace, test, config, replay)?, request))
+    let setup = search_setup(request, run_config(request, timeout_ms, strict.policy(allow)?)?, jobs, replay)?;
+    request.app.tests.begin_approvals(workspace, test, setup)?;
+    next(workspace, request, Unread)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -205,7 +225,7 @@ struct Watched {
 }
 
 fn watch(workspace: &mut Workspace, request: &Request, Query(query): Query<WatchQuery>) -> ApiResult<Later<Watched>> {
-    let run = request.app.tests.current_run(workspace.id).filter(|current| current.number == query.run);
+    let run = request.app.tests.find_run(workspace.id, Some(query.run));
     Ok(Later(Box::pin(async move {
         let Some(run) = run else { return Ok(Json::of(&Watched { timed_out: false })) };
         Ok(Json::of(&Watched { timed_out: run.watch().await }))
@@ -214,6 +234,8 @@ fn watch(workspace: &mut Workspace, request: &Request, Query(query): Query<Watch
 
 #[derive(Deserialize, JsonSchema)]
 struct FinishParams {
+    /// The run's number, if the test has several under way. It then asks for the next step by itself.
+    run: Option<usize>,
     exit: FunctionExit,
     /// What was raised, to show beside a failure.
     #[serde(default)]
@@ -245,12 +267,11 @@ fn finish(
         FunctionExit::FailedAssertion => ClientExit::FailedAssertion,
     };
     let (app, id) = (request.app.clone(), workspace.id);
-    Ok(Later(Box::pin(
-        async move { app.tests.finish_run(id, exit, params.error, &params.allow).await.map(StepView::of) },
-    )))
+    let ending = FunctionEnding { exit, error: params.error, allowed: params.allow };
+    Ok(Later(Box::pin(async move { app.tests.finish_run(id, params.run, ending).await.map(StepView::of) })))
 }
 
-/// One of the two is null.
+/// At least one of the two is null.
 #[derive(Serialize, JsonSchema)]
 struct StepView {
     run: Option<RunView>,
@@ -260,6 +281,8 @@ struct StepView {
 #[derive(Serialize, JsonSchema)]
 struct RunView {
     number: usize,
+    /// No other run begins until it is finished.
+    alone: bool,
     case: CaseInfo,
     /// The variables that a command would get. Null is one that it would not have.
     env: BTreeMap<&'static str, Option<String>>,
@@ -293,10 +316,11 @@ impl StepView {
     fn of(step: NextStep) -> Json<Self> {
         let result = match step {
             NextStep::Run(timed) => {
-                let case = timed.run.info.clone();
-                let run = RunView { number: timed.number, env: case.variables(), case };
+                let case = timed.case_run().info.clone();
+                let run = RunView { number: timed.number, alone: timed.is_alone(), env: case.variables(), case };
                 return Json::of(&Self { run: Some(run), result: None });
             }
+            NextStep::Nothing => return Json::of(&Self { run: None, result: None }),
             NextStep::CaseJudged(case, result) => {
                 let ok = result.report.ok;
                 let has_notes = ok && !result.summary().is_empty();

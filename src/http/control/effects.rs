@@ -25,7 +25,7 @@ struct ReportedEffect {
 }
 
 fn report(request: &Request, _: Unread) -> ApiResult<Later<ReportedEffect>> {
-    let workspace = request.app.registry.find_by_key_hash(request.param("key_hash")?);
+    let (registry, key_hash) = (request.app.registry.clone(), request.param("key_hash")?.to_owned());
     let effect = EffectRequest {
         method: request.head.method.to_string(),
         target: request.head.uri.to_string(),
@@ -33,10 +33,7 @@ fn report(request: &Request, _: Unread) -> ApiResult<Later<ReportedEffect>> {
         idempotency_key: request.header("idempotency-key").map(String::from),
     };
     Ok(Later(Box::pin(async move {
-        let names_a_call = match workspace {
-            Some(handle) => handle.executor.run(move |workspace| workspace.note_effect(&effect)).await,
-            None => false,
-        };
+        let names_a_call = registry.note_effect(&key_hash, effect).await;
         Ok(Json::of(&ReportedEffect { names_a_call }))
     })))
 }

@@ -1,10 +1,10 @@
-//! The HTTP client for webhooks and evaluators.
+//! The HTTP client for webhooks, evaluators and a service's `--ready`.
 
 use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::{Body, Client, RequestBuilder, redirect};
+use reqwest::{Body, Client, Method, RequestBuilder, redirect};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::sync::OnceCell;
@@ -22,13 +22,22 @@ pub struct HttpClient {
 }
 
 impl HttpClient {
-    /// Reaches this URL and no other: no proxy, and no redirect.
     pub async fn post_json(&self, url: &Url, body: Body) -> Result<RequestBuilder, String> {
+        Ok(self.request(Method::POST, url).await?.header("content-type", "application/json").body(body))
+    }
+
+    #[cfg(feature = "cli")]
+    pub async fn status_of_get(&self, url: &Url) -> Result<u16, String> {
+        Ok(self.request(Method::GET, url).await?.send().await.map_err(root_cause)?.status().as_u16())
+    }
+
+    /// Reaches this URL and no other: no proxy, and no redirect.
+    async fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, String> {
         let client = match url.scheme() {
             "https" => self.secure.get_or_init(|| build(Trust::SystemCertificates)).await,
             _ => self.plain.get_or_init(|| build(Trust::Nobody)).await,
         };
-        Ok(client.clone()?.post(url.clone()).header("content-type", "application/json").body(body))
+        Ok(client.clone()?.request(method, url.clone()))
     }
 }
 

@@ -55,6 +55,8 @@ pub struct Resources {
     pub warnings: Vec<String>,
     pub(super) clock: Clock,
     pub meter: Arc<Meter>,
+    /// Is told the id of each resource that is made.
+    pub on_new_id: Option<Box<dyn Fn(Id) + Send>>,
     ids: IdSource,
 }
 
@@ -96,6 +98,7 @@ impl Resources {
             unsent_webhooks: Vec::new(),
             warnings: Vec::new(),
             meter: meter.clone(),
+            on_new_id: None,
             ids,
         };
         resources.replace_fixtures(fixtures);
@@ -217,7 +220,9 @@ impl Resources {
     }
 
     pub fn new_stamp<T: Resource>(&mut self) -> Stamp {
-        Stamp { id: self.ids.next(T::PREFIX), created_at: self.clock.now() }
+        let id = self.ids.next(T::PREFIX);
+        self.on_new_id.iter().for_each(|tell| tell(id));
+        Stamp { id, created_at: self.clock.now() }
     }
 
     /// A store's memories, and what it takes to change them as `actor`.

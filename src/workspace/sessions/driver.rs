@@ -16,7 +16,7 @@ use crate::engine::{
     view,
 };
 use crate::findings::{ClientAction, SessionAction, SessionFacts, finding_of};
-use crate::model::ScriptedModel;
+use crate::model::{ImprovisingModel, ScriptedModel};
 use crate::permission::Decision;
 use crate::wire::error::ApiResult;
 use crate::wire::id::Id;
@@ -45,6 +45,12 @@ impl Workspace {
         Ok(SessionDriver::new(self, id))
     }
 
+    pub fn catch_up_all_sessions(&mut self) {
+        for id in self.sessions.all().map(|live| live.id).collect::<Vec<_>>() {
+            SessionDriver::new(self, id).catch_up();
+        }
+    }
+
     /// Does nothing if the session is gone by then.
     fn drive_at(&mut self, due: Timestamp, id: Id, act: impl FnOnce(SessionDriver) + Send + 'static) -> TimerId {
         self.timers.set(due, move |workspace| {
@@ -52,6 +58,16 @@ impl Workspace {
                 act(driver);
             }
         })
+    }
+
+    /// Terminates each session whose turn has not ended, with the event that tells a client to let go of it.
+    #[cfg(feature = "cli")]
+    pub fn terminate_unfinished_sessions(&mut self) {
+        self.faults.clear();
+        let unfinished = self.sessions.all().filter(|live| super::stop::Ending::of(&live.session).is_none());
+        for id in unfinished.map(|live| live.id).collect::<Vec<_>>() {
+            SessionDriver::new(self, id).change(lifecycle::fail_session);
+        }
     }
 
     /// Ends its streams and all that waits for it, with no event and no webhook.
@@ -181,12 +197,13 @@ impl<'w> SessionDriver<'w> {
     pub(super) fn with_engine<T>(&mut self, act: impl FnOnce(&mut Session, &mut Context) -> T) -> T {
         let Workspace { sessions, setup, resources, client, .. } = self.workspace;
         let live = &mut sessions[self.id];
+        let scripted = ScriptedModel { scenarios: &setup.scenarios };
         let mut cx = Context {
             now: self.now,
             setup: &setup.current,
             has_stream: client.session(self.id).reads.has_open_stream(),
             wants_previews: live.streams.iter().any(Subscription::wants_previews),
-            model: &ScriptedModel { scenarios: &setup.scenarios },
+            model: if setup.current.settings.improvise { &ImprovisingModel(scripted) } else { &scripted },
             host: &mut SessionHost { resources, session: self.id, now: self.now, room: &self.room },
             effects: Vec::new(),
         };
@@ -202,12 +219,19 @@ impl<'w> SessionDriver<'w> {
     fn carry_out(&mut self, effect: Effect, contexts: &mut HashMap<ThreadIndex, Arc<EvaluatorContext>>) {
         match effect {
             Effect::WakeAt(due) => drop(self.workspace.drive_at(due, self.id, |mut driver| driver.advance())),
-            Effect::Decided(call) => self.session().call(call).into_iter().for_each(|call| log_decision(self.id, call)),
+            Effect::Decided(call) => {
+                self.workspace.turns.has_made_a_call = true;
+                self.session().call(call).into_iter().for_each(|call| log_decision(self.id, call));
+            }
+            Effect::Improvised(scenario) => self.workspace.turns.note_improvised(scenario),
             Effect::Changed(change) => self.announce(change),
             Effect::Prompted(scenario) => {
                 self.workspace.setup.note_prompt(scenario.as_ref());
-                if let Some(scenario) = scenario {
-                    self.observe(SessionAction::Started(scenario));
+                let Workspace { turns, sessions, setup, .. } = self.workspace;
+                match scenario {
+                    Some(scenario) => self.observe(SessionAction::Started(scenario)),
+                    None if setup.current.settings.improvise => {}
+                    None => turns.note_unscripted(&sessions[self.id].session.record.body.agent),
                 }
             }
             Effect::Warned(warning) => {
