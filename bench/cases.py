@@ -18,6 +18,7 @@ CLIENT = [sys.executable, "-S", str(ROOT / "tests/python/one_mistake.py")]
 APPROVER = [sys.executable, "-S", str(ROOT / "tests/python/approver.py"), "none"]
 GROUPS = "turns,stalls,restart,interrupts,workers,webhooks"
 ROUNDS = 5
+LONG_ROUNDS = 3
 REPEATS = 20
 
 
@@ -55,6 +56,33 @@ def measure_approvals(command: list[str]) -> None:
     print(f"Approvals: {median(run[0] for run in runs):.1f} s for {count}, and {len(outputs)} distinct output")
 
 
+def measure_service() -> None:
+    url = "http://127.0.0.1:8000"
+    service = f"STALL_SECONDS=1 {sys.executable} {ROOT}/examples/approval_service/service.py"
+    answer = f"""curl -sf --json '{{"allow": true}}' {url}/approvals/$AGENTS_MOCK_CALL_ID"""
+    trigger = ["curl", "-sf", "--json", '{"text": "Hello"}', f"{url}/tasks"]
+    for name in ("contract", "explore", "approvals"):
+        command = [BINARY, name, "--service", service, "--ready", url, "--answer", answer, "--", *trigger]
+        runs = [timed(*command) for _ in range(LONG_ROUNDS)]
+        endings = {line for _, output in runs for line in output.splitlines() if line.startswith("agents-mock: ")}
+        print(f"The example service, {name}: {median(run[0] for run in runs):.1f} s; {'; '.join(endings)}")
+
+
+def measure_depth_2_in_process() -> None:
+    script = """
+import agents_mock, anthropic, client, os
+with agents_mock.Server() as server:
+    mock = server.workspace()
+    os.environ.update(mock.env)
+    sdk = anthropic.Anthropic()
+    print(mock.explore(lambda case: client.run(sdk, case.agent_id, case.environment_id), depth=2)["totals"])
+"""
+    variables = {"AGENTS_MOCK_BIN": BINARY, "PYTHONPATH": f"{ROOT / 'python'}{os.pathsep}{ROOT / 'examples'}"}
+    runs = [timed(sys.executable, "-c", script, **variables) for _ in range(LONG_ROUNDS)]
+    assert all("'failed': 0" in output for _, output in runs), runs
+    print(f"Depth 2 in process: {median(run[0] for run in runs):.0f} s; {runs[0][1].strip()}")
+
+
 def measure_stability() -> None:
     """The commands run side by side, next to a busy process."""
     commands = {
@@ -83,10 +111,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--under-load", action="store_true", help="repeat each command 20 times on a busy machine")
     parser.add_argument("--approver", nargs=argparse.REMAINDER, help="measure only `approvals`, with this command")
+    parser.add_argument("--long", action="store_true", help="measure the example service, and depth 2 in process")
     options = parser.parse_args()
     subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     if options.under_load:
         return measure_stability()
+    if options.long:
+        measure_service()
+        return measure_depth_2_in_process()
     if options.approver:
         return measure_approvals(options.approver)
     measure_in_process()

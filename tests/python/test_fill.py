@@ -23,7 +23,7 @@ LIMIT_MB = int(os.environ.get("FILL_MB", "32"))
 SEEDS = [int(seed) for seed in os.environ.get("FILL_SEEDS", "1,2,3").split(",")]
 STORES_NOTHING = re.compile(
     r"/(archive|cancel|pause|unpause|redact|ack|heartbeat|stop|release|reset|finish|settings|test|mcp_oauth_validate)$"
-    r"|/resources/\{resource_id\}$|^/v1/messages|^/_mock/effects/"
+    r"|/resources/\{resource_id\}$|^/v1/messages|^/_mock/effects/|^/_mock/case/next$"
 )
 SESSION, STORE, VAULT = "/v1/sessions/{session_id}", "/v1/memory_stores/{memory_store_id}", "/v1/vaults/{vault_id}"
 ENVIRONMENT, AGENT = "/v1/environments/{environment_id}", "/v1/agents/{agent_id}"

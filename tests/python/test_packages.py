@@ -184,8 +184,8 @@ def test_the_npm_package_checks_a_long_lived_client_in_each_test(project, runner
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("runner", RUNNERS)
 def test_the_npm_package_runs_cases_and_explores(project, runner, tmp_path):
-    output = run_suite(project, runner, "cases-suite.js", passed=5, failed=4, AGENTS_MOCK_HTML=str(tmp_path))
-    assert sorted('"outcome":"failed"' in path.read_text() for path in tmp_path.iterdir()) == [False] * 4 + [True] * 5
+    output = run_suite(project, runner, "cases-suite.js", passed=6, failed=4, AGENTS_MOCK_HTML=str(tmp_path))
+    assert sorted('"outcome":"failed"' in path.read_text() for path in tmp_path.iterdir()) == [False] * 5 + [True] * 5
     for words in ["the turn ended with refusal", "gave up", "failed an assertion", "The stream ends cleanly after"]:
         assert words in output, output
 

@@ -49,3 +49,15 @@ runner.test("approvals finds that it allows everything", async () => {
   const response = await fetch(process.env.AGENTS_MOCK_EFFECT_URL);
   if (!response.ok) throw new Error("the effect URL does not answer");
 }, 60_000);
+
+runner.test("improvises, and saves the turn", async () => {
+  await mock().improvise();
+  const { beta } = new Anthropic();
+  const agent = await beta.agents.create({ name: "Ops", model: "claude-opus-5-5", tools: [{ type: "agent_toolset_20260401" }] });
+  const { id } = await beta.sessions.create({ agent: agent.id, environment_id: (await beta.environments.create({ name: "test" })).id });
+  await beta.sessions.events.send(id, { events: [{ type: "user.message", content: [{ type: "text", text: "go" }] }] });
+  await beta.sessions.events.list(id);
+  await mock().saveImprovised(`${out}.yaml`);
+  const saved = process.getBuiltinModule("node:fs").readFileSync(`${out}.yaml`, "utf8");
+  if (!saved.includes("echo hello")) throw new Error(saved);
+});

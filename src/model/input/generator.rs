@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::mentions::Mentions;
 use super::text::{plain_text, text_for_pattern, text_of_format};
-use super::validator::{SchemaValidator, target_of};
+use super::validator::SchemaValidator;
 use crate::wire::id::IdSource;
 use crate::wire::json::Object;
 
-/// These bound the work, whatever a schema asks for. One that refers to itself can go on for ever.
+/// These bound the work, whatever a schema asks for.
 const MOST_DEPTH: usize = 32;
 /// In all attempts together.
 const MOST_VALUES: usize = 5000;
@@ -58,17 +58,12 @@ impl<'a> InputGenerator<'a> {
         if place.depth > MOST_DEPTH || *schema == false {
             return None;
         }
-        if let Some(reference) = schema["$ref"].as_str() {
-            return self.value(&merged(schema, "$ref", [target_of(self.root, reference)?]), place.deeper());
-        }
         if let Some(parts) = schema["allOf"].as_array() {
             return self.value(&merged(schema, "allOf", parts), place.deeper());
         }
         for keyword in ["oneOf", "anyOf"] {
             let Some(choices) = schema[keyword].as_array() else { continue };
-            // A choice that leads back here is left soon, and not only at the greatest depth.
-            let first =
-                if place.depth > MOST_DEPTH / 4 { choices.len().saturating_sub(1) } else { self.choose(choices.len()) };
+            let first = self.choose(choices.len());
             let mut choices = choices.iter().cycle().skip(first).take(choices.len());
             return choices.find_map(|choice| self.value(&merged(schema, keyword, [choice]), place.deeper()));
         }
@@ -185,7 +180,7 @@ impl<'a> InputGenerator<'a> {
             .get("contains")
             .map_or_else(|| schema["items"].clone(), |wanted| json!({ "allOf": [schema["items"], wanted] }));
         let least = count(schema, "minItems").unwrap_or(0).max(usize::from(schema.get("contains").is_some()));
-        let usual = if place.depth > MOST_DEPTH / 4 { 0 } else { positions.len().max(1) - self.choose(2) };
+        let usual = positions.len().max(1) - self.choose(2);
         let (mut items, is_unique) = (Vec::new(), schema["uniqueItems"] == true);
         for index in 0..least.max(usual).min(count(schema, "maxItems").unwrap_or(usize::MAX)) {
             let variant = place.variant + if is_unique { index } else { 0 };
@@ -201,13 +196,11 @@ impl<'a> InputGenerator<'a> {
 
 /// The schema with the keyword replaced by the schemas that it stands for.
 fn merged<'a>(schema: &Value, keyword: &str, parts: impl IntoIterator<Item = &'a Value>) -> Value {
-    // Definitions are looked up in the root, and can be large.
-    let is_kept = |(key, _): &(&String, &Value)| ![keyword, "$defs", "definitions"].contains(&key.as_str());
-    let own = schema.as_object().into_iter().flatten().filter(is_kept);
+    let own = schema.as_object().into_iter().flatten().filter(|(key, _)| *key != keyword);
     let mut fields: Object = own.map(|(key, value)| (key.clone(), value.clone())).collect();
     for (key, value) in parts.into_iter().filter_map(Value::as_object).flatten() {
         match (key.as_str(), fields.get_mut(key), value) {
-            ("$defs" | "definitions" | "$schema", ..) => {}
+            ("$schema", ..) => {}
             ("properties", Some(Value::Object(properties)), Value::Object(more)) => {
                 for (name, property) in more {
                     let both = |first: Value| json!({ "allOf": [first, property] });
@@ -216,11 +209,6 @@ fn merged<'a>(schema: &Value, keyword: &str, parts: impl IntoIterator<Item = &'a
                 }
             }
             ("required" | "allOf", Some(Value::Array(list)), Value::Array(more)) => list.extend(more.clone()),
-            ("$ref", Some(first), _) => {
-                let both = json!([{ "$ref": first.take() }, { "$ref": value }]);
-                fields.remove(key);
-                fields.insert("allOf".into(), both);
-            }
             _ => drop(fields.insert(key.clone(), value.clone())),
         }
     }

@@ -6,6 +6,7 @@ use super::{SchemaValidator, custom_input, input_for_a_prompt};
 
 #[test]
 fn input_fits_each_keyword_of_a_schema() {
+    let line = json!({ "type": "object", "required": ["id"], "properties": { "id": { "type": "integer" } } });
     for (property, value) in [
         (json!({ "type": "string", "minLength": 9 }), json!("exampleex")),
         (json!({ "type": "string", "maxLength": 2 }), json!("ex")),
@@ -17,19 +18,11 @@ fn input_fits_each_keyword_of_a_schema() {
         (json!({ "type": ["null", "boolean"] }), json!(false)),
         (json!({ "enum": ["eur", "usd"], "default": null }), json!("eur")),
         (json!({ "type": "string", "examples": ["A-1"] }), json!("A-1")),
-        (
-            json!({ "type": "array", "minItems": 2, "items": { "$ref": "#/$defs/line" } }),
-            json!([{ "id": 1 }, { "id": 1 }]),
-        ),
+        (json!({ "type": "array", "minItems": 2, "items": line }), json!([{ "id": 1 }, { "id": 1 }])),
         (json!({ "anyOf": [{ "type": "integer", "minimum": 2, "maximum": 1 }, { "type": "null" }] }), json!(null)),
-        (
-            json!({ "allOf": [{ "$ref": "#/$defs/line" }, { "required": ["note"] }] }),
-            json!({ "id": 1, "note": "example" }),
-        ),
+        (json!({ "allOf": [line, { "required": ["note"] }] }), json!({ "id": 1, "note": "example" })),
     ] {
-        let line = json!({ "type": "object", "required": ["id"], "properties": { "id": { "type": "integer" } } });
-        let schema =
-            json!({ "type": "object", "required": ["a"], "properties": { "a": property }, "$defs": { "line": line } });
+        let schema = json!({ "type": "object", "required": ["a"], "properties": { "a": property } });
         assert_eq!(custom_input(&schema, &Value::Null), Some(json!({ "a": value })), "{property}");
     }
 }
@@ -56,7 +49,8 @@ fn a_schema_that_would_take_for_ever_to_check_is_given_up() {
     let twice = |next: usize| json!({ "allOf": [{ "$ref": format!("#/$defs/{next}") }, { "$ref": format!("#/$defs/{next}") }] });
     let mut steps: serde_json::Map<_, _> = (0..60).map(|step| (step.to_string(), twice(step + 1))).collect();
     steps.insert("60".into(), json!({}));
-    for schema in [json!({ "$ref": "#/$defs/0", "$defs": steps }), json!({ "anyOf": [{ "$ref": "#" }] })] {
+    let nested = (0..40).fold(json!({}), |inner, _| json!({ "allOf": [inner], "unevaluatedProperties": false }));
+    for schema in [json!({ "$ref": "#/$defs/0", "$defs": steps }), json!({ "anyOf": [{ "$ref": "#" }] }), nested] {
         assert_eq!(custom_input(&schema, &Value::Null), None);
         assert_eq!(SchemaValidator::new(&schema).and_then(|schema| schema.problem_with(&json!({}))), None);
     }
@@ -86,7 +80,7 @@ fn plain_schema() -> impl Strategy<Value = Value> {
 fn any_schema() -> impl Strategy<Value = Value> {
     let unique = (plain_schema(), 0..3)
         .prop_map(|(items, least)| json!({ "type": "array", "items": items, "minItems": least, "uniqueItems": true }));
-    let leaves = prop_oneof![4 => plain_schema(), 1 => unique, 1 => Just(json!({ "$ref": "#/$defs/tree" }))];
+    let leaves = prop_oneof![4 => plain_schema(), 1 => unique];
     leaves.prop_recursive(3, 16, 3, |inner| {
         let tagged = |tag: &str, value: Value| {
             json!({ "type": "object", "properties": { "kind": { "const": tag }, "value": value }, "required": ["kind", "value"] })
@@ -112,10 +106,8 @@ proptest! {
 
     #[test]
     fn a_schema_that_can_be_met_gets_valid_input(order in any_schema(), other in any_schema(), prompt in "(order |[A-Z]-?[0-9]{1,4} |\"|é){0,6}") {
-        let children = json!({ "type": "array", "items": { "$ref": "#/$defs/tree" } });
-        let tree = json!({ "type": "object", "required": ["children"], "properties": { "children": children } });
         let properties = json!({ "order": order, "other": other });
-        let schema = json!({ "type": "object", "required": ["order", "other"], "properties": properties, "$defs": { "tree": tree } });
+        let schema = json!({ "type": "object", "required": ["order", "other"], "properties": properties });
         let input = input_for_a_prompt(&schema, &prompt);
         let validator = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
         prop_assert!(input.as_ref().is_some_and(|input| validator.is_valid(input)), "{input:?} for {schema}");
