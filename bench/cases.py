@@ -64,8 +64,8 @@ def measure_service() -> None:
     for name in ("contract", "explore", "approvals"):
         command = [BINARY, name, "--service", service, "--ready", url, "--answer", answer, "--", *trigger]
         runs = [timed(*command) for _ in range(LONG_ROUNDS)]
-        endings = {line for _, output in runs for line in output.splitlines() if line.startswith("agents-mock: ")}
-        print(f"The example service, {name}: {median(run[0] for run in runs):.1f} s; {'; '.join(endings)}")
+        assert all(" passed" in output and "failure:" not in output for _, output in runs), runs
+        print(f"The example service, {name}: {median(run[0] for run in runs):.1f} s")
 
 
 def measure_depth_2_in_process() -> None:
@@ -78,9 +78,9 @@ with agents_mock.Server() as server:
     print(mock.explore(lambda case: client.run(sdk, case.agent_id, case.environment_id), depth=2)["totals"])
 """
     variables = {"AGENTS_MOCK_BIN": BINARY, "PYTHONPATH": f"{ROOT / 'python'}{os.pathsep}{ROOT / 'examples'}"}
-    runs = [timed(sys.executable, "-c", script, **variables) for _ in range(LONG_ROUNDS)]
-    assert all("'failed': 0" in output for _, output in runs), runs
-    print(f"Depth 2 in process: {median(run[0] for run in runs):.0f} s; {runs[0][1].strip()}")
+    seconds, output = timed(sys.executable, "-c", script, **variables)
+    assert "'failed': 0" in output, output
+    print(f"Depth 2 in process: {seconds:.0f} s; {output.strip()}")
 
 
 def measure_stability() -> None:

@@ -171,7 +171,7 @@ async def test_5_hangs(agents_mock):
         await trusting()
         if "close" in os.environ["AGENTS_MOCK_CASE"]:
             await asyncio.Event().wait()
-    await agents_mock.explore(waits, skip=list(ALL - {"close_stream"}), timeout=3, out="hangs")
+    await agents_mock.explore(waits, skip=list(ALL - {"close_stream"}), timeout=3, out="hangs", jobs=1)
 
 def test_6_lambda(agents_mock):
     agents_mock.explore(lambda: trusting())

@@ -1,5 +1,7 @@
 //! Turns offers into runs of the client, and the results into what the client did with each call.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::call::OfferedCall;
@@ -63,7 +65,12 @@ impl<R: Runner> OfferRuns<R> {
             let goes_alone = case.source != CaseSource::Approvals { is_shown: false };
             Job { case, label: format!("approvals {number}"), idle_timeout, goes_alone }
         };
-        let results = self.runner.run(stage, (self.count..).zip(cases).map(job).collect()).await?;
+        // Short runs then overlap the long ones, and a restart, which goes alone, holds up no other.
+        let mut numbered: Vec<_> = (self.count..).zip(cases).collect();
+        numbered.sort_by_key(|(_, (case, idle_timeout))| (case.group.is_some(), Reverse(*idle_timeout)));
+        let numbers: Vec<usize> = numbered.iter().map(|(number, _)| *number).collect();
+        let results = self.runner.run(stage, numbered.into_iter().map(job).collect()).await?;
+        let results = Vec::from_iter(BTreeMap::from_iter(numbers.into_iter().zip(results)).into_values());
         self.count += results.len();
         self.gaps.has_seen_an_effect |= results.iter().any(|result| result.reached.effect);
         Some(results)

@@ -46,7 +46,7 @@ mod unix {
     /// In a group of its own, so that a signal to ours spares it.
     static REAPER: LazyLock<Option<ChildStdin>> = LazyLock::new(|| {
         let mut command = Command::new(std::env::current_exe().ok()?);
-        command.arg(super::COMMAND).env_clear().process_group(0);
+        command.arg(crate::harness::process::reaper::COMMAND).env_clear().process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?.stdin
     });
 
