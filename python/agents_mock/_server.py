@@ -36,7 +36,7 @@ def _as_flags(name: str, value: _Text | float | bool | Sequence[_Text] | None) -
 class Server:
     """A server on a free port, which ends with this process at the latest.
 
-    The options are the flags of `agents-mock serve`, by name or as they are written: `Server(fixtures="agents", seed=1)`.
+    The options are the flags of `agents-mock serve`, by name or as they are written: `Server(fixtures="agents")`.
     """
 
     def __init__(self, *flags: _Text, **options: _Text | float | bool | Sequence[_Text] | None) -> None:

@@ -144,14 +144,14 @@ pub struct TimedRun {
 }
 
 enum TimedRunKind {
-    OfACase(CaseRun),
+    OfACase(Box<CaseRun>),
     /// With where its result goes.
     OfASearch(Arc<SharedKeyRun>, Mutex<Option<oneshot::Sender<PlayedRun>>>),
 }
 
 impl TimedRun {
     pub fn of_a_case(run: CaseRun) -> Arc<Self> {
-        Self::new(TimedRunKind::OfACase(run), 0)
+        Self::new(TimedRunKind::OfACase(run.into()), 0)
     }
 
     fn new(kind: TimedRunKind, number: usize) -> Arc<Self> {

@@ -37,7 +37,7 @@ pub struct Launcher {
 }
 
 enum LaunchedClient {
-    Command(CommandClient),
+    Command(Box<CommandClient>),
     Service(Box<ServiceClient>),
 }
 
@@ -55,7 +55,7 @@ impl Launcher {
                 let service = ServiceClient::new(setup, program, registry.clone(), config, jobs).await?;
                 LaunchedClient::Service(Box::new(service))
             }
-            None => LaunchedClient::Command(CommandClient::new(program, registry.clone(), config, jobs)),
+            None => LaunchedClient::Command(CommandClient::new(program, registry.clone(), config, jobs).into()),
         };
         Ok(Self { agent: None, registry, client, page, signals })
     }
