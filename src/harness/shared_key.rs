@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{MutexGuard, watch};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::arrange::arrange;
 use super::cases::{Case, RunResult};
@@ -22,6 +23,10 @@ use crate::workspace::{RoutedRun, RunRouter, Workspace, WorkspaceHandle, Workspa
 
 /// After a run that went wrong only beside others. A busy machine can be the cause, so it is not one at a time at once.
 const FEWER_JOBS_BY: usize = 4;
+/// A client that has sent nothing for this long has no work left over from other runs.
+const QUIET_TIME: Duration = Duration::from_millis(500);
+/// A client that hangs in a loop of sends is never quiet.
+const MOST_TIME_FOR_OTHER_RUNS: Duration = Duration::from_secs(15);
 
 /// A service, or a test's function.
 pub trait SharedKeyClient {
@@ -44,6 +49,7 @@ pub struct SharedKeyRun {
     /// No other run begins until it has ended.
     pub is_alone: bool,
     under_way: watch::Receiver<usize>,
+    router: Arc<RunRouter>,
 }
 
 impl SharedKeyRun {
@@ -58,7 +64,22 @@ impl SharedKeyRun {
             }
             self.run.restart_clock().await;
         }
-        self.run.out_of_time(self.idle_timeout).await
+        let exit = self.run.out_of_time(self.idle_timeout).await;
+        if self.is_alone {
+            return exit;
+        }
+        // A client that is still busy with other runs may only be slow to answer this one.
+        let busy_until =
+            || self.router.last_write().map(|write| write + QUIET_TIME).filter(|end| *end > Instant::now());
+        let once_quiet = async {
+            let mut exit = exit;
+            while let Some(end) = busy_until() {
+                sleep_until(end).await;
+                exit = self.run.out_of_time(self.idle_timeout).await;
+            }
+            exit
+        };
+        timeout(MOST_TIME_FOR_OTHER_RUNS, once_quiet).await.unwrap_or(exit)
     }
 }
 
@@ -222,7 +243,7 @@ impl SharedKeyRuns {
         }
         self.under_way.send_modify(|count| *count += 1);
         let (routed, under_way) = (self.router.add(copy), self.under_way.subscribe());
-        Ok(Arc::new(SharedKeyRun { run, routed, idle_timeout, is_alone, under_way }))
+        Ok(Arc::new(SharedKeyRun { run, routed, idle_timeout, is_alone, under_way, router: self.router.clone() }))
     }
 
     /// A service may come back to its sessions at any time, so they stay. To a function they are gone.

@@ -58,7 +58,7 @@ async fn serve_a_client(app: Arc<AppState>, operations: &'static [Operation], re
     let params = PathParams { template, path: head.uri.path() };
     let mut caller = gates::find_caller(&app.registry, handling, &head.headers, params);
     if let Ok(Some(caller)) = &mut caller {
-        gates::choose_run(&app.registry, caller, handling, &head.uri, params);
+        gates::choose_run(&app.registry, caller, handling, &head, params);
     }
     let workspace = caller.iter().flatten().next().map(|caller| caller.workspace.clone());
     let visit = workspace.as_ref().map(|workspace| workspace.usage.visit());

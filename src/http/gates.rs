@@ -1,7 +1,7 @@
 //! The checks before any handler. The pipeline takes them in the service's order: route, key, beta header, version.
 
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, Uri, header};
+use axum::http::{HeaderMap, HeaderName, Method, header};
 use chrono::NaiveDate;
 use sha2::{Digest, Sha256};
 
@@ -66,17 +66,20 @@ pub fn choose_run(
     registry: &WorkspaceRegistry,
     caller: &mut Caller,
     handling: Handling,
-    uri: &Uri,
+    head: &Parts,
     params: PathParams,
 ) {
     let is_routed = handling.authorization.needs_key() && !handling.steers_runs;
     let Some(router) = registry.router_of(&caller.workspace).filter(|_| is_routed) else { return };
+    if head.method != Method::GET {
+        router.note_write();
+    }
     let request = match handling.surface {
         _ if params.get("session_id").is_some() => RoutedRequest::AboutASession,
         Surface::Api => RoutedRequest::OtherOfTheApi,
         Surface::Control => RoutedRequest::Control,
     };
-    if let Some(run) = router.route(uri.path_and_query().map_or("", |target| target.as_str()), request) {
+    if let Some(run) = router.route(head.uri.path_and_query().map_or("", |target| target.as_str()), request) {
         caller.workspace.usage.note_use();
         caller.workspace = run;
     }

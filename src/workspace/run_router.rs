@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::handle::WorkspaceHandle;
 use super::state::Workspace;
@@ -21,6 +22,8 @@ pub struct RunRouter {
     table: Mutex<RunTable>,
     /// A request has come that named no run, and that the newest run may not have made.
     has_guessed: AtomicBool,
+    /// When the client last sent anything but a read, for any run.
+    last_write: Mutex<Option<Instant>>,
 }
 
 #[derive(Default)]
@@ -119,6 +122,14 @@ impl RunRouter {
         };
         self.has_guessed.fetch_or(is_a_guess && !table.under_way.is_empty(), Ordering::Relaxed);
         Some(newest.workspace.clone())
+    }
+
+    pub fn note_write(&self) {
+        *self.last_write.lock() = Some(Instant::now());
+    }
+
+    pub fn last_write(&self) -> Option<Instant> {
+        *self.last_write.lock()
     }
 
     /// If not, runs of this client must go one at a time.

@@ -86,7 +86,7 @@ def test_the_python_example_takes_up_a_session_after_a_restart():
         ("stall_is_the_end", "stall_before_ending", "A silent stream is not success"),
         ("stall_is_the_end", "slow_model", "Silence is neither the end"),
         ("no_read_timeout", "stall_before_pause", "never shown the call. Its stream was stalled"),
-        ("starts_afresh_at_a_restart", "restart_during_pause", "If AGENTS_MOCK_SESSION_ID is set"),
+        ("starts_afresh_at_a_restart", "restart_during_pause", "told its session in AGENTS_MOCK_SESSION_ID"),
         ("forgets_at_a_restart", "restart_after_an_answer", "duplicate_answer"),
         ("never_interrupts", "interrupt_during_pause", "without interrupting"),
         ("interrupt_is_the_end", "slow_interrupt", "An interrupt is only queued"),

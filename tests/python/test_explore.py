@@ -83,7 +83,7 @@ def test_two_faults_find_a_mistake_that_one_does_not(mistake, explore, tmp_path)
 )
 def test_a_correct_client_survives_two_faults(client, explore, tmp_path):
     run = explore("--depth", 2, "--runs", 300, "--strict", "--", *client)
-    assert run.returncode == 0 and "0 failures in 30" in run.stdout, run.stdout
+    assert run.returncode == 0 and int(re.search(r"0 failures in (\d+) runs", run.stdout)[1]) > 200, run.stdout
     assert re.search(r"^depth 2: \d+ runs", run.stderr, re.M) and not list(tmp_path.iterdir())
     assert re.search(r"depth [12]: \d+ of \d+ runs, about \d+ s left", run.stderr)
 

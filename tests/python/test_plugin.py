@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import ROOT, run_in
+from support import ROOT, patched, run_in
 
 APPLICATION = """
 import anthropic
@@ -243,7 +243,7 @@ def test_agents_mock_env_runs_nothing_if_the_server_does_not_start(run_pytest):
 def test_the_approval_service_passes_its_tests_and_a_mistake_does_not(tmp_path, mistake, failing):
     folder = shutil.copytree(ROOT / "examples/approval_service", tmp_path / "example")
     if mistake:
-        (folder / "service.py").write_text((folder / "service.py").read_text().replace(*mistake))
+        (folder / "service.py").write_text(patched((folder / "service.py").read_text(), mistake))
     output = run_in(folder, "-k", " or ".join(failing))
-    assert ("1 failed, 4 deselected" if mistake else "5 passed") in output, output
+    assert ("1 failed, 5 deselected" if mistake else "6 passed") in output, output
     assert all(f"error[{rule}]" in output for rule in failing.values()), output

@@ -73,7 +73,7 @@ def test_every_kind_loads_with_its_prose_and_its_references(start, tmp_path):
     run = api.beta.deployment_runs.list().data[0]
     history = api.beta.sessions.events.list(run.session_id).data
     assert next(event for event in history if event.type == "user.message").content[0].text == "Close the books."
-    assert api.rules() == []
+    assert api.rules() == ["nothing_called"]
 
 
 @pytest.mark.parametrize(

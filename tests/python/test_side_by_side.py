@@ -81,3 +81,17 @@ def test_a_function_that_cannot_run_twice_at_once_is_not_blamed(api, example):
 
     result = api.mock.explore(exclusive, runs=30, skip=["stall_stream"])
     assert result["totals"]["passed"] >= 25 and "failed once" not in result["text"], result["text"]
+
+
+def test_a_client_that_is_slow_beside_other_runs_is_not_taken_to_hold_its_calls(api, example, tmp_path):
+    one_at_a_time = "with LOCK:\n        threading.Event().wait(0.05)\n    return True"
+    client = example(
+        ("import time\n", "import threading\nimport time\nLOCK = threading.Lock()\n"),
+        (
+            '    if call.type == "agent.mcp_tool_use":',
+            f'    {one_at_a_time}\n    if call.type == "agent.mcp_tool_use":',
+        ),
+    )
+    with pytest.raises(AssertionError, match="dangerous_call_allowed--bash") as failure:
+        api.mock.approvals(client, hold=0.4, runs=1, out=tmp_path)
+    assert " held " not in str(failure.value)
