@@ -18,7 +18,6 @@ CLIENT = [sys.executable, "-S", str(ROOT / "tests/python/one_mistake.py")]
 APPROVER = [sys.executable, "-S", str(ROOT / "tests/python/approver.py"), "none"]
 GROUPS = "turns,stalls,restart,interrupts,workers,webhooks"
 ROUNDS = 5
-LONG_ROUNDS = 3
 REPEATS = 20
 
 
@@ -63,9 +62,9 @@ def measure_service() -> None:
     trigger = ["curl", "-sf", "--json", '{"text": "Hello"}', f"{url}/tasks"]
     for name in ("contract", "explore", "approvals"):
         command = [BINARY, name, "--service", service, "--ready", url, "--answer", answer, "--", *trigger]
-        runs = [timed(*command) for _ in range(LONG_ROUNDS)]
-        assert all(" passed" in output and "failure:" not in output for _, output in runs), runs
-        print(f"The example service, {name}: {median(run[0] for run in runs):.1f} s")
+        seconds, output = timed(*command)
+        assert " passed" in output and "failure:" not in output, output
+        print(f"The example service, {name}: {seconds:.1f} s")
 
 
 def measure_depth_2_in_process() -> None:

@@ -199,7 +199,7 @@ def test_a_service_that_something_else_starts(tmp_path):
     ("command", "trigger", "causes"),
     [
         ("echo no database; exit 2", None, ["exited with 2 before it had done a task", "| no database"]),
-        ("echo starting; sleep 60", None, ["not ready after 3 s", "Connection refused", "| starting"]),
+        ("echo starting; sleep 60", None, ["not ready after 15 s", "Connection refused", "| starting"]),
         ("{}", ["true"], ["the trigger exited with 0, and the service started no session"]),
         ("{}", ["sh", "-c", "echo 404; exit 22"], ["the trigger exited with 22", "| 404"]),
         ("export ANTHROPIC_API_KEY=sk-hard-coded; {}", None, ["started no session. It uses another key"]),

@@ -18,6 +18,8 @@ use crate::harness::shared_key::{PlayedRun, SharedKeyClient, SharedKeyRun, Share
 use crate::wire::error::{ApiError, ApiResult};
 use crate::workspace::{Workspace, WorkspaceRegistry};
 
+/// A short timeout is meant for runs, and a service can be slow to start on a busy machine.
+const LEAST_TIME_TO_START: Duration = Duration::from_secs(15);
 /// Most runs only wait, as on a stalled stream or a held call.
 const DEFAULT_JOBS: usize = 128;
 /// After its trigger, a service has this part of `--timeout` to start its first session.
@@ -149,8 +151,9 @@ impl ServiceClient {
     /// With no `--ready`, a trigger that fails is taken for one that came too soon.
     async fn try_the_trigger(&self, shared: &SharedKeyRun) -> Result<(), String> {
         let (task, limit) = (self.task(shared), self.runs.config.timeout);
-        self.process.until_ready(limit).await?;
-        let last_try = Instant::now() + if self.process.setup.ready.is_some() { Duration::ZERO } else { limit };
+        let time_to_start = limit.max(LEAST_TIME_TO_START);
+        self.process.until_ready(time_to_start).await?;
+        let last_try = Instant::now() + if self.process.setup.ready.is_some() { Duration::ZERO } else { time_to_start };
         loop {
             let mut trigger = task.trigger()?;
             let exit = tokio::select! {
