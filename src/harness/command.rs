@@ -10,9 +10,9 @@ use std::time::Duration;
 use tokio::process::Command;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::answer_command::AnswerCommand;
 use super::arrange::arrange;
 use super::cases::{Group, RunResult};
-use super::person::Person;
 use super::process::{CapturedProcess, Signals, child};
 use super::run::{CaseInfo, CaseRun, Job, RunConfig};
 use crate::findings::ClientExit;
@@ -27,7 +27,7 @@ pub struct ClientProgram {
     pub command: Vec<OsString>,
     /// That of the mock.
     pub url: String,
-    pub person: Person,
+    pub answer: AnswerCommand,
     pub signals: Signals,
 }
 
@@ -145,7 +145,7 @@ impl CommandClient {
             biased;
             exit = process.wait() => exit,
             exit = run.out_of_time(idle_timeout) => exit,
-            never = self.program.person.answer_held_calls(run) => never,
+            never = self.program.answer.answer_held_calls(run) => never,
         }
     }
 }

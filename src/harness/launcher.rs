@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use futures_util::{Stream, StreamExt, stream};
 
+use super::answer_command::AnswerCommand;
 use super::arrange::find_resources;
 use super::cases::{Case, RunResult};
 use super::command::{ClientProgram, CommandClient};
-use super::person::Person;
 use super::process::Signals;
 use super::run::{Job, RunConfig};
 use super::service::{ServiceClient, ServiceSetup};
@@ -49,7 +49,8 @@ impl Launcher {
         signals: Signals,
     ) -> Result<Self, String> {
         let page = config.page.clone();
-        let program = ClientProgram { command, url, person: Person { script: answer }, signals: signals.clone() };
+        let program =
+            ClientProgram { command, url, answer: AnswerCommand { script: answer }, signals: signals.clone() };
         let client = match service {
             Some(setup) => {
                 let service = ServiceClient::new(setup, program, registry.clone(), config, jobs).await?;

@@ -1,5 +1,7 @@
 //! Running a client: under cases, `explore` or `approvals`, as a command, a service or a test's own function.
 
+#[cfg(feature = "cli")]
+mod answer_command;
 pub mod approvals;
 mod arrange;
 pub mod cases;
@@ -13,8 +15,6 @@ mod function;
 mod in_process;
 #[cfg(feature = "cli")]
 mod launcher;
-#[cfg(feature = "cli")]
-mod person;
 #[cfg(feature = "cli")]
 pub mod process;
 mod run;

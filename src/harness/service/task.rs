@@ -99,7 +99,7 @@ impl ServiceTask<'_> {
             exit = self.service.ended() => exit,
             exit = finished => exit,
             exit = self.shared.out_of_time() => exit,
-            never = self.program.person.answer_held_calls(run) => never,
+            never = self.program.answer.answer_held_calls(run) => never,
         }
     }
 
@@ -132,7 +132,7 @@ impl ServiceTask<'_> {
         {
             let advice = self
                 .program
-                .person
+                .answer
                 .script
                 .as_ref()
                 .map_or(NEEDS_A_PERSON, |_| "The command of --answer got no call answered");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::mentions::Mentions;
+use super::prompt_values::PromptValues;
 use super::text::{plain_text, text_for_pattern, text_of_format};
 use super::validator::SchemaValidator;
 use crate::wire::id::IdSource;
@@ -17,7 +17,7 @@ const TRIES_FOR_A_VALUE: usize = 12;
 
 pub struct InputGenerator<'a> {
     root: &'a Value,
-    mentions: &'a Mentions,
+    prompt_values: &'a PromptValues,
     values_left: usize,
     /// With none, each choice is the plainest.
     chance: Option<IdSource>,
@@ -39,8 +39,8 @@ impl Place<'_> {
 }
 
 impl<'a> InputGenerator<'a> {
-    pub fn new(root: &'a Value, mentions: &'a Mentions) -> Self {
-        Self { root, mentions, values_left: MOST_VALUES, chance: None }
+    pub fn new(root: &'a Value, prompt_values: &'a PromptValues) -> Self {
+        Self { root, prompt_values, values_left: MOST_VALUES, chance: None }
     }
 
     /// It may not fit the schema. Each attempt but the first makes other choices.
@@ -83,7 +83,7 @@ impl<'a> InputGenerator<'a> {
     fn plain_value(&mut self, schema: &Value, kind: &str, place: Place) -> Option<Value> {
         let validator = SchemaValidator::new(schema);
         let fits = |value: &Value| validator.as_ref().is_none_or(|validator| validator.accepts(value));
-        let mut known = self.mentions.values_for(place.property, schema);
+        let mut known = self.prompt_values.values_for(place.property, schema);
         known.extend(given_values(schema).cloned());
         known.retain(fits);
         let has_no_other = schema.get("enum").or(schema.get("const")).is_some();
@@ -133,7 +133,7 @@ impl<'a> InputGenerator<'a> {
         }
         let wants_all = (place.depth == 0 || place.variant > 0) && object.is_empty() && self.choose(2) == 0;
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-            let is_mentioned = !self.mentions.values_for(name, property).is_empty();
+            let is_mentioned = !self.prompt_values.values_for(name, property).is_empty();
             let is_wanted =
                 wants_all || is_mentioned || object.len() < least || (place.depth < 4 && self.choose(3) == 2);
             if is_wanted && object.len() < most && !object.contains_key(name) {

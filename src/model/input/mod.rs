@@ -1,7 +1,7 @@
 //! Makes harmless input for a tool: a fixed one for a built-in tool, and for a custom tool one that fits its JSON Schema.
 
 mod generator;
-mod mentions;
+mod prompt_values;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -10,7 +10,7 @@ mod validator;
 use serde_json::{Value, json};
 
 use self::generator::InputGenerator;
-use self::mentions::Mentions;
+use self::prompt_values::PromptValues;
 pub use self::validator::SchemaValidator;
 use crate::api::agent::Builtin;
 use crate::wire::json::Object;
@@ -35,7 +35,7 @@ pub fn builtin_input(tool: Builtin) -> Value {
 /// `None` if it finds none. The strings of `preferred` are kept where the schema takes any string.
 pub fn custom_input(schema: &Value, preferred: &Value) -> Option<Value> {
     let validator = SchemaValidator::new(schema)?;
-    let plain = find_input(&validator, &Mentions::default())?;
+    let plain = find_input(&validator, &PromptValues::default())?;
     let mut input = plain.clone();
     let takes_any_string = |property: &Object| {
         property.get("type").is_some_and(|kind| kind == "string")
@@ -52,12 +52,13 @@ pub fn custom_input(schema: &Value, preferred: &Value) -> Option<Value> {
 /// The same, with the values that the prompt mentions.
 pub fn input_for_a_prompt(schema: &Value, prompt: &str) -> Option<Value> {
     let validator = SchemaValidator::new(schema)?;
-    find_input(&validator, &Mentions::in_prompt(prompt)).or_else(|| find_input(&validator, &Mentions::default()))
+    find_input(&validator, &PromptValues::in_prompt(prompt))
+        .or_else(|| find_input(&validator, &PromptValues::default()))
 }
 
 /// The generator knows the common keywords. The validator knows all, and has the last word.
-fn find_input(validator: &SchemaValidator, mentions: &Mentions) -> Option<Value> {
-    let mut generator = InputGenerator::new(validator.schema, mentions);
+fn find_input(validator: &SchemaValidator, prompt_values: &PromptValues) -> Option<Value> {
+    let mut generator = InputGenerator::new(validator.schema, prompt_values);
     (0..ATTEMPTS)
         .filter_map(|attempt| generator.input(attempt))
         .find(|input| input.is_object() && validator.accepts(input))

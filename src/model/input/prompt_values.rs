@@ -12,12 +12,12 @@ const VAGUE_WORDS: [&str; 5] = ["id", "number", "no", "name", "code"];
 const MONEY_WORDS: [&str; 4] = ["amount", "price", "total", "cost"];
 
 #[derive(Default)]
-pub struct Mentions {
+pub struct PromptValues {
     /// Without the punctuation around them.
-    words: Vec<Word>,
+    words: Vec<PromptWord>,
 }
 
-struct Word {
+struct PromptWord {
     text: String,
     lowered: String,
     /// It has a digit, or is quoted, or is an address.
@@ -25,7 +25,7 @@ struct Word {
     is_money: bool,
 }
 
-impl Mentions {
+impl PromptValues {
     pub fn in_prompt(prompt: &str) -> Self {
         let (prompt, mut words) = (clip(prompt, READ_CHARS), Vec::new());
         for (index, part) in prompt.split(['"', '“', '”', '`']).enumerate() {
@@ -34,7 +34,7 @@ impl Mentions {
                 let text = if is_quoted { written } else { written.trim_matches(|c: char| !c.is_alphanumeric()) };
                 let is_a_value = is_quoted || text.contains(|c: char| c.is_ascii_digit() || "@/".contains(c));
                 let is_money = written.contains(['$', '€', '£']);
-                words.extend((!text.is_empty()).then(|| Word {
+                words.extend((!text.is_empty()).then(|| PromptWord {
                     text: text.into(),
                     lowered: text.to_lowercase(),
                     is_a_value,
@@ -63,14 +63,14 @@ impl Mentions {
             earlier.take_while(|word| !word.is_a_value).position(|word| names.contains(&word.lowered))
         };
         let values = self.words.iter().enumerate().filter(|(_, word)| word.is_a_value);
-        let mut ranked: Vec<(usize, &Word)> = values
+        let mut ranked: Vec<(usize, &PromptWord)> = values
             .filter_map(|(index, word)| {
                 let by_its_sign = (word.is_money && is_for_money).then_some(0);
                 Some((by_its_sign.or(distance_from_a_name(index)).or(has_a_shape.then_some(REACH))?, word))
             })
             .collect();
         ranked.sort_by_key(|(rank, _)| *rank);
-        let as_text_or_number = |(_, word): (usize, &Word)| {
+        let as_text_or_number = |(_, word): (usize, &PromptWord)| {
             [Value::from(word.text.as_str())].into_iter().chain(word.text.parse::<Number>().ok().map(Value::from))
         };
         ranked.into_iter().flat_map(as_text_or_number).collect()

@@ -20,7 +20,7 @@ const TIME_TO_NOTICE: Duration = Duration::from_millis(50);
 /// The command may fail because the client does not show the call yet. The wait doubles up to this.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
-pub struct Person {
+pub struct AnswerCommand {
     /// With none, nobody answers.
     pub script: Option<String>,
 }
@@ -32,7 +32,7 @@ struct HeldCall {
     answer: ConfirmationResult,
 }
 
-impl Person {
+impl AnswerCommand {
     /// Runs the command for each held call, again and again until the client sends an answer. It never ends.
     pub async fn answer_held_calls<T>(&self, run: &CaseRun) -> T {
         let Some(script) = &self.script else { return std::future::pending().await };
