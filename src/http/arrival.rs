@@ -60,11 +60,11 @@ async fn serve_a_client(app: Arc<AppState>, operations: &'static [Operation], re
     if let Ok(Some(caller)) = &mut caller {
         gates::choose_run(&app.registry, caller, handling, &head, params);
     }
-    let workspace = caller.iter().flatten().next().map(|caller| caller.workspace.clone());
-    let visit = workspace.as_ref().map(|workspace| workspace.usage.visit());
-    let _turn = match &workspace {
+    let workspace = caller.iter().flatten().next().map(|caller| &caller.workspace);
+    let visit = workspace.map(|workspace| workspace.usage.visit());
+    let _turn = match workspace {
         Some(workspace) if !body::is_known_to_fit(&body, LARGE_BODY_BYTES) => {
-            Some(workspace.turn_for_a_large_body.lock().await)
+            Some(workspace.turn_for_a_large_body.clone().lock_owned().await)
         }
         _ => None,
     };

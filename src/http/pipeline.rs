@@ -52,7 +52,11 @@ pub async fn answer(incoming: Box<Incoming>) -> Response {
         progress = match progress {
             Progress::Done(incoming, result) => return respond(&incoming, result),
             Progress::Delayed(later) => later.await.expect("an awaited timer always fires"),
-            Progress::Waiting(incoming, response) => {
+            Progress::Waiting(mut incoming, response) => {
+                if incoming.handling.surface == Surface::Control {
+                    // A reset can wait for its workspace to be freed, so its request must not hold on to it.
+                    incoming.caller = Ok(None);
+                }
                 let result = response.await;
                 match workspace.as_ref().filter(|_| incoming.handling.surface == Surface::Api) {
                     Some(handle) => {

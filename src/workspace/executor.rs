@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::Thread;
 use std::time::Duration;
 
-use futures_util::Stream;
+use futures_util::{FutureExt, Stream};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::spawn_blocking;
 
@@ -100,6 +100,13 @@ impl<T> SerialExecutor<T> {
         self.0.send(Job::UntilDone(Box::new(watcher))).ok();
         result.await.expect(PANICKED)
     }
+
+    /// Ends once the value has been dropped. It does not keep the value alive.
+    pub fn dropped(self) -> impl Future<Output = ()> + use<T> {
+        let (sender, dropped) = oneshot::channel::<()>();
+        self.0.send(Job::UntilDone(Box::new(move |_| sender.is_closed()))).ok();
+        dropped.map(drop)
+    }
 }
 
 impl<T> WeakExecutor<T> {
@@ -143,6 +150,7 @@ async fn serve<T: State>(mut runner: Box<JobRunner<T>>) {
 }
 
 struct JobRunner<T> {
+    /// First, so that it is gone before the watchers are.
     state: T,
     jobs: mpsc::UnboundedReceiver<Job<T>>,
     watchers: Vec<Watcher<T>>,
@@ -235,6 +243,16 @@ mod tests {
             stuck.wait_for(|names| (names.len() == 3).then(|| names.clone())).await,
             ["first", "second", "third"]
         );
+    }
+
+    #[tokio::test]
+    async fn dropped_ends_only_after_the_last_clone_is_gone() {
+        let executor = start();
+        let mut dropped = Box::pin(executor.clone().dropped());
+        executor.run(|_| ()).await;
+        assert_eq!((&mut dropped).now_or_never(), None);
+        drop(executor);
+        assert_eq!(tokio::time::timeout(Duration::from_secs(20), dropped).await, Ok(()));
     }
 
     #[tokio::test]

@@ -23,7 +23,7 @@ pub struct WorkspaceHandle {
     pub executor: SerialExecutor<Workspace>,
     pub usage: Usage,
     /// Held from the first byte of a large body until it has been handled, so that the others wait in their sockets.
-    pub turn_for_a_large_body: tokio::sync::Mutex<()>,
+    pub turn_for_a_large_body: Arc<tokio::sync::Mutex<()>>,
     pub(super) key: KeyHash,
     /// Rises with each key that the server meets.
     pub(super) sequence: u64,
@@ -31,7 +31,7 @@ pub struct WorkspaceHandle {
 
 impl WorkspaceHandle {
     pub(super) fn new(key: KeyHash, sequence: u64, executor: SerialExecutor<Workspace>) -> Arc<Self> {
-        let turn_for_a_large_body = tokio::sync::Mutex::default();
+        let turn_for_a_large_body = Arc::default();
         Arc::new(Self { id: workspace_id(&key), executor, usage: Usage::new(), turn_for_a_large_body, key, sequence })
     }
 }

@@ -62,6 +62,9 @@ impl Caller {
     }
 }
 
+/// A stream that nobody reads can keep a closed workspace alive, and a reset must not wait for that.
+const FREEING_TIME: Duration = Duration::from_secs(5);
+
 pub struct WorkspaceRegistry {
     pub shared: Arc<Shared>,
     pub closed: ClosedWorkspaces,
@@ -219,6 +222,10 @@ impl WorkspaceRegistry {
         let Some(handle) = self.current(&hash) else { return };
         let (registry, executor) = (self.clone(), handle.executor.clone());
         executor.run(move |workspace| registry.reset_now(&handle, workspace)).await;
+        // A full server tells clients to reset, so the next request must find the room that this one makes.
+        if !self.shared.meter.has_spare_room() {
+            tokio::time::timeout(FREEING_TIME, executor.dropped()).await.ok();
+        }
     }
 
     fn reset_now(&self, handle: &Arc<WorkspaceHandle>, workspace: &mut Workspace) {

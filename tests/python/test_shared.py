@@ -118,6 +118,25 @@ def test_a_full_server_lets_work_finish_and_blames_nobody(start):
     api.agent()
 
 
+def test_a_reset_of_a_full_server_is_answered_once_it_has_made_room(start):
+    api = start("--max-state-mb", "4")
+    api.agent()
+    filler = fill(api)
+    # A request whose body has not come keeps its workspace from being freed.
+    unfinished = connect(api)
+    unfinished.sendall(
+        f"POST /v1/agents HTTP/1.1\r\nhost: a\r\nx-api-key: {filler.mock.api_key}\r\n".encode()
+        + b"expect: 100-continue\r\ncontent-length: 2\r\n\r\n"
+    )
+    assert unfinished.recv(12) == b"HTTP/1.1 100"
+    with raw(filler, "POST /_mock/reset") as reset:
+        assert select.select([reset], [], [], 0.3)[0] == []
+        unfinished.close()
+        reset.settimeout(3)
+        assert reset.recv(12) == b"HTTP/1.1 200"
+    api.agent(system="x" * 99_000)
+
+
 def test_a_reset_lets_go_of_the_requests_that_a_fault_holds_back(api):
     api.mock.fault({"on": {"request": "GET /v1/agents"}, "do": {"delay_ms": 600_000}})
     with raw(api, "GET /v1/agents") as held:
