@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::net::{Ipv4Addr, TcpListener};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +12,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::answer_command::AnswerCommand;
 use super::arrange::arrange;
 use super::cases::{Group, RunResult};
-use super::process::{CapturedProcess, Signals, child};
+use super::process::{CapturedProcess, Signals, child, unused_address};
 use super::run::{CaseInfo, CaseRun, Job, RunConfig};
 use crate::findings::ClientExit;
 use crate::workspace::{EndpointParams, WorkspaceRegistry};
@@ -102,8 +101,7 @@ impl CommandClient {
     async fn command_for(&self, run: &CaseRun, key: &str) -> Result<Command, String> {
         let mut command = self.program.command_for(&run.info, key);
         if run.case.group == Some(Group::Webhooks) {
-            let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-            let address = free.map_err(|error| format!("cannot find a port for webhooks: {error}"))?;
+            let address = unused_address().ok_or("cannot find a free port for webhooks")?;
             let params = EndpointParams::for_all_types(format!("http://{address}/"));
             let endpoint = run
                 .workspace

@@ -9,12 +9,11 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
-from support import ROOT
+from support import ROOT, free_port
 
 TEXT = (ROOT / "README.md").read_text()
 # A new block fails here until it has a test.
@@ -32,8 +31,7 @@ class Clone:
             self.take_shortcuts()
 
     def take_shortcuts(self):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = str(probe.getsockname()[1])
+        port = str(free_port())
         self.env["CARGO_TARGET_DIR"] = str(ROOT / os.environ.get("CARGO_TARGET_DIR", "target"))
         self.env["PYTHONPATH"] = os.environ["PYTHONPATH"]
         self.env["MATURIN_PEP517_ARGS"] = "--profile dev"

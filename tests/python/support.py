@@ -1,8 +1,10 @@
 """Drives the mock through the newest official SDK, and holds everything that comes back to the SDK's types."""
 
 import contextlib
+import itertools
 import json
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -129,6 +131,18 @@ def eventually(probe, seconds=20):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
     return result
+
+
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+OWN_PORTS = itertools.cycle(range(10_000 + 200 * WORKER, 10_200 + 200 * WORKER))
+
+
+def free_port():
+    """For a program that listens later. A port that came from binding port 0 could go to another test by then."""
+    for port in itertools.islice(OWN_PORTS, 200):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no free port")
 
 
 def is_gone(pid):

@@ -4,21 +4,15 @@ import os
 import re
 import shlex
 import signal
-import socket
 import subprocess
 import sys
 
 import pytest
 
-from support import BINARY, ROOT, cli, eventually, is_gone, patched
+from support import BINARY, ROOT, cli, eventually, free_port, is_gone, patched
 
 EXAMPLE = ROOT / "examples/approval_service"
 QUICK = {"contract": [], "explore": ["--skip=stall_stream"], "approvals": ["--hold=0.7"]}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Service:

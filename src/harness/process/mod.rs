@@ -5,9 +5,11 @@ mod captured;
 pub mod child;
 #[cfg(unix)]
 mod job_control;
+mod port;
 pub mod reaper;
 mod signals;
 
 pub use self::capture::OutputTail;
 pub use self::captured::CapturedProcess;
+pub use self::port::unused_address;
 pub use self::signals::{Purpose, Signals};
