@@ -120,6 +120,13 @@ def test_a_service_that_forgets_its_sessions_fails_the_restart(tmp_path):
     assert re.search(r"ask_builtin +pass", done.stdout)
 
 
+def test_a_restart_may_take_longer_than_the_timeout(tmp_path):
+    service = Service(tmp_path, "typescript")
+    service.command = f"[ -e pids ] && sleep 6; {service.command}"
+    done = service.test("contract", "--case=restart_during_pause", "--timeout=5")
+    assert re.search(r"restart_during_pause +pass", done.stdout), done.stdout + done.stderr
+
+
 def test_a_death_fails_its_own_run_and_no_other(tmp_path):
     crash = 'if (event.type === "session.error") { console.log("boom"); process.exit(3); }\n'
     marker = '        if (event.type === "session.status_terminated")'

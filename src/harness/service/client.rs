@@ -151,9 +151,9 @@ impl ServiceClient {
     /// With no `--ready`, a trigger that fails is taken for one that came too soon.
     async fn try_the_trigger(&self, shared: &SharedKeyRun) -> Result<(), String> {
         let (task, limit) = (self.task(shared), self.runs.config.timeout);
-        let time_to_start = limit.max(LEAST_TIME_TO_START);
-        self.process.until_ready(time_to_start).await?;
-        let last_try = Instant::now() + if self.process.setup.ready.is_some() { Duration::ZERO } else { time_to_start };
+        self.process.until_ready(task.time_to_start).await?;
+        let last_try =
+            Instant::now() + if self.process.setup.ready.is_some() { Duration::ZERO } else { task.time_to_start };
         loop {
             let mut trigger = task.trigger()?;
             let exit = tokio::select! {
@@ -208,7 +208,8 @@ impl ServiceClient {
     }
 
     fn task<'a>(&'a self, shared: &'a SharedKeyRun) -> ServiceTask<'a> {
-        ServiceTask { program: &self.program, service: &self.process, shared, time_to_start: self.runs.config.timeout }
+        let time_to_start = self.runs.config.timeout.max(LEAST_TIME_TO_START);
+        ServiceTask { program: &self.program, service: &self.process, shared, time_to_start }
     }
 }
 
