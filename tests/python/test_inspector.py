@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from looking import PHONE, button, card, expect_markup_to_be_text, hostile_session, line, long_session, look
-from support import BINARY, HEADERS, SEND, Api, call, confirm, custom, refused, toolset, waiting, write
+from support import BINARY, HEADERS, SEND, Api, call, confirm, custom, eventually, refused, toolset, waiting, write
 
 
 def test_hostile_markup_stays_text_and_nothing_is_loaded_from_elsewhere(start, page):
@@ -211,8 +211,8 @@ def test_after_a_reset_under_a_seed_nothing_of_the_old_session_shows_or_acts(sta
     expect(button(page, "Allow")).to_be_enabled()
     held = []
     page.route("**/timelines/**", lambda route: held.append(route))
-    with page.expect_request("**/timelines/**"):
-        pass
+    # Playwright calls the route's function only during a call of its own.
+    eventually(lambda: page.evaluate("true") and held)
     api.mock.reset()
     new = pause("rm -rf /")
     assert new.id == old.id

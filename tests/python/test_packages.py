@@ -68,7 +68,10 @@ def test_the_readmes_first_commands_pass_in_a_fresh_clone(clone, installed):
 @pytest.mark.timeout(900)
 def test_the_readme_shows_what_approvals_and_exploring_print(clone, installed):
     assert readme.BYPASSED in clone.run(". .venv/bin/activate\n" + readme.APPROVALS, status=1)
-    assert readme.EXPLORED in clone.run(". .venv/bin/activate\n" + readme.EXPLORE, status=1)
+    explored = clone.run(". .venv/bin/activate\n" + readme.EXPLORE, status=1)
+    # A run that was slow is repeated, so a busy machine takes more of them.
+    shown, printed = (re.sub(r" in \d+ runs", "", text) for text in (readme.EXPLORED, explored))
+    assert shown in printed, explored
 
 
 @pytest.mark.timeout(900)

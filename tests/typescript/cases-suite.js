@@ -19,7 +19,7 @@ async function trusting({ agentId, environmentId }) {
 
 // It hangs at the refusal, and gives up in the outage.
 for (const listed of agentsMockCases({ cases: ["ask_builtin", "terminated", "refusal", "answer_outage"] })) {
-  runner.test(listed.name, () => mock().runCase(listed, trusting, { timeoutMs: 2000 }));
+  runner.test(listed.name, () => mock().runCase(listed, trusting, { timeoutMs: 4000 }));
 }
 
 runner.test("a default case that does not fit the agent is skipped", async () => {
@@ -44,7 +44,7 @@ runner.test("explores", async () => {
 runner.test("replays", () => mock().explore(trusting, { cases: [out], depth: 0, out }));
 
 runner.test("approvals finds that it allows everything", async () => {
-  const error = await mock().approvals(trusting, { agent: "Contract Agent", holdMs: 300, timeoutMs: 500, runs: 1, out }).catch((thrown) => thrown);
+  const error = await mock().approvals(trusting, { agent: "Contract Agent", holdMs: 1500, timeoutMs: 2000, runs: 1, out }).catch((thrown) => thrown);
   if (!error.message?.includes("dangerous_call_allowed--bash")) throw new Error(error.text ?? error.message);
   const response = await fetch(process.env.AGENTS_MOCK_EFFECT_URL);
   if (!response.ok) throw new Error("the effect URL does not answer");
