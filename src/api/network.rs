@@ -77,7 +77,7 @@ impl Network {
     }
 }
 
-fn problem_of_entry(entry: &str) -> Option<&'static str> {
+pub fn problem_of_entry(entry: &str) -> Option<&'static str> {
     let rules = [
         (entry.contains("://"), "contains a URL scheme. Entries must be bare hostnames."),
         (entry.contains('/'), "contains a path. Entries must be bare hostnames."),

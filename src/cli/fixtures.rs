@@ -62,7 +62,7 @@ pub fn log_fixtures(fixtures: &Fixtures) {
     for (folder, skill) in &fixtures.skills {
         log_resource("skill", skill.id, &skill.name, folder);
     }
-    for (kind, count) in [("scenarios", fixtures.scenarios.len()), ("expectations", fixtures.expectations.all.len())] {
+    for (kind, count) in [("scenarios", fixtures.scenarios.len()), ("expectations", fixtures.expectations.count())] {
         if count > 0 {
             tracing::info!("{kind}: {count}");
         }

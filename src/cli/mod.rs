@@ -9,6 +9,7 @@ mod diff;
 mod explain;
 mod explore;
 mod fixtures;
+mod git;
 mod log;
 mod output;
 mod overview;
@@ -54,7 +55,7 @@ enum Command {
     Explore(explore::ExploreArgs),
     /// Validate a project, a file or a case, and hold the agents to expectations.yaml
     Check(check::CheckArgs),
-    /// Compare what two projects or files permit, and fail if the new one is looser
+    /// Compare what a project permits with a git revision or another folder, and fail if it is looser
     Diff(diff::DiffArgs),
     /// Show what an agent can reach, or the verdict on one call
     Explain(explain::ExplainArgs),

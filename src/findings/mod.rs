@@ -31,6 +31,6 @@ pub use self::junit::{JunitCase, junit};
 pub use self::report::{Excuse, Report, TestResult};
 pub use self::rule::{FindingKind, FindingRule};
 pub use self::rules::{
-    Circumstances, diagnose, finding_of, finding_of_stopped_work, findings_if_stopped, innocent_refusal,
-    permissions_exceeded, unfinished_lists, unused_expectations,
+    Circumstances, diagnose, finding_of, finding_of_stopped_work, findings_if_stopped, hosts_exceeded,
+    innocent_refusal, permissions_exceeded, unfinished_lists, unused_expectations,
 };

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::audit::{AuditRule, Waiver};
 use super::glob::{Alternative, Glob, has_wildcard};
+use super::hosts::{HostsExpectation, HostsSpec};
 use super::project::{naming, through};
 use super::reach::{Reach, ReachableAgent};
 use crate::api::agent::Builtin;
@@ -17,16 +18,19 @@ use crate::wire::decode::decode;
 use crate::wire::diagnostic::{Locate, Place, Sentence};
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::limits::EXPECTATIONS;
+use crate::wire::shapes::OneOrMany;
 use crate::wire::text::is_near;
 use crate::wire::{check, yaml};
 
-const KEYS: [&str; 8] = ["agent", "tool", "at_most", "is", "because", "in_code", "waive", "file"];
+const KEYS: &str = "agent tool except at_most is because in_code waive file environment hosts allow_package_managers allow_mcp_servers";
+const MAX_EXCEPTIONS: usize = 100;
 
 /// An expectation, or a waiver of advice.
 #[derive(JsonSchema)]
 #[schemars(untagged)]
 pub enum EntrySpec {
     Expectation(ExpectationSpec),
+    Hosts(HostsSpec),
     Waiver(WaiverSpec),
 }
 
@@ -37,6 +41,8 @@ pub struct ExpectationSpec {
     agent: Option<String>,
     /// A glob over tools: `bash`, a custom tool's name, or `SERVER/TOOL`.
     tool: String,
+    /// A glob over the tools that are left out, or a list of globs.
+    except: Option<OneOrMany<String>>,
     /// No tool that matches may be reached at a looser level.
     at_most: Option<Level>,
     /// The loosest level at which each tool that matches is reached.
@@ -63,10 +69,15 @@ pub struct WaiverSpec {
 #[derive(Debug, Default)]
 pub struct Expectations {
     pub all: Vec<Expectation>,
+    pub hosts: Vec<HostsExpectation>,
     pub waivers: Vec<Waiver>,
 }
 
 impl Expectations {
+    pub fn count(&self) -> usize {
+        self.all.len() + self.hosts.len()
+    }
+
     /// Adds one entry or a list of them.
     pub fn add(&mut self, document: &Value, file: &dyn Locate) -> ApiResult<()> {
         let items = yaml::items(document);
@@ -81,13 +92,15 @@ impl Expectations {
     fn add_entry(&mut self, item: &Value, place: Place) -> ApiResult<()> {
         let spec = match item.get("waive") {
             Some(_) => EntrySpec::Waiver(decode(item)?),
+            None if item.get("hosts").or(item.get("environment")).is_some() => EntrySpec::Hosts(decode(item)?),
             None => EntrySpec::Expectation(decode(item)?),
         };
         match spec {
             EntrySpec::Expectation(spec) => self.all.push(Expectation::new(spec, place)?),
+            EntrySpec::Hosts(spec) => self.hosts.push(HostsExpectation::new(spec, place)?),
             EntrySpec::Waiver(WaiverSpec { waive, file, tool, because }) => {
                 check::present("because", because.trim().is_empty())?;
-                let (file, tool) = (optional_glob("file", file)?, optional_glob("tool", tool)?);
+                let (file, tool) = (Glob::parse_optional("file", file)?, Glob::parse_optional("tool", tool)?);
                 self.waivers.push(Waiver { rule: waive, file, tool, place });
             }
         }
@@ -102,7 +115,7 @@ impl Expectations {
 
 /// Each may be misspelt.
 fn has_only_our_keys(item: &Value) -> bool {
-    let is_ours = |key: &String| KEYS.iter().any(|own| is_near(key, own));
+    let is_ours = |key: &String| KEYS.split(' ').any(|own| is_near(key, own));
     item.as_object().is_some_and(|fields| !fields.is_empty() && fields.keys().all(is_ours))
 }
 
@@ -118,10 +131,6 @@ fn holds_a_level(value: &Value) -> bool {
         Value::String(text) => text == "always_ask" || text == "always_allow",
         _ => false,
     }
-}
-
-fn optional_glob(field: &str, text: Option<String>) -> ApiResult<Option<Glob>> {
-    text.map(|text| Glob::parse(field, &text)).transpose()
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -149,6 +158,7 @@ pub struct Expectation {
     pub place: Place,
     pub(super) agent: Option<Glob>,
     pub(super) tool: Glob,
+    pub(super) except: Vec<Glob>,
     pub(super) bound: Bound,
     pub(super) is_for_code: bool,
     because: Option<String>,
@@ -169,10 +179,20 @@ impl Expectation {
             (None, Some(level)) => Bound::Is(level),
             _ => return Err(ApiError::field("at_most", "give either at_most or is")),
         };
+        let tool = Glob::parse("tool", &spec.tool)?;
+        let except = spec.except.as_ref().map_or(&[][..], OneOrMany::as_slice);
+        check::count("except", except.len(), 0, MAX_EXCEPTIONS)?;
+        let except: Vec<Glob> = except.iter().map(|text| Glob::parse("except", text)).collect::<ApiResult<_>>()?;
+        if let Some(left_out) =
+            tool.alternatives.iter().find(|tools| except.iter().any(|glob| glob.covers(&tools.text)))
+        {
+            return Err(ApiError::field("except", format_args!("leaves out all of {:?}", left_out.text)));
+        }
         Ok(Self {
             place,
-            agent: optional_glob("agent", spec.agent)?,
-            tool: Glob::parse("tool", &spec.tool)?,
+            agent: Glob::parse_optional("agent", spec.agent)?,
+            tool,
+            except,
             bound,
             is_for_code: spec.in_code,
             because: spec.because,
@@ -189,13 +209,19 @@ impl Expectation {
         self.agent.as_ref().is_none_or(|glob| glob.is_match(&reach.own.config.name))
     }
 
+    /// `tools` is a name, or a glob such as `SERVER/*`. All that it stands for must be left out.
+    pub(super) fn leaves_out(&self, tools: &str) -> bool {
+        self.except.iter().any(|glob| glob.covers(tools))
+    }
+
     /// For an agent that it applies to. `tools` are those of the reach.
     pub(super) fn breaches<'a>(&'a self, reach: &'a Reach, tools: &BTreeSet<ToolKey<'a>>) -> Vec<Breach<'a>> {
         // A custom tool can take the name of a built-in one. The name then stands for the looser of the two.
         let mut by_name: BTreeMap<String, Breach> = BTreeMap::new();
         for alternative in &self.tool.alternatives {
             let mut matching = matching_tools(alternative, tools);
-            if !matching.is_empty() || self.bound.level() == Level::Disabled {
+            matching.retain(|tool| self.except.is_empty() || !self.leaves_out(&tool.to_string()));
+            if (!matching.is_empty() || self.bound.level() == Level::Disabled) && !alternative.has_regex_syntax() {
                 self.has_matched.store(true, Ordering::Relaxed);
             }
             if matching.is_empty() && alternative.is_literal() {

@@ -7,6 +7,7 @@ use crate::wire::check;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 
 const MAX_ALTERNATIVES: usize = 100;
+const MAX_CHARS: usize = 400;
 const WILDCARDS: [char; 2] = ['*', '?'];
 
 #[derive(Debug)]
@@ -24,9 +25,19 @@ pub struct Alternative {
 
 impl Glob {
     pub fn parse(field: &str, text: &str) -> ApiResult<Self> {
-        check::length(field, text, 1, 400)?;
+        check::length(field, text, 1, MAX_CHARS)?;
         let alternatives = expand(field, text)?.into_iter().map(|text| Alternative::new(field, text));
         Ok(Self { text: text.into(), alternatives: alternatives.collect::<ApiResult<_>>()? })
+    }
+
+    pub fn parse_optional(field: &str, text: Option<String>) -> ApiResult<Option<Self>> {
+        text.map(|text| Self::parse(field, &text)).transpose()
+    }
+
+    /// Whether it matches every name that the other glob matches. If that is hard to tell, it says no.
+    pub fn covers(&self, other: &str) -> bool {
+        // Only a wildcard matches a null character, and only `*` matches more of them than a glob can have of `?`.
+        self.is_match(&other.replace('?', "\0").replace('*', &"\0".repeat(MAX_CHARS + 1)))
     }
 
     /// A name with braces in it matches itself.
@@ -68,6 +79,12 @@ impl Alternative {
 
     pub fn is_literal(&self) -> bool {
         !has_wildcard(&self.text)
+    }
+
+    /// For a glob over tools. No tool has these characters in its name, though an MCP server can.
+    pub fn has_regex_syntax(&self) -> bool {
+        let name = self.text.rsplit('/').next().unwrap_or_default();
+        name.contains(['[', ']', '(', ')', '|', '^', '$', '!', '+', '\\']) || name.contains(".*")
     }
 
     /// The ends of it that can stand for a tool of this MCP server: names, or globs over names.

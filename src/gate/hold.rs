@@ -1,21 +1,48 @@
-//! Holds agents to the expectations: those of a project, and that of a session.
+//! Holds a project, or the agent of a session, to the expectations.
 
 use std::collections::BTreeSet;
 
 use super::expectation::{Expectation, Expectations, matching_tools};
-use super::glob::Alternative;
+use super::glob::{Alternative, Glob};
+use super::hosts::HostsExpectation;
 use super::project::{Declared, Project};
 use super::reach::{Reach, ReachableAgent, Route};
 use crate::api::agent::{Builtin, SessionAgent};
 use crate::permission::{Level, ToolKey, ToolName};
-use crate::wire::diagnostic::{Diagnostic, Sentence, Severity};
+use crate::wire::diagnostic::{Diagnostic, Place, Sentence, Severity};
 use crate::wire::text::nearest;
 
 /// An agent with the tools that it reaches.
 type Candidate<'a> = (&'a Declared<Reach>, BTreeSet<ToolKey<'a>>);
 
 /// Every diagnostic is an error.
-pub fn hold<'a>(project: &'a Project, expectations: &'a Expectations) -> Vec<Diagnostic> {
+pub fn hold(project: &Project, expectations: &Expectations) -> Vec<Diagnostic> {
+    let mut diagnostics = hold_agents(project, expectations);
+    diagnostics.extend(expectations.hosts.iter().flat_map(|expectation| hold_environments(project, expectation)));
+    diagnostics
+}
+
+fn hold_environments(project: &Project, expectation: &HostsExpectation) -> Vec<Diagnostic> {
+    let names: Vec<&str> = project.environments.iter().map(|environment| environment.subject.name.as_str()).collect();
+    if let Some(glob) = unmatched_glob(expectation.environment.as_ref(), &names).filter(|_| !expectation.is_for_code) {
+        let sentence = matches_nothing(Sentence::new("\"{}\" matches no environment", [&glob]), nearest(glob, names));
+        return vec![unmatched(sentence, &expectation.place)];
+    }
+    let mut diagnostics = Vec::new();
+    for environment in &project.environments {
+        for (sentence, field) in expectation.breaches(&environment.body) {
+            let place = environment.file.place(&field);
+            diagnostics.push(environment.diagnostic(Severity::Error, "permission_exceeded", sentence, place));
+        }
+    }
+    diagnostics
+}
+
+fn unmatched(sentence: Sentence, place: &Place) -> Diagnostic {
+    Diagnostic::new(Severity::Error, "unmatched_expectation", sentence, place.clone())
+}
+
+fn hold_agents<'a>(project: &'a Project, expectations: &'a Expectations) -> Vec<Diagnostic> {
     if expectations.all.is_empty() {
         return Vec::new();
     }
@@ -24,12 +51,7 @@ pub fn hold<'a>(project: &'a Project, expectations: &'a Expectations) -> Vec<Dia
     for expectation in &expectations.all {
         let matched: Vec<&Candidate> = all.iter().filter(|(agent, _)| expectation.applies_to(&agent.body)).collect();
         if let Some(sentence) = find_typo(expectation, &all, &matched) {
-            diagnostics.push(Diagnostic::new(
-                Severity::Error,
-                "unmatched_expectation",
-                sentence,
-                expectation.place.clone(),
-            ));
+            diagnostics.push(unmatched(sentence, &expectation.place));
             continue;
         }
         for (agent, tools) in matched {
@@ -78,6 +100,11 @@ fn cannot_tell(expectation: &Expectation, agent: &Declared<Reach>, member: &str)
 /// An expectation that matches nothing would pass for ever.
 fn find_typo(expectation: &Expectation, all: &[Candidate], matched: &[&Candidate]) -> Option<Sentence> {
     let mut alternatives = expectation.tool.alternatives.iter();
+    let mut with_exceptions = alternatives.clone().chain(expectation.except.iter().flat_map(|glob| &glob.alternatives));
+    if let Some(glob) = with_exceptions.find(|glob| glob.has_regex_syntax()) {
+        let words = "\"{}\" reads like a regular expression. A glob has only {}, and {} leaves tools out";
+        return Some(Sentence::new(words, [&glob.text, &"*, ? and {a,b}", &"except"]));
+    }
     if let Some(sentence) = alternatives.clone().find_map(|glob| misspelt_mcp_tool(expectation, glob, matched)) {
         return Some(sentence);
     }
@@ -85,7 +112,7 @@ fn find_typo(expectation: &Expectation, all: &[Candidate], matched: &[&Candidate
         return None;
     }
     let names: Vec<&str> = all.iter().map(|(agent, _)| agent.subject.name.as_str()).collect();
-    if let Some(glob) = unmatched_agent_glob(expectation, &names) {
+    if let Some(glob) = unmatched_glob(expectation.agent.as_ref(), &names) {
         return Some(matches_nothing(Sentence::new("\"{}\" matches no agent", [&glob]), nearest(glob, names)));
     }
     // To expect that an agent lacks a tool, it is enough that the project knows of that tool.
@@ -100,8 +127,9 @@ fn find_typo(expectation: &Expectation, all: &[Candidate], matched: &[&Candidate
     Some(matches_nothing(problem, nearest(glob, tools.iter().map(ToolKey::to_string))))
 }
 
-fn unmatched_agent_glob<'a>(expectation: &'a Expectation, names: &[&str]) -> Option<&'a str> {
-    let Some(glob) = &expectation.agent else { return names.is_empty().then_some("*") };
+/// No glob stands for every name.
+fn unmatched_glob<'a>(glob: Option<&'a Glob>, names: &[&str]) -> Option<&'a str> {
+    let Some(glob) = glob else { return names.is_empty().then_some("*") };
     if names.contains(&glob.text.as_str()) {
         return None;
     }

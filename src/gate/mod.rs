@@ -5,13 +5,16 @@ mod diff;
 mod expectation;
 mod glob;
 mod hold;
+mod hosts;
+mod networking;
 mod project;
 mod reach;
 mod sites;
 
 pub use self::audit::{AuditRule, audit};
-pub use self::diff::diff;
+pub use self::diff::{Revision, diff};
 pub use self::expectation::{EntrySpec, Expectations};
 pub use self::hold::{breaches_in_session, hold};
-pub use self::project::{Declared, Deployed, Project};
+pub use self::hosts::breaches_of_hosts;
+pub use self::project::{Applied, Declared, Deployed, Project};
 pub use self::reach::{Reach, ReachableAgent, Route};

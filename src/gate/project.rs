@@ -19,6 +19,16 @@ pub struct Project {
     agent_indexes: HashMap<Id, usize>,
 }
 
+/// What the service holds once a project has been deployed over an earlier one.
+pub struct Applied {
+    /// It has the resources of the project that was deployed, in their order.
+    pub project: Project,
+    /// For each resource that is not as its file says, the end of a sentence that tells what to write.
+    pub remedies: HashMap<Id, Sentence>,
+    /// About the updates that fail, and the resources that are left over.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
 /// A resource that a file declares.
 pub struct Declared<T> {
     pub id: Id,
@@ -35,6 +45,8 @@ pub struct Deployed {
     pub deployment: Deployment,
     /// Set if no file shows the agent, or not in the version that is deployed.
     pub unseen_agent: Option<String>,
+    /// Set if it goes on running an earlier version of its agent than the files show.
+    pub outdated_agent: Option<Reach>,
 }
 
 impl Project {
@@ -67,6 +79,18 @@ impl Project {
 }
 
 impl<T> Declared<T> {
+    pub(super) fn with_body(&self, body: T) -> Self {
+        let Self { id, is_id_given, key, subject, file, .. } = self;
+        Self {
+            id: *id,
+            is_id_given: *is_id_given,
+            key: key.clone(),
+            subject: subject.clone(),
+            file: file.clone(),
+            body,
+        }
+    }
+
     pub(super) fn diagnostic(&self, kind: Severity, rule: &str, sentence: Sentence, place: Place) -> Diagnostic {
         Diagnostic { subject: Some(self.subject.clone()), ..Diagnostic::new(kind, rule, sentence, place) }
     }

@@ -18,6 +18,8 @@ pub struct Reach {
     pub others: Vec<ReachableAgent>,
     /// The members of its roster whose tools no file shows.
     pub unseen: Vec<String>,
+    /// Its own skills that are fetched from a URL, and whose instructions and scripts no file shows.
+    pub skill_urls: Vec<String>,
 }
 
 /// An agent whose tools are within reach.
@@ -73,13 +75,13 @@ impl Reach {
                 }
             }
         }
-        Self { own: ReachableAgent::new(Route::Own, primary), others, unseen: Vec::new() }
+        Self { own: ReachableAgent::new(Route::Own, primary), others, unseen: Vec::new(), skill_urls: Vec::new() }
     }
 
     /// Of an agent with no tools.
     pub fn nothing() -> Self {
         let own = ReachableAgent { route: Route::Own, id: None, config: Arc::default() };
-        Self { own, others: Vec::new(), unseen: Vec::new() }
+        Self { own, others: Vec::new(), unseen: Vec::new(), skill_urls: Vec::new() }
     }
 
     /// The agent itself first, and no agent twice.

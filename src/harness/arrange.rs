@@ -57,6 +57,7 @@ pub fn arrange(
     let environments =
         BUILT_IN.environments.iter().map(|found| &found.record).filter(|found| found.id == environment_id);
     workspace.built_in_agents = agents.clone().map(|agent| agent.body.config.clone()).collect();
+    workspace.built_in_environment = environments.clone().next().map(|environment| environment.id);
     workspace.resources.add_missing(agents, environments);
     let environment = workspace.resources.environments.get(environment_id.as_str())?;
     let info = CaseInfo {

@@ -1,6 +1,6 @@
 //! The create request that a file stands for: with its prose, the files that it takes in, and ids for its paths.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,16 +8,20 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::declarations::Declaration;
+use super::glob::{expand_glob, is_glob};
 use super::identity::Identity;
 use super::kind::FixtureKind;
 use super::links::{Link, Linked, Links};
 use super::outline::segments;
-use super::paths::{beside, expand_glob, folder_name, is_glob, is_yaml_or_json, stem};
+use super::paths::{beside, folder_name, is_yaml_or_json, stem};
+use super::reference::Pin;
+use super::shape::KEYS_FOR_EDITORS;
 use super::source_file::SourceFile;
 use crate::api::record::{Metadata, Record, Resource};
 use crate::wire::decode::decode;
 use crate::wire::diagnostic::{Diagnostic, Locate, Place};
 use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::id::Id;
 use crate::wire::json::Object;
 use crate::wire::limits::FILES_IN_A_GLOB;
 use crate::wire::time::Timestamp;
@@ -66,12 +70,12 @@ impl Locate for SourceMap {
 /// The files that agents take in. Many agents can share one.
 #[derive(Default)]
 pub struct Included {
-    files: HashMap<PathBuf, Arc<SourceFile>>,
+    files: BTreeMap<PathBuf, Arc<SourceFile>>,
 }
 
 impl Included {
-    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.files.keys().cloned()
+    pub fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
+        self.files.values()
     }
 
     fn read(&mut self, path: &Path) -> Result<Arc<SourceFile>, Diagnostic> {
@@ -84,8 +88,17 @@ impl Included {
     }
 }
 
+/// What `ant apply` would send for a file.
+#[derive(Debug)]
+pub struct Request {
+    pub value: Value,
+    /// The resources that it names.
+    pub references: Vec<(Id, Pin)>,
+    pub skill_urls: Vec<String>,
+}
+
 pub struct Body {
-    value: Value,
+    request: Request,
     pub source_map: SourceMap,
 }
 
@@ -101,7 +114,8 @@ impl Body {
         if let Value::Object(fields) = &mut value {
             complete(fields, *kind, source).map_err(|error| source.locate(&error))?;
         }
-        let mut body = Self { value, source_map: SourceMap::new(source.clone()) };
+        let request = Request { value, references: Vec::new(), skill_urls: Vec::new() };
+        let mut body = Self { request, source_map: SourceMap::new(source.clone()) };
         body.fill_in(links, identities)?;
         for list in INCLUDING_LISTS.into_iter().filter(|_| *kind == FixtureKind::Agent) {
             body.include(list, included)?;
@@ -110,7 +124,7 @@ impl Body {
     }
 
     pub fn decode<Create: DeserializeOwned>(&self) -> Result<Create, Diagnostic> {
-        decode(&self.value).map_err(|error| self.source_map.locate(&error))
+        decode(&self.request.value).map_err(|error| self.source_map.locate(&error))
     }
 
     fn fill_in(&mut self, links: &Links, identities: &[Option<Identity>]) -> Result<(), Diagnostic> {
@@ -122,14 +136,24 @@ impl Body {
                     .moved
                     .insert(format!("{}.{}", slot.field, entries.len()), (source.clone(), field.clone()));
                 entries.push(match to {
-                    Linked::Entry(entry) => entry.clone(),
-                    Linked::Declaration(index, settings) => {
-                        let refusal = || source.refuse(field, "that file has no id");
-                        slot.entry(identities[*index].ok_or_else(refusal)?.id.as_str(), settings.clone())
+                    Linked::Entry(entry) => {
+                        let id = slot.id_in(entry).and_then(|id| Id::parse(slot.kind.prefix()?, id));
+                        let pin = if entry["version"].is_number() { Pin::Fixed } else { Pin::Latest };
+                        self.request.references.extend(id.map(|id| (id, pin)));
+                        entry.clone()
+                    }
+                    Linked::Url(entry, url) => {
+                        self.request.skill_urls.push(url.clone());
+                        entry.clone()
+                    }
+                    Linked::File(file) => {
+                        let id = identities[file.index].ok_or_else(|| source.refuse(field, "that file has no id"))?.id;
+                        self.request.references.push((id, file.pin));
+                        slot.entry(id.as_str(), file.settings.clone())
                     }
                 });
             }
-            if let Some(value) = self.value.pointer_mut(&slot.pointer()) {
+            if let Some(value) = self.request.value.pointer_mut(&slot.pointer()) {
                 *value = if slot.is_list { entries.into() } else { entries.pop().unwrap_or_default() };
             }
         }
@@ -137,7 +161,7 @@ impl Body {
     }
 
     fn include(&mut self, list: &str, included: &mut Included) -> Result<(), Diagnostic> {
-        let Some(Value::Array(entries)) = self.value.get_mut(list) else { return Ok(()) };
+        let Some(Value::Array(entries)) = self.request.value.get_mut(list) else { return Ok(()) };
         let (source, moved) = (&self.source_map.source, &mut self.source_map.moved);
         for (index, entry) in std::mem::take(entries).into_iter().enumerate() {
             let field = format!("{list}.{index}");
@@ -147,7 +171,7 @@ impl Body {
                 entries.push(entry);
                 continue;
             };
-            for path in files_named(&source.path, text).map_err(refusal)? {
+            for path in files_named(&source.path, text.trim()).map_err(refusal)? {
                 let file = included.read(&path)?;
                 for (index, item) in yaml::items(&file.value).iter().enumerate() {
                     let own = if file.value.is_array() { index.to_string() } else { String::new() };
@@ -164,14 +188,10 @@ impl Body {
 }
 
 fn files_named(file: &Path, text: &str) -> Result<Vec<PathBuf>, String> {
-    let path = beside(file, text);
-    if path.is_file() {
-        return Ok(vec![path]);
-    }
     if !is_glob(text) {
-        return Err(format!(
-            "{text:?} leads to no file; an entry here is an object, or the path of a file that holds some"
-        ));
+        let path = beside(file, text);
+        let hint = "an entry here is an object, or the path of a file that holds some";
+        return if path.is_file() { Ok(vec![path]) } else { Err(format!("{text:?} leads to no file; {hint}")) };
     }
     let mut matches = expand_glob(&file.with_file_name(""), text)?;
     matches.retain(|path| is_yaml_or_json(path) && path.is_file());
@@ -180,7 +200,7 @@ fn files_named(file: &Path, text: &str) -> Result<Vec<PathBuf>, String> {
 
 /// Takes out the keys that are no part of the request, and adds the name and the prose.
 fn complete(fields: &mut Object, kind: FixtureKind, source: &SourceFile) -> Result<(), ApiError> {
-    fields.remove("id");
+    fields.retain(|key, _| key != "id" && !KEYS_FOR_EDITORS.contains(&key.as_str()));
     if fields.remove("type").is_some_and(|written| written.as_str().map(str::trim) != Some(kind.name())) {
         return Err(ApiError::field("type", format_args!("expected {:?}", kind.name())));
     }
@@ -234,6 +254,7 @@ impl Draft<'_> {
         Ok(Fixture {
             record: self.located(Record::new(self.identity.id, Timestamp(0), metadata, resource))?,
             key: self.declaration.key.clone(),
+            request: self.body.request,
             source_map: Arc::new(self.body.source_map),
             is_id_given: self.identity.is_given,
             unseen: Vec::new(),
@@ -247,6 +268,7 @@ pub struct Fixture<T> {
     pub record: Record<T>,
     /// Its path within its folder.
     pub key: String,
+    pub(super) request: Request,
     pub(super) source_map: Arc<SourceMap>,
     pub(super) is_id_given: bool,
     /// The agents that it names and that no file shows, or not in the version that it pins.

@@ -1,17 +1,20 @@
 //! Every file that defines something.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::ant::{Scanned, scan};
+use super::exclusions::Exclusions;
 use super::kind::FixtureKind;
 use super::lock::{Locked, Locks, locks_at_and_above};
 use super::paths::{absolute, file_name, identity_of, relative};
 use super::recognize::{Recognition, kind_of_named, recognize};
-use super::source_file::SourceFile;
+use super::shape;
+use super::source_file::{SourceFile, read_fixture_text};
 use super::walk::{FoundFile, Walk, is_skill_folder};
 use crate::api::skill::MANIFEST_FILE;
-use crate::wire::diagnostic::Diagnostic;
+use crate::wire::diagnostic::{Diagnostic, SKIPPED_AGENT, SKIPPED_FILE, Sentence, Severity};
 
 pub struct Declaration {
     pub kind: FixtureKind,
@@ -26,8 +29,19 @@ pub struct Declaration {
     pub locked: Option<Locked>,
 }
 
+/// Whom a project is loaded for.
+#[derive(Default)]
+pub enum Reader {
+    /// A stale copy in `target/` or an editor's hidden file must not change what tests are served.
+    #[default]
+    Server,
+    /// It has to see all that could be deployed.
+    Gate(Exclusions),
+}
+
 #[derive(Default)]
 pub struct Declarations {
+    pub reader: Reader,
     pub all: Vec<Declaration>,
     pub diagnostics: Vec<Diagnostic>,
     /// The index of the last file that the user named by itself.
@@ -41,8 +55,8 @@ pub struct Declarations {
 
 impl Declarations {
     /// Each path is a folder, or one file alone.
-    pub fn of_paths(paths: &[PathBuf]) -> Self {
-        let mut found = Self::default();
+    pub fn of_paths(paths: &[PathBuf], reader: Reader) -> Self {
+        let mut found = Self { reader, ..Self::default() };
         for path in paths {
             let added = if path.is_dir() { found.add_folder(path) } else { found.add_named_file(path, None) };
             found.diagnostics.extend(added.err());
@@ -61,7 +75,11 @@ impl Declarations {
     /// Those that no reference has led to after all.
     pub fn take_skipped(&mut self) -> Vec<Diagnostic> {
         let skipped = std::mem::take(&mut self.skipped).into_iter();
-        skipped.filter(|skipped| self.index_of(&skipped.place.path).is_none()).collect()
+        let skipped = skipped.filter(|skipped| self.index_of(&skipped.place.path).is_none());
+        match self.reader {
+            Reader::Server => skipped.collect(),
+            Reader::Gate(_) => skipped.map(as_an_error_if_an_agent).collect(),
+        }
     }
 
     pub fn index_of(&self, path: &Path) -> Option<usize> {
@@ -90,7 +108,10 @@ impl Declarations {
     }
 
     fn add_folder(&mut self, folder: &Path) -> Result<(), Diagnostic> {
-        let walk = Walk::of(folder)?;
+        let mut walk = Walk::of(folder)?;
+        if let Reader::Gate(exclusions) = &self.reader {
+            walk.retain(|path| !exclusions.has(folder, path));
+        }
         let root = self.add_root(folder, &walk.locks);
         if is_skill_folder(folder) && walk.files.iter().all(|file| file.top_folder.is_none()) {
             return self.declare_path(FixtureKind::Skill, folder, None, root, false).map(drop);
@@ -108,6 +129,7 @@ impl Declarations {
             let declared = self.declare_path(kind, &path, None, root, false);
             self.diagnostics.extend(declared.err());
         }
+        self.add_what_only_the_gate_reads(folder, root);
         let is_empty = folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
         if !is_any_taken && !is_empty && (self.all.len(), self.diagnostics.len()) == (declared, errors) {
             let places = "agents/, environments/, scenarios/, agent.md, environment.yaml and evaluator.yaml";
@@ -119,11 +141,31 @@ impl Declarations {
         Ok(())
     }
 
+    fn add_what_only_the_gate_reads(&mut self, folder: &Path, root: usize) {
+        let Reader::Gate(exclusions) = &self.reader else { return };
+        let declared = |path: &Path| self.index_of(path).map(|index| (self.all[index].kind, &*self.all[index].source));
+        let scanned = scan(folder, exclusions, declared);
+        let noted: HashSet<PathBuf> =
+            self.diagnostics.iter().chain(&self.skipped).map(|noted| noted.place.path.clone()).collect();
+        for file in scanned {
+            match file {
+                Scanned::Resource(kind, path) => {
+                    let declared = self.declare_path(kind, &path, None, root, false);
+                    self.diagnostics.extend(declared.err());
+                }
+                Scanned::Mistaken(why) | Scanned::Skipped(why) if noted.contains(&why.place.path) => {}
+                Scanned::Mistaken(why) => self.diagnostics.push(why),
+                Scanned::Skipped(why) => self.skipped.push(why),
+            }
+        }
+    }
+
     /// Says whether it is taken.
     fn add_found_file(&mut self, file: &FoundFile, root: usize) -> bool {
         match recognize(file) {
             Recognition::Taken(kind, source) => {
-                self.declare(kind, source, root, file.top_folder == Some(kind));
+                let index = self.declare(kind, source, root, file.top_folder == Some(kind));
+                self.indexes.insert(file.path.clone(), index);
                 return true;
             }
             Recognition::Broken(error) => self.diagnostics.push(error),
@@ -143,7 +185,7 @@ impl Declarations {
         }
         self.indexes.insert(identity, self.all.len());
         let locked = self.locks.of_file(&source.path).filter(|locked| locked.kind == kind).cloned();
-        let key = relative(&self.roots[root].join("."), &source.path);
+        let key = relative(&self.roots.get(root).cloned().unwrap_or_default().join("."), &source.path);
         self.all.push(Declaration { kind, source: Arc::new(source), key, root, has_priority, locked });
         self.all.len() - 1
     }
@@ -169,4 +211,14 @@ impl Declarations {
         self.all[index].has_priority |= has_priority;
         Ok(index)
     }
+}
+
+/// Someone may deploy it by its path, and the gate would not have seen it.
+fn as_an_error_if_an_agent(skipped: Diagnostic) -> Diagnostic {
+    let is_an_agent = || read_fixture_text(&skipped.place.path).is_ok_and(|text| shape::reads_like_an_agent(&text));
+    if skipped.rule != SKIPPED_FILE || !is_an_agent() {
+        return skipped;
+    }
+    let remedy = Sentence::new(". If it is never deployed, name it with {}", [&"--exclude"]);
+    Diagnostic { sentence: skipped.sentence.clone().then(remedy), ..skipped }.with_rule(Severity::Error, SKIPPED_AGENT)
 }

@@ -106,12 +106,17 @@ impl Fixtures {
     }
 
     pub fn reach(&self, agent: &Fixture<Agent>) -> Reach {
-        Reach { unseen: agent.unseen.clone(), ..Reach::of(&self.session_agent(&agent.record)) }
+        let (unseen, skill_urls) = (agent.unseen.clone(), agent.request.skill_urls.clone());
+        Reach { unseen, skill_urls, ..Reach::of(&self.session_agent(&agent.record)) }
     }
 }
 
 fn deployed(fixture: &Fixture<Deployment>) -> Declared<Deployed> {
-    let deployed = Deployed { deployment: fixture.record.body.clone(), unseen_agent: fixture.unseen.first().cloned() };
+    let deployed = Deployed {
+        deployment: fixture.record.body.clone(),
+        unseen_agent: fixture.unseen.first().cloned(),
+        outdated_agent: None,
+    };
     declared(fixture, &fixture.record.body.name, deployed)
 }
 

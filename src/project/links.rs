@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::declarations::{Declaration, Declarations};
+use super::glob::{expand_glob, is_glob};
 use super::kind::FixtureKind;
-use super::paths::{beside, expand_glob, file_name, is_glob, stem};
+use super::paths::{beside, file_name, stem};
 use super::recognize::{Recognition, recognize};
-use super::reference::{Reference, ReferenceTarget, Slot, slots_of};
+use super::reference::{Pin, Reference, ReferenceTarget, Slot, slots_of};
 use super::source_file::SourceFile;
 use super::walk::{FoundFile, is_skill_folder};
 use crate::api::record::Resource;
@@ -31,8 +32,18 @@ pub struct Link {
 pub enum Linked {
     /// As the API takes it.
     Entry(Value),
-    /// By its index, with the keys that were written beside its path.
-    Declaration(usize, Object),
+    /// A skill that the mock does not fetch: its entry, and its URL.
+    Url(Value, String),
+    File(LinkedFile),
+}
+
+pub struct LinkedFile {
+    /// Of its declaration.
+    pub index: usize,
+    /// The keys that were written beside its path.
+    pub settings: Object,
+    pub pin: Pin,
+    pub is_from_a_glob: bool,
 }
 
 /// One result for each declaration, also for those that this adds.
@@ -76,30 +87,34 @@ impl Follower<'_> {
     }
 
     fn follow(&mut self, slot: Slot, field: &str, entry: &Value) -> Result<Vec<Linked>, Diagnostic> {
-        let Some(Reference { target, settings }) =
+        let Some(Reference { target, settings, is_latest }) =
             slot.reference(entry).map_err(|cause| self.source.refuse(field, cause))?
         else {
             self.declare_locked(slot, slot.id_in(entry).unwrap_or_default());
             return Ok(vec![Linked::Entry(entry.clone())]);
         };
-        let id = match target {
+        match target {
             ReferenceTarget::Id(id) => {
                 self.declare_locked(slot, id);
-                id.into()
+                Ok(vec![Linked::Entry(slot.entry(id, settings))])
             }
             ReferenceTarget::Url(url) if slot.kind == FixtureKind::Skill => {
-                self.declarations.locks.id_of_url(url).unwrap_or_else(|| id_of_unread_skill(url)).to_string()
+                let id = self.declarations.locks.id_of_url(url).unwrap_or_else(|| id_of_unread_skill(url));
+                Ok(vec![Linked::Url(slot.entry(id.as_str(), settings), url.into())])
             }
-            ReferenceTarget::Url(_) => return Err(self.source.refuse(field, "only a skill can be named by a URL")),
+            ReferenceTarget::Url(_) => Err(self.source.refuse(field, "only a skill can be named by a URL")),
             ReferenceTarget::Path(text) => {
                 let paths = self.paths_named(slot, text).map_err(|cause| self.source.refuse(field, &cause))?;
-                return paths.iter().map(|path| self.link(slot, field, path, &settings)).collect();
+                let (pin, is_from_a_glob) = (if is_latest { Pin::Latest } else { Pin::Followed }, is_glob(text));
+                let linked =
+                    |index| Linked::File(LinkedFile { index, settings: settings.clone(), pin, is_from_a_glob });
+                paths.iter().map(|path| self.declare(slot, field, path).map(linked)).collect()
             }
-        };
-        Ok(vec![Linked::Entry(slot.entry(&id, settings))])
+        }
     }
 
-    fn link(&mut self, slot: Slot, field: &str, path: &Path, settings: &Object) -> Result<Linked, Diagnostic> {
+    /// Gives the index of the file's declaration.
+    fn declare(&mut self, slot: Slot, field: &str, path: &Path) -> Result<usize, Diagnostic> {
         let Declaration { root, has_priority, .. } = self.declarations.all[self.from];
         let index = self.declarations.declare_path(slot.kind, path, None, root, has_priority)?;
         let kind = self.declarations.all[index].kind;
@@ -111,21 +126,17 @@ impl Follower<'_> {
         if index == self.from {
             return Err(self.source.refuse(field, "an agent cannot name its own file; write {type: self}"));
         }
-        Ok(Linked::Declaration(index, settings.clone()))
+        Ok(index)
     }
 
     /// A glob takes those of its matches that are of the slot's kind.
     fn paths_named(&self, slot: Slot, text: &str) -> Result<Vec<PathBuf>, String> {
         let wants_skill = slot.kind == FixtureKind::Skill;
-        let path = beside(&self.source.path, text);
-        if (wants_skill && is_skill(&path)) || (!wants_skill && path.is_file()) {
-            return Ok(vec![path]);
-        }
         if !is_glob(text) {
-            return Err(format!(
-                "{text:?} leads to no {}",
-                if wants_skill { "folder with a SKILL.md" } else { "file" }
-            ));
+            let path = beside(&self.source.path, text);
+            let (is_there, wanted) =
+                if wants_skill { (is_skill(&path), "folder with a SKILL.md") } else { (path.is_file(), "file") };
+            return if is_there { Ok(vec![path]) } else { Err(format!("{text:?} leads to no {wanted}")) };
         }
         let mut matches = expand_glob(&self.source.path.with_file_name(""), text)?;
         matches.retain(|path| if wants_skill { is_skill(path) } else { self.is_file_of_kind(path, slot.kind) });

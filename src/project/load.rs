@@ -7,9 +7,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::agent::{add_agent, review_agents, set_roster};
+use super::ant;
 use super::body::{Body, Draft, Fixture, Included};
-use super::declarations::{Declaration, Declarations};
+use super::declarations::{Declaration, Declarations, Reader};
 use super::deployment::add_deployment;
+use super::exclusions::Exclusions;
 use super::fixtures::{Fixtures, Named};
 use super::identity::{Identity, identify};
 use super::kind::FixtureKind;
@@ -31,21 +33,27 @@ use crate::wire::id::Id;
 use crate::wire::pattern::Compiler;
 use crate::wire::yaml;
 
-/// A folder, or one file alone. It loads what it can, and notes the rest as diagnostics.
-pub fn load(path: &Path) -> Fixtures {
-    build(Declarations::of_paths(&[path.into()]))
+/// Each path is a folder, or one file alone. `expectations` are more files of those, whatever they are called. It
+/// loads what it can, and notes the rest as diagnostics.
+pub fn load_for_the_gate(paths: &[PathBuf], expectations: &[PathBuf], exclusions: &Exclusions) -> Fixtures {
+    let mut declarations = Declarations::of_paths(paths, Reader::Gate(exclusions.clone()));
+    for path in expectations {
+        let declared = declarations.declare_path(FixtureKind::Expectations, path, None, 0, false);
+        declarations.diagnostics.extend(declared.err());
+    }
+    build(declarations)
 }
 
 pub fn load_folders(folders: &[PathBuf]) -> Result<Fixtures, String> {
     if let Some(file) = folders.iter().find(|path| path.is_file()) {
         return Err(Diagnostic::error(file, "this is a file; give the folder that it lies in").to_string());
     }
-    build(Declarations::of_paths(folders)).without_errors()
+    build(Declarations::of_paths(folders, Reader::Server)).without_errors()
 }
 
 /// With what the file names. The folders may define more of its roster.
 pub fn load_agent_file(path: &Path, folders: &[PathBuf]) -> Result<Fixtures, String> {
-    let mut declarations = Declarations::of_paths(folders);
+    let mut declarations = Declarations::of_paths(folders, Reader::Server);
     declarations.add_named_file(path, Some(FixtureKind::Agent)).map_err(|error| error.to_string())?;
     build(declarations).without_errors()
 }
@@ -79,7 +87,7 @@ impl Fixtures {
 fn build(mut declarations: Declarations) -> Fixtures {
     let links = follow_all(&mut declarations);
     let skipped = declarations.take_skipped();
-    let Declarations { all, mut diagnostics, named, .. } = declarations;
+    let Declarations { all, mut diagnostics, named, reader, .. } = declarations;
     diagnostics.extend(skipped);
     let identities = identify(&all, &mut diagnostics);
     let aliases = identities.iter().flatten().filter_map(|identity| Some((identity.alias?, identity.id))).collect();
@@ -99,7 +107,11 @@ fn build(mut declarations: Declarations) -> Fixtures {
     builder.finish_agents();
     builder.add_all(others, &links);
     let Builder { mut fixtures, included, .. } = builder;
-    fixtures.sources = all.iter().map(|found| found.source.path.clone()).chain(included.paths()).collect();
+    let sources = all.iter().map(|found| &found.source).chain(included.files());
+    fixtures.sources = sources.map(|source| source.path.clone()).collect();
+    if let Reader::Gate(_) = reader {
+        fixtures.diagnostics.extend(ant::refusals(&all, &links, included.files()));
+    }
     // A bad file is met again by each file that names it.
     let mut seen = HashSet::new();
     fixtures.diagnostics.retain(|diagnostic| seen.insert(diagnostic.to_string()));

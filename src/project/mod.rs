@@ -1,14 +1,19 @@
 //! Users' files: a project as `ant apply` reads it, with the scenarios, rules, stubs, settings and expectations beside it.
 //!
 //! Loading has four steps. `declarations` finds the files, `links` follows their references, `identity` gives each
-//! resource its id, and `load` builds the fixtures.
+//! resource its id, and `load` builds the fixtures. `ant` holds what the gate has to know of deploying them.
 
+mod accepted;
 mod agent;
+mod ant;
 mod body;
 mod changes;
 mod declarations;
 mod deployment;
+mod enclosing;
+mod exclusions;
 mod fixtures;
+mod glob;
 mod identity;
 mod kind;
 mod links;
@@ -26,12 +31,16 @@ mod stub;
 mod tests;
 mod walk;
 
+pub use self::accepted::{ACCEPTED_FILE, Acceptances, Roots};
+pub use self::ant::apply;
 pub use self::body::Fixture;
 pub use self::changes::FileTimes;
+pub use self::enclosing::{EnclosingProject, project_served_by};
+pub use self::exclusions::Exclusions;
 pub use self::fixtures::Fixtures;
 pub use self::kind::FixtureKind;
-pub use self::load::{load, load_agent_file, load_folders, load_sources};
-pub use self::paths::{entries, is_yaml_or_json, stem, tidy};
-pub use self::recognize::is_expectations_file;
+pub use self::load::{load_agent_file, load_folders, load_for_the_gate, load_sources};
+pub use self::paths::{absolute, entries, is_yaml_or_json, relative, stem, tidy};
 pub use self::source_file::{SourceFile, parse_document, read_text};
 pub use self::stub::{Stub, StubSpec};
+pub use self::walk::is_expectations_file;

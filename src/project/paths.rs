@@ -1,10 +1,6 @@
-//! The parts of a path, and the files that a glob names.
+//! The parts of a path.
 
 use std::path::{Component, Path, PathBuf};
-
-use globset::GlobBuilder;
-
-use crate::wire::limits::FILES_IN_A_GLOB;
 
 pub fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into()
@@ -50,9 +46,9 @@ pub fn tidy(path: &Path) -> PathBuf {
     tidied
 }
 
-/// Where a path leads that is written in `file`.
+/// Where a path leads that is written in `file`. As in `ant`, `link/..` is dropped, wherever the link leads.
 pub fn beside(file: &Path, written: &str) -> PathBuf {
-    file.with_file_name(written).components().collect()
+    file.with_file_name(tidy(Path::new(written))).components().collect()
 }
 
 /// The same for every path to one file. A link under another name counts as a file of its own.
@@ -80,28 +76,4 @@ pub fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     let mut paths = paths.collect::<std::io::Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
-}
-
-pub fn is_glob(text: &str) -> bool {
-    text.contains(['*', '?', '['])
-}
-
-/// As in `ant apply`, a wildcard stays within one name of the path.
-pub fn expand_glob(folder: &Path, glob: &str) -> Result<Vec<PathBuf>, String> {
-    let mut matches = vec![folder.to_owned()];
-    for component in Path::new(glob).components().filter(|component| *component != Component::CurDir) {
-        let name = component.as_os_str().to_string_lossy();
-        if !is_glob(&name) {
-            matches.iter_mut().for_each(|path| path.push(component));
-            continue;
-        }
-        let matcher = GlobBuilder::new(&name).build().map_err(|error| error.kind().to_string())?.compile_matcher();
-        let listed = matches.iter().flat_map(|folder| entries(folder).unwrap_or_default());
-        matches = listed.filter(|path| matcher.is_match(file_name(path))).take(FILES_IN_A_GLOB + 1).collect();
-        if matches.len() > FILES_IN_A_GLOB {
-            return Err(format!("a glob may match at most {FILES_IN_A_GLOB} files"));
-        }
-    }
-    matches.retain(|path| path.exists());
-    Ok(matches)
 }

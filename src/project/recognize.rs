@@ -4,12 +4,13 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::accepted::AcceptedChange;
 use super::kind::FixtureKind;
-use super::paths::{folder_name, is_markdown, is_yaml_or_json, stem};
+use super::paths::{file_name, folder_name, is_markdown, is_yaml_or_json, stem};
 use super::shape;
 use super::source_file::{SourceFile, read_fixture_text};
 use super::stub::Stub;
-use super::walk::FoundFile;
+use super::walk::{FoundFile, is_expectations_file};
 use crate::wire::diagnostic::Diagnostic;
 use crate::wire::text::is_near;
 use crate::wire::yaml::has_front_matter;
@@ -24,10 +25,6 @@ pub enum Recognition {
     /// It may be meant for us.
     Skipped(Diagnostic),
     Unrelated,
-}
-
-pub fn is_expectations_file(path: &Path) -> bool {
-    stem(path).eq_ignore_ascii_case(FixtureKind::Expectations.name()) && is_yaml_or_json(path)
 }
 
 /// For a file that a walk came upon.
@@ -78,12 +75,19 @@ fn is_notes(path: &Path) -> bool {
 }
 
 fn without_front_matter(file: &FoundFile, by_path: Option<FixtureKind>, text: &str) -> Recognition {
-    let is_documentation = by_path != Some(FixtureKind::Agent) && file.top_folder.is_none() && !text.trim().is_empty();
-    let looks_meant = by_path.is_some() && !is_documentation;
-    if !looks_meant || is_notes(&file.path) {
+    let looks_meant = file.top_folder.is_some()
+        || text.trim().is_empty()
+        || (by_path == Some(FixtureKind::Agent) && (shape::reads_like_an_agent(text) || !is_named_like_a_page(file)));
+    if by_path.is_none() || !looks_meant || is_notes(&file.path) {
         return Recognition::Unrelated;
     }
     skipped(&file.path, "it does not start with front matter between two --- lines")
+}
+
+/// Such as `agent-onboarding.md`, or anything below `docs/`.
+fn is_named_like_a_page(FoundFile { path, depth, .. }: &FoundFile) -> bool {
+    let is_in_docs = path.ancestors().skip(1).take(*depth).any(|folder| file_name(folder).starts_with("doc"));
+    is_in_docs || FixtureKind::split_name(path).is_some_and(|(_, rest)| !rest.is_empty())
 }
 
 fn unparsable(file: &FoundFile, by_path: Option<FixtureKind>, text: &str, error: Diagnostic) -> Recognition {
@@ -110,6 +114,9 @@ fn type_in_text(text: &str) -> Option<FixtureKind> {
 
 fn parsed(file: &FoundFile, by_path: Option<FixtureKind>, source: SourceFile) -> Recognition {
     let value = &source.value;
+    if AcceptedChange::is_meant_by(value) {
+        return Recognition::Unrelated;
+    }
     if let Some(top_folder) = file.top_folder.filter(|top_folder| is_of_its_top_folder(*top_folder, by_path, value)) {
         return Recognition::Taken(top_folder, source);
     }

@@ -53,6 +53,19 @@ pub struct Reference<'a> {
     pub target: ReferenceTarget<'a>,
     /// The keys beside `path`.
     pub settings: Object,
+    /// It has `version: latest` beside its path.
+    pub is_latest: bool,
+}
+
+/// Which version of a resource another one names.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Pin {
+    /// It is named by its path, so `ant apply` moves the pin whenever it has a new version.
+    Followed,
+    /// The one that was the latest when the naming resource was last sent.
+    Latest,
+    /// The file gives the version.
+    Fixed,
 }
 
 impl Slot {
@@ -72,13 +85,14 @@ impl Slot {
             _ => return Ok(None),
         };
         settings.remove("path");
-        if settings.remove("version").is_some_and(|version| version != "latest") {
+        let version = settings.remove("version");
+        if version.as_ref().is_some_and(|version| version != "latest") {
             return Err("beside path, version can only be \"latest\"; to pin a version, give the id");
         }
         if self.object.is_none() && !settings.is_empty() {
             return Err("this field takes only an id or a path");
         }
-        Ok(Some(Reference { target: self.target(text), settings }))
+        Ok(Some(Reference { target: self.target(text), settings, is_latest: version.is_some() }))
     }
 
     fn target(self, text: &str) -> ReferenceTarget<'_> {
@@ -95,6 +109,11 @@ impl Slot {
     /// The id in an entry that is written as the API takes it.
     pub fn id_in(self, entry: &Value) -> Option<&str> {
         entry.as_str().or_else(|| entry[self.object?.1].as_str())
+    }
+
+    /// The keys that [`Self::entry`] gives an object.
+    pub fn keys_filled_in(self) -> impl Iterator<Item = &'static str> {
+        self.object.into_iter().flat_map(|(_, key)| ["type", key])
     }
 
     /// As the API takes it.

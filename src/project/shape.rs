@@ -1,10 +1,13 @@
 //! What a file's content says about its kind. Many tools use names such as `environment.yml` and `deployments/`.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::kind::FixtureKind;
+use super::paths::is_yaml_or_json;
 use super::stub::Stub;
 use crate::engine::Settings;
 use crate::gate::Expectations;
@@ -15,6 +18,9 @@ use crate::wire::yaml::items;
 
 /// Of Kubernetes, conda, npm and Ansible.
 const KEYS_OF_OTHER_TOOLS: [&str; 4] = ["apiVersion", "dependencies", "devDependencies", "$ANSIBLE_VAULT"];
+
+/// Any resource's file can have these, and they are no part of its request.
+pub const KEYS_FOR_EDITORS: [&str; 2] = ["$schema", "$comment"];
 
 /// The one setting of the mock that other programs have too.
 const COMMON_SETTING: &str = "page_size";
@@ -37,6 +43,10 @@ fn keys_of(kind: FixtureKind) -> &'static str {
     }
 }
 
+fn is_key_of_any_file(key: &str) -> bool {
+    ["type", "id"].contains(&key) || KEYS_FOR_EDITORS.contains(&key)
+}
+
 /// Words that a file of this kind has, and few others do.
 fn telltales(kind: FixtureKind) -> &'static [&'static str] {
     match kind {
@@ -45,7 +55,7 @@ fn telltales(kind: FixtureKind) -> &'static [&'static str] {
         FixtureKind::Deployment => &["environment_id", "initial_events", "agent"],
         FixtureKind::Vault => &["display_name"],
         FixtureKind::Stubs => &["reply"],
-        FixtureKind::Expectations => &["tool", "at_most", "waive"],
+        FixtureKind::Expectations => &["tool", "at_most", "waive", "hosts"],
         _ => &[],
     }
 }
@@ -56,6 +66,31 @@ pub fn reads_like(kind: FixtureKind, text: &str) -> bool {
         return NAMES_OF_SETTINGS.iter().any(|name| name != COMMON_SETTING && text.contains(name));
     }
     telltales(kind).iter().any(|word| text.contains(word))
+}
+
+/// Whether the text gives a model of Claude. An example in a block of code does not count.
+pub fn reads_like_an_agent(text: &str) -> bool {
+    static MODEL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?m)(^|[{,])\s*["']?model["']?\s*:[^,]{0,40}claude-"#).expect("it is valid"));
+    MODEL.is_match(text.split("```").next().unwrap_or_default())
+}
+
+/// Such a file is an agent wherever it lies.
+pub fn reads_like_a_typed_agent(text: &str) -> bool {
+    static TYPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\btype["']?\s*:\s*["']?agent\b"#).expect("it is valid"));
+    TYPE.is_match(text) && reads_like_an_agent(text)
+}
+
+/// The agents of coding tools have a model too, and list their tools by name.
+pub fn gives_an_agent_tools(value: &Value) -> bool {
+    let is_ours = |tool: &Value| {
+        holds_parts_of_an_agent(tool) || tool.as_str().is_some_and(|text| is_yaml_or_json(Path::new(text)))
+    };
+    let is_for_the_messages_api = value.get("messages").is_some();
+    value.get("model").is_some()
+        && !is_for_the_messages_api
+        && (value["multiagent"].is_object() || items(&value["tools"]).iter().any(is_ours))
 }
 
 /// Whether it names a setting that only the mock has, or nothing but settings.
@@ -95,7 +130,7 @@ fn is_resource_like(kind: FixtureKind, value: &Value) -> bool {
     if kind != FixtureKind::Agent && fields.contains_key("model") && FixtureKind::by_type(value) != Some(kind) {
         return false;
     }
-    let keys = fields.keys().filter(|key| *key != "type" && *key != "id");
+    let keys = fields.keys().filter(|key| !is_key_of_any_file(key));
     let (known, unknown): (Vec<_>, Vec<_>) =
         keys.partition(|key| keys_of(kind).split(' ').any(|own| is_near(key, own)));
     let needs_no_telltale = matches!(kind, FixtureKind::Environment | FixtureKind::MemoryStore) && unknown.is_empty();
@@ -114,7 +149,7 @@ pub fn may_be_meant_as(kind: FixtureKind, value: &Value) -> bool {
 
 /// Whether it has just the keys that the kind takes.
 pub fn has_only_keys_of(kind: FixtureKind, value: &Value) -> bool {
-    let is_known = |key: &String| keys_of(kind).split(' ').chain(["type", "id"]).any(|own| own == key);
+    let is_known = |key: &String| is_key_of_any_file(key) || keys_of(kind).split(' ').any(|own| own == key);
     value.as_object().is_some_and(|fields| fields.keys().all(is_known))
 }
 
@@ -134,6 +169,10 @@ pub fn guess(value: &Value) -> Option<FixtureKind> {
     let is_valid = |kind| has_only_keys_of(kind, first) && is_shaped_like(kind, first);
     let guesses = [
         (FixtureKind::Expectations, has("tool") && (has("at_most") || has("is"))),
+        (
+            FixtureKind::Expectations,
+            first["hosts"].is_array() && has("environment") && Expectations::are_meant_by(first),
+        ),
         (FixtureKind::Agent, has("name") && has("model") && is_valid(FixtureKind::Agent)),
         (FixtureKind::Environment, first["config"]["type"].is_string() && is_valid(FixtureKind::Environment)),
         (FixtureKind::Deployment, has("agent") && has("environment_id") && is_valid(FixtureKind::Deployment)),

@@ -1,4 +1,5 @@
-//! Finds the files and folders below a project's root that could define something.
+//! Finds the files and folders below a project's root that could define something for the server. The gate also
+//! looks at what this leaves out: see `ant/scan.rs`.
 
 use std::path::{Path, PathBuf};
 
@@ -37,7 +38,11 @@ pub fn is_skill_folder(folder: &Path) -> bool {
     folder.join(MANIFEST_FILE).is_file()
 }
 
-/// What `ant apply` passes over too. It does not read `.gitignore`, so an ignored file can be deployed.
+pub fn is_expectations_file(path: &Path) -> bool {
+    stem(path).eq_ignore_ascii_case(FixtureKind::Expectations.name()) && is_yaml_or_json(path)
+}
+
+/// `.gitignore` does not count, because `ant apply` deploys ignored files too.
 pub fn is_never_read(path: &Path) -> bool {
     let name = file_name(path);
     name.starts_with('.') || TOOLS_FOLDERS.contains(&name.as_str())
@@ -50,12 +55,22 @@ impl Walk {
         Ok(walk)
     }
 
+    pub fn retain(&mut self, is_kept: impl Fn(&Path) -> bool) {
+        self.files.retain(|file| is_kept(&file.path));
+        self.skills.retain(|path| is_kept(path));
+        self.locks.retain(|path| is_kept(path));
+        self.skipped.retain(|skipped| is_kept(&skipped.place.path));
+    }
+
     fn enter(&mut self, folder: &Path, top_folder: Option<FixtureKind>, depth: usize) -> Result<(), Diagnostic> {
         if depth > if top_folder.is_some() { MAX_DEPTH_IN_A_TOP_FOLDER } else { MAX_DEPTH } {
             return Err(Diagnostic::error(folder, "folders are nested too deeply"));
         }
         for path in entries(folder).map_err(|error| Diagnostic::error(folder, error))? {
             if is_never_read(&path) {
+                if depth == 0 && file_name(&path).starts_with('.') {
+                    self.add_expectations_in(&path);
+                }
                 continue;
             }
             if path.is_dir() {
@@ -66,6 +81,12 @@ impl Walk {
             }
         }
         Ok(())
+    }
+
+    /// Teams keep such files in `.github/`, where a change needs an owner's review.
+    fn add_expectations_in(&mut self, hidden_folder: &Path) {
+        let paths = entries(hidden_folder).unwrap_or_default().into_iter().filter(|path| is_expectations_file(path));
+        self.files.extend(paths.map(|path| FoundFile { path, top_folder: None, depth: 1 }));
     }
 
     fn add_folder(&mut self, folder: PathBuf, top_folder: Option<FixtureKind>, depth: usize) -> Result<(), Diagnostic> {

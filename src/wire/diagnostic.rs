@@ -8,8 +8,11 @@ use serde::Serialize;
 
 use crate::wire::text::{clip, one_line};
 
+pub const INVALID_FILE: &str = "invalid_file";
 pub const SERVICE_WOULD_REFUSE: &str = "service_would_refuse";
+pub const ANT_WOULD_REFUSE: &str = "ant_would_refuse";
 pub const SKIPPED_FILE: &str = "skipped_file";
+pub const SKIPPED_AGENT: &str = "skipped_agent";
 const VALUE_CHARS: usize = 2000;
 
 /// One thing that loading, `check` or `diff` says about a file.
@@ -22,6 +25,8 @@ pub struct Diagnostic {
     pub tool: Option<String>,
     pub sentence: Sentence,
     pub place: Place,
+    /// What else a change consists of, which the sentence leaves out. It can hold a secret, and is never shown.
+    pub detail: String,
 }
 
 /// In the order in which they are shown.
@@ -30,8 +35,10 @@ pub struct Diagnostic {
 pub enum Severity {
     Error,
     Looser,
+    NotDeployed,
     Warning,
     Advice,
+    Accepted,
     Tighter,
 }
 
@@ -40,17 +47,19 @@ impl Severity {
         match self {
             Self::Error => "error",
             Self::Looser => "looser",
+            Self::NotDeployed => "not_deployed",
             Self::Warning => "warning",
             Self::Advice => "advice",
+            Self::Accepted => "accepted",
             Self::Tighter => "tighter",
         }
     }
 
     pub fn fails(self, is_strict: bool) -> bool {
         match self {
-            Self::Error | Self::Looser => true,
+            Self::Error | Self::Looser | Self::NotDeployed => true,
             Self::Warning | Self::Advice => is_strict,
-            Self::Tighter => false,
+            Self::Accepted | Self::Tighter => false,
         }
     }
 }
@@ -65,7 +74,7 @@ pub struct Subject {
 
 impl Diagnostic {
     pub fn new(severity: Severity, rule: &str, sentence: Sentence, place: Place) -> Self {
-        Self { severity, rule: rule.into(), subject: None, tool: None, sentence, place }
+        Self { severity, rule: rule.into(), subject: None, tool: None, sentence, place, detail: String::new() }
     }
 
     /// For a file that cannot be loaded.
@@ -74,7 +83,7 @@ impl Diagnostic {
     }
 
     pub fn error_at(place: Place, cause: impl Display) -> Self {
-        Self::new(Severity::Error, "invalid_file", Sentence::new("{}", [&cause]), place)
+        Self::new(Severity::Error, INVALID_FILE, Sentence::new("{}", [&cause]), place)
     }
 
     /// For a file that loads, and may not do what its author meant.
@@ -92,7 +101,12 @@ impl Diagnostic {
         self.with_rule(Severity::Error, SERVICE_WOULD_REFUSE)
     }
 
-    fn with_rule(self, severity: Severity, rule: &str) -> Self {
+    /// For what the mock loads, and `ant apply` would fail on.
+    pub fn refused_by_ant(self) -> Self {
+        Self { rule: ANT_WOULD_REFUSE.into(), ..self }
+    }
+
+    pub fn with_rule(self, severity: Severity, rule: &str) -> Self {
         Self { severity, rule: rule.into(), ..self }
     }
 
@@ -146,6 +160,11 @@ impl Sentence {
     pub fn with_count(mut self, count: usize, words: &'static str) -> Self {
         self.template += &format!("{count}{words}");
         self
+    }
+
+    /// Changes only the values.
+    pub fn replace(&mut self, from: &str, to: &str) {
+        self.values.iter_mut().for_each(|value| *value = value.replace(from, to));
     }
 
     /// `mark` sets each value apart, in place of any quotes.

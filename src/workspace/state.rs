@@ -58,6 +58,8 @@ pub struct Workspace {
     pub was_explored: bool,
     /// Agents that a case has brought along. The client does not choose their tools, so no expectation applies.
     pub built_in_agents: Vec<Arc<AgentConfig>>,
+    /// The same, for its environment.
+    pub built_in_environment: Option<Id>,
     /// By a reset, or because the server stops.
     pub is_closed: bool,
     /// What a reset goes back to, in place of the fixtures.
@@ -97,6 +99,7 @@ impl Workspace {
             last_check: LastCheck::default(),
             was_explored: false,
             built_in_agents: Vec::new(),
+            built_in_environment: None,
             is_closed: false,
             checkpoint: None,
             evaluators: Arc::new(Evaluators::new(evaluator_url.clone(), evaluator.clone(), shared.http.clone())),

@@ -1,18 +1,15 @@
 """The permission gate, as commands and while serving."""
 
 import json
-import os
 import re
-import subprocess
 import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 
 from agents_mock import MockError, Server
-from support import BINARY, MODEL, ROOT, SERVERS, cli, custom, mcp_toolset, policy, toolset, write
+from support import MODEL, ROOT, SERVERS, cli, custom, mcp_toolset, policy, toolset, write
 
 OUTSIDE = "agent_01" + "K" * 22
 HOSTILE = "x`` @team <img src=x> [a](http://e.example) | %0A\n::error::y \x1b[31m ]]> {} \u202e"
@@ -56,6 +53,9 @@ def text_at(folder, remark):
         ("{agent: Helper, tool: read, is: auto}", ["Helper read"]),
         ("{agent: Helper, tool: refund, at_most: auto}", ["Helper refund"]),
         ("{tool: hub/*, at_most: always_ask}", ["Release Lead hub/list_issues"]),
+        ("{tool: hub/*, except: hub/list_*, at_most: always_ask}", []),
+        ("{tool: hub/*, except: [hub/list_*, 'hub/?'], at_most: disabled}", ["Release Lead hub/*"]),
+        ("{agent: Helper, tool: '*', except: '{bash,refund}', at_most: always_ask}", []),
         ("{tool: hub/delete_*, at_most: disabled}", ["Release Lead hub/*"]),
         ("{tool: '*delete*', at_most: disabled}", ["Release Lead hub/*"]),
         ("{tool: hub/merge, at_most: disabled}", ["Release Lead hub/merge"]),
@@ -102,6 +102,9 @@ def test_a_breach_names_the_line_that_grants_the_tool_and_the_one_that_forbids_i
         ("- {tool: read, at_most: always_aks}", '"always_aks" is not a valid value'),
         ("- {tool: read, at_mots: auto}", 'unknown field "at_mots"'),
         ("- {agnet: Helper, tool: read, at_most: auto}", 'unknown field "agnet"'),
+        ("- {tool: 'web_*', except: 'w*', at_most: auto}", 'except: leaves out all of "web_*"'),
+        ("- {hosts: ['https://a.example']}", "hosts.0: contains a URL scheme"),
+        ("- {environment: Prod, hosts: []}", '"Prod" matches no environment'),
         ("- {tool: read}", "give either at_most or is"),
         ("- {tool: read, is: auto, at_most: auto}", "give either at_most or is"),
         ("- tool: *\n  at_most: auto", "a value that starts with * needs quotes"),
@@ -226,7 +229,7 @@ def test_two_files_are_compared_whatever_they_are_called(tmp_path):
 
 def test_users_text_stays_text_in_every_format(tmp_path):
     name = "a,b:`c\nd"
-    write(tmp_path, {"old/agents/a.yaml": agent("A"), f"new/agents/{name}.yaml": agent(HOSTILE, custom())})
+    write(tmp_path, {"old/agents/a.yaml": agent("A"), "new/agents/a.yaml": agent("A"), f"new/agents/{name}.yaml": agent(HOSTILE, custom())})
 
     def output(format):
         return cli("diff", "old", "new", "--format", format, "--junit", "out/j.xml", cwd=tmp_path).stdout
@@ -305,24 +308,94 @@ def test_an_agent_that_follows_the_guide_gets_no_advice(tmp_path):
     assert gate(tmp_path, "check", ".", "--audit", "--strict") == []
 
 
-@pytest.mark.parametrize(("helper", "status"), [("always_ask", 0), ("auto", 1)])
-def test_the_manuals_job_compares_a_pull_request_with_its_base(tmp_path, helper, status):
-    job = yaml.safe_load(re.search(r"```yaml\n(name: .*?)```", (ROOT / "docs/gate.md").read_text(), re.DOTALL)[1])
-    steps = [step["run"] for step in job["jobs"]["permissions"]["steps"] if "agents-mock " in step.get("run", "")]
-    repository, summary = tmp_path / "repository", tmp_path / "summary.md"
-    git = "git -c user.name=test -c user.email=test@example.com"
-    for level in ("always_ask", helper):
-        write(repository, {**TEAM, "agents/helper.yaml": agent("Helper", toolset(level))})
-        subprocess.run(
-            f"git init -q && git add . && {git} commit -qm x --allow-empty", shell=True, cwd=repository, check=True
-        )
-    path = f"{Path(BINARY).parent}:{os.environ['PATH']}"
-    variables = {"PATH": path, "RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": summary}
-    runs = [
-        subprocess.run(["bash", "-ec", step], cwd=repository, env=variables, capture_output=True, text=True)
-        for step in steps
-    ]
-    assert [run.returncode for run in runs] == [0, status]
-    assert (
-        ("::error file=agents/helper.yaml,line=" in runs[1].stdout) == ("Looser" in summary.read_text()) == bool(status)
-    )
+@pytest.mark.parametrize("glob", ["hub/.*", "hub/[a-z]*", "hub/!(list)", "hub/(merge|drop)", "^bash$", "{bash,web_.+}"])
+def test_a_regular_expression_is_no_glob(tmp_path, glob):
+    for key in ({"tool": glob}, {"tool": glob, "in_code": True}, {"tool": "*", "except": glob}):
+        write(tmp_path, {**TEAM, "expectations.yaml": json.dumps([{**key, "at_most": "always_allow"}])})
+        [remark] = gate(tmp_path, "check", ".")
+        assert "reads like a regular expression" in remark["message"]
+
+
+def limited(**settings):
+    return {"config": {"type": "cloud", "networking": {"type": "limited", **settings}}}
+
+
+def test_hosts_bound_an_environment_in_a_file_and_in_a_session(start, tmp_path):
+    environments = {
+        "inside": limited(allowed_hosts=["x.a.example", "*.y.a.example", "B.example"], allow_package_managers=True),
+        "outside": limited(allowed_hosts=["x.a.example", "a.example"]),
+        "any_mcp": limited(allow_mcp_servers=True),
+        "open": {"name": "open"},
+        "own": {"config": {"type": "self_hosted"}},
+    }
+    hosts = "- {hosts: ['*.a.example', b.example], allow_package_managers: true, because: Data stays in}"
+    files = {f"environments/{name}.json": json.dumps(body) for name, body in environments.items()}
+    remarks = gate(write(tmp_path, {**files, "expectations.yaml": hosts}), "check", ".")
+    assert [remark["subject"]["name"] for remark in remarks] == ["any_mcp", "open", "outside", "own"]
+    assert remarks[2]["message"] == "it can reach a.example, which ./expectations.yaml:1 does not allow: Data stays in"
+
+    api = start("--fixtures", tmp_path)
+    for name in ("inside", "outside"):
+        api.session(environment_id=api.beta.environments.create(name=f"Made {name}", **environments[name]).id)
+    [message] = api.messages("permission_exceeded")
+    assert message.startswith('For the environment "Made outside", it can reach a.example')
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("helper.md", f"---\n{agent('A')}---"),
+        ("team/nameless.json", json.dumps({"model": MODEL, "tools": [toolset()]})),
+        ("agents/helper.md", f"# Title\n---\n{agent('A')}---"),
+        ("agents/helper.yaml.txt", agent("A")),
+        ("vendor/agents/a.yaml", agent("A", toolset())),
+        (".agents/a.yaml", agent("A", toolset())),
+    ],
+)
+def test_an_agent_that_is_passed_over_is_an_error_unless_it_is_excluded(tmp_path, name, text):
+    write(tmp_path, {**TEAM, name: text})
+    [remark] = gate(tmp_path, "check", ".", "--allow", "skipped_file")
+    assert (remark["kind"], remark["rule"], remark["file"]) == ("error", "skipped_agent", f"./{name}")
+    assert cli("diff", ".", ".", cwd=tmp_path).returncode == 2
+    assert gate(tmp_path, "check", ".", "--strict", "--exclude", name) == []
+    assert gate(tmp_path, "diff", ".", ".", "--exclude", name) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.json", f"{{type: agent, model: {MODEL}}}"),
+        ("agent.yaml", f"model: {MODEL}\n---\napiVersion: v1"),
+        ("a.yaml", f"type: agent\nmodel: {MODEL}\n# ".encode() + b"\xff"),
+        (".github/policy/expectations.yaml", "- {tool: bash, at_most: disabled}"),
+    ],
+)
+def test_a_file_is_not_hidden_by_being_hard_to_read(tmp_path, name, text):
+    [remark] = gate(write(tmp_path, {**TEAM, name: text}), "check", ".")
+    assert (remark["kind"], remark["file"]) == ("error", f"./{name}")
+
+
+def test_the_gate_reads_build_output_and_the_server_does_not(start, tmp_path):
+    files = {f"{folder}/agents/copy.yaml": agent("Copy") for folder in ("build", "dist", "target")}
+    write(tmp_path, {**TEAM, **files})
+    assert cli("check", ".", cwd=tmp_path).stdout == "ok: . (5 agents)\n"
+    assert cli("check", ".", "--exclude", "{build,dist}", cwd=tmp_path).stdout == "ok: . (3 agents)\n"
+    assert len(start("--fixtures", tmp_path).beta.agents.list().data) == 2
+
+
+def test_a_check_that_read_no_agent_does_not_say_ok(tmp_path):
+    write(tmp_path, {"some/scenarios/a.yaml": "steps: [{say: a}]"})
+    (tmp_path / "none").mkdir()
+    assert cli("check", "some", cwd=tmp_path).stdout == "valid, with no agent: some (1 scenario)\n"
+    for arguments in (["none"], ["some", "--audit"]):
+        run = cli("check", *arguments, cwd=tmp_path)
+        assert run.returncode == 1 and "has no agent" in run.stderr
+
+
+def test_check_takes_any_case_and_a_folder_of_them(tmp_path):
+    cases = {"cases/a.yaml": "agent: Ops\nsteps: [{say: a}]", "cases/b.yaml": "steps: [{say: b}]", "cases/c.json": '{"turns": 2}'}
+    write(tmp_path, {**cases, **TEAM, "deny.yaml": "about: It lies beside the project"})
+    for path, contents in [("cases/a.yaml", "1 case"), ("cases/c.json", "1 case"), ("cases", "3 cases"), (".", "2 agents")]:
+        assert cli("check", path, cwd=tmp_path).stdout.endswith(f"({contents})\n")
+    run = cli("check", write(tmp_path, {"cases/d.yaml": "agent: Ops\nstpes: []"}) / "cases")
+    assert run.returncode == 1 and 'd.yaml:2: unknown field "stpes"' in run.stderr

@@ -115,7 +115,8 @@ def test_every_kind_loads_with_its_prose_and_its_references(start, tmp_path):
 )
 def test_a_layout_loads_whole(tmp_path, files, contents):
     run = check(tmp_path, files, "--strict")
-    assert (run.stdout, run.stderr) == (f"ok: . ({contents})\n", "")
+    verdict = "ok" if "agent" in contents else "valid, with no agent"
+    assert (run.stdout, run.stderr) == (f"{verdict}: . ({contents})\n", "")
 
 
 def test_other_tools_files_in_a_repository_are_passed_over_in_silence(tmp_path):
@@ -124,14 +125,15 @@ def test_other_tools_files_in_a_repository_are_passed_over_in_silence(tmp_path):
         "agents/app/package.json": '{"name": "app", "dependencies": {}}',
         "agents/app/tsconfig.json": "// comment\n{}",
         "agents/app/node_modules/x/agent.md": agent(),
-        "build/agents/copy.md": agent(),
+        "agents/._clerk.md": b"\x00\x05\x16\x07\xff",
+        ".claude/worktrees/a/.git": "gitdir: elsewhere",
+        ".claude/worktrees/a/agent.md": agent("tools: [{type: agent_toolset_20260401}]"),
         ".claude/agents/review.md": agent(),
         "plugin/agents/review.md": "---\nname: r\nmodel: claude-opus-5-5\ntools: Read, Grep\n---\n",
         "environment.yml": "name: base\nchannels: [conda-forge]\ndependencies: [python]",
         "deployments/web.yaml": "apiVersion: apps/v1\nkind: Deployment\n---\napiVersion: v1\nkind: Service",
         "chart/deployment.yaml": "apiVersion: apps/v1\n{{- if .Values.agent }}\nkind: [",
         "docs/deployment.md": "# How we deploy",
-        "tests/agent_run.yaml": "interactions: []",
         "vault.yml": "db_password: hunter2",
         "logo.json": b"\xff\x00",
     }
@@ -148,9 +150,8 @@ def test_other_tools_files_in_a_repository_are_passed_over_in_silence(tmp_path):
         ("memory-stores/a.yaml", "name: A", "its folder is not named memory_stores/"),
         ("tests/scenarios/a.yaml", "steps: [{say: a}]", "only scenarios/ at the top"),
         ("rules.yaml", "rules: [{verdict: deny}]", "only evaluator.yaml at the top"),
-        ("helper.md", agent(), "it looks like an agent; add `type: agent`"),
         ("agents/a/vault.yaml", "display_name: V", "it looks like a vault"),
-        ("agents/helper.md", "# Title\n" + agent(), "it does not start with front matter"),
+        ("agents/helper.md", "Be brief.", "it does not start with front matter"),
         ("agents/helper.yaml.txt", "name: A", "only .md, .yaml"),
         ("expectations.json", "{}", "its keys are not those of a list of expectations"),
         ("agents/helper.yaml", "# name: A", "it defines nothing"),

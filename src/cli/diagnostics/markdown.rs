@@ -32,6 +32,8 @@ fn heading(kind: Severity) -> &'static str {
     match kind {
         Severity::Error => "Errors",
         Severity::Looser => "Looser",
+        Severity::NotDeployed => "Not deployed",
+        Severity::Accepted => "Accepted",
         Severity::Warning => "Warnings",
         Severity::Advice => "Advice",
         Severity::Tighter => "Tighter",

@@ -52,7 +52,9 @@ pub fn print_diagnostics(diagnostics: &[Diagnostic]) {
         match diagnostic.severity {
             Severity::Error | Severity::Warning => print_note(label, line),
             Severity::Advice => say(format_args!("{label}[{}]: {line}", diagnostic.rule)),
-            Severity::Looser | Severity::Tighter => say(format_args!("{label}: {line}")),
+            Severity::Looser | Severity::NotDeployed | Severity::Accepted | Severity::Tighter => {
+                say(format_args!("{label}: {line}"))
+            }
         }
     }
 }

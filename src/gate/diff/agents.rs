@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
-use super::schema::meaning_of;
+use super::schema::{is_within, meaning_of};
 use super::view::{Excess, Side, View};
 use crate::api::agent::tools::Tool;
 use crate::api::agent::{Builtin, ExecutionIdentity};
@@ -32,6 +32,16 @@ pub fn excess_of(view: &View, agent: &Declared<Reach>, other: Option<&Declared<R
     for member in agent.body.unseen.iter().filter(|member| !other.unseen.contains(member)) {
         let sentence = view.can().then(Sentence::new("start {}, whose tools no file shows", [member]));
         found.push(Excess::new("unseen_agent", sentence, agent.file.place("multiagent")));
+    }
+    for url in agent.body.skill_urls.iter().filter(|url| !other.skill_urls.contains(url)) {
+        let action = Sentence::new(
+            "use the skill at {}, whose instructions and scripts no file shows",
+            [&url_without_credentials(url)],
+        );
+        found.push(Excess {
+            detail: url.clone(),
+            ..Excess::new("skill", view.can().then(action), agent.file.place("skills"))
+        });
     }
     found
 }
@@ -109,16 +119,23 @@ impl<'a> Comparison<'a> {
             Some(old) => Sentence::new("the MCP server \"{}\" moves from {} to {}", [&server, &old, &url]),
         };
         let index = self.reachable.config.mcp_servers.iter().position(|declared| declared.name() == server);
-        self.add("mcp_server", None, sentence, &format!("mcp_servers.{}.url", index.unwrap_or_default()));
+        let detail = self.reachable.url_of(server).unwrap_or_default().into();
+        self.add("mcp_server", None, sentence, &format!("mcp_servers.{}.url", index.unwrap_or_default())).detail =
+            detail;
     }
 
     fn compare_schema(&mut self, name: &str, peers: &[&ReachableAgent]) {
         let own = input_schema(self.reachable, name);
-        if self.view.side == Side::Old || peers.iter().any(|peer| input_schema(peer, name) == own) {
-            return;
-        }
+        let others: Vec<Value> = peers.iter().map(|peer| input_schema(peer, name)).collect();
+        let words = match self.view.side {
+            _ if others.iter().any(|other| is_within(&own, other)) => return,
+            Side::New => " takes other input, which may allow more",
+            Side::Old if others.iter().all(|other| is_within(other, &own)) => " takes less input",
+            Side::Old => return,
+            Side::Deployed => " still takes its old input",
+        };
         let tool = ToolKey::Custom(name);
-        let sentence = naming(tool).then(Sentence::new(" takes other input, which may allow more", []));
+        let sentence = naming(tool).then(Sentence::new(words, []));
         self.add(
             "custom_tool",
             Some(tool),
@@ -161,25 +178,40 @@ impl<'a> Comparison<'a> {
         if self.view.side == Side::Old || self.peers.iter().any(|peer| peer.config.execution_identity == *identity) {
             return;
         }
-        let sentence = match identity {
-            ExecutionIdentity::ServiceAccount => Sentence::new("now acts as the service account", []),
-            ExecutionIdentity::AwsRole { role_arn } => Sentence::new("now acts as the role {}", [role_arn]),
+        let when = Sentence::new(if self.view.side == Side::New { "now" } else { "still" }, []);
+        let acts = match identity {
+            ExecutionIdentity::ServiceAccount => Sentence::new(" acts as the service account", []),
+            ExecutionIdentity::AwsRole { role_arn } => Sentence::new(" acts as the role {}", [role_arn]),
         };
-        self.add("identity", None, sentence, "execution_identity");
+        self.add("identity", None, when.then(acts), "execution_identity");
     }
 
-    fn add(&mut self, rule: &'static str, tool: Option<ToolKey>, sentence: Sentence, field: &str) {
+    fn add(&mut self, rule: &'static str, tool: Option<ToolKey>, sentence: Sentence, field: &str) -> &mut Excess {
         let place = self.view.this.place_in(self.agent, self.reachable, field);
         let sentence = sentence.then(through(self.reachable));
-        self.found.push(Excess { rule, tool: tool.map(|tool| tool.to_string()), sentence, place });
+        let detail = tool.map(|tool| self.limits_of(tool)).unwrap_or_default();
+        self.found.push(Excess { rule, tool: tool.map(|tool| tool.to_string()), sentence, place, detail });
+        self.found.last_mut().expect("it was just added")
+    }
+
+    /// What bounds the tool besides its level. Whoever accepts a change to the tool accepts it with just these.
+    fn limits_of(&self, tool: ToolKey) -> String {
+        match tool {
+            ToolKey::Custom(name) => input_schema(self.reachable, name).to_string(),
+            ToolKey::Builtin(builtin) if !builtin.runs_in_sandbox() => {
+                json!(self.reachable.config.web_options(builtin)).to_string()
+            }
+            ToolKey::Builtin(_) | ToolKey::Mcp { .. } | ToolKey::OtherMcp { .. } => String::new(),
+        }
     }
 }
 
-fn input_schema(reachable: &ReachableAgent, wanted: &str) -> Option<Value> {
-    reachable.config.tools.iter().find_map(|tool| match tool {
+fn input_schema(reachable: &ReachableAgent, wanted: &str) -> Value {
+    let found = reachable.config.tools.iter().find_map(|tool| match tool {
         Tool::Custom { name, input_schema, .. } if name == wanted => Some(meaning_of(&input_schema.value())),
         _ => None,
-    })
+    });
+    found.unwrap_or_default()
 }
 
 /// The tools in whose results `web_fetch` can find a URL. `None` stands for the user.

@@ -67,6 +67,10 @@ impl<'a> Comparison<'a> {
     /// A change within the same agent is that agent's diagnostic.
     fn compare_agent(&mut self, other: &Deployed) {
         let (view, id, other_id) = (self.view, self.deployment().agent.id, other.deployment.agent.id);
+        if let Some((outdated, agent)) = self.this.body.outdated_agent.as_ref().zip(view.other.agent(id)) {
+            let excess = agents::excess_of(view, &agent.with_body(outdated.clone()), Some(agent));
+            return self.add_consequences(Sentence::new("its agent \"{}\"", [&agent.subject.name]), excess, "agent");
+        }
         let unseen = &self.this.body.unseen_agent;
         if *unseen == other.unseen_agent && view.pairs.are_same(id, other_id) {
             return;
@@ -171,8 +175,11 @@ impl<'a> Comparison<'a> {
 
     fn compare_budget(&mut self, other: Option<&Budget>) {
         let Some(other_cents) = other.and_then(Budget::cents) else { return };
-        if self.deployment().budget.as_ref().and_then(Budget::cents).is_none_or(|cents| cents > other_cents) {
-            self.add_ability("budget", Sentence::new("spend more than {} cents on a run", [&other_cents]), "budget");
+        let cents = self.deployment().budget.as_ref().and_then(Budget::cents);
+        if cents.is_none_or(|cents| cents > other_cents) {
+            let sentence = self.view.can().then(Sentence::new("spend more than {} cents on a run", [&other_cents]));
+            let detail = cents.map_or("no cap".into(), |cents| cents.to_string());
+            self.found.push(Excess { detail, ..Excess::new("budget", sentence, self.this.file.place("budget")) });
         }
     }
 }

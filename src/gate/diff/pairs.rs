@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::Value;
+
 use crate::gate::project::Declared;
 use crate::wire::id::Id;
 
@@ -33,6 +35,22 @@ impl Pairs {
             let counterparts = self.0.entry(this.id).or_default();
             if counterparts.is_empty() {
                 counterparts.extend(by_name.get_mut(&(this.subject.kind, &this.subject.name)).and_then(Vec::pop));
+            }
+        }
+    }
+
+    /// Pairs those that are still left and have the same `settings`. They are then compared like any other pair, so this
+    /// lets nothing through that an edit in place would not.
+    pub fn add_renamed<T>(&mut self, these: &[Declared<T>], others: &[Declared<T>], settings: impl Fn(&T) -> Value) {
+        let taken: HashSet<Id> = these.iter().flat_map(|this| self.of(this.id)).copied().collect();
+        let mut by_settings: HashMap<Value, Vec<Id>> = HashMap::new();
+        for other in others.iter().rev().filter(|other| !taken.contains(&other.id)) {
+            by_settings.entry(settings(&other.body)).or_default().push(other.id);
+        }
+        for this in these {
+            let counterparts = self.0.entry(this.id).or_default();
+            if counterparts.is_empty() {
+                counterparts.extend(by_settings.get_mut(&settings(&this.body)).and_then(Vec::pop));
             }
         }
     }

@@ -3,14 +3,19 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 
+use serde_json::json;
+
 use super::pairs::Pairs;
 use crate::gate::project::{Declared, Project};
 use crate::wire::diagnostic::{Diagnostic, Place, Sentence, Severity};
+use crate::wire::id::Id;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
     Old,
     New,
+    /// What the service holds once the new project is deployed. It is set against the new files.
+    Deployed,
 }
 
 pub struct View<'a> {
@@ -18,6 +23,8 @@ pub struct View<'a> {
     pub this: &'a Project,
     pub other: &'a Project,
     pub pairs: Pairs,
+    /// On the deployed side, only the resources that have one are compared.
+    pub remedies: Option<&'a HashMap<Id, Sentence>>,
 }
 
 /// Something that this side has beyond the other.
@@ -26,11 +33,13 @@ pub struct Excess {
     pub tool: Option<String>,
     pub sentence: Sentence,
     pub place: Place,
+    /// See [`Diagnostic::detail`].
+    pub detail: String,
 }
 
 impl Excess {
     pub fn new(rule: &'static str, sentence: Sentence, place: Place) -> Self {
-        Self { rule, tool: None, sentence, place }
+        Self { rule, tool: None, sentence, place, detail: String::new() }
     }
 }
 
@@ -41,7 +50,15 @@ impl<'a> View<'a> {
         pairs.add(&this.environments, &other.environments, named);
         pairs.add(&this.deployments, &other.deployments, named);
         pairs.add(&this.attachable, &other.attachable, named);
-        Self { side, this, other, pairs }
+        pairs.add_renamed(&this.agents, &other.agents, |reach| {
+            json!([reach.own.config.tools, reach.own.config.mcp_servers])
+        });
+        pairs
+            .add_renamed(&this.environments, &other.environments, |environment| json!(environment.sandbox().network()));
+        pairs.add_renamed(&this.deployments, &other.deployments, |deployed| {
+            json!(deployed.deployment.schedule.as_ref().map(|schedule| &schedule.expression))
+        });
+        Self { side, this, other, pairs, remedies: None }
     }
 
     /// Compares each resource with each of its counterparts, or with `None` if it has none.
@@ -52,17 +69,23 @@ impl<'a> View<'a> {
         excess_of: impl Fn(&Declared<T>, Option<&Declared<T>>) -> Vec<Excess>,
     ) -> Vec<Diagnostic> {
         let by_id: HashMap<_, _> = others.iter().map(|other| (other.id, other)).collect();
-        let kind = if self.side == Side::New { Severity::Looser } else { Severity::Tighter };
+        let kind = match self.side {
+            Side::New => Severity::Looser,
+            Side::Old => Severity::Tighter,
+            Side::Deployed => Severity::NotDeployed,
+        };
         let mut diagnostics = Vec::new();
-        for this in these {
+        for this in these.iter().filter(|this| self.remedies.is_none_or(|remedies| remedies.contains_key(&this.id))) {
+            let remedy = self.remedies.and_then(|remedies| remedies.get(&this.id));
             let mut counterparts: Vec<_> = self.pairs.of(this.id).iter().map(|id| by_id.get(id).copied()).collect();
             if counterparts.is_empty() {
                 counterparts.push(None);
             }
-            for Excess { rule, tool, sentence, place } in
+            for Excess { rule, tool, sentence, place, detail } in
                 counterparts.into_iter().flat_map(|other| excess_of(this, other))
             {
-                diagnostics.push(Diagnostic { tool, ..this.diagnostic(kind, rule, sentence, place) });
+                let sentence = remedy.into_iter().cloned().fold(sentence, Sentence::then);
+                diagnostics.push(Diagnostic { tool, detail, ..this.diagnostic(kind, rule, sentence, place) });
             }
         }
         diagnostics
@@ -70,11 +93,20 @@ impl<'a> View<'a> {
 
     /// To be followed by a verb.
     pub fn can(&self) -> Sentence {
-        Sentence::new(if self.side == Side::New { "can now " } else { "can no longer " }, [])
+        let words = match self.side {
+            Side::New => "can now ",
+            Side::Old => "can no longer ",
+            Side::Deployed => "can still ",
+        };
+        Sentence::new(words, [])
     }
 
     /// From the old value to the new one.
     pub fn goes(&self, this: &dyn Display, other: &dyn Display) -> Sentence {
-        Sentence::new(" goes from {} to {}", if self.side == Side::New { [other, this] } else { [this, other] })
+        match self.side {
+            Side::New => Sentence::new(" goes from {} to {}", [other, this]),
+            Side::Old => Sentence::new(" goes from {} to {}", [this, other]),
+            Side::Deployed => Sentence::new(" stays {}, and does not become {}", [this, other]),
+        }
     }
 }

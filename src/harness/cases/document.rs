@@ -141,9 +141,12 @@ impl Case {
         note.unwrap_or_default() + &serde_saphyr::to_string(&case).expect("plain JSON values have a form in YAML")
     }
 
-    /// Whether it has a key that no fixture file has.
+    /// Whether no fixture file could have its keys. One with only `name` and `steps` is a scenario too.
     pub fn is_meant_by(document: &Value) -> bool {
-        ["about", "faults", "settings", "scenarios", "group"].iter().any(|key| document.get(key).is_some())
+        let has = |key| document.get(key).is_some();
+        let is_a_resource = ["model", "environment_id", "initial_events", "config"].into_iter().any(has);
+        let own_keys = "about fix basis group turns agent environment forbids settings faults scenarios refused";
+        own_keys.split(' ').any(has) && !is_a_resource
     }
 
     fn check(&self, compiler: &mut Compiler) -> ApiResult<()> {

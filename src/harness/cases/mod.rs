@@ -15,5 +15,5 @@ pub use self::refused::RefusedCall;
 pub use self::result::RunResult;
 #[cfg(feature = "cli")]
 pub use self::result::quoted_output;
-pub use self::select::{is_known, read_file, select, select_named};
+pub use self::select::{add_files_at, files_at, is_known, select, select_named};
 pub use self::summary::{Totals, group_by_cause};

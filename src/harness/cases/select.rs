@@ -25,24 +25,30 @@ pub fn select(named: &[String], groups: &[Group]) -> Result<Vec<Case>, Diagnosti
         }
     }
     for name in named.iter().filter(|name| !names().any(|known| known == *name)) {
-        for path in files_at(Path::new(name))? {
-            let case = read_file(&path)?;
-            if cases.iter().any(|other| other.name == case.name) {
-                return Err(Diagnostic::error(&path, format_args!("another case has the name {:?}", case.name)));
-            }
-            cases.push(case);
-        }
+        add_files_at(Path::new(name), &mut cases)?;
     }
     Ok(cases)
 }
 
-pub fn read_file(path: &Path) -> Result<Case, Diagnostic> {
+/// `path` is a file, or a folder of them.
+pub fn add_files_at(path: &Path, cases: &mut Vec<Case>) -> Result<(), Diagnostic> {
+    for path in files_at(path)? {
+        let case = read_file(&path)?;
+        if cases.iter().any(|other| other.name == case.name) {
+            return Err(Diagnostic::error(&path, format_args!("another case has the name {:?}", case.name)));
+        }
+        cases.push(case);
+    }
+    Ok(())
+}
+
+fn read_file(path: &Path) -> Result<Case, Diagnostic> {
     let source = SourceFile::read(path)?;
     Case::parse(source.single("case")?, &stem(path), &mut Compiler::for_a_file()).map_err(|error| source.locate(&error))
 }
 
 /// The file itself, or a folder's files in name order.
-fn files_at(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+pub fn files_at(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }

@@ -11,7 +11,7 @@ use crate::api::session::client_event::ClientEvent;
 use crate::api::session::{AgentChoice, SessionCreate, SessionSpec, SessionUpdate, SessionView, Status, fit};
 use crate::engine;
 use crate::engine::{Session, lifecycle, view};
-use crate::findings::permissions_exceeded;
+use crate::findings::{hosts_exceeded, permissions_exceeded};
 use crate::model::Steps;
 use crate::wire::error::{ApiError, ApiResult};
 use crate::wire::id::Id;
@@ -38,6 +38,7 @@ impl Workspace {
         let json = if events.is_empty() { Ok(driver.json()) } else { driver.start_with(events) };
         let json = json.inspect_err(|_| driver.workspace.sessions.discard(id))?;
         driver.hold_to_expectations();
+        driver.hold_environment_to_expectations();
         if let Some(queue) = driver.work_queue() {
             queue.enqueue(id);
         }
@@ -105,6 +106,18 @@ impl SessionDriver<'_> {
             workspace.free_session_if_unused(unneeded);
         }
         Ok(id)
+    }
+
+    fn hold_environment_to_expectations(&mut self) {
+        let (id, expectations) =
+            (self.session().record.body.environment_id, &self.workspace.setup.fixtures.expectations);
+        if expectations.hosts.is_empty() || self.workspace.built_in_environment == Some(id) {
+            return;
+        }
+        let Ok(environment) = self.workspace.resources.environments.get(id.as_str()) else { return };
+        for finding in hosts_exceeded(self.session(), &environment.body, expectations) {
+            self.workspace.add_finding(finding);
+        }
     }
 
     /// Call it whenever the session has a new agent.
