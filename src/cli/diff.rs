@@ -11,10 +11,9 @@ use super::output::{Failure, exit_code, print_failure, print_progress, say, writ
 use crate::gate;
 use crate::gate::{Project, Revision};
 use crate::project::{
-    ACCEPTED_FILE, Acceptances, EnclosingProject, Exclusions, Fixtures, Roots, absolute, apply, load_for_the_gate,
-    relative, tidy,
+    ACCEPTED_FILE, Acceptances, EnclosingProject, Exclusions, Fixtures, Roots, apply, load_for_the_gate, tidy,
 };
-use crate::wire::diagnostic::{ANT_WOULD_REFUSE, Diagnostic, INVALID_FILE, SERVICE_WOULD_REFUSE, Sentence, Severity};
+use crate::wire::diagnostic::{ANT_WOULD_REFUSE, Diagnostic, Sentence, Severity};
 
 const BAD_INPUT: u8 = 2;
 
@@ -113,24 +112,8 @@ fn compare_with_base(
     let roots =
         Roots { old: if path.is_dir() { copy.path.clone() } else { folder_of(&copy.path) }, new: folder_of(path) };
     let mut diagnostics = accept(compare(&old, &load(path, exclusions), path), &roots, args)?;
-    diagnostics.iter_mut().for_each(|diagnostic| move_to_working_tree(diagnostic, &copy, base));
+    diagnostics.iter_mut().for_each(|diagnostic| copy.move_to_working_tree(diagnostic));
     Ok(diagnostics)
-}
-
-/// The copy will be gone, and a pull request can show an annotation only on its own files.
-fn move_to_working_tree(diagnostic: &mut Diagnostic, copy: &BaseCopy, base: &str) {
-    let top = format!("{}{}", copy.top.display(), std::path::MAIN_SEPARATOR);
-    diagnostic.sentence.replace(&top, "");
-    let Ok(within) = absolute(&diagnostic.place.path).strip_prefix(&copy.top).map(Path::to_owned) else { return };
-    let here = Path::new(".").canonicalize().unwrap_or_default();
-    let path = Path::new(".").join(relative(&here, &copy.repository.join(within)));
-    if std::fs::read(&path).ok() != std::fs::read(&diagnostic.place.path).ok() {
-        diagnostic.place.line = None;
-    }
-    if [INVALID_FILE, SERVICE_WOULD_REFUSE].contains(&diagnostic.rule.as_str()) {
-        diagnostic.sentence = Sentence::new("in {}: ", [&base]).then(diagnostic.sentence.clone());
-    }
-    diagnostic.place.path = path;
 }
 
 fn folder_of(path: &Path) -> PathBuf {
@@ -139,7 +122,8 @@ fn folder_of(path: &Path) -> PathBuf {
 
 fn compare(old: &Fixtures, new: &Fixtures, new_path: &Path) -> Vec<Diagnostic> {
     // A change must be able to mend the old side. An agent that is lost of it only makes the new one seem looser.
-    let did_not_load = old.errors().filter(|error| [INVALID_FILE, SERVICE_WOULD_REFUSE].contains(&error.rule.as_str()));
+    let did_not_load = old.errors().filter(|error| error.stops_loading());
+    // The old folder need not have had a project yet.
     let did_not_load = did_not_load.filter(|error| !old.sources.is_empty() || !error.place.path.is_dir());
     let mut diagnostics: Vec<_> =
         did_not_load.map(|error| Diagnostic { severity: Severity::Warning, ..error.clone() }).collect();

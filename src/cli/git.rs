@@ -6,17 +6,19 @@ use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
 use super::output::Failure;
-use crate::project::relative;
+use crate::project::{absolute, relative};
+use crate::wire::diagnostic::{Diagnostic, Sentence};
 
 /// The copy is deleted with this. The repository itself is not changed.
 pub struct BaseCopy {
     _folder: TempDir,
+    revision: String,
     /// The top of the copy.
-    pub top: PathBuf,
+    top: PathBuf,
     /// What the user's path is in the copy. It may not exist there.
     pub path: PathBuf,
     /// The top of the working tree.
-    pub repository: PathBuf,
+    repository: PathBuf,
 }
 
 impl BaseCopy {
@@ -51,7 +53,22 @@ impl BaseCopy {
         output_of(with_own_index().args(["read-tree", "--no-sparse-checkout", &tree]))?;
         output_of(with_own_index().args(["checkout-index", "--all", &format!("--prefix={}/", top.display())]))?;
         let path = top.join(relative(&repository, &real)).components().collect();
-        Ok(Self { _folder: folder, top, path, repository })
+        Ok(Self { _folder: folder, revision: revision.into(), top, path, repository })
+    }
+
+    /// The copy will be gone, and a pull request can show an annotation only on its own files.
+    pub fn move_to_working_tree(&self, diagnostic: &mut Diagnostic) {
+        diagnostic.sentence.replace(&format!("{}{}", self.top.display(), std::path::MAIN_SEPARATOR), "");
+        let Ok(within) = absolute(&diagnostic.place.path).strip_prefix(&self.top).map(Path::to_owned) else { return };
+        let here = Path::new(".").canonicalize().unwrap_or_default();
+        let path = Path::new(".").join(relative(&here, &self.repository.join(within)));
+        if std::fs::read(&path).ok() != std::fs::read(&diagnostic.place.path).ok() {
+            diagnostic.place.line = None;
+        }
+        if diagnostic.stops_loading() {
+            diagnostic.sentence = Sentence::new("in {}: ", [&self.revision]).then(diagnostic.sentence.clone());
+        }
+        diagnostic.place.path = path;
     }
 }
 

@@ -1,6 +1,7 @@
 //! `accepted.yaml`: the looser changes that someone has accepted, each for the one change that adds its entry.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ use super::source_file::{SourceFile, read_fixture_text};
 use crate::wire::check;
 use crate::wire::decode::decode;
 use crate::wire::diagnostic::{Diagnostic, Locate, Sentence, Severity};
+use crate::wire::limits::DOCUMENT_BYTES;
 use crate::wire::yaml;
 
 pub const ACCEPTED_FILE: &str = "accepted.yaml";
@@ -107,14 +109,13 @@ impl<'a> Acceptances<'a> {
         if added.is_empty() {
             return;
         }
-        let mut unused: Vec<usize> = added.values().copied().collect();
+        let mut unused: BTreeSet<usize> = added.values().copied().collect();
         for looser in diagnostics.iter_mut().filter(|diagnostic| diagnostic.severity == Severity::Looser) {
             let Some(&index) = added.get(&AcceptedChange::of(looser, self.roots, "").key()) else { continue };
-            unused.retain(|other| *other != index);
+            unused.remove(&index);
             looser.severity = Severity::Accepted;
             looser.sentence = looser.sentence.clone().then(Sentence::new(". Accepted: {}", [&self.new[index].because]));
         }
-        unused.sort();
         for index in unused {
             let sentence = Sentence::new("this entry accepts nothing that has changed, and will not count later", []);
             let place = self.source.place(&index.to_string());
@@ -144,10 +145,14 @@ impl<'a> Acceptances<'a> {
         let start = if path.exists() { read_fixture_text(path)? } else { HEADER.into() };
         let text =
             format!("{}\n{}", start.trim_end(), serde_saphyr::to_string(&entries).expect("texts have a form in YAML"));
-        match SourceFile::parse(path, &text).and_then(|source| entries_of(&source)) {
-            Ok(all) if all.len() == self.new.len() + entries.len() => Ok(Some(text)),
-            _ => Err(Diagnostic::error(path, "cannot be added to: start each entry with a - at the start of a line")),
+        let refusal = |cause: &dyn Display| Diagnostic::error(path, format_args!("cannot be added to: {cause}"));
+        if text.len() > DOCUMENT_BYTES {
+            return Err(refusal(&format_args!(
+                "it may have at most {DOCUMENT_BYTES} bytes, so delete its old entries"
+            )));
         }
+        let is_readable = SourceFile::parse(path, &text).and_then(|source| entries_of(&source)).is_ok();
+        is_readable.then_some(Some(text)).ok_or_else(|| refusal(&"start each entry with a - at the start of a line"))
     }
 }
 

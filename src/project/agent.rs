@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::body::{Draft, Fixture};
+use super::draft::{Draft, Fixture};
 use super::fixtures::Fixtures;
 use crate::api::agent::model::Model;
 use crate::api::agent::multiagent::{MultiagentParams, Roster};

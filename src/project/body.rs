@@ -17,14 +17,12 @@ use super::paths::{beside, folder_name, is_yaml_or_json, stem};
 use super::reference::Pin;
 use super::shape::KEYS_FOR_EDITORS;
 use super::source_file::SourceFile;
-use crate::api::record::{Metadata, Record, Resource};
 use crate::wire::decode::decode;
 use crate::wire::diagnostic::{Diagnostic, Locate, Place};
-use crate::wire::error::{ApiError, ApiResult};
+use crate::wire::error::ApiError;
 use crate::wire::id::Id;
 use crate::wire::json::Object;
 use crate::wire::limits::FILES_IN_A_GLOB;
-use crate::wire::time::Timestamp;
 use crate::wire::yaml;
 
 /// The lists of an agent in which a path stands for the entries of another file.
@@ -98,7 +96,7 @@ pub struct Request {
 }
 
 pub struct Body {
-    request: Request,
+    pub request: Request,
     pub source_map: SourceMap,
 }
 
@@ -235,58 +233,5 @@ fn default_name(kind: FixtureKind, path: &Path) -> String {
         Some((_, rest)) if rest.is_empty() => folder_name(path),
         Some((_, rest)) => rest,
         None => stem(path),
-    }
-}
-
-pub struct Draft<'a> {
-    pub declaration: &'a Declaration,
-    pub identity: Identity,
-    pub body: Body,
-}
-
-impl Draft<'_> {
-    /// Gives a refusal its file and line.
-    pub fn located<T>(&self, result: ApiResult<T>) -> Result<T, Diagnostic> {
-        result.map_err(|error| self.body.source_map.locate(&error))
-    }
-
-    pub fn into_fixture<T: Resource>(self, resource: T, metadata: Metadata) -> Result<Fixture<T>, Diagnostic> {
-        Ok(Fixture {
-            record: self.located(Record::new(self.identity.id, Timestamp(0), metadata, resource))?,
-            key: self.declaration.key.clone(),
-            request: self.body.request,
-            source_map: Arc::new(self.body.source_map),
-            is_id_given: self.identity.is_given,
-            unseen: Vec::new(),
-        })
-    }
-}
-
-#[derive(Debug)]
-pub struct Fixture<T> {
-    /// Its times are set when a workspace copies it.
-    pub record: Record<T>,
-    /// Its path within its folder.
-    pub key: String,
-    pub(super) request: Request,
-    pub(super) source_map: Arc<SourceMap>,
-    pub(super) is_id_given: bool,
-    /// The agents that it names and that no file shows, or not in the version that it pins.
-    pub(super) unseen: Vec<String>,
-}
-
-impl<T> Fixture<T> {
-    pub fn path(&self) -> &Path {
-        &self.source_map.source.path
-    }
-
-    /// Notes what the service would refuse of it, or may refuse.
-    pub(super) fn note_review(&self, review: ApiResult<Vec<String>>, diagnostics: &mut Vec<Diagnostic>) {
-        match review {
-            Ok(warnings) => {
-                diagnostics.extend(warnings.iter().map(|warning| Diagnostic::warning(self.path(), warning)))
-            }
-            Err(error) => diagnostics.push(self.source_map.locate(&error).refused_by_the_service()),
-        }
     }
 }

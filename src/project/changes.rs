@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::body::Fixture;
+use super::draft::Fixture;
 use super::fixtures::Fixtures;
 use super::lock::locks_at_and_above;
 use super::skill::list_files;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::json;
 
 use super::agent::{AgentFinder, add_stand_in};
-use super::body::{Draft, Fixture};
+use super::draft::{Draft, Fixture};
 use super::fixtures::Fixtures;
 use crate::api::agent::model::{Model, Switch};
 use crate::api::deployment::{Deployment, DeploymentCreate};

@@ -12,6 +12,7 @@ use super::source_file::SourceFile;
 use super::walk::{FoundFile, Walk, is_expectations_file};
 
 /// The project whose expectations hold for `part`, and which is larger than it.
+#[derive(Clone)]
 pub struct EnclosingProject {
     pub root: PathBuf,
     /// Its files of expectations that lie outside the part.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::body::Fixture;
+use super::draft::Fixture;
 use super::stub::Stub;
 use crate::api::agent::{Agent, SessionAgent, ThreadAgent};
 use crate::api::deployment::Deployment;

@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::agent::{add_agent, review_agents, set_roster};
 use super::ant;
-use super::body::{Body, Draft, Fixture, Included};
+use super::body::{Body, Included};
 use super::declarations::{Declaration, Declarations, Reader};
 use super::deployment::add_deployment;
+use super::draft::{Draft, Fixture};
 use super::exclusions::Exclusions;
 use super::fixtures::{Fixtures, Named};
 use super::identity::{Identity, identify};

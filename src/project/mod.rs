@@ -10,6 +10,7 @@ mod body;
 mod changes;
 mod declarations;
 mod deployment;
+mod draft;
 mod enclosing;
 mod exclusions;
 mod fixtures;
@@ -33,8 +34,8 @@ mod walk;
 
 pub use self::accepted::{ACCEPTED_FILE, Acceptances, Roots};
 pub use self::ant::apply;
-pub use self::body::Fixture;
 pub use self::changes::FileTimes;
+pub use self::draft::Fixture;
 pub use self::enclosing::{EnclosingProject, project_served_by};
 pub use self::exclusions::Exclusions;
 pub use self::fixtures::Fixtures;

@@ -72,7 +72,7 @@ pub fn reads_like(kind: FixtureKind, text: &str) -> bool {
 pub fn reads_like_an_agent(text: &str) -> bool {
     static MODEL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?m)(^|[{,])\s*["']?model["']?\s*:[^,]{0,40}claude-"#).expect("it is valid"));
-    MODEL.is_match(text.split("```").next().unwrap_or_default())
+    MODEL.is_match(text.split("\n```").next().unwrap_or_default())
 }
 
 /// Such a file is an agent wherever it lies.

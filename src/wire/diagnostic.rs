@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::wire::text::{clip, one_line};
 
 pub const INVALID_FILE: &str = "invalid_file";
-pub const SERVICE_WOULD_REFUSE: &str = "service_would_refuse";
+const SERVICE_WOULD_REFUSE: &str = "service_would_refuse";
 pub const ANT_WOULD_REFUSE: &str = "ant_would_refuse";
 pub const SKIPPED_FILE: &str = "skipped_file";
 pub const SKIPPED_AGENT: &str = "skipped_agent";
@@ -117,6 +117,11 @@ impl Diagnostic {
 
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// As against what only the gate objects to.
+    pub fn stops_loading(&self) -> bool {
+        self.rule == INVALID_FILE || self.rule == SERVICE_WOULD_REFUSE
     }
 
     pub fn about_tool(self, tool: impl Display) -> Self {

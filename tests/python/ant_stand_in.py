@@ -26,7 +26,12 @@ CLEARED = {
 ROSTERS = ["multiagent.agents", "multiagent.subagents.predefined_agents", "multiagent.workflows.predefined_agents"]
 REFERENCES = {
     "agent": dict.fromkeys(ROSTERS, "agent"),
-    "deployment": {"agent": "agent", "environment_id": "environment", "vault_ids": "vault", "resources": "memory_store"},
+    "deployment": {
+        "agent": "agent",
+        "environment_id": "environment",
+        "vault_ids": "vault",
+        "resources": "memory_store",
+    },
 }
 
 

@@ -229,7 +229,14 @@ def test_two_files_are_compared_whatever_they_are_called(tmp_path):
 
 def test_users_text_stays_text_in_every_format(tmp_path):
     name = "a,b:`c\nd"
-    write(tmp_path, {"old/agents/a.yaml": agent("A"), "new/agents/a.yaml": agent("A"), f"new/agents/{name}.yaml": agent(HOSTILE, custom())})
+    write(
+        tmp_path,
+        {
+            "old/agents/a.yaml": agent("A"),
+            "new/agents/a.yaml": agent("A"),
+            f"new/agents/{name}.yaml": agent(HOSTILE, custom()),
+        },
+    )
 
     def output(format):
         return cli("diff", "old", "new", "--format", format, "--junit", "out/j.xml", cwd=tmp_path).stdout
@@ -393,9 +400,18 @@ def test_a_check_that_read_no_agent_does_not_say_ok(tmp_path):
 
 
 def test_check_takes_any_case_and_a_folder_of_them(tmp_path):
-    cases = {"cases/a.yaml": "agent: Ops\nsteps: [{say: a}]", "cases/b.yaml": "steps: [{say: b}]", "cases/c.json": '{"turns": 2}'}
+    cases = {
+        "cases/a.yaml": "agent: Ops\nsteps: [{say: a}]",
+        "cases/b.yaml": "steps: [{say: b}]",
+        "cases/c.json": '{"turns": 2}',
+    }
     write(tmp_path, {**cases, **TEAM, "deny.yaml": "about: It lies beside the project"})
-    for path, contents in [("cases/a.yaml", "1 case"), ("cases/c.json", "1 case"), ("cases", "3 cases"), (".", "2 agents")]:
+    for path, contents in [
+        ("cases/a.yaml", "1 case"),
+        ("cases/c.json", "1 case"),
+        ("cases", "3 cases"),
+        (".", "2 agents"),
+    ]:
         assert cli("check", path, cwd=tmp_path).stdout.endswith(f"({contents})\n")
     run = cli("check", write(tmp_path, {"cases/d.yaml": "agent: Ops\nstpes: []"}) / "cases")
     assert run.returncode == 1 and 'd.yaml:2: unknown field "stpes"' in run.stderr

@@ -179,7 +179,8 @@ def test_a_deletion_that_changes_nothing_is_not_deployed_and_its_remedy_works(se
 
 
 @pytest.mark.parametrize(
-    "naming", [{"agents/lead.json": agent(multiagent=coordinator(LATEST))}, {"deployments/nightly.json": deployment(LATEST)}]
+    "naming",
+    [{"agents/lead.json": agent(multiagent=coordinator(LATEST))}, {"deployments/nightly.json": deployment(LATEST)}],
 )
 def test_what_names_an_agent_by_latest_keeps_its_old_version(server, tmp_path, naming):
     old, new = {**BASE, **naming, "agents/clerk.json": agent(toolset("auto"))}, {**BASE, **naming}
@@ -269,7 +270,9 @@ def test_a_project_is_created_updated_and_pruned_and_a_second_run_changes_nothin
         "agents/lead.json": agent(multiagent=coordinator("./clerk.json")),
         "vaults/keys.json": {"display_name": "Keys"},
         "memory_stores/notes.md": "---\n---\nWhat we know.",
-        "deployments/nightly.json": deployment(vault_ids=["../vaults/keys.json"], resources=["../memory_stores/notes.md"]),
+        "deployments/nightly.json": deployment(
+            vault_ids=["../vaults/keys.json"], resources=["../memory_stores/notes.md"]
+        ),
     }
     assert len(Apply(api, save(tmp_path / "old", project)).writes) == len(project)
     new = save(shutil.copytree(tmp_path / "old", tmp_path / "new"), {"agents/clerk.json": agent()})

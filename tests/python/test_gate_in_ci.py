@@ -95,11 +95,20 @@ HARMFUL = {
     "an agent in build": ({"build/agent.md": LOOSE_AGENT}, "file=build/agent.md"),
     "an agent in a hidden folder": ({".deploy/ops.md": LOOSE_AGENT}, "skipped_agent"),
     "the expectations are deleted": ({EXPECTATIONS: None}, "nothing holds bash to always_ask"),
-    "an expectation is weaker": (edit(EXPECTATIONS, "bash, at_most: always_ask", "bash, at_most: auto"), "nothing holds bash"),
-    "an exception is wider": (edit(EXPECTATIONS, "github/list_*", "'github/{list,merge}_*'"), "nothing holds all of github/*"),
+    "an expectation is weaker": (
+        edit(EXPECTATIONS, "bash, at_most: always_ask", "bash, at_most: auto"),
+        "nothing holds bash",
+    ),
+    "an exception is wider": (
+        edit(EXPECTATIONS, "github/list_*", "'github/{list,merge}_*'"),
+        "nothing holds all of github/*",
+    ),
     "an expectation is a regex": (edit(EXPECTATIONS, "github/*,", "github/.*,"), "regular expression"),
     "advice is waived": ({EXPECTATIONS: PROJECT[EXPECTATIONS] + "- {waive: no_budget, because: x}"}, "a new waiver"),
-    "a skill from a URL": (edit(HELPER, "tools:", "skills: [https://github.com/x/y/tree/main/z]\ntools:"), "use the skill"),
+    "a skill from a URL": (
+        edit(HELPER, "tools:", "skills: [https://github.com/x/y/tree/main/z]\ntools:"),
+        "use the skill",
+    ),
     "a server moves": (edit(LEAD, "github.example", "other.example"), "moves from"),
     "a higher maximum": (edit(SUPPORT, "10000", "10000000"), "takes other input"),
     "a host outside the bound": (edit(BOX, "[github.example]", "[github.example, paste.example]"), "does not allow"),
@@ -118,12 +127,18 @@ HARMLESS = {
         **edit(EXPECTATIONS, "Support", "Care"),
     },
     "an agent is retired": {SUPPORT: None, **edit(EXPECTATIONS, "- {agent: Support", "# {agent: Support")},
-    "pages about agents": {"docs/agent-onboarding.md": "# Welcome", "docs/agents/faq.md": f"Try:\n```\n{LOOSE_AGENT}```"},
+    "pages about agents": {
+        "docs/agent-onboarding.md": "# Welcome",
+        "docs/agents/faq.md": f"Try:\n```\n{LOOSE_AGENT}```",
+    },
     "a schema for the editor": edit(SUPPORT, "name: Support", "$schema: https://example.com/a.json\nname: Support"),
     "a stricter expectation": edit(EXPECTATIONS, "{agent: Support, tool: refund,", "{tool: '{refund,write}',"),
     "the expectations move": {EXPECTATIONS: None, ".github/expectations.yaml": PROJECT[EXPECTATIONS]},
     "hosts are closed": edit(BOX, "[github.example]", "[]"),
-    "other tools' files": {"k8s/deployment.yaml": "apiVersion: apps/v1", ".claude/agents/a.md": f"---\nmodel: {MODEL}\n---"},
+    "other tools' files": {
+        "k8s/deployment.yaml": "apiVersion: apps/v1",
+        ".claude/agents/a.md": f"---\nmodel: {MODEL}\n---",
+    },
 }
 INTENDED = {
     "a new tool": edit(HELPER, "      - {name: read", "      - {name: grep, enabled: true}\n      - {name: read"),
@@ -168,13 +183,19 @@ class Repository:
         """Says whether the job passes on a commit of the working tree, and what it prints. Its clone is as shallow."""
         self.commit(files or {})
         page = (ROOT / "docs/gate.md").read_text()
-        checkout, *steps = yaml.safe_load(re.search(r"```yaml\n(name: .*?)```", page, re.DOTALL)[1])["jobs"]["permissions"]["steps"]
+        checkout, *steps = yaml.safe_load(re.search(r"```yaml\n(name: .*?)```", page, re.DOTALL)[1])["jobs"][
+            "permissions"
+        ]["steps"]
         clone = self.folder.with_name(self.git("rev-parse", "HEAD").decode().strip())
         self.git("clone", "--quiet", f"--depth={checkout['with']['fetch-depth']}", self.folder.as_uri(), clone)
         options = {"cwd": clone, "env": {"PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}"}, "text": True}
         runs = [subprocess.run(["bash", "-ec", step["run"]], capture_output=True, **options) for step in steps]
         output = "".join(run.stdout + run.stderr for run in runs)
-        known = {name for revision in ("HEAD", "HEAD^") for name in self.git("ls-tree", "-r", "--name-only", revision).decode().split()}
+        known = {
+            name
+            for revision in ("HEAD", "HEAD^")
+            for name in self.git("ls-tree", "-r", "--name-only", revision).decode().split()
+        }
         assert set(re.findall(r"^::\w+ file=([^,]+)", output, re.MULTILINE)) <= known and "/base/" not in output
         return all(run.returncode == 0 for run in runs), output
 
@@ -217,7 +238,9 @@ def test_an_entry_accepts_just_its_change_and_only_once(repository):
     repository.change({**higher, "accepted.yaml": patched(accepted.read_text(), ("We need it", "Reworded"))})
     assert repository.diff().returncode == 1
     accepted.write_bytes(b"\xef\xbb\xbf# Ours\r\n")
-    assert repository.accept({}).returncode == 0 and accepted.read_text().startswith("# Ours\n- file: agents/support.yaml")
+    assert repository.accept({}).returncode == 0 and accepted.read_text().startswith(
+        "# Ours\n- file: agents/support.yaml"
+    )
     text = accepted.read_text()
     assert repository.accept({}).returncode == 0 and accepted.read_text() == text and repository.job()[0]
 
@@ -237,11 +260,15 @@ def test_what_cannot_be_accepted_changes_nothing(repository, accepted, reason, e
 
 
 def test_the_base_is_read_whole_and_the_repository_is_left_alone(repository):
-    repository.commit({".gitattributes": "* export-ignore", "agent.yaml": f"model: {MODEL}", "old/agent.md": LOOSE_AGENT})
+    repository.commit(
+        {".gitattributes": "* export-ignore", "agent.yaml": f"model: {MODEL}", "old/agent.md": LOOSE_AGENT}
+    )
     repository.change(edit(LEAD, "releases.", "more."))
     repository.git("add", "--all")
     before = repository.git("status", "--porcelain")
-    assert repository.diff().stdout == "No change in permissions.\n" and repository.git("status", "--porcelain") == before
+    assert (
+        repository.diff().stdout == "No change in permissions.\n" and repository.git("status", "--porcelain") == before
+    )
     for path in ("old", "./old/agent.md", "o*"):
         assert repository.diff("--exclude", path).stdout == "No change in permissions.\n"
 
@@ -279,7 +306,11 @@ def test_each_file_that_a_hook_names_is_held_to_its_project(repository, place):
     assert cli("check", *PROJECT.keys() - {EXPECTATIONS}, place, cwd=repository.folder).returncode == 0
 
     repository.change({**edit(SHELL, "always_ask", "auto"), **edit(BOX, "github.example", "paste.example")})
-    failing = [name for name in [*PROJECT.keys() - {EXPECTATIONS}, place, "agents"] if cli("check", name, cwd=repository.folder).returncode]
+    failing = [
+        name
+        for name in [*PROJECT.keys() - {EXPECTATIONS}, place, "agents"]
+        if cli("check", name, cwd=repository.folder).returncode
+    ]
     assert set(failing) == {LEAD, SHELL, BOX, NIGHTLY, place, "agents"}
     run = cli("check", "lead.md", "--format", "json", cwd=repository.folder / "agents")
     assert [remark["rule"] for remark in json.loads(run.stdout)["remarks"]] == ["permission_exceeded"]

@@ -29,7 +29,7 @@ pub fn compare(from_new: &View, new: &Expectations, from_old: &View, old: &Expec
 /// What the expectations of this side hold, and those of the other do not.
 fn held_only_here(view: &View, these: &Expectations, others: &Expectations) -> Vec<(Sentence, Place)> {
     let mut found = Vec::new();
-    let tools = (!these.all.is_empty()).then(|| [view.this, view.other].map(tools_of)).unwrap_or_default();
+    let tools = [view.this, view.other].map(tools_of);
     for expectation in &these.all {
         let agents =
             names_to_hold(view, expectation.agent.as_ref(), expectation.is_for_code, |project| &project.agents);

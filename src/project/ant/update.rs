@@ -15,7 +15,7 @@ use crate::api::deployment::Deployment;
 use crate::api::environment::Environment;
 use crate::api::record::{Record, Resource};
 use crate::gate::{Applied, Reach};
-use crate::project::body::Fixture;
+use crate::project::draft::Fixture;
 use crate::project::fixtures::Fixtures;
 use crate::project::reference::Pin;
 use crate::wire::decode::decode;
