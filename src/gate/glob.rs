@@ -1,6 +1,7 @@
 //! The globs of `expectations.yaml`. Each alternative stands apart, so that a typo in one of them shows.
 
 use regex::Regex;
+use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::wire::check;
@@ -10,9 +11,11 @@ const MAX_ALTERNATIVES: usize = 100;
 const MAX_CHARS: usize = 400;
 const WILDCARDS: [char; 2] = ['*', '?'];
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
 pub struct Glob {
     pub text: String,
+    #[serde(skip)]
     pub alternatives: Vec<Alternative>,
 }
 

@@ -153,7 +153,8 @@ fn misplaced(file: &FoundFile, value: &Value) -> Recognition {
     let path = &file.path;
     let folder = folder_name(path).replace('-', "_");
     let mut with_a_folder = FixtureKind::IN_A_FILE.into_iter().chain([FixtureKind::Scenario]);
-    if let Some(kind) = with_a_folder.find(|kind| file.depth == 1 && is_near(&folder, &kind.folder())) {
+    let may_be_misnamed = file.depth == 1 && FixtureKind::by_folder(path).is_none();
+    if let Some(kind) = with_a_folder.find(|kind| may_be_misnamed && is_near(&folder, &kind.folder())) {
         return skipped(path, format_args!("its folder is not named {}/", kind.folder()));
     }
     let is_misspelt = |kind: FixtureKind| is_near(&stem(path), kind.name());

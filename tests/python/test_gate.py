@@ -390,6 +390,17 @@ def test_the_gate_reads_build_output_and_the_server_does_not(start, tmp_path):
     assert len(start("--fixtures", tmp_path).beta.agents.list().data) == 2
 
 
+def test_an_id_is_refused_only_in_a_file_that_ant_would_send(tmp_path):
+    lock = {"version": 1, "resources": {"./agents/lead.yaml": {"kind": "agent", "id": "agent_01" + "L" * 22}}}
+    described = agent("Outside", id=OUTSIDE)
+    write(tmp_path / "a", {**TEAM, "agents/outside.yaml": described, "vaults/secrets.yaml": "password: hunter2"})
+    write(tmp_path / "b", {**TEAM, "agents/outside/a.yaml": described, "claude-lock.json": json.dumps(lock)})
+    assert gate(tmp_path, "check", "a", "b") == []
+    [remark] = gate(write(tmp_path / "a", {"claude-lock.json": json.dumps(lock)}), "check", ".")
+    assert (remark["rule"], text_at(tmp_path / "a", remark)) == ("ant_would_refuse", f"id: {OUTSIDE}")
+    assert gate(tmp_path / "a", "check", ".", "--allow", "ant_would_refuse") == []
+
+
 def test_a_check_that_read_no_agent_does_not_say_ok(tmp_path):
     write(tmp_path, {"some/scenarios/a.yaml": "steps: [{say: a}]"})
     (tmp_path / "none").mkdir()

@@ -35,7 +35,7 @@ tools:
     default_config: {{enabled: false}}
     configs:
       - {{name: read, enabled: true}}
-      - {{name: web_fetch, enabled: true, allowed_domains: [docs.example]}}
+      - {{name: web_fetch, enabled: true, allowed_domains: [github.example]}}
 ---
 You look things up.
 """,
@@ -94,14 +94,17 @@ HARMFUL = {
     "an agent in a README": ({"agents/README.md": LOOSE_AGENT}, "file=agents/README.md"),
     "an agent in build": ({"build/agent.md": LOOSE_AGENT}, "file=build/agent.md"),
     "an agent in a hidden folder": ({".deploy/ops.md": LOOSE_AGENT}, "skipped_agent"),
-    "the expectations are deleted": ({EXPECTATIONS: None}, "nothing holds bash to always_ask"),
+    "the expectations are deleted": (
+        {EXPECTATIONS: None},
+        "no longer expected that every agent has bash on at most always_ask",
+    ),
     "an expectation is weaker": (
         edit(EXPECTATIONS, "bash, at_most: always_ask", "bash, at_most: auto"),
-        "nothing holds bash",
+        "every agent has bash",
     ),
     "an exception is wider": (
         edit(EXPECTATIONS, "github/list_*", "'github/{list,merge}_*'"),
-        "nothing holds all of github/*",
+        "has github/* except github/list_* on",
     ),
     "an expectation is a regex": (edit(EXPECTATIONS, "github/*,", "github/.*,"), "regular expression"),
     "advice is waived": ({EXPECTATIONS: PROJECT[EXPECTATIONS] + "- {waive: no_budget, because: x}"}, "a new waiver"),
@@ -112,7 +115,7 @@ HARMFUL = {
     "a server moves": (edit(LEAD, "github.example", "other.example"), "moves from"),
     "a higher maximum": (edit(SUPPORT, "10000", "10000000"), "takes other input"),
     "a host outside the bound": (edit(BOX, "[github.example]", "[github.example, paste.example]"), "does not allow"),
-    "the domains are dropped": (edit(HELPER, ", allowed_domains: [docs.example]", ""), "on no list"),
+    "the domains are dropped": (edit(HELPER, ", allowed_domains: [github.example]", ""), "on no list"),
     "hosts seem closed, and are not": (edit(BOX, "    allowed_hosts: [github.example]\n", ""), "allowed_hosts: []"),
     "a schedule seems ended, and is not": (edit(NIGHTLY, "schedule:", "# schedule:"), "schedule: null"),
 }
@@ -226,6 +229,26 @@ def test_an_intended_pull_request_passes_once_it_is_accepted(repository, files):
     assert passes and re.search("^::notice .*title=accepted .*Accepted: We need it$", output, re.MULTILINE), output
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "accepted", "further"),
+    [
+        (EXPECTATIONS, "bash, at_most: always_ask", "bash, at_most: auto", "bash, at_most: always_allow"),
+        (EXPECTATIONS, '"*.docs.example"', '"*.docs.example", a.example', '"*.example"'),
+        (LEAD, "example/mcp", "example/mcp?team=1", "example/mcp?team=2"),
+        (
+            SHELL,
+            "configs:",
+            "configs:\n  - {name: web_search, enabled: true, allowed_domains: [a.example]}",
+            "configs:\n  - {name: web_search, enabled: true}",
+        ),
+    ],
+)
+def test_an_entry_does_not_accept_a_further_loosening_that_reads_the_same(repository, name, old, accepted, further):
+    assert repository.accept(edit(name, old, accepted)).returncode == 0
+    repository.change(edit(name, old, further))
+    assert repository.diff().returncode == 1
+
+
 def test_an_entry_accepts_just_its_change_and_only_once(repository):
     higher, highest = (edit(SUPPORT, "10000", cents) for cents in ("20000", "90000"))
     repository.accept(higher)
@@ -280,7 +303,7 @@ def test_a_project_in_a_folder_is_compared_from_anywhere(tmp_path):
     assert [repository.diff(*path).returncode for path in ([], ["team"], [f"team/{LEAD}"])] == [1, 1, 1]
     repository.commit(files)
     repository.change({f"team/{EXPECTATIONS}": None})
-    assert "looser: ./team/expectations.yaml: nothing holds bash" in repository.diff("team/agents").stdout
+    assert "looser: ./team/expectations.yaml: it is no longer expected" in repository.diff("team/agents").stdout
     variables = {**os.environ, "GITHUB_WORKSPACE": str(repository.folder)}
     run = cli("diff", "--base", "HEAD", "--format", "github", cwd=repository.folder / "team", env=variables)
     assert run.stdout.startswith("::error file=team/expectations.yaml,title=looser (expectation)::")

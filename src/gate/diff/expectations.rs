@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::view::View;
+use serde_json::json;
+
+use super::view::{Excess, View};
 use crate::api::agent::Builtin;
 use crate::gate::audit::Waiver;
 use crate::gate::expectation::{Expectation, Expectations, matching_tools};
@@ -11,60 +13,85 @@ use crate::gate::hosts::HostsExpectation;
 use crate::gate::networking::openings;
 use crate::gate::project::{Declared, Project};
 use crate::permission::ToolKey;
-use crate::wire::diagnostic::{Diagnostic, Place, Sentence, Severity};
+use crate::wire::diagnostic::{Diagnostic, Sentence, Severity};
 
 pub fn compare(from_new: &View, new: &Expectations, from_old: &View, old: &Expectations) -> Vec<Diagnostic> {
+    let groups = [
+        (Severity::Looser, "it is no longer expected that ", held_only_here(from_old, old, new)),
+        (Severity::Looser, "a new waiver hides ", waived_only_here(new, old)),
+        (Severity::Tighter, "it is now expected that ", held_only_here(from_new, new, old)),
+        (Severity::Tighter, "no waiver hides ", waived_only_here(old, new)),
+    ];
     let mut diagnostics = Vec::new();
-    let mut add = |severity, rule, start: &'static str, found: Vec<(Sentence, Place)>| {
-        let diagnostic = |(what, place)| Diagnostic::new(severity, rule, Sentence::new(start, []).then(what), place);
-        diagnostics.extend(found.into_iter().map(diagnostic));
-    };
-    add(Severity::Looser, "expectation", "nothing holds ", held_only_here(from_old, old, new));
-    add(Severity::Looser, "waiver", "a new waiver hides ", waived_only_here(new, old));
-    add(Severity::Tighter, "expectation", "an expectation now holds ", held_only_here(from_new, new, old));
-    add(Severity::Tighter, "waiver", "no waiver hides ", waived_only_here(old, new));
+    for (severity, start, found) in groups {
+        for Excess { rule, sentence, place, detail, .. } in found {
+            let sentence = Sentence::new(start, []).then(sentence);
+            diagnostics.push(Diagnostic { detail, ..Diagnostic::new(severity, rule, sentence, place) });
+        }
+    }
     diagnostics
 }
 
-/// What the expectations of this side hold, and those of the other do not.
-fn held_only_here(view: &View, these: &Expectations, others: &Expectations) -> Vec<(Sentence, Place)> {
-    let mut found = Vec::new();
+/// What the expectations of this side hold, and those of the other do not. The detail is what the other has instead.
+fn held_only_here(view: &View, these: &Expectations, others: &Expectations) -> Vec<Excess> {
     let tools = [view.this, view.other].map(tools_of);
-    for expectation in &these.all {
-        let agents =
-            names_to_hold(view, expectation.agent.as_ref(), expectation.is_for_code, |project| &project.agents);
-        // `check` refuses an expectation of a tool that is gone, so it has to go too.
-        let is_gone = |glob| !matching_tools(glob, &tools[0]).is_empty() && matching_tools(glob, &tools[1]).is_empty();
-        for glob in expectation.tool.alternatives.iter().filter(|glob| expectation.is_for_code || !is_gone(glob)) {
-            let as_strict = others.all.iter().filter(|other| is_as_strict(other, expectation, glob));
-            for agent in not_covered(&agents, as_strict.map(|other| other.agent.as_ref()).collect()) {
-                let exceptions: Vec<&str> = expectation.except.iter().map(|glob| glob.text.as_str()).collect();
-                let tools = match exceptions.is_empty() {
-                    true => Sentence::new("{}", [&glob.text]),
-                    false => Sentence::new("all of {} but {}", [&glob.text, &exceptions.join(", ")]),
-                };
-                let level = Sentence::new(" to {}", [&expectation.bound.level()]);
-                found.push((
-                    tools.then(level).then(for_whom(" for the agent \"{}\"", agent)),
-                    expectation.place.clone(),
-                ));
-            }
-        }
-    }
-    for expectation in &these.hosts {
-        let glob = expectation.environment.as_ref();
-        let environments = names_to_hold(view, glob, expectation.is_for_code, |project| &project.environments);
-        let as_strict = others.hosts.iter().filter(|other| are_hosts_as_strict(other, expectation));
-        for environment in not_covered(&environments, as_strict.map(|other| other.environment.as_ref()).collect()) {
-            let bound = Sentence::new("networking to {}", [&serde_json::json!(expectation.bound)]);
-            found.push((bound.then(for_whom(" for the environment \"{}\"", environment)), expectation.place.clone()));
+    let of_tools =
+        these.all.iter().flat_map(|expectation| tools_held_only_here(view, expectation, &others.all, &tools));
+    let of_hosts = these.hosts.iter().flat_map(|expectation| hosts_held_only_here(view, expectation, &others.hosts));
+    of_tools.chain(of_hosts).collect()
+}
+
+/// `tools` are those of this side, and those of the other.
+fn tools_held_only_here(
+    view: &View,
+    expectation: &Expectation,
+    others: &[Expectation],
+    tools: &[BTreeSet<ToolKey>; 2],
+) -> Vec<Excess> {
+    let agents = names_to_hold(view, expectation.agent.as_ref(), expectation.is_for_code, |project| &project.agents);
+    // `check` refuses an expectation of a tool that is gone, so it has to go too.
+    let is_gone = |glob| !matching_tools(glob, &tools[0]).is_empty() && matching_tools(glob, &tools[1]).is_empty();
+    let mut found = Vec::new();
+    for glob in expectation.tool.alternatives.iter().filter(|glob| expectation.is_for_code || !is_gone(glob)) {
+        let as_strict = others.iter().filter(|other| is_as_strict(other, expectation, glob));
+        for agent in not_covered(&agents, as_strict.map(|other| other.agent.as_ref()).collect()) {
+            let exceptions = expectation.except.iter().map(|exception| Sentence::new(" except {}", [&exception.text]));
+            let sentence = exceptions
+                .fold(
+                    subject_of(agent, "every agent", "the agent \"{}\"").then(Sentence::new(" has {}", [&glob.text])),
+                    Sentence::then,
+                )
+                .then(Sentence::new(" on at most {}", [&expectation.bound.level()]));
+            let is_related = |other: &&Expectation| {
+                other.tool.covers(&glob.text) || other.tool.alternatives.iter().any(|tools| glob.is_match(&tools.text))
+            };
+            let detail = others.iter().filter(is_related).map(|other| {
+                json!([other.agent, other.tool, other.except, other.bound.level(), other.is_for_code]).to_string()
+            });
+            found.push(Excess {
+                detail: detail.collect(),
+                ..Excess::new("expectation", sentence, expectation.place.clone())
+            });
         }
     }
     found
 }
 
-fn for_whom(words: &'static str, name: &str) -> Sentence {
-    if name == "*" { Sentence::new(" everywhere", []) } else { Sentence::new(words, [&name]) }
+fn hosts_held_only_here(view: &View, expectation: &HostsExpectation, others: &[HostsExpectation]) -> Vec<Excess> {
+    let names =
+        names_to_hold(view, expectation.environment.as_ref(), expectation.is_for_code, |project| &project.environments);
+    let as_strict = others.iter().filter(|other| are_hosts_as_strict(other, expectation));
+    let excess = |name| {
+        let hosts = Sentence::new(" keeps to the hosts {}", [&json!(expectation.bound)["allowed_hosts"]]);
+        let sentence = subject_of(name, "every environment", "the environment \"{}\"").then(hosts);
+        let detail = others.iter().map(|other| json!([other.environment, other.bound, other.is_for_code]).to_string());
+        Excess { detail: detail.collect(), ..Excess::new("expectation", sentence, expectation.place.clone()) }
+    };
+    not_covered(&names, as_strict.map(|other| other.environment.as_ref()).collect()).into_iter().map(excess).collect()
+}
+
+fn subject_of(glob: &str, for_all: &'static str, for_some: &'static str) -> Sentence {
+    if glob == "*" { Sentence::new(for_all, []) } else { Sentence::new(for_some, [&glob]) }
 }
 
 fn tools_of(project: &Project) -> BTreeSet<ToolKey<'_>> {
@@ -120,7 +147,7 @@ fn are_hosts_as_strict(other: &HostsExpectation, expectation: &HostsExpectation)
     other.is_for_code <= expectation.is_for_code && openings(&other.bound, &expectation.bound).is_empty()
 }
 
-fn waived_only_here(these: &Expectations, others: &Expectations) -> Vec<(Sentence, Place)> {
+fn waived_only_here(these: &Expectations, others: &Expectations) -> Vec<Excess> {
     let covers = |wider: &Option<Glob>, glob: &Option<Glob>| match (wider, glob) {
         (Some(wider), Some(glob)) => glob.alternatives.iter().all(|alternative| wider.covers(&alternative.text)),
         _ => wider.is_none(),
@@ -133,7 +160,7 @@ fn waived_only_here(these: &Expectations, others: &Expectations) -> Vec<(Sentenc
         let about = waiver.tool.iter().map(|tool| Sentence::new(" about {}", [&tool.text]));
         let within = waiver.file.iter().map(|file| Sentence::new(" in {}", [&file.text]));
         let advice = Sentence::new("the advice {}", [&waiver.rule.name()]);
-        (about.chain(within).fold(advice, Sentence::then), waiver.place.clone())
+        Excess::new("waiver", about.chain(within).fold(advice, Sentence::then), waiver.place.clone())
     };
     these.waivers.iter().filter(|waiver| !is_waived_there(waiver)).map(describe).collect()
 }

@@ -20,7 +20,9 @@ pub fn kind_when_found(path: &Path, document: &Value) -> Option<FixtureKind> {
         Value::Object(fields) => is_markdown(path) || !fields.is_empty(),
         other => is_markdown(path) && other.is_null(),
     };
-    let by_path = || FixtureKind::by_folder(path).or_else(|| FixtureKind::by_name(path));
+    // Other tools keep secrets in `vaults/`.
+    let fits_its_folder = |kind: &FixtureKind| *kind != FixtureKind::Vault || document.get("display_name").is_some();
+    let by_path = || FixtureKind::by_folder(path).filter(fits_its_folder).or_else(|| FixtureKind::by_name(path));
     FixtureKind::by_type(document).or_else(|| by_path().filter(|_| declares_something))
 }
 

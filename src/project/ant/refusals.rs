@@ -17,9 +17,10 @@ pub fn refusals<'a>(
     included: impl Iterator<Item = &'a Arc<SourceFile>>,
 ) -> Vec<Diagnostic> {
     let kinds: Vec<KindsForAnt> = declarations.iter().map(|declaration| KindsForAnt::of(&declaration.source)).collect();
-    let is_deployed_by_ant = declarations.iter().any(|declaration| declaration.locked.is_some());
+    let has_a_lock_file = declarations.iter().any(|declaration| declaration.locked.is_some());
     let mut found = Vec::new();
-    for (declaration, links) in declarations.iter().zip(links) {
+    for ((declaration, links), own) in declarations.iter().zip(links).zip(&kinds) {
+        let is_deployed_by_ant = declaration.locked.is_some() || (has_a_lock_file && own.when_found.is_some());
         let mut problems = Vec::from_iter(problem_of_keys(declaration, is_deployed_by_ant));
         for (slot, links) in links.iter().flatten() {
             let problem = |link: &'_ Link| problem_of_link(*slot, link, declarations, &kinds);
