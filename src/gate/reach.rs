@@ -96,7 +96,10 @@ impl Reach {
     }
 
     pub fn tools(&self) -> BTreeSet<ToolKey<'_>> {
-        self.agents().into_iter().flat_map(|reachable| ToolKey::all_of(&reachable.config)).collect()
+        // Most agents have the same tools, and `collect` would sort all the repeats.
+        let mut tools = BTreeSet::new();
+        tools.extend(self.agents().into_iter().flat_map(|reachable| ToolKey::all_of(&reachable.config)));
+        tools
     }
 
     /// The loosest level at which the tool is reached, and the first agent that has it so.

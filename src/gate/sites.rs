@@ -82,9 +82,11 @@ impl Sites {
     }
 
     /// The sites in which this set has a page that none of the others has.
-    pub fn beyond(&self, others: &[Self]) -> BTreeSet<Site> {
+    pub fn beyond(&self, mut others: impl Iterator<Item = Self>) -> BTreeSet<Site> {
         let mut beyond: BTreeSet<Site> = self.allowed.clone();
-        for other in others {
+        while !beyond.is_empty()
+            && let Some(other) = others.next()
+        {
             beyond = beyond.iter().flat_map(|site| other.lacks_of(site)).collect();
         }
         beyond.retain(|site| !self.blocked.iter().any(|blocked| blocked.contains(site)));

@@ -86,6 +86,11 @@ impl Declarations {
         self.indexes.get(path).or_else(|| self.indexes.get(&identity_of(path))).copied()
     }
 
+    /// Rosters name the same files again and again, so this asks the disk only about a path that is new.
+    pub fn is_file(&self, path: &Path) -> bool {
+        self.indexes.get(path).map_or_else(|| path.is_file(), |index| self.all[*index].kind != FixtureKind::Skill)
+    }
+
     fn add_root(&mut self, folder: &Path, more_locks: &[PathBuf]) -> usize {
         for lock in locks_at_and_above(folder).iter().chain(more_locks) {
             self.diagnostics.extend(self.locks.read(lock).err());

@@ -134,8 +134,11 @@ impl Follower<'_> {
         let wants_skill = slot.kind == FixtureKind::Skill;
         if !is_glob(text) {
             let path = beside(&self.source.path, text);
-            let (is_there, wanted) =
-                if wants_skill { (is_skill(&path), "folder with a SKILL.md") } else { (path.is_file(), "file") };
+            let (is_there, wanted) = if wants_skill {
+                (is_skill(&path), "folder with a SKILL.md")
+            } else {
+                (self.declarations.is_file(&path), "file")
+            };
             return if is_there { Ok(vec![path]) } else { Err(format!("{text:?} leads to no {wanted}")) };
         }
         let mut matches = expand_glob(&self.source.path.with_file_name(""), text)?;

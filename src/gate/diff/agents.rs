@@ -11,7 +11,6 @@ use crate::api::agent::tools::Tool;
 use crate::api::agent::{Builtin, ExecutionIdentity};
 use crate::gate::project::{Declared, naming, through};
 use crate::gate::reach::{Reach, ReachableAgent, Route};
-use crate::gate::sites::Sites;
 use crate::permission::{Level, ToolKey};
 use crate::wire::diagnostic::{Diagnostic, Sentence};
 use crate::wire::secrets::url_without_credentials;
@@ -150,8 +149,8 @@ impl<'a> Comparison<'a> {
         let can = naming(tool).then(Sentence::new(" ", [])).then(self.view.can());
         // A field that the file lacks is skipped, so this leads to whichever list it has.
         let list = format!("{entry}.allowed_domains.blocked_domains");
-        let other_sites: Vec<Sites> = peers.iter().map(|peer| self.other.sites(peer, builtin)).collect();
-        for site in self.agent.body.sites(self.reachable, builtin).beyond(&other_sites) {
+        let other_sites = peers.iter().map(|peer| self.other.sites(peer, builtin));
+        for site in self.agent.body.sites(self.reachable, builtin).beyond(other_sites) {
             let reach = match site.is_whole_web() {
                 true => Sentence::new("reach sites that are on no list", []),
                 false => Sentence::new("reach {}", [&site]),
