@@ -21,7 +21,7 @@ use crate::wire::decode::decode;
 use crate::wire::diagnostic::{Diagnostic, Locate, Place};
 use crate::wire::error::ApiError;
 use crate::wire::id::Id;
-use crate::wire::json::Object;
+use crate::wire::json::{Object, RawJson};
 use crate::wire::limits::FILES_IN_A_GLOB;
 use crate::wire::yaml;
 
@@ -89,14 +89,17 @@ impl Included {
 /// What `ant apply` would send for a file.
 #[derive(Debug)]
 pub struct Request {
-    pub value: Value,
+    /// As text, which takes far less memory than a tree.
+    pub json: RawJson,
     /// The resources that it names.
     pub references: Vec<(Id, Pin)>,
     pub skill_urls: Vec<String>,
 }
 
 pub struct Body {
-    pub request: Request,
+    value: Value,
+    references: Vec<(Id, Pin)>,
+    skill_urls: Vec<String>,
     pub source_map: SourceMap,
 }
 
@@ -112,8 +115,8 @@ impl Body {
         if let Value::Object(fields) = &mut value {
             complete(fields, *kind, source).map_err(|error| source.locate(&error))?;
         }
-        let request = Request { value, references: Vec::new(), skill_urls: Vec::new() };
-        let mut body = Self { request, source_map: SourceMap::new(source.clone()) };
+        let mut body =
+            Self { value, references: Vec::new(), skill_urls: Vec::new(), source_map: SourceMap::new(source.clone()) };
         body.fill_in(links, identities)?;
         for list in INCLUDING_LISTS.into_iter().filter(|_| *kind == FixtureKind::Agent) {
             body.include(list, included)?;
@@ -122,7 +125,12 @@ impl Body {
     }
 
     pub fn decode<Create: DeserializeOwned>(&self) -> Result<Create, Diagnostic> {
-        decode(&self.request.value).map_err(|error| self.source_map.locate(&error))
+        decode(&self.value).map_err(|error| self.source_map.locate(&error))
+    }
+
+    pub fn into_parts(self) -> (Request, SourceMap) {
+        let Self { value, references, skill_urls, source_map } = self;
+        (Request { json: RawJson::of(&value), references, skill_urls }, source_map)
     }
 
     fn fill_in(&mut self, links: &Links, identities: &[Option<Identity>]) -> Result<(), Diagnostic> {
@@ -137,21 +145,21 @@ impl Body {
                     Linked::Entry(entry) => {
                         let id = slot.id_in(entry).and_then(|id| Id::parse(slot.kind.prefix()?, id));
                         let pin = if entry["version"].is_number() { Pin::Fixed } else { Pin::Latest };
-                        self.request.references.extend(id.map(|id| (id, pin)));
+                        self.references.extend(id.map(|id| (id, pin)));
                         entry.clone()
                     }
                     Linked::Url(entry, url) => {
-                        self.request.skill_urls.push(url.clone());
+                        self.skill_urls.push(url.clone());
                         entry.clone()
                     }
                     Linked::File(file) => {
                         let id = identities[file.index].ok_or_else(|| source.refuse(field, "that file has no id"))?.id;
-                        self.request.references.push((id, file.pin));
+                        self.references.push((id, file.pin));
                         slot.entry(id.as_str(), file.settings.clone())
                     }
                 });
             }
-            if let Some(value) = self.request.value.pointer_mut(&slot.pointer()) {
+            if let Some(value) = self.value.pointer_mut(&slot.pointer()) {
                 *value = if slot.is_list { entries.into() } else { entries.pop().unwrap_or_default() };
             }
         }
@@ -159,7 +167,7 @@ impl Body {
     }
 
     fn include(&mut self, list: &str, included: &mut Included) -> Result<(), Diagnostic> {
-        let Some(Value::Array(entries)) = self.request.value.get_mut(list) else { return Ok(()) };
+        let Some(Value::Array(entries)) = self.value.get_mut(list) else { return Ok(()) };
         let (source, moved) = (&self.source_map.source, &mut self.source_map.moved);
         for (index, entry) in std::mem::take(entries).into_iter().enumerate() {
             let field = format!("{list}.{index}");

@@ -206,6 +206,10 @@ impl Declarations {
     ) -> Result<usize, Diagnostic> {
         let is_manifest = kind == FixtureKind::Skill && file_name(path) == MANIFEST_FILE;
         let path = if is_manifest { &path.with_file_name(".") } else { path };
+        if let Some(&index) = self.indexes.get(path) {
+            self.all[index].has_priority |= has_priority;
+            return Ok(index);
+        }
         let index = match (self.index_of(path), source) {
             (Some(index), _) => index,
             _ if kind == FixtureKind::Skill => self.declare(kind, SourceFile::blank(path), root, has_priority),

@@ -24,11 +24,13 @@ impl Draft<'_> {
     }
 
     pub fn into_fixture<T: Resource>(self, resource: T, metadata: Metadata) -> Result<Fixture<T>, Diagnostic> {
+        let record = self.located(Record::new(self.identity.id, Timestamp(0), metadata, resource))?;
+        let (request, source_map) = self.body.into_parts();
         Ok(Fixture {
-            record: self.located(Record::new(self.identity.id, Timestamp(0), metadata, resource))?,
+            record,
             key: self.declaration.key.clone(),
-            request: self.body.request,
-            source_map: Arc::new(self.body.source_map),
+            request,
+            source_map: Arc::new(source_map),
             is_id_given: self.identity.is_given,
             unseen: Vec::new(),
         })

@@ -187,6 +187,17 @@ def test_what_names_an_agent_by_latest_keeps_its_old_version(server, tmp_path, n
     assert compare_with_the_mock(server, tmp_path, old, new) == {"tighter", "not_deployed"}
 
 
+def test_a_deleted_token_stays(api, tmp_path):
+    def project(**token):
+        repository = {"type": "github_repository", "url": "https://github.com/a/b", **token}
+        return {**BASE, "deployments/nightly.json": deployment(resources=[repository])}
+
+    Apply(api, save(tmp_path / "old", project(authorization_token="hunter2")))
+    new = save(shutil.copytree(tmp_path / "old", tmp_path / "new"), project())
+    [remark] = remarks("diff", tmp_path / "old", new)
+    assert remark["kind"] == "not_deployed" and "hunter2" not in remark["message"] and Apply(api, new).writes == []
+
+
 def test_a_deleted_role_stays(server, tmp_path):
     old, new = {"agents/ops.json": agent(execution_identity=ROLE)}, {"agents/ops.json": agent(system="New")}
     said, _, meant, held = deploy_over(server, tmp_path, old, new)

@@ -44,11 +44,14 @@ pub fn remedy(request: &Value, held: &Value, meant: &Value) -> Option<Sentence> 
     find_differences("", request, held, meant, &mut differences);
     // A key that is deleted from a schema has no value that could be written in its place.
     if differences.iter().any(|difference| difference.contains(".input_schema")) {
-        let words = ". An edit that only deletes keys is not sent, so change the agent's description too";
-        return Some(Sentence::new(words, []));
+        return Some(remedy_of_any_edit());
     }
     let words = ". Deleting a setting does not reset it, so write {}";
     (!differences.is_empty()).then(|| Sentence::new(words, [&differences.join(" and ")]))
+}
+
+pub fn remedy_of_any_edit() -> Sentence {
+    Sentence::new(". An edit that only deletes keys is not sent, so change the description too", [])
 }
 
 /// `written` is what the file has at `path`. An object that it lacks is given whole, since that may need a `type`.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::plan::{remedy, would_send};
+use super::plan::{remedy, remedy_of_any_edit, would_send};
 use crate::api::agent::multiagent::{Multiagent, Roster};
 use crate::api::agent::{Agent, AgentConfig, AgentReference, SessionAgent, ThreadAgent};
 use crate::api::deployment::Deployment;
@@ -62,20 +62,26 @@ pub fn apply(old: &Fixtures, new: &Fixtures) -> Applied {
 struct Edit<'a, T> {
     old: &'a Fixture<T>,
     new: &'a Fixture<T>,
+    /// Of the new file.
+    request: Value,
     /// Among the new project's resources of its kind.
     index: usize,
 }
 
 impl<T: Clone> Edit<'_, T> {
+    fn is_unchanged(&self) -> bool {
+        self.old.request.json == self.new.request.json
+    }
+
     fn leaves_out(&self, field: &str) -> bool {
-        self.new.request.value.get(field).is_none()
+        self.request.get(field).is_none()
     }
 
     /// What to write in the new file, if the service would hold something other than it says.
     fn remedy(&self, held: T, as_json: impl Fn(&Record<T>) -> Value) -> Option<Sentence> {
         let mut record = self.new.record.clone();
         record.body = held;
-        remedy(&self.new.request.value, &as_json(&record), &as_json(&self.new.record))
+        remedy(&self.request, &as_json(&record), &as_json(&self.new.record))
     }
 }
 
@@ -99,7 +105,7 @@ impl<'a> Run<'a> {
         let mut edits = Vec::new();
         for (index, new) in new.iter().enumerate() {
             match by_id.get(&new.record.id).or_else(|| by_key.get(new.key.as_str())) {
-                Some(old) => edits.push(Edit { old, new, index }),
+                Some(old) => edits.push(Edit { old, new, request: new.request.json.value(), index }),
                 None => drop(self.created.insert(new.record.id)),
             }
         }
@@ -117,9 +123,9 @@ impl<'a> Run<'a> {
         fixture.request.references.iter().any(is_new)
     }
 
-    fn is_sent<T>(&self, edit: &Edit<T>, as_json: impl Fn(&Record<T>) -> Value, cleared: &[&str]) -> bool {
-        let (old, new) = (&edit.old.request.value, &edit.new.request.value);
-        self.has_new_pin(edit.new) || (old != new && would_send(new, &as_json(&edit.old.record), cleared))
+    fn is_sent<T: Clone>(&self, edit: &Edit<T>, as_json: impl Fn(&Record<T>) -> Value, cleared: &[&str]) -> bool {
+        self.has_new_pin(edit.new)
+            || (!edit.is_unchanged() && would_send(&edit.request, &as_json(&edit.old.record), cleared))
     }
 
     /// The old version of an agent that has a new one, if `fixture` goes on naming the old.
@@ -151,11 +157,11 @@ impl<'a> Run<'a> {
     }
 
     fn update_environment(&mut self, edit: &Edit<Environment>) {
-        if edit.old.request.value == edit.new.request.value {
+        if edit.is_unchanged() {
             return;
         }
         let mut held = edit.old.record.body.clone();
-        match decode(&edit.new.request.value).and_then(|update| held.change(update)) {
+        match decode(&edit.request).and_then(|update| held.change(update)) {
             Ok(()) => self.note(edit.new.record.id, edit.remedy(held.clone(), tree_of)),
             Err(error) => {
                 held = edit.old.record.body.clone();
@@ -171,7 +177,7 @@ impl<'a> Run<'a> {
         let is_sent = self.is_sent(edit, as_json, &CLEARED_IN_AN_AGENT);
         let held = match is_sent {
             true => self.agent_after_update(edit),
-            false if edit.old.request.value == edit.new.request.value => Ok(new.clone()),
+            false if edit.is_unchanged() => Ok(new.clone()),
             false => Ok(Agent { version: new.version, ..old.clone() }),
         };
         let held = held.unwrap_or_else(|error| {
@@ -214,8 +220,7 @@ impl<'a> Run<'a> {
                 Ok(self.new.agent(id).map_or(AgentReference::new(id, 1), |agent| agent.record.reference()))
             };
             let roster = Roster { own: edit.new.record.reference(), find: &find };
-            held.multiagent =
-                Some(Box::new(roster.resolve(decode(&edit.new.request.value["multiagent"])?, Some(stored))?));
+            held.multiagent = Some(Box::new(roster.resolve(decode(&edit.request["multiagent"])?, Some(stored))?));
         }
         Ok(held)
     }
@@ -240,8 +245,14 @@ impl<'a> Run<'a> {
         if edit.leaves_out("schedule") {
             held.schedule = old.schedule.clone();
         }
+        let keeps_resources = !is_sent && !edit.is_unchanged() && held.resources != old.resources;
+        if keeps_resources {
+            held.resources = old.resources.clone();
+        }
         let outdated = self.outdated_agent(edit.new, is_sent, held.agent.id);
         let remedy = (held != edit.new.record.body).then(|| edit.remedy(held.clone(), as_json)).flatten();
+        // A repository's token is never shown, so no difference can be seen.
+        let remedy = remedy.or(keeps_resources.then(remedy_of_any_edit));
         self.note(edit.new.record.id, remedy.into_iter().chain(outdated.map(follow_by_path)));
         let deployed = &mut self.applied.project.deployments[edit.index].body;
         (deployed.deployment, deployed.outdated_agent) = (held, outdated.map(|agent| self.old.reach(agent)));
