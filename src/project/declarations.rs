@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::ant::{Scanned, scan};
+use super::ant::scan::{Scanned, scan};
 use super::exclusions::Exclusions;
 use super::kind::FixtureKind;
 use super::lock::{Locked, Locks, locks_at_and_above};

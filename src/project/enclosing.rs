@@ -1,5 +1,6 @@
 //! The project around a file or a folder that was named by itself, as a pre-commit hook names them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::accepted::ACCEPTED_FILE;
@@ -22,33 +23,28 @@ pub struct EnclosingProject {
 impl EnclosingProject {
     /// A file of expectations holds for the nearest folder, at or above it, that has an agent.
     pub fn of(part: &Path) -> Option<Self> {
-        let (inside, above) = (absolute(part), folders_above(part));
-        let in_a_folder_above = above.iter().flat_map(|folder| entries(folder).unwrap_or_default());
-        let top =
-            above.iter().find(|folder| is_a_repository(folder)).or(above.iter().find(|folder| is_current(folder)));
-        let anywhere =
-            top.and_then(|top| Walk::of(top).ok()).into_iter().flat_map(|walk| walk.files).map(|file| file.path);
-        let mut files: Vec<PathBuf> =
-            in_a_folder_above.chain(anywhere).filter(|path| is_expectations_file(path)).collect();
-        files.retain(|path| !absolute(path).starts_with(&inside) && holds_expectations(path));
-        files.sort();
-        files.dedup();
-        let mut enclosing: Option<Self> = None;
-        for file in files {
-            let is_above = |root: &PathBuf| inside.starts_with(absolute(root));
-            let Some(root) =
-                Some(folder_of(&file)).filter(is_above).or_else(|| Some(project_of(&file)).filter(is_above))
-            else {
-                continue;
-            };
-            let project = enclosing.get_or_insert_with(|| Self { root: root.clone(), expectations: Vec::new() });
-            if absolute(&project.root).starts_with(absolute(&root)) {
-                project.root = root;
-            }
-            project.expectations.push(file);
-        }
-        enclosing
+        let inside = absolute(part);
+        let is_above = |folder: &PathBuf| inside.starts_with(absolute(folder));
+        let root_of =
+            |file: &PathBuf| Some(folder_of(file)).filter(is_above).or_else(|| Some(project_of(file)).filter(is_above));
+        let (roots, expectations): (Vec<PathBuf>, Vec<PathBuf>) =
+            expectations_around(part).into_iter().filter_map(|file| Some((root_of(&file)?, file))).unzip();
+        let outermost = roots.into_iter().min_by_key(|root| absolute(root).components().count())?;
+        Some(Self { root: outermost, expectations })
     }
+}
+
+/// The files outside the part that lie directly in a folder above it, or anywhere below the top.
+fn expectations_around(part: &Path) -> BTreeSet<PathBuf> {
+    let above = folders_above(part);
+    let mut files: BTreeSet<PathBuf> = above.iter().flat_map(|folder| entries(folder).unwrap_or_default()).collect();
+    if let Some(walk) = index_of_top(&above).and_then(|top| Walk::of(&above[top]).ok()) {
+        files.extend(walk.files.into_iter().map(|file| file.path));
+    }
+    files.retain(|path| {
+        is_expectations_file(path) && !absolute(path).starts_with(absolute(part)) && holds_expectations(path)
+    });
+    files
 }
 
 /// For a file that means nothing by itself, such as `expectations.yaml` or a list of tools: the project that it serves.
@@ -65,9 +61,8 @@ pub fn project_served_by(file: &Path) -> Option<PathBuf> {
 /// The nearest folder that has an agent, or else the file's own.
 fn project_of(file: &Path) -> PathBuf {
     let above = folders_above(file);
-    let top =
-        above.iter().position(|folder| is_a_repository(folder)).or(above.iter().position(|folder| is_current(folder)));
-    above.into_iter().take(top.unwrap_or(0) + 1).find(|folder| has_an_agent(folder)).unwrap_or_else(|| folder_of(file))
+    let count = index_of_top(&above).unwrap_or(0) + 1;
+    above.into_iter().take(count).find(|folder| has_an_agent(folder)).unwrap_or_else(|| folder_of(file))
 }
 
 fn has_an_agent(folder: &Path) -> bool {
@@ -105,6 +100,8 @@ fn is_a_repository(folder: &Path) -> bool {
     folder.join(".git").exists()
 }
 
-fn is_current(folder: &Path) -> bool {
-    absolute(folder) == absolute(Path::new("."))
+/// How far a search goes: to the top of the repository, or outside one, to the current folder.
+fn index_of_top(folders: &[PathBuf]) -> Option<usize> {
+    let is_current = |folder: &PathBuf| absolute(folder) == absolute(Path::new("."));
+    folders.iter().position(|folder| is_a_repository(folder)).or_else(|| folders.iter().position(is_current))
 }

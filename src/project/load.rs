@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::agent::{add_agent, review_agents, set_roster};
-use super::ant;
+use super::ant::refusals::refusals;
 use super::body::{Body, Included};
 use super::declarations::{Declaration, Declarations, Reader};
 use super::deployment::add_deployment;
@@ -111,7 +111,7 @@ fn build(mut declarations: Declarations) -> Fixtures {
     let sources = all.iter().map(|found| &found.source).chain(included.files());
     fixtures.sources = sources.map(|source| source.path.clone()).collect();
     if let Reader::Gate(_) = reader {
-        fixtures.diagnostics.extend(ant::refusals(&all, &links, included.files()));
+        fixtures.diagnostics.extend(refusals(&all, &links, included.files()));
     }
     // A bad file is met again by each file that names it.
     let mut seen = HashSet::new();

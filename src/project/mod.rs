@@ -33,7 +33,7 @@ mod tests;
 mod walk;
 
 pub use self::accepted::{ACCEPTED_FILE, Acceptances, Roots};
-pub use self::ant::apply;
+pub use self::ant::update::apply;
 pub use self::changes::FileTimes;
 pub use self::draft::Fixture;
 pub use self::enclosing::{EnclosingProject, project_served_by};

@@ -4,10 +4,6 @@
 
 mod classify;
 mod plan;
-mod refusals;
-mod scan;
-mod update;
-
-pub use self::refusals::refusals;
-pub use self::scan::{Scanned, scan};
-pub use self::update::apply;
+pub mod refusals;
+pub mod scan;
+pub mod update;
