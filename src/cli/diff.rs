@@ -11,7 +11,8 @@ use super::output::{Failure, exit_code, print_failure, print_progress, say, writ
 use crate::gate;
 use crate::gate::{Project, Revision};
 use crate::project::{
-    ACCEPTED_FILE, Acceptances, EnclosingProject, Exclusions, Fixtures, Roots, apply, load_for_the_gate, tidy,
+    ACCEPTED_FILE, Acceptances, EnclosingProject, Exclusions, Fixtures, Roots, apply, folder_of, load_for_the_gate,
+    tidy,
 };
 use crate::wire::diagnostic::{ANT_WOULD_REFUSE, Diagnostic, Sentence, Severity};
 
@@ -92,7 +93,7 @@ fn compare_paths(old: &Path, new: &Path, exclusions: &Exclusions, args: &DiffArg
     if !old.exists() {
         return Ok(old_fixtures.diagnostics);
     }
-    let roots = Roots { old: folder_of(old), new: folder_of(new) };
+    let roots = Roots { old: root_of(old), new: root_of(new) };
     accept(compare(&old_fixtures, &load(new), new), &roots, args)
 }
 
@@ -110,14 +111,14 @@ fn compare_with_base(
     };
     let old = if copy.path.exists() { load(&copy.path, &exclusions.for_a_copy_of(path)) } else { Fixtures::default() };
     let roots =
-        Roots { old: if path.is_dir() { copy.path.clone() } else { folder_of(&copy.path) }, new: folder_of(path) };
+        Roots { old: if path.is_dir() { copy.path.clone() } else { folder_of(&copy.path) }, new: root_of(path) };
     let mut diagnostics = accept(compare(&old, &load(path, exclusions), path), &roots, args)?;
     diagnostics.iter_mut().for_each(|diagnostic| copy.move_to_working_tree(diagnostic));
     Ok(diagnostics)
 }
 
-fn folder_of(path: &Path) -> PathBuf {
-    if path.is_dir() { path.into() } else { path.with_file_name(".") }
+fn root_of(path: &Path) -> PathBuf {
+    if path.is_dir() { path.into() } else { folder_of(path) }
 }
 
 fn compare(old: &Fixtures, new: &Fixtures, new_path: &Path) -> Vec<Diagnostic> {
@@ -132,10 +133,10 @@ fn compare(old: &Fixtures, new: &Fixtures, new_path: &Path) -> Vec<Diagnostic> {
     if diagnostics.iter().any(Diagnostic::is_error) {
         return diagnostics;
     }
-    let (old_project, new_project) = (old.project(), new.project());
-    if old_project.has_nothing_to_gate() && new_project.has_nothing_to_gate() {
+    if old.has_nothing_to_gate() && new.has_nothing_to_gate() {
         return vec![Diagnostic::error(new_path, "neither side has an agent, an environment or a deployment")];
     }
+    let (old_project, new_project) = (old.project(), new.project());
     diagnostics.extend(gate::diff(&revision(old, &old_project), &revision(new, &new_project), &apply(old, new)));
     diagnostics
 }

@@ -60,10 +60,6 @@ impl Project {
         Self { agents, environments, deployments, attachable, agent_indexes }
     }
 
-    pub fn has_nothing_to_gate(&self) -> bool {
-        self.agents.is_empty() && self.environments.is_empty() && self.deployments.is_empty()
-    }
-
     pub(super) fn agent(&self, id: Id) -> Option<&Declared<Reach>> {
         self.agents.get(*self.agent_indexes.get(&id)?)
     }

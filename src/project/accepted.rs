@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::paths::relative;
 use super::source_file::{SourceFile, read_fixture_text};
@@ -14,11 +13,12 @@ use crate::wire::check;
 use crate::wire::decode::decode;
 use crate::wire::diagnostic::{Diagnostic, Locate, Sentence, Severity};
 use crate::wire::limits::DOCUMENT_BYTES;
+use crate::wire::text::sha256_of;
 use crate::wire::yaml;
 
 pub const ACCEPTED_FILE: &str = "accepted.yaml";
 const HEADER: &str = "# Written by `agents-mock diff --accept`. An entry counts only in the change that adds it.\n";
-const FINGERPRINT_BYTES: usize = 12;
+const FINGERPRINT_DIGITS: usize = 24;
 
 #[derive(Serialize, Deserialize)]
 pub struct AcceptedChange {
@@ -41,12 +41,10 @@ impl AcceptedChange {
     }
 
     fn of(looser: &Diagnostic, roots: &Roots, because: &str) -> Self {
-        let digest = (!looser.detail.is_empty()).then(|| Sha256::digest(&looser.detail));
         Self {
             file: roots.key_of(&looser.place.path),
             change: looser.message().to_string(),
-            fingerprint: digest
-                .map(|bytes| bytes[..FINGERPRINT_BYTES].iter().map(|byte| format!("{byte:02x}")).collect()),
+            fingerprint: (!looser.detail.is_empty()).then(|| sha256_of(&looser.detail)[..FINGERPRINT_DIGITS].into()),
             because: because.into(),
         }
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::accepted::ACCEPTED_FILE;
 use super::kind::FixtureKind;
 use super::lock::LOCK_FILE;
-use super::paths::{absolute, entries, file_name, relative};
+use super::paths::{absolute, entries, file_name, folder_of, relative};
 use super::recognize::{Recognition, recognize};
 use super::shape;
 use super::source_file::SourceFile;
@@ -90,10 +90,6 @@ fn folders_above(path: &Path) -> Vec<PathBuf> {
         });
     }
     folders
-}
-
-fn folder_of(file: &Path) -> PathBuf {
-    file.with_file_name(".").components().collect()
 }
 
 fn is_a_repository(folder: &Path) -> bool {

@@ -105,6 +105,10 @@ impl Fixtures {
         )
     }
 
+    pub fn has_nothing_to_gate(&self) -> bool {
+        self.agents.is_empty() && self.environments.is_empty() && self.deployments.is_empty()
+    }
+
     pub fn reach(&self, agent: &Fixture<Agent>) -> Reach {
         let (unseen, skill_urls) = (agent.unseen.clone(), agent.request.skill_urls.clone());
         Reach { unseen, skill_urls, ..Reach::of(&self.session_agent(&agent.record)) }

@@ -41,7 +41,7 @@ pub use self::exclusions::Exclusions;
 pub use self::fixtures::Fixtures;
 pub use self::kind::FixtureKind;
 pub use self::load::{load_agent_file, load_folders, load_for_the_gate, load_sources};
-pub use self::paths::{absolute, entries, is_yaml_or_json, relative, stem, tidy};
+pub use self::paths::{absolute, entries, folder_of, is_yaml_or_json, relative, stem, tidy};
 pub use self::source_file::{SourceFile, parse_document, read_text};
 pub use self::stub::{Stub, StubSpec};
 pub use self::walk::is_expectations_file;

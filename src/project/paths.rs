@@ -28,6 +28,11 @@ pub fn folder_name(path: &Path) -> String {
     absolute(path).parent().map(file_name).unwrap_or_default()
 }
 
+/// `.` for a bare name.
+pub fn folder_of(file: &Path) -> PathBuf {
+    file.with_file_name(".").components().collect()
+}
+
 /// With no `.` or `..`.
 pub fn absolute(path: &Path) -> PathBuf {
     tidy(&std::path::absolute(path).unwrap_or_else(|_| path.into()))

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use sha2::{Digest, Sha256};
+
 /// At most `max_chars` characters, then an ellipsis.
 pub fn clip(text: &str, max_chars: usize) -> Cow<'_, str> {
     match text.char_indices().nth(max_chars) {
@@ -90,4 +92,9 @@ pub fn nearest<T: AsRef<str>>(text: &str, candidates: impl IntoIterator<Item = T
 pub fn is_near(text: &str, word: &str) -> bool {
     let slips = if word.len() < 12 { 1 } else { 2 };
     strsim::osa_distance(&clip(text, 200).to_lowercase(), &word.to_lowercase()) <= slips
+}
+
+/// In hexadecimal.
+pub fn sha256_of(text: &str) -> String {
+    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -56,6 +56,10 @@ def custom(name="lookup", kind=None):
     }
 
 
+def limited(**settings):
+    return {"config": {"type": "cloud", "networking": {"type": "limited", **settings}}}
+
+
 def call(tool="bash", **input):
     return f"@call {tool} {json.dumps(input)}"
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from agents_mock import MockError, Server
-from support import MODEL, ROOT, SERVERS, cli, custom, mcp_toolset, policy, toolset, write
+from support import MODEL, ROOT, SERVERS, cli, custom, limited, mcp_toolset, policy, toolset, write
 
 OUTSIDE = "agent_01" + "K" * 22
 HOSTILE = "x`` @team <img src=x> [a](http://e.example) | %0A\n::error::y \x1b[31m ]]> {} \u202e"
@@ -321,10 +321,6 @@ def test_a_regular_expression_is_no_glob(tmp_path, glob):
         write(tmp_path, {**TEAM, "expectations.yaml": json.dumps([{**key, "at_most": "always_allow"}])})
         [remark] = gate(tmp_path, "check", ".")
         assert "reads like a regular expression" in remark["message"]
-
-
-def limited(**settings):
-    return {"config": {"type": "cloud", "networking": {"type": "limited", **settings}}}
 
 
 def test_hosts_bound_an_environment_in_a_file_and_in_a_session(start, tmp_path):

@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from ant_stand_in import Apply, Refused
-from support import MODEL, SERVERS, Api, cli, custom, mcp_toolset, message, policy, toolset, write
+from support import MODEL, SERVERS, Api, cli, custom, limited, mcp_toolset, message, policy, toolset, write
 
 LEVELS = ["always_ask", "auto", "always_allow"]
 HOSTS = ["a.example", "b.example"]
@@ -21,10 +21,6 @@ ROLE = {"type": "aws_role", "role_arn": "arn:aws:iam::123456789012:role/ops"}
 def agent(*tools, **more):
     servers = {"mcp_servers": SERVERS} if any("mcp_server_name" in tool for tool in tools) else {}
     return {"model": MODEL, **servers, "tools": list(tools), **more}
-
-
-def limited(**settings):
-    return {"config": {"type": "cloud", "networking": {"type": "limited", **settings}}}
 
 
 def deployment(agent="../agents/clerk.json", **more):

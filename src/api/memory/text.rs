@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
 use crate::wire::error::{ApiError, ApiResult, ensure};
+use crate::wire::text::sha256_of;
 
 const MAX_BYTES: usize = 102_400;
 
@@ -33,7 +33,7 @@ impl Text {
 
     pub fn new(content: &str) -> ApiResult<Self> {
         Self::check_size(content.len())?;
-        let sha256: String = Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect();
+        let sha256 = sha256_of(content);
         Ok(Self { content: content.into(), sha256: sha256.into() })
     }
 

@@ -133,9 +133,7 @@ impl Checker<'_> {
 
 /// A job that is given the wrong folder must not pass.
 fn nothing_to_check(path: &Path, fixtures: &Fixtures, audits: bool) -> Option<Diagnostic> {
-    let has_nothing_to_audit =
-        fixtures.agents.is_empty() && fixtures.environments.is_empty() && fixtures.deployments.is_empty();
-    let is_empty = fixtures.sources.is_empty() || (audits && has_nothing_to_audit);
+    let is_empty = fixtures.sources.is_empty() || (audits && fixtures.has_nothing_to_gate());
     (is_empty && path.is_dir() && fixtures.errors().next().is_none())
         .then(|| Diagnostic::error(path, "this folder has no agent, environment or deployment to check"))
 }

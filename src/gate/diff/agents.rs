@@ -119,8 +119,8 @@ impl<'a> Comparison<'a> {
         };
         let index = self.reachable.config.mcp_servers.iter().position(|declared| declared.name() == server);
         let detail = self.reachable.url_of(server).unwrap_or_default().into();
-        self.add("mcp_server", None, sentence, &format!("mcp_servers.{}.url", index.unwrap_or_default())).detail =
-            detail;
+        let field = format!("mcp_servers.{}.url", index.unwrap_or_default());
+        self.found.push(Excess { detail, ..self.excess("mcp_server", None, sentence, &field) });
     }
 
     fn compare_schema(&mut self, name: &str, peers: &[&ReachableAgent]) {
@@ -185,12 +185,15 @@ impl<'a> Comparison<'a> {
         self.add("identity", None, when.then(acts), "execution_identity");
     }
 
-    fn add(&mut self, rule: &'static str, tool: Option<ToolKey>, sentence: Sentence, field: &str) -> &mut Excess {
+    fn add(&mut self, rule: &'static str, tool: Option<ToolKey>, sentence: Sentence, field: &str) {
+        self.found.push(self.excess(rule, tool, sentence, field));
+    }
+
+    fn excess(&self, rule: &'static str, tool: Option<ToolKey>, sentence: Sentence, field: &str) -> Excess {
         let place = self.view.this.place_in(self.agent, self.reachable, field);
         let sentence = sentence.then(through(self.reachable));
         let detail = tool.map(|tool| self.limits_of(tool)).unwrap_or_default();
-        self.found.push(Excess { rule, tool: tool.map(|tool| tool.to_string()), sentence, place, detail });
-        self.found.last_mut().expect("it was just added")
+        Excess { rule, tool: tool.map(|tool| tool.to_string()), sentence, place, detail }
     }
 
     /// What bounds the tool besides its level. Whoever accepts a change to the tool accepts it with just these.

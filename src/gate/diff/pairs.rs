@@ -1,8 +1,7 @@
 //! Which resource of one project is which of the other.
 
 use std::collections::{HashMap, HashSet};
-
-use serde_json::Value;
+use std::hash::Hash;
 
 use crate::gate::project::Declared;
 use crate::wire::id::Id;
@@ -17,40 +16,34 @@ impl Pairs {
     pub fn add<T>(&mut self, these: &[Declared<T>], others: &[Declared<T>], named: Option<(&str, &str)>) {
         let by_key: HashMap<&str, &Declared<T>> = others.iter().map(|other| (other.key.as_str(), other)).collect();
         let given_ids: HashSet<Id> = others.iter().filter(|other| other.is_id_given).map(|other| other.id).collect();
-        let mut taken = HashSet::new();
         for this in these {
             let key = named.filter(|(own, _)| *own == this.key).map_or(this.key.as_str(), |(_, other)| other);
             let same_file = by_key.get(key).filter(|other| other.subject.kind == this.subject.kind);
             let same_id = Some(this.id).filter(|id| this.is_id_given && given_ids.contains(id));
             let mut counterparts: Vec<Id> = same_file.map(|other| other.id).into_iter().chain(same_id).collect();
             counterparts.dedup();
-            taken.extend(counterparts.iter().copied());
             self.0.insert(this.id, counterparts);
         }
-        let mut by_name: HashMap<(&str, &str), Vec<Id>> = HashMap::new();
-        for other in others.iter().rev().filter(|other| !taken.contains(&other.id)) {
-            by_name.entry((other.subject.kind, &other.subject.name)).or_default().push(other.id);
-        }
-        for this in these {
-            let counterparts = self.0.entry(this.id).or_default();
-            if counterparts.is_empty() {
-                counterparts.extend(by_name.get_mut(&(this.subject.kind, &this.subject.name)).and_then(Vec::pop));
-            }
-        }
+        self.add_leftovers(these, others, |resource| (resource.subject.kind, &resource.subject.name));
     }
 
-    /// Pairs those that are still left and have the same `settings`. They are then compared like any other pair, so this
-    /// lets nothing through that an edit in place would not.
-    pub fn add_renamed<T>(&mut self, these: &[Declared<T>], others: &[Declared<T>], settings: impl Fn(&T) -> Value) {
+    /// Pairs those that have no counterpart yet and have the same `key`. They are then compared like any other pair, so
+    /// this lets nothing through that an edit in place would not.
+    pub fn add_leftovers<'a, T, Key: Hash + Eq>(
+        &mut self,
+        these: &'a [Declared<T>],
+        others: &'a [Declared<T>],
+        key: impl Fn(&'a Declared<T>) -> Key,
+    ) {
         let taken: HashSet<Id> = these.iter().flat_map(|this| self.of(this.id)).copied().collect();
-        let mut by_settings: HashMap<Value, Vec<Id>> = HashMap::new();
+        let mut by_key: HashMap<Key, Vec<Id>> = HashMap::new();
         for other in others.iter().rev().filter(|other| !taken.contains(&other.id)) {
-            by_settings.entry(settings(&other.body)).or_default().push(other.id);
+            by_key.entry(key(other)).or_default().push(other.id);
         }
         for this in these {
             let counterparts = self.0.entry(this.id).or_default();
             if counterparts.is_empty() {
-                counterparts.extend(by_settings.get_mut(&settings(&this.body)).and_then(Vec::pop));
+                counterparts.extend(by_key.get_mut(&key(this)).and_then(Vec::pop));
             }
         }
     }

@@ -50,13 +50,13 @@ impl<'a> View<'a> {
         pairs.add(&this.environments, &other.environments, named);
         pairs.add(&this.deployments, &other.deployments, named);
         pairs.add(&this.attachable, &other.attachable, named);
-        pairs.add_renamed(&this.agents, &other.agents, |reach| {
-            json!([reach.own.config.tools, reach.own.config.mcp_servers])
+        // What is renamed as well as moved goes by its settings.
+        pairs.add_leftovers(&this.agents, &other.agents, |agent| {
+            json!([agent.body.own.config.tools, agent.body.own.config.mcp_servers])
         });
-        pairs
-            .add_renamed(&this.environments, &other.environments, |environment| json!(environment.sandbox().network()));
-        pairs.add_renamed(&this.deployments, &other.deployments, |deployed| {
-            json!(deployed.deployment.schedule.as_ref().map(|schedule| &schedule.expression))
+        pairs.add_leftovers(&this.environments, &other.environments, |found| json!(found.body.sandbox().network()));
+        pairs.add_leftovers(&this.deployments, &other.deployments, |found| {
+            found.body.deployment.schedule.as_ref().map(|schedule| &schedule.expression)
         });
         Self { side, this, other, pairs, remedies: None }
     }

@@ -35,12 +35,10 @@ pub fn apply(old: &Fixtures, new: &Fixtures) -> Applied {
         old,
         new,
         created: HashSet::new(),
-        updated: HashSet::new(),
+        updated: new.changes_since(old).skills.iter().map(|skill| skill.id).collect(),
         kept_configs: HashMap::new(),
         applied: Applied { project: new.project(), remedies: HashMap::new(), diagnostics: Vec::new() },
     };
-    let is_changed = |skill: &_| old.skills.iter().all(|(_, known)| known != skill);
-    run.updated.extend(new.skills.iter().filter(|(_, skill)| is_changed(skill)).map(|(_, skill)| skill.id));
     run.pair(&old.memory_stores, &new.memory_stores);
     run.pair(&old.vaults, &new.vaults);
     for edit in run.pair(&old.environments, &new.environments) {
