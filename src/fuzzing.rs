@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::gate;
 use crate::harness::cases::Case;
 use crate::permission::auto::{Question, ask_builtin_rules};
-use crate::project::{Exclusions, FixtureKind, SourceFile, apply, load_for_the_gate, load_sources};
+use crate::project::{ExcludedPaths, FixtureKind, SourceFile, apply, load_for_the_gate, load_sources};
 use crate::transcript::{Import, Transcript, compare};
 use crate::wire::page::{ALL_KEYS, List, PageQuery, Paging};
 use crate::wire::pattern::Compiler;
@@ -48,11 +48,11 @@ pub fn project(text: &str) {
             None => drop(std::fs::remove_file(path)),
         }
     }
-    let fixtures = load_for_the_gate(&[root], &[], &Exclusions::default());
+    let fixtures = load_for_the_gate(&[root], &[], &ExcludedPaths::default());
     let project = fixtures.project();
     gate::hold(&project, &fixtures.expectations);
     gate::audit(&project, &[]);
-    let revision = gate::Revision { project: &project, expectations: &fixtures.expectations, named: None };
+    let revision = gate::ProjectRevision { project: &project, expectations: &fixtures.expectations, named: None };
     assert!(gate::diff(&revision, &revision, &apply(&fixtures, &fixtures)).is_empty());
 }
 

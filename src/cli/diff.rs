@@ -9,10 +9,10 @@ use super::diagnostics::{Format, GateResult, OutputArgs, print_diagnostics};
 use super::git::BaseCopy;
 use super::output::{Failure, exit_code, print_failure, print_progress, say, write_file};
 use crate::gate;
-use crate::gate::{Project, Revision};
+use crate::gate::{Project, ProjectRevision};
 use crate::project::{
-    ACCEPTED_FILE, Acceptances, EnclosingProject, Exclusions, Fixtures, Roots, apply, folder_of, load_for_the_gate,
-    tidy,
+    ACCEPTED_FILE, AcceptedChanges, EnclosingProject, ExcludedPaths, Fixtures, ProjectRoots, apply, folder_of,
+    load_for_the_gate, tidy,
 };
 use crate::wire::diagnostic::{ANT_WOULD_REFUSE, Diagnostic, Sentence, Severity};
 
@@ -50,7 +50,7 @@ fn diff_and_print(args: &DiffArgs) -> Result<ExitCode, Failure> {
     if args.accept.as_ref().is_some_and(|reason| reason.trim().is_empty()) {
         return Err("--accept needs a reason, for those who review the change".into());
     }
-    let exclusions = Exclusions::new(&args.exclude)?;
+    let exclusions = ExcludedPaths::new(&args.exclude)?;
     let mut diagnostics = match (&args.base, args.paths.as_slice()) {
         (None, [old, new]) => compare_paths(old, new, &exclusions, args)?,
         (Some(base), []) => compare_with_base(base, Path::new("."), &exclusions, args)?,
@@ -87,31 +87,36 @@ fn summary_of(diagnostics: &[Diagnostic]) -> Sentence {
     }
 }
 
-fn compare_paths(old: &Path, new: &Path, exclusions: &Exclusions, args: &DiffArgs) -> Result<Vec<Diagnostic>, Failure> {
+fn compare_paths(
+    old: &Path,
+    new: &Path,
+    exclusions: &ExcludedPaths,
+    args: &DiffArgs,
+) -> Result<Vec<Diagnostic>, Failure> {
     let load = |path: &Path| load_for_the_gate(&[path.into()], &[], exclusions);
     let old_fixtures = load(old);
     if !old.exists() {
         return Ok(old_fixtures.diagnostics);
     }
-    let roots = Roots { old: root_of(old), new: root_of(new) };
+    let roots = ProjectRoots { old: root_of(old), new: root_of(new) };
     accept(compare(&old_fixtures, &load(new), new), &roots, args)
 }
 
 fn compare_with_base(
     base: &str,
     path: &Path,
-    exclusions: &Exclusions,
+    exclusions: &ExcludedPaths,
     args: &DiffArgs,
 ) -> Result<Vec<Diagnostic>, Failure> {
     let copy = BaseCopy::new(base, path)?;
     // Deleting the expectations counts also where only a part of their project is compared.
-    let load = |path: &Path, exclusions: &Exclusions| {
+    let load = |path: &Path, exclusions: &ExcludedPaths| {
         let expectations = EnclosingProject::of(path).map(|project| project.expectations).unwrap_or_default();
         load_for_the_gate(&[path.into()], &expectations, exclusions)
     };
     let old = if copy.path.exists() { load(&copy.path, &exclusions.for_a_copy_of(path)) } else { Fixtures::default() };
     let roots =
-        Roots { old: if path.is_dir() { copy.path.clone() } else { folder_of(&copy.path) }, new: root_of(path) };
+        ProjectRoots { old: if path.is_dir() { copy.path.clone() } else { folder_of(&copy.path) }, new: root_of(path) };
     let mut diagnostics = accept(compare(&old, &load(path, exclusions), path), &roots, args)?;
     diagnostics.iter_mut().for_each(|diagnostic| copy.move_to_working_tree(diagnostic));
     Ok(diagnostics)
@@ -141,8 +146,8 @@ fn compare(old: &Fixtures, new: &Fixtures, new_path: &Path) -> Vec<Diagnostic> {
     diagnostics
 }
 
-fn revision<'a>(fixtures: &'a Fixtures, project: &'a Project) -> Revision<'a> {
-    Revision {
+fn revision<'a>(fixtures: &'a Fixtures, project: &'a Project) -> ProjectRevision<'a> {
+    ProjectRevision {
         project,
         expectations: &fixtures.expectations,
         named: fixtures.named.as_ref().map(|named| named.key.as_str()),
@@ -150,19 +155,19 @@ fn revision<'a>(fixtures: &'a Fixtures, project: &'a Project) -> Revision<'a> {
 }
 
 /// Writes what `--accept` asks for, and then marks the changes that `accepted.yaml` accepts.
-fn accept(mut diagnostics: Vec<Diagnostic>, roots: &Roots, args: &DiffArgs) -> Result<Vec<Diagnostic>, Failure> {
+fn accept(mut diagnostics: Vec<Diagnostic>, roots: &ProjectRoots, args: &DiffArgs) -> Result<Vec<Diagnostic>, Failure> {
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Ok(diagnostics);
     }
     if let Some(reason) = &args.accept {
-        let text = Acceptances::read(roots).and_then(|known| known.text_accepting(&diagnostics, reason.trim()));
+        let text = AcceptedChanges::read(roots).and_then(|known| known.text_accepting(&diagnostics, reason.trim()));
         if let Some(text) = text.map_err(|error| error.to_string())? {
             let path = tidy(&roots.new.join(ACCEPTED_FILE));
             write_file(&path, &text)?;
             print_progress(format_args!("Wrote {}. Commit it with the change.", path.display()));
         }
     }
-    match Acceptances::read(roots) {
+    match AcceptedChanges::read(roots) {
         Ok(acceptances) => acceptances.apply(&mut diagnostics),
         Err(error) => diagnostics.push(error),
     }

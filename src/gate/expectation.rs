@@ -68,14 +68,14 @@ pub struct WaiverSpec {
 
 #[derive(Debug, Default)]
 pub struct Expectations {
-    pub all: Vec<Expectation>,
+    pub tools: Vec<Expectation>,
     pub hosts: Vec<HostsExpectation>,
     pub waivers: Vec<Waiver>,
 }
 
 impl Expectations {
     pub fn count(&self) -> usize {
-        self.all.len() + self.hosts.len()
+        self.tools.len() + self.hosts.len()
     }
 
     /// Adds one entry or a list of them.
@@ -96,7 +96,7 @@ impl Expectations {
             None => EntrySpec::Expectation(decode(item)?),
         };
         match spec {
-            EntrySpec::Expectation(spec) => self.all.push(Expectation::new(spec, place)?),
+            EntrySpec::Expectation(spec) => self.tools.push(Expectation::new(spec, place)?),
             EntrySpec::Hosts(spec) => self.hosts.push(HostsExpectation::new(spec, place)?),
             EntrySpec::Waiver(WaiverSpec { waive, file, tool, because }) => {
                 check::present("because", because.trim().is_empty())?;

@@ -43,12 +43,12 @@ fn unmatched(sentence: Sentence, place: &Place) -> Diagnostic {
 }
 
 fn hold_agents<'a>(project: &'a Project, expectations: &'a Expectations) -> Vec<Diagnostic> {
-    if expectations.all.is_empty() {
+    if expectations.tools.is_empty() {
         return Vec::new();
     }
     let all: Vec<Candidate> = project.agents.iter().map(|agent| (agent, agent.body.tools())).collect();
     let mut diagnostics = Vec::new();
-    for expectation in &expectations.all {
+    for expectation in &expectations.tools {
         let matched: Vec<&Candidate> = all.iter().filter(|(agent, _)| expectation.applies_to(&agent.body)).collect();
         if let Some(sentence) = find_typo(expectation, &all, &matched) {
             diagnostics.push(unmatched(sentence, &expectation.place));
@@ -76,7 +76,7 @@ pub fn breaches_in_session(agent: &SessionAgent, expectations: &Expectations) ->
     };
     let members: Vec<Reach> = whole.agents().into_iter().skip(1).map(alone).collect();
     let mut sentences = Vec::new();
-    for expectation in &expectations.all {
+    for expectation in &expectations.tools {
         let mut named = BTreeSet::new();
         for reach in [&whole].into_iter().chain(&members).filter(|reach| expectation.applies_to(reach)) {
             let breaches = expectation.breaches(reach, &reach.tools());

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::glob::Glob;
-use super::networking::{Opening, openings};
+use super::networking::{NetworkOpening, openings};
 use crate::api::environment::{Environment, Sandbox};
 use crate::api::network::{Limited, Network, problem_of_entry};
 use crate::wire::diagnostic::{Place, Sentence};
@@ -75,10 +75,10 @@ impl HostsExpectation {
             Sandbox::Cloud(network) => openings(&network, &self.bound),
             Sandbox::SelfHosted => {
                 let action = Sentence::new("reach whatever your own machines reach", []);
-                vec![Opening { action, field: "config.type".into() }]
+                vec![NetworkOpening { action, field: "config.type".into() }]
             }
         };
-        let describe = |Opening { action, field }| {
+        let describe = |NetworkOpening { action, field }| {
             let sentence = Sentence::new("it can ", [])
                 .then(action)
                 .then(Sentence::new(", which {} does not allow", [&self.place]));

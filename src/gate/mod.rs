@@ -12,9 +12,9 @@ mod reach;
 mod sites;
 
 pub use self::audit::{AuditRule, audit};
-pub use self::diff::{Revision, diff};
+pub use self::diff::{ProjectRevision, diff};
 pub use self::expectation::{EntrySpec, Expectations};
 pub use self::hold::{breaches_in_session, hold};
 pub use self::hosts::breaches_of_hosts;
-pub use self::project::{Applied, Declared, Deployed, Project};
+pub use self::project::{AppliedProject, Declared, Deployed, Project};
 pub use self::reach::{Reach, ReachableAgent, Route};

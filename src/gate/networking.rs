@@ -3,15 +3,15 @@
 use crate::api::network::Network;
 use crate::wire::diagnostic::Sentence;
 
-pub struct Opening {
+pub struct NetworkOpening {
     /// It starts with a verb.
     pub action: Sentence,
     /// Of the environment.
     pub field: String,
 }
 
-pub fn openings(network: &Network, other: &Network) -> Vec<Opening> {
-    let opening = |action, field: &str| Opening { action, field: format!("config.networking.{field}") };
+pub fn openings(network: &Network, other: &Network) -> Vec<NetworkOpening> {
+    let opening = |action, field: &str| NetworkOpening { action, field: format!("config.networking.{field}") };
     let Network::Limited(other_limits) = other else { return Vec::new() };
     let Network::Limited(limits) = network else { return vec![opening(Sentence::new("reach any host", []), "type")] };
     let mut found = Vec::new();

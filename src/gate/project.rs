@@ -20,7 +20,7 @@ pub struct Project {
 }
 
 /// What the service holds once a project has been deployed over an earlier one.
-pub struct Applied {
+pub struct AppliedProject {
     /// It has the resources of the project that was deployed, in their order.
     pub project: Project,
     /// For each resource that is not as its file says, the end of a sentence that tells what to write.

@@ -40,7 +40,7 @@ impl AcceptedChange {
         document[0].get("change").is_some() && document[0].get("because").is_some()
     }
 
-    fn of(looser: &Diagnostic, roots: &Roots, because: &str) -> Self {
+    fn of(looser: &Diagnostic, roots: &ProjectRoots, because: &str) -> Self {
         Self {
             file: roots.key_of(&looser.place.path),
             change: looser.message().to_string(),
@@ -55,12 +55,12 @@ impl AcceptedChange {
 }
 
 /// The folders of the two projects.
-pub struct Roots {
+pub struct ProjectRoots {
     pub old: PathBuf,
     pub new: PathBuf,
 }
 
-impl Roots {
+impl ProjectRoots {
     /// A deleted expectation has its place in the old project.
     fn key_of(&self, path: &Path) -> String {
         let keys = [&self.new, &self.old].map(|root| relative(root, path));
@@ -69,16 +69,16 @@ impl Roots {
 }
 
 /// The entries of both projects.
-pub struct Acceptances<'a> {
-    roots: &'a Roots,
+pub struct AcceptedChanges<'a> {
+    roots: &'a ProjectRoots,
     /// How often the old project has each.
     old: HashMap<ChangeKey, usize>,
     new: Vec<AcceptedChange>,
     source: SourceFile,
 }
 
-impl<'a> Acceptances<'a> {
-    pub fn read(roots: &'a Roots) -> Result<Self, Diagnostic> {
+impl<'a> AcceptedChanges<'a> {
+    pub fn read(roots: &'a ProjectRoots) -> Result<Self, Diagnostic> {
         let source = read_if_there(&roots.new.join(ACCEPTED_FILE))?;
         // A change must be able to mend the old file.
         let old_entries = read_if_there(&roots.old.join(ACCEPTED_FILE)).and_then(|old| entries_of(&old));

@@ -14,7 +14,7 @@ use super::kind::FixtureKind;
 use super::links::{Link, Linked, Links};
 use super::outline::segments;
 use super::paths::{beside, folder_name, is_yaml_or_json, stem};
-use super::reference::Pin;
+use super::reference::VersionPin;
 use super::shape::KEYS_FOR_EDITORS;
 use super::source_file::SourceFile;
 use crate::wire::decode::decode;
@@ -92,13 +92,13 @@ pub struct Request {
     /// As text, which takes far less memory than a tree.
     pub json: RawJson,
     /// The resources that it names.
-    pub references: Vec<(Id, Pin)>,
+    pub references: Vec<(Id, VersionPin)>,
     pub skill_urls: Vec<String>,
 }
 
 pub struct Body {
     value: Value,
-    references: Vec<(Id, Pin)>,
+    references: Vec<(Id, VersionPin)>,
     skill_urls: Vec<String>,
     pub source_map: SourceMap,
 }
@@ -144,7 +144,7 @@ impl Body {
                 entries.push(match to {
                     Linked::Entry(entry) => {
                         let id = slot.id_in(entry).and_then(|id| Id::parse(slot.kind.prefix()?, id));
-                        let pin = if entry["version"].is_number() { Pin::Fixed } else { Pin::Latest };
+                        let pin = if entry["version"].is_number() { VersionPin::Fixed } else { VersionPin::Latest };
                         self.references.extend(id.map(|id| (id, pin)));
                         entry.clone()
                     }

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::ant::scan::{Scanned, scan};
-use super::exclusions::Exclusions;
+use super::ant::scan::{ScannedFile, scan};
+use super::exclusions::ExcludedPaths;
 use super::kind::FixtureKind;
 use super::lock::{Locked, Locks, locks_at_and_above};
 use super::paths::{absolute, file_name, identity_of, relative};
@@ -36,7 +36,7 @@ pub enum Reader {
     #[default]
     Server,
     /// It has to see all that could be deployed.
-    Gate(Exclusions),
+    Gate(ExcludedPaths),
 }
 
 #[derive(Default)]
@@ -154,13 +154,13 @@ impl Declarations {
             self.diagnostics.iter().chain(&self.skipped).map(|noted| noted.place.path.clone()).collect();
         for file in scanned {
             match file {
-                Scanned::Resource(kind, path) => {
+                ScannedFile::Resource(kind, path) => {
                     let declared = self.declare_path(kind, &path, None, root, false);
                     self.diagnostics.extend(declared.err());
                 }
-                Scanned::Mistaken(why) | Scanned::Skipped(why) if noted.contains(&why.place.path) => {}
-                Scanned::Mistaken(why) => self.diagnostics.push(why),
-                Scanned::Skipped(why) => self.skipped.push(why),
+                ScannedFile::Mistaken(why) | ScannedFile::Skipped(why) if noted.contains(&why.place.path) => {}
+                ScannedFile::Mistaken(why) => self.diagnostics.push(why),
+                ScannedFile::Skipped(why) => self.skipped.push(why),
             }
         }
     }

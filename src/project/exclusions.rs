@@ -7,13 +7,13 @@ use globset::{GlobBuilder, GlobSet};
 use super::paths::{relative, tidy};
 
 #[derive(Debug, Clone, Default)]
-pub struct Exclusions {
+pub struct ExcludedPaths {
     globs: GlobSet,
     /// The root as the user wrote it, where the project that is read is a copy.
     written_root: Option<PathBuf>,
 }
 
-impl Exclusions {
+impl ExcludedPaths {
     pub fn new(globs: &[String]) -> Result<Self, String> {
         let parse = |glob: &String| {
             GlobBuilder::new(glob.trim_start_matches("./").trim_end_matches('/')).literal_separator(true).build()

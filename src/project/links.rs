@@ -10,7 +10,7 @@ use super::glob::{expand_glob, is_glob};
 use super::kind::FixtureKind;
 use super::paths::{beside, file_name, stem};
 use super::recognize::{Recognition, recognize};
-use super::reference::{Pin, Reference, ReferenceTarget, Slot, slots_of};
+use super::reference::{Reference, ReferenceTarget, Slot, VersionPin, slots_of};
 use super::source_file::SourceFile;
 use super::walk::{FoundFile, is_skill_folder};
 use crate::api::record::Resource;
@@ -42,7 +42,7 @@ pub struct LinkedFile {
     pub index: usize,
     /// The keys that were written beside its path.
     pub settings: Object,
-    pub pin: Pin,
+    pub pin: VersionPin,
     pub is_from_a_glob: bool,
 }
 
@@ -105,7 +105,8 @@ impl Follower<'_> {
             ReferenceTarget::Url(_) => Err(self.source.refuse(field, "only a skill can be named by a URL")),
             ReferenceTarget::Path(text) => {
                 let paths = self.paths_named(slot, text).map_err(|cause| self.source.refuse(field, &cause))?;
-                let (pin, is_from_a_glob) = (if is_latest { Pin::Latest } else { Pin::Followed }, is_glob(text));
+                let (pin, is_from_a_glob) =
+                    (if is_latest { VersionPin::Latest } else { VersionPin::Followed }, is_glob(text));
                 let linked =
                     |index| Linked::File(LinkedFile { index, settings: settings.clone(), pin, is_from_a_glob });
                 paths.iter().map(|path| self.declare(slot, field, path).map(linked)).collect()

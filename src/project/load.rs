@@ -12,7 +12,7 @@ use super::body::{Body, Included};
 use super::declarations::{Declaration, Declarations, Reader};
 use super::deployment::add_deployment;
 use super::draft::{Draft, Fixture};
-use super::exclusions::Exclusions;
+use super::exclusions::ExcludedPaths;
 use super::fixtures::{Fixtures, Named};
 use super::identity::{Identity, identify};
 use super::kind::FixtureKind;
@@ -36,7 +36,7 @@ use crate::wire::yaml;
 
 /// Each path is a folder, or one file alone. `expectations` are more files of those, whatever they are called. It
 /// loads what it can, and notes the rest as diagnostics.
-pub fn load_for_the_gate(paths: &[PathBuf], expectations: &[PathBuf], exclusions: &Exclusions) -> Fixtures {
+pub fn load_for_the_gate(paths: &[PathBuf], expectations: &[PathBuf], exclusions: &ExcludedPaths) -> Fixtures {
     let mut declarations = Declarations::of_paths(paths, Reader::Gate(exclusions.clone()));
     for path in expectations {
         let declared = declarations.declare_path(FixtureKind::Expectations, path, None, 0, false);

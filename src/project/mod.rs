@@ -32,12 +32,12 @@ mod stub;
 mod tests;
 mod walk;
 
-pub use self::accepted::{ACCEPTED_FILE, Acceptances, Roots};
+pub use self::accepted::{ACCEPTED_FILE, AcceptedChanges, ProjectRoots};
 pub use self::ant::update::apply;
 pub use self::changes::FileTimes;
 pub use self::draft::Fixture;
 pub use self::enclosing::{EnclosingProject, project_served_by};
-pub use self::exclusions::Exclusions;
+pub use self::exclusions::ExcludedPaths;
 pub use self::fixtures::Fixtures;
 pub use self::kind::FixtureKind;
 pub use self::load::{load_agent_file, load_folders, load_for_the_gate, load_sources};

@@ -59,7 +59,7 @@ pub struct Reference<'a> {
 
 /// Which version of a resource another one names.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Pin {
+pub enum VersionPin {
     /// It is named by its path, so `ant apply` moves the pin whenever it has a new version.
     Followed,
     /// The one that was the latest when the naming resource was last sent.

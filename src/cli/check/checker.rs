@@ -7,20 +7,20 @@ use super::cases::{is_a_case, is_a_folder_of_cases};
 use crate::engine::Settings;
 use crate::harness::cases::add_files_at;
 use crate::project::{
-    EnclosingProject, Exclusions, Fixtures, absolute, is_expectations_file, load_for_the_gate, project_served_by,
+    EnclosingProject, ExcludedPaths, Fixtures, absolute, is_expectations_file, load_for_the_gate, project_served_by,
 };
 use crate::wire::diagnostic::{Diagnostic, INVALID_FILE};
 use crate::wire::text::counted;
 use crate::{gate, http};
 
 pub struct Checker<'a> {
-    pub exclusions: Exclusions,
+    pub exclusions: ExcludedPaths,
     /// The files of `--expectations`.
     pub expectations: &'a [PathBuf],
     pub audits: bool,
 }
 
-pub struct Checked {
+pub struct PathResult {
     pub diagnostics: Vec<Diagnostic>,
     pub contents: String,
     pub has_an_agent: bool,
@@ -35,7 +35,7 @@ struct Part {
 }
 
 /// What the gate says of a project of which only parts were named.
-struct Whole {
+struct WholeProjectResult {
     diagnostics: Vec<Diagnostic>,
     /// How many it holds.
     expectations: usize,
@@ -43,7 +43,7 @@ struct Whole {
 
 impl Checker<'_> {
     /// A hook can name hundreds of one project's files, so each project is found and loaded once.
-    pub fn check_all(&self, paths: &[PathBuf]) -> Vec<Checked> {
+    pub fn check_all(&self, paths: &[PathBuf]) -> Vec<PathResult> {
         let parts = self.parts_of(paths);
         let mut wholes = HashMap::new();
         let check = |part| self.check(part, self.whole_of(part, &parts, &mut wholes));
@@ -74,8 +74,8 @@ impl Checker<'_> {
         &self,
         part: &Part,
         parts: &[Part],
-        wholes: &'w mut HashMap<Vec<PathBuf>, Whole>,
-    ) -> Option<&'w Whole> {
+        wholes: &'w mut HashMap<Vec<PathBuf>, WholeProjectResult>,
+    ) -> Option<&'w WholeProjectResult> {
         let EnclosingProject { root, expectations } = part.enclosing.as_ref()?;
         Some(wholes.entry([&expectations[..], &part.expectations].concat()).or_insert_with_key(|files| {
             // A named file counts even where a walk would pass over it.
@@ -87,11 +87,11 @@ impl Checker<'_> {
             let is_unheld =
                 |error: &&Diagnostic| expectations.iter().any(|file| absolute(file) == absolute(&error.place.path));
             let diagnostics = whole.errors().filter(is_unheld).cloned().chain(self.gate(&whole)).collect();
-            Whole { diagnostics, expectations: whole.expectations.count() }
+            WholeProjectResult { diagnostics, expectations: whole.expectations.count() }
         }))
     }
 
-    fn check(&self, Part { path, expectations, .. }: &Part, whole: Option<&Whole>) -> Checked {
+    fn check(&self, Part { path, expectations, .. }: &Part, whole: Option<&WholeProjectResult>) -> PathResult {
         if is_a_case(path) {
             return check_cases(path);
         }
@@ -114,7 +114,7 @@ impl Checker<'_> {
                 .extend(self.gate(&fixtures).into_iter().filter(|found| !may_lack_agents || found.subject.is_some()));
         }
         let held = whole.map_or(fixtures.expectations.count(), |whole| whole.expectations);
-        Checked { diagnostics, contents: contents(&fixtures, held), has_an_agent: !fixtures.agents.is_empty() }
+        PathResult { diagnostics, contents: contents(&fixtures, held), has_an_agent: !fixtures.agents.is_empty() }
     }
 
     fn gate(&self, fixtures: &Fixtures) -> Vec<Diagnostic> {
@@ -138,10 +138,10 @@ fn nothing_to_check(path: &Path, fixtures: &Fixtures, audits: bool) -> Option<Di
         .then(|| Diagnostic::error(path, "this folder has no agent, environment or deployment to check"))
 }
 
-fn check_cases(path: &Path) -> Checked {
+fn check_cases(path: &Path) -> PathResult {
     let mut read = Vec::new();
     let diagnostics = Vec::from_iter(add_files_at(path, &mut read).err());
-    Checked { diagnostics, contents: counted(read.len(), "case"), has_an_agent: false }
+    PathResult { diagnostics, contents: counted(read.len(), "case"), has_an_agent: false }
 }
 
 fn useless_stubs(path: &Path, fixtures: &Fixtures) -> Vec<Diagnostic> {

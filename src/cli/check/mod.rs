@@ -7,11 +7,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use self::checker::{Checked, Checker};
+use self::checker::{Checker, PathResult};
 use super::diagnostics::{Format, GateResult, OutputArgs, print_diagnostics};
 use super::output::{CommandResult, exit_code, say};
 use crate::gate::AuditRule;
-use crate::project::Exclusions;
+use crate::project::ExcludedPaths;
 use crate::wire::decode::decode;
 use crate::wire::diagnostic::{ANT_WOULD_REFUSE, Diagnostic, SKIPPED_FILE, Sentence, Severity};
 
@@ -52,10 +52,13 @@ fn parse_rule(name: &str) -> Result<String, String> {
 pub fn check(args: &CheckArgs) -> CommandResult {
     let mut result =
         GateResult { command: "check", is_strict: args.strict, diagnostics: Vec::new(), summaries: Vec::new() };
-    let checker =
-        Checker { exclusions: Exclusions::new(&args.exclude)?, expectations: &args.expectations, audits: args.audit };
+    let checker = Checker {
+        exclusions: ExcludedPaths::new(&args.exclude)?,
+        expectations: &args.expectations,
+        audits: args.audit,
+    };
     for (path, checked) in args.paths.iter().zip(checker.check_all(&args.paths)) {
-        let Checked { mut diagnostics, contents, has_an_agent } = checked;
+        let PathResult { mut diagnostics, contents, has_an_agent } = checked;
         diagnostics.retain(|diagnostic| !args.allow.contains(&diagnostic.rule));
         diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
         let words = match diagnostics.iter().any(|diagnostic| diagnostic.severity.fails(args.strict)) {

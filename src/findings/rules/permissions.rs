@@ -9,7 +9,7 @@ use crate::project::Fixtures;
 
 pub fn permissions_exceeded(session: &Session, expectations: &Expectations) -> Vec<Finding> {
     let agent = &session.record.body.agent;
-    if expectations.all.is_empty() {
+    if expectations.tools.is_empty() {
         return Vec::new();
     }
     let finding = |breach| Finding::new(FindingRule::PermissionExceeded, breach).about(session, None);
@@ -25,7 +25,7 @@ pub fn hosts_exceeded(session: &Session, environment: &Environment, expectations
 pub fn unused_expectations(fixtures: &Fixtures) -> Vec<Finding> {
     // Holding marks those that match an agent file. What it finds is for `check` to say.
     hold(&fixtures.project(), &fixtures.expectations);
-    let unused = fixtures.expectations.all.iter().filter(|expectation| !expectation.has_matched());
+    let unused = fixtures.expectations.tools.iter().filter(|expectation| !expectation.has_matched());
     let unused = unused.map(|expectation| (&expectation.place, "tool of any session or agent file"));
     let unused_hosts = fixtures.expectations.hosts.iter().filter(|expectation| !expectation.has_matched());
     let unused_hosts = unused_hosts.map(|expectation| (&expectation.place, "environment of any session or file"));

@@ -3,7 +3,7 @@
 use super::view::{Excess, Side, View};
 use crate::api::environment::{Environment, Sandbox};
 use crate::api::network::{Limited, Network};
-use crate::gate::networking::{Opening, openings};
+use crate::gate::networking::{NetworkOpening, openings};
 use crate::gate::project::Declared;
 use crate::wire::diagnostic::{Diagnostic, Sentence};
 
@@ -27,6 +27,6 @@ pub fn excess_of(view: &View, this: &Declared<Environment>, other: Option<&Decla
             return vec![excess(sentence, "config.type")];
         }
     };
-    let can = |Opening { action, field }| excess(view.can().then(action), &field);
+    let can = |NetworkOpening { action, field }| excess(view.can().then(action), &field);
     openings(&network, &other_network).into_iter().map(can).collect()
 }

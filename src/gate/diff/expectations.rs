@@ -36,7 +36,7 @@ pub fn compare(from_new: &View, new: &Expectations, from_old: &View, old: &Expec
 fn held_only_here(view: &View, these: &Expectations, others: &Expectations) -> Vec<Excess> {
     let tools = [view.this, view.other].map(tools_of);
     let of_tools =
-        these.all.iter().flat_map(|expectation| tools_held_only_here(view, expectation, &others.all, &tools));
+        these.tools.iter().flat_map(|expectation| tools_held_only_here(view, expectation, &others.tools, &tools));
     let of_hosts = these.hosts.iter().flat_map(|expectation| hosts_held_only_here(view, expectation, &others.hosts));
     of_tools.chain(of_hosts).collect()
 }

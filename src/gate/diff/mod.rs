@@ -13,11 +13,11 @@ mod view;
 
 use self::view::{Side, View};
 use super::expectation::Expectations;
-use super::project::{Applied, Project};
+use super::project::{AppliedProject, Project};
 use crate::wire::diagnostic::Diagnostic;
 
 /// A project before or after a change.
-pub struct Revision<'a> {
+pub struct ProjectRevision<'a> {
     pub project: &'a Project,
     pub expectations: &'a Expectations,
     /// The key of the file that the user named. Two such files are one resource, whatever they are called.
@@ -25,7 +25,7 @@ pub struct Revision<'a> {
 }
 
 /// `applied` is the new project, deployed over the old.
-pub fn diff(old: &Revision, new: &Revision, applied: &Applied) -> Vec<Diagnostic> {
+pub fn diff(old: &ProjectRevision, new: &ProjectRevision, applied: &AppliedProject) -> Vec<Diagnostic> {
     let from_new = View::new(Side::New, new.project, old.project, new.named.zip(old.named));
     let from_old = View::new(Side::Old, old.project, &applied.project, old.named.zip(new.named));
     let mut diagnostics = compare_resources(&from_new);

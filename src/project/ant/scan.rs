@@ -7,7 +7,7 @@ use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
 use super::classify::{first_document, kind_when_found};
-use crate::project::exclusions::Exclusions;
+use crate::project::exclusions::ExcludedPaths;
 use crate::project::kind::FixtureKind;
 use crate::project::lock::LOCK_FILE;
 use crate::project::paths::{file_name, is_markdown, is_yaml_or_json, stem};
@@ -20,7 +20,7 @@ use crate::wire::yaml;
 
 const NEVER_ENTERED: [&str; 5] = [".git", ".venv", "venv", "node_modules", "__pycache__"];
 
-pub enum Scanned {
+pub enum ScannedFile {
     /// `ant` would deploy it.
     Resource(FixtureKind, PathBuf),
     /// `ant` would send it as what it is not.
@@ -31,21 +31,21 @@ pub enum Scanned {
 
 /// How much of a folder counts, from the most to the least.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
-enum Area {
+enum FolderKind {
     /// `ant apply .` reads it.
-    Applied,
+    Walked,
     /// Generated agents lie here, and are deployed by naming the folder.
     BuildOutput,
     /// Hidden folders and `vendor/`.
     PassedOver,
 }
 
-impl Area {
+impl FolderKind {
     fn of_folder(name: &str) -> Self {
         match name {
             "build" | "dist" => Self::BuildOutput,
             _ if name == "vendor" || name.starts_with('.') => Self::PassedOver,
-            _ => Self::Applied,
+            _ => Self::Walked,
         }
     }
 }
@@ -53,73 +53,75 @@ impl Area {
 /// `declared` gives the kind and the content of a file that the server's walk has taken.
 pub fn scan<'a>(
     root: &Path,
-    exclusions: &Exclusions,
+    exclusions: &ExcludedPaths,
     declared: impl Fn(&Path) -> Option<(FixtureKind, &'a SourceFile)>,
-) -> Vec<Scanned> {
+) -> Vec<ScannedFile> {
     let mut scanned = Vec::new();
     let mut entries = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
     while let Some(entry) = entries.next() {
         // The server's walk reports a folder that cannot be read.
         let Ok(entry) = entry else { continue };
-        let (path, area, is_excluded) = (entry.path(), area_of(&entry), exclusions.has(root, entry.path()));
+        let (path, folder_kind, is_excluded) =
+            (entry.path(), folder_kind_of(&entry), exclusions.has(root, entry.path()));
         if entry.file_type().is_dir() {
-            let (is_left_out, is_skill) = (is_excluded || is_not_the_projects(path, area), is_skill_folder(path));
-            if is_skill && !is_left_out && area == Area::Applied {
-                scanned.push(Scanned::Resource(FixtureKind::Skill, path.into()));
+            let (is_left_out, is_skill) =
+                (is_excluded || is_not_the_projects(path, folder_kind), is_skill_folder(path));
+            if is_skill && !is_left_out && folder_kind == FolderKind::Walked {
+                scanned.push(ScannedFile::Resource(FixtureKind::Skill, path.into()));
             }
             if is_skill || is_left_out {
                 entries.skip_current_dir();
             }
         } else if !is_excluded && (is_markdown(path) || is_yaml_or_json(path)) && file_name(path) != LOCK_FILE {
             scanned.extend(match declared(path) {
-                Some((kind, source)) => look_at_declared(kind, source, area),
-                None => look_at_unread(path, area),
+                Some((kind, source)) => look_at_declared(kind, source, folder_kind),
+                None => look_at_unread(path, folder_kind),
             });
         }
     }
     scanned
 }
 
-fn area_of(entry: &DirEntry) -> Area {
+fn folder_kind_of(entry: &DirEntry) -> FolderKind {
     let below_the_root = entry.path().ancestors().take(entry.depth());
     let folders = below_the_root.skip(usize::from(!entry.file_type().is_dir()));
-    folders.map(|folder| Area::of_folder(&file_name(folder))).max().unwrap_or(Area::Applied)
+    folders.map(|folder| FolderKind::of_folder(&file_name(folder))).max().unwrap_or(FolderKind::Walked)
 }
 
 /// Dependencies, caches and other checkouts. A marker counts only where `ant` does not look, or it could hide an agent.
-fn is_not_the_projects(folder: &Path, area: Area) -> bool {
+fn is_not_the_projects(folder: &Path, folder_kind: FolderKind) -> bool {
     let is_marked = || [".git", "CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|marker| folder.join(marker).exists());
-    NEVER_ENTERED.contains(&file_name(folder).as_str()) || (area == Area::PassedOver && is_marked())
+    NEVER_ENTERED.contains(&file_name(folder).as_str()) || (folder_kind == FolderKind::PassedOver && is_marked())
 }
 
-fn look_at_declared(kind: FixtureKind, source: &SourceFile, area: Area) -> Option<Scanned> {
+fn look_at_declared(kind: FixtureKind, source: &SourceFile, folder_kind: FolderKind) -> Option<ScannedFile> {
     let sent_as = kind_when_found(&source.path, first_document(source))?;
-    (sent_as != kind && area == Area::Applied).then(|| mistaken(&source.path, sent_as))
+    (sent_as != kind && folder_kind == FolderKind::Walked).then(|| mistaken(&source.path, sent_as))
 }
 
-fn look_at_unread(path: &Path, area: Area) -> Option<Scanned> {
+fn look_at_unread(path: &Path, folder_kind: FolderKind) -> Option<ScannedFile> {
     let text = read_leniently(path)?;
     let is_named_expectations = stem(path).to_lowercase().ends_with(FixtureKind::Expectations.name());
-    if area == Area::PassedOver && !is_named_expectations && !text.contains("model") {
+    if folder_kind == FolderKind::PassedOver && !is_named_expectations && !text.contains("model") {
         return None;
     }
     let Some(document) = parse(path, &text) else {
         let is_prose = is_markdown(path) && !yaml::has_front_matter(&text);
-        let may_be_sent = area != Area::PassedOver && !is_prose && shape::reads_like_a_typed_agent(&text);
-        return may_be_sent.then(|| Scanned::Skipped(Diagnostic::skipped(path, "it cannot be parsed")));
+        let may_be_sent = folder_kind != FolderKind::PassedOver && !is_prose && shape::reads_like_a_typed_agent(&text);
+        return may_be_sent.then(|| ScannedFile::Skipped(Diagnostic::skipped(path, "it cannot be parsed")));
     };
-    let is_hidden = area == Area::PassedOver || file_name(path).starts_with('.');
+    let is_hidden = folder_kind == FolderKind::PassedOver || file_name(path).starts_with('.');
     if is_named_expectations && is_hidden && shape::guess(&document) == Some(FixtureKind::Expectations) {
         let error = Diagnostic::error(path, "is not read here: move it, or name it with --expectations");
-        return Some(Scanned::Skipped(error));
+        return Some(ScannedFile::Skipped(error));
     }
-    match kind_when_found(path, &document).filter(|_| area != Area::PassedOver) {
-        Some(kind) if shape::is_shaped_like(kind, &document) => Some(Scanned::Resource(kind, path.into())),
+    match kind_when_found(path, &document).filter(|_| folder_kind != FolderKind::PassedOver) {
+        Some(kind) if shape::is_shaped_like(kind, &document) => Some(ScannedFile::Resource(kind, path.into())),
         // Whoever has such a file does not apply its folder.
         _ if shape::is_another_tools(&document) => None,
-        Some(kind) if area == Area::Applied => Some(mistaken(path, kind)),
+        Some(kind) if folder_kind == FolderKind::Walked => Some(mistaken(path, kind)),
         _ => shape::gives_an_agent_tools(&document).then(|| {
-            Scanned::Skipped(Diagnostic::skipped(path, "it looks like an agent, and lies where none is read"))
+            ScannedFile::Skipped(Diagnostic::skipped(path, "it looks like an agent, and lies where none is read"))
         }),
     }
 }
@@ -141,11 +143,11 @@ fn parse(path: &Path, text: &str) -> Option<Value> {
     }
 }
 
-fn mistaken(path: &Path, kind: FixtureKind) -> Scanned {
+fn mistaken(path: &Path, kind: FixtureKind) -> ScannedFile {
     let cause = format!(
         "`ant apply` on this project's folder would send this file as {}, and fail. Rename it or move it; or, if you \
          apply only other paths, name it with --exclude",
         kind.noun()
     );
-    Scanned::Mistaken(Diagnostic::warning(path, cause).refused_by_ant())
+    ScannedFile::Mistaken(Diagnostic::warning(path, cause).refused_by_ant())
 }

@@ -14,10 +14,10 @@ use crate::api::agent::{Agent, AgentConfig, AgentReference, SessionAgent, Thread
 use crate::api::deployment::Deployment;
 use crate::api::environment::Environment;
 use crate::api::record::{Record, Resource};
-use crate::gate::{Applied, Reach};
+use crate::gate::{AppliedProject, Reach};
 use crate::project::draft::Fixture;
 use crate::project::fixtures::Fixtures;
-use crate::project::reference::Pin;
+use crate::project::reference::VersionPin;
 use crate::wire::decode::decode;
 use crate::wire::diagnostic::{Diagnostic, Locate, Sentence, Severity};
 use crate::wire::error::{ApiError, ApiResult};
@@ -30,14 +30,14 @@ const CLEARED_IN_AN_AGENT: [&str; 6] = ["description", "system", "tools", "mcp_s
 const CLEARED_IN_A_DEPLOYMENT: [&str; 3] = ["description", "resources", "vault_ids"];
 
 /// It takes the service to hold just what the old files say.
-pub fn apply(old: &Fixtures, new: &Fixtures) -> Applied {
-    let mut run = Run {
+pub fn apply(old: &Fixtures, new: &Fixtures) -> AppliedProject {
+    let mut run = ApplyRun {
         old,
         new,
         created: HashSet::new(),
         updated: new.changes_since(old).skills.iter().map(|skill| skill.id).collect(),
         kept_configs: HashMap::new(),
-        applied: Applied { project: new.project(), remedies: HashMap::new(), diagnostics: Vec::new() },
+        applied: AppliedProject { project: new.project(), remedies: HashMap::new(), diagnostics: Vec::new() },
     };
     run.pair(&old.memory_stores, &new.memory_stores);
     run.pair(&old.vaults, &new.vaults);
@@ -57,7 +57,7 @@ pub fn apply(old: &Fixtures, new: &Fixtures) -> Applied {
 }
 
 /// Two files that are one resource to `ant`.
-struct Edit<'a, T> {
+struct FileEdit<'a, T> {
     old: &'a Fixture<T>,
     new: &'a Fixture<T>,
     /// Of the new file.
@@ -66,7 +66,7 @@ struct Edit<'a, T> {
     index: usize,
 }
 
-impl<T: Clone> Edit<'_, T> {
+impl<T: Clone> FileEdit<'_, T> {
     fn is_unchanged(&self) -> bool {
         self.old.request.json == self.new.request.json
     }
@@ -83,7 +83,7 @@ impl<T: Clone> Edit<'_, T> {
     }
 }
 
-struct Run<'a> {
+struct ApplyRun<'a> {
     old: &'a Fixtures,
     new: &'a Fixtures,
     created: HashSet<Id>,
@@ -91,19 +91,19 @@ struct Run<'a> {
     updated: HashSet<Id>,
     /// Of the agents whose configuration is not what their file says.
     kept_configs: HashMap<Id, Arc<AgentConfig>>,
-    applied: Applied,
+    applied: AppliedProject,
 }
 
-impl<'a> Run<'a> {
+impl<'a> ApplyRun<'a> {
     /// `ant` knows a resource by its file's path, which the lock file ties to an id. A moved file is a new resource.
-    fn pair<T>(&mut self, old: &'a [Fixture<T>], new: &'a [Fixture<T>]) -> Vec<Edit<'a, T>> {
+    fn pair<T>(&mut self, old: &'a [Fixture<T>], new: &'a [Fixture<T>]) -> Vec<FileEdit<'a, T>> {
         let by_key: HashMap<&str, &Fixture<T>> = old.iter().map(|old| (old.key.as_str(), old)).collect();
         let by_id: HashMap<Id, &Fixture<T>> =
             old.iter().filter(|old| old.is_id_given).map(|old| (old.record.id, old)).collect();
         let mut edits = Vec::new();
         for (index, new) in new.iter().enumerate() {
             match by_id.get(&new.record.id).or_else(|| by_key.get(new.key.as_str())) {
-                Some(old) => edits.push(Edit { old, new, request: new.request.json.value(), index }),
+                Some(old) => edits.push(FileEdit { old, new, request: new.request.json.value(), index }),
                 None => drop(self.created.insert(new.record.id)),
             }
         }
@@ -116,19 +116,21 @@ impl<'a> Run<'a> {
 
     /// Whether a resource that it names gets a new id, or a new version that `ant` pins.
     fn has_new_pin<T>(&self, fixture: &Fixture<T>) -> bool {
-        let is_new =
-            |(id, pin): &(Id, Pin)| self.created.contains(id) || (*pin == Pin::Followed && self.updated.contains(id));
+        let is_new = |(id, pin): &(Id, VersionPin)| {
+            self.created.contains(id) || (*pin == VersionPin::Followed && self.updated.contains(id))
+        };
         fixture.request.references.iter().any(is_new)
     }
 
-    fn is_sent<T: Clone>(&self, edit: &Edit<T>, as_json: impl Fn(&Record<T>) -> Value, cleared: &[&str]) -> bool {
+    fn is_sent<T: Clone>(&self, edit: &FileEdit<T>, as_json: impl Fn(&Record<T>) -> Value, cleared: &[&str]) -> bool {
         self.has_new_pin(edit.new)
             || (!edit.is_unchanged() && would_send(&edit.request, &as_json(&edit.old.record), cleared))
     }
 
     /// The old version of an agent that has a new one, if `fixture` goes on naming the old.
     fn outdated_agent<T>(&self, fixture: &Fixture<T>, is_sent: bool, id: Id) -> Option<&'a Fixture<Agent>> {
-        let is_repinned = |(named, pin): &(Id, Pin)| self.new.current_id(*named) == id && *pin != Pin::Fixed;
+        let is_repinned =
+            |(named, pin): &(Id, VersionPin)| self.new.current_id(*named) == id && *pin != VersionPin::Fixed;
         let is_current = is_sent && fixture.request.references.iter().any(is_repinned);
         let is_gone = self.new.agent(id).is_none();
         self.old.agent(id).filter(|_| !is_current && (is_gone || self.updated.contains(&id)))
@@ -154,7 +156,7 @@ impl<'a> Run<'a> {
         ));
     }
 
-    fn update_environment(&mut self, edit: &Edit<Environment>) {
+    fn update_environment(&mut self, edit: &FileEdit<Environment>) {
         if edit.is_unchanged() {
             return;
         }
@@ -169,7 +171,7 @@ impl<'a> Run<'a> {
         self.applied.project.environments[edit.index].body = held;
     }
 
-    fn update_agent(&mut self, edit: &Edit<Agent>) {
+    fn update_agent(&mut self, edit: &FileEdit<Agent>) {
         let (old, new, id) = (&edit.old.record.body, &edit.new.record.body, edit.new.record.id);
         let as_json = |record: &Record<Agent>| tree_of(&record.view());
         let is_sent = self.is_sent(edit, as_json, &CLEARED_IN_AN_AGENT);
@@ -204,7 +206,7 @@ impl<'a> Run<'a> {
         fixture.request.references.iter().any(|(named, _)| self.new.current_id(*named) == id)
     }
 
-    fn agent_after_update(&self, edit: &Edit<Agent>) -> ApiResult<Agent> {
+    fn agent_after_update(&self, edit: &FileEdit<Agent>) -> ApiResult<Agent> {
         let (old, mut held) = (&edit.old.record.body, edit.new.record.body.clone());
         if edit.leaves_out("execution_identity") && old.config.execution_identity != held.config.execution_identity {
             Arc::make_mut(&mut held.config).execution_identity = old.config.execution_identity.clone();
@@ -236,7 +238,7 @@ impl<'a> Run<'a> {
         Reach { own, others, ..self.new.reach(fixture) }
     }
 
-    fn update_deployment(&mut self, edit: &Edit<Deployment>) {
+    fn update_deployment(&mut self, edit: &FileEdit<Deployment>) {
         let (old, mut held) = (&edit.old.record.body, edit.new.record.body.clone());
         let as_json = |record: &Record<Deployment>| tree_of(&record.view(Timestamp(0)));
         let is_sent = self.is_sent(edit, as_json, &CLEARED_IN_A_DEPLOYMENT);

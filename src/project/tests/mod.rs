@@ -11,7 +11,7 @@ use std::path::Path;
 
 use super::{FixtureKind, Fixtures, SourceFile, load_sources};
 use crate::gate;
-use crate::gate::{Applied, Revision};
+use crate::gate::{AppliedProject, ProjectRevision};
 use crate::wire::diagnostic::Diagnostic;
 
 /// Each file's kind is that of its folder. A file in no folder has expectations.
@@ -27,8 +27,8 @@ fn load(files: &[(String, String)]) -> Fixtures {
 
 /// As if the service took on just what the new files say.
 fn diff(old: &Fixtures, new: &Fixtures) -> Vec<Diagnostic> {
-    let applied = Applied { project: new.project(), remedies: HashMap::new(), diagnostics: Vec::new() };
+    let applied = AppliedProject { project: new.project(), remedies: HashMap::new(), diagnostics: Vec::new() };
     let (old_project, new_project) = (old.project(), new.project());
-    let old = Revision { project: &old_project, expectations: &old.expectations, named: None };
-    gate::diff(&old, &Revision { project: &new_project, expectations: &new.expectations, named: None }, &applied)
+    let old = ProjectRevision { project: &old_project, expectations: &old.expectations, named: None };
+    gate::diff(&old, &ProjectRevision { project: &new_project, expectations: &new.expectations, named: None }, &applied)
 }
