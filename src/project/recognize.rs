@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::accepted::AcceptedChange;
+use super::accepted::{ACCEPTED_FILE, AcceptedChange};
 use super::kind::FixtureKind;
 use super::paths::{file_name, folder_name, is_markdown, is_yaml_or_json, stem};
 use super::shape;
@@ -114,7 +114,7 @@ fn type_in_text(text: &str) -> Option<FixtureKind> {
 
 fn parsed(file: &FoundFile, by_path: Option<FixtureKind>, source: SourceFile) -> Recognition {
     let value = &source.value;
-    if AcceptedChange::is_meant_by(value) {
+    if file_name(&file.path) == ACCEPTED_FILE && AcceptedChange::is_meant_by(value) {
         return Recognition::Unrelated;
     }
     if let Some(top_folder) = file.top_folder.filter(|top_folder| is_of_its_top_folder(*top_folder, by_path, value)) {

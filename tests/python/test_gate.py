@@ -105,6 +105,7 @@ def test_a_breach_names_the_line_that_grants_the_tool_and_the_one_that_forbids_i
         ("- {tool: 'web_*', except: 'w*', at_most: auto}", 'except: leaves out all of "web_*"'),
         ("- {hosts: ['https://a.example']}", "hosts.0: contains a URL scheme"),
         ("- {environment: Prod, hosts: []}", '"Prod" matches no environment'),
+        ("- {tool: read, at_most: auto, change: x, because: y}", 'unknown field "change"'),
         ("- {tool: read}", "give either at_most or is"),
         ("- {tool: read, is: auto, at_most: auto}", "give either at_most or is"),
         ("- tool: *\n  at_most: auto", "a value that starts with * needs quotes"),
