@@ -76,7 +76,7 @@ pub async fn run(args: RunArgs) -> CommandResult {
     let url = bound.url();
     let registry = bound.serve_in_background();
 
-    let mut child = Child::spawn(&mut child::command(&args.command, &url, "agents-mock-run"))?;
+    let mut child = Child::spawn(child::command(&args.command, &url, "agents-mock-run"))?;
     // Only now, so that the command keeps the limit that it would have without the mock.
     allow_many_connections();
     let exit = child.wait_in_foreground(&mut signals).await;

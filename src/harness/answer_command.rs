@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
 use super::cases::{Case, CaseSource};
-use super::process::child::{Child, in_a_shell};
+use super::process::child::Child;
+use super::process::in_a_shell;
 use super::run::CaseRun;
 use crate::api::session::client_event::ConfirmationResult;
 use crate::engine::{AnswerKind, Call};
@@ -89,14 +89,13 @@ fn answer_to(call: &Call, case: &Case) -> Option<ConfirmationResult> {
 
 /// Says whether the command succeeded.
 async fn run_for(script: &str, call: &HeldCall) -> bool {
-    let [shell, flag, line] = in_a_shell(script);
-    let mut command = Command::new(shell);
-    command.args([flag, line]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).envs([
+    let mut command = in_a_shell(script);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).envs([
         ("AGENTS_MOCK_CALL_ID", call.id.as_str()),
         ("AGENTS_MOCK_SESSION_ID", call.session.as_str()),
         ("AGENTS_MOCK_TOOL", &call.tool),
         ("AGENTS_MOCK_ANSWER", if call.answer == ConfirmationResult::Allow { "allow" } else { "deny" }),
     ]);
-    let Ok(mut child) = Child::spawn(&mut command) else { return false };
-    child.process.wait().await.is_ok_and(|status| status.success())
+    let Ok(mut child) = Child::spawn(command) else { return false };
+    child.exit_code().await == 0
 }

@@ -85,8 +85,7 @@ impl CommandClient {
             arrange(&registry, handle, workspace, job.case, &config)
         });
         let run = arranging.await.map_err(|error| error.cause())?;
-        let mut command = self.command_for(&run, &key).await?;
-        let mut running = pin!(self.supervise(&mut command, &run, job.idle_timeout));
+        let mut running = pin!(self.supervise(&run, &key, job.idle_timeout));
         let result = tokio::select! {
             result = &mut running => result,
             () = run.started() => {
@@ -114,13 +113,8 @@ impl CommandClient {
         Ok(command)
     }
 
-    async fn supervise(
-        &self,
-        command: &mut Command,
-        run: &CaseRun,
-        idle_timeout: Option<Duration>,
-    ) -> Result<RunResult, String> {
-        let mut process = CapturedProcess::spawn(command, &self.program.signals)?;
+    async fn supervise(&self, run: &CaseRun, key: &str, idle_timeout: Option<Duration>) -> Result<RunResult, String> {
+        let mut process = CapturedProcess::spawn(self.command_for(run, key).await?, &self.program.signals)?;
         if run.case.group == Some(Group::Restart) {
             let exit = tokio::select! {
                 biased;
@@ -131,6 +125,7 @@ impl CommandClient {
                 return Ok(judge(process, run, exit).await);
             }
             process.child.kill().await;
+            let mut command = self.command_for(run, key).await?;
             command.envs(run.prepare_restart().await.map(|session| ("AGENTS_MOCK_SESSION_ID", session.to_string())));
             process = CapturedProcess::spawn(command, &self.program.signals)?;
         }

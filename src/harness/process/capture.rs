@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Child;
 use tokio::task::JoinHandle;
+
+use super::child::Child;
 
 const KEPT_BYTES: usize = 16 * 1024;
 /// A process that left the client's group can hold its pipes open.
@@ -52,10 +53,10 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn start(process: &mut Child) -> Self {
+    pub fn start(child: &mut Child) -> Self {
         let tail = OutputTail::default();
-        let stdout = read_into(process.stdout.take(), tail.clone());
-        let stderr = read_into(process.stderr.take(), tail.clone());
+        let (stdout, stderr) = child.tree.take_output();
+        let (stdout, stderr) = (read_into(stdout, tail.clone()), read_into(stderr, tail.clone()));
         Self { tail, readers: tokio::spawn(futures_util::future::join(stdout, stderr)) }
     }
 

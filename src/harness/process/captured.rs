@@ -16,9 +16,10 @@ pub struct CapturedProcess {
 }
 
 impl CapturedProcess {
-    pub fn spawn(command: &mut Command, signals: &Signals) -> Result<Self, String> {
-        let mut child = Child::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
-        Ok(Self { capture: Capture::start(&mut child.process), child, signals: signals.clone() })
+    pub fn spawn(mut command: Command, signals: &Signals) -> Result<Self, String> {
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = Child::spawn(command)?;
+        Ok(Self { capture: Capture::start(&mut child), child, signals: signals.clone() })
     }
 
     /// A signal is passed on to it.

@@ -2,6 +2,9 @@
 
 use tokio::sync::watch;
 
+pub const SIGKILL: i32 = 9;
+pub const SIGTERM: i32 = 15;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     /// SIGHUP is left alone, because listening for it would undo `nohup`.

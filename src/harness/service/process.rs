@@ -11,8 +11,8 @@ use url::Url;
 use crate::findings::ClientExit;
 use crate::harness::cases::quoted_output;
 use crate::harness::command::ClientProgram;
-use crate::harness::process::child::{self, in_a_shell};
-use crate::harness::process::{CapturedProcess, OutputTail};
+use crate::harness::process::child::pointed_at_the_mock;
+use crate::harness::process::{CapturedProcess, OutputTail, in_a_shell};
 use crate::harness::run::CaseInfo;
 use crate::workspace::HttpClient;
 
@@ -79,13 +79,13 @@ impl ServiceProcess {
                 "the URL of --ready answers before the service is started. Stop the program that has its port".into()
             );
         }
-        let mut command = child::command(&in_a_shell(line), &program.url, &self.setup.key);
+        let mut command = pointed_at_the_mock(in_a_shell(line), &program.url, &self.setup.key);
         let variables = case.variables().into_iter().filter(|(name, _)| LASTING_VARIABLES.contains(name));
         command.envs(variables.filter_map(|(name, value)| Some((name, value?))));
         command.envs(self.setup.webhook_secret.iter().map(|secret| ("ANTHROPIC_WEBHOOK_SIGNING_KEY", secret)));
         // Python would hold its output back, which would then appear beside a later run.
         command.env("PYTHONUNBUFFERED", "1");
-        let mut process = CapturedProcess::spawn(&mut command, &program.signals)?;
+        let mut process = CapturedProcess::spawn(command, &program.signals)?;
         let (output, (note_exit, exit), (stop, how_to_stop)) =
             (process.capture.tail.clone(), watch::channel(None), oneshot::channel());
         let task = tokio::spawn(async move {

@@ -32,8 +32,8 @@ pub struct ServiceTask<'a> {
 
 impl ServiceTask<'_> {
     pub fn trigger(&self) -> Result<CapturedProcess, String> {
-        let mut command = self.program.command_for(&self.shared.run.info, &self.service.setup.key);
-        CapturedProcess::spawn(&mut command, &self.program.signals)
+        let command = self.program.command_for(&self.shared.run.info, &self.service.setup.key);
+        CapturedProcess::spawn(command, &self.program.signals)
     }
 
     pub async fn play(&self) -> Result<PlayedRun, String> {
