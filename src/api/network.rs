@@ -44,7 +44,12 @@ impl Network {
         Self::Limited(Limited {
             allow_mcp_servers: allow_mcp_servers.unwrap_or(kept.allow_mcp_servers),
             allow_package_managers: allow_package_managers.unwrap_or(kept.allow_package_managers),
-            allowed_hosts: allowed_hosts.unwrap_or(kept.allowed_hosts),
+            // Observed: they are stored in lower case.
+            allowed_hosts: allowed_hosts
+                .unwrap_or(kept.allowed_hosts)
+                .iter()
+                .map(|host| host.to_ascii_lowercase())
+                .collect(),
         })
     }
 

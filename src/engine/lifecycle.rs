@@ -93,7 +93,7 @@ fn if_changed<'a, T: PartialEq>(old: &T, new: &'a T) -> Option<&'a T> {
     (old != new).then_some(new)
 }
 
-/// Observed: a paused session counts as idle, and archiving adds no event.
+/// Observed: a paused session counts as idle. An open stream gets an event for the archive, and the history does not.
 pub fn archive(session: &mut Session, cx: &mut Context) -> ApiResult<()> {
     if shows_running(session, cx) {
         let message = format!(
@@ -105,6 +105,7 @@ pub fn archive(session: &mut Session, cx: &mut Context) -> ApiResult<()> {
     }
     if session.status() != Status::Terminated {
         stop_open_runs(session, cx);
+        session.write_as(Role::StreamOnly, PRIMARY, &Event::Terminated, cx.now);
         terminate_session(session, cx);
     }
     Ok(())

@@ -45,6 +45,8 @@ pub struct Settings {
     pub stale_idles: bool,
     /// A subagent's `requires_action` idle comes before the calls that it names.
     pub late_subagent_calls: bool,
+    /// A session that fails for good writes `session.status_terminated` twice.
+    pub repeated_termination: bool,
     /// Caps every page.
     pub page_size: Option<u32>,
     /// Leaves `evaluation` out of tool events.
@@ -59,7 +61,7 @@ pub struct Settings {
     pub webhook_delay_ms: u64,
     /// Webhooks that are sent close together arrive newest first.
     pub reversed_webhooks: bool,
-    /// A call to an MCP server fails unless the session's vaults hold a valid credential for it.
+    /// An MCP server fails, as a turn starts and when it is called, unless the session's vaults hold a valid credential for it.
     pub mcp_credentials: bool,
     /// A prompt that matches no scenario gets a turn that uses the agent's own tools, and no mere quote.
     pub improvise: bool,
@@ -78,6 +80,7 @@ impl Default for Settings {
             output_lag_ms: 0,
             stale_idles: false,
             late_subagent_calls: false,
+            repeated_termination: false,
             page_size: None,
             legacy_events: false,
             future_values: false,

@@ -72,6 +72,10 @@ pub const LEFT_AFTER_A_RETRY: Diagnosis = suspected(
     "The service retries by itself, so do not take that error as fatal. Keep reading, and on requires_action answer every \
      id in event_ids.",
 );
+pub const LEFT_AFTER_A_SURVIVED_ERROR: Diagnosis = suspected(
+    "The agent works on without an MCP server or a resource that failed, even if retry_status is exhausted. Report the \
+     error, and keep reading until an idle event or session.status_terminated.",
+);
 pub const LEFT_AT_A_STALE_IDLE: Diagnosis = suspected(
     "An idle with requires_action is never the end, even if all its calls are answered. Skip those, and read on.",
 );

@@ -39,6 +39,9 @@ fn fill_steps(steps: &Steps, agent: &AgentConfig, prompt: &Prompt) -> Result<Ste
 }
 
 fn fill_step(mut step: Step, agent: &AgentConfig, prompt: &Prompt) -> Result<Step, String> {
+    if step.error.as_ref().is_some_and(|error| error.role.is_some()) && agent.mcp_servers.is_empty() {
+        return Err(format!("the agent {:?} has no MCP server", agent.name));
+    }
     let had_calls = !step.calls.is_empty();
     let calls = step.calls.into_iter().filter_map(|call| fill_call(call, agent, prompt).transpose());
     step.calls = calls.collect::<Result<_, _>>()?;

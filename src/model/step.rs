@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::call::ScriptedCall;
+use super::error::ScriptedError;
 use super::words::Words;
 use super::workflow::Workflow;
 use crate::api::file::NewFile;
@@ -143,6 +144,7 @@ impl Step {
     pub(super) fn has_roles(&self) -> bool {
         self.calls.iter().any(|call| call.role.is_some())
             || self.delegate.iter().any(|delegation| delegation.role.is_some())
+            || self.error.as_ref().is_some_and(|error| error.role.is_some())
             || self.inner_steps().any(Self::has_roles)
     }
 
@@ -295,44 +297,6 @@ pub struct Consultation {
     /// Keeps the advisor's request open until it is released or interrupted.
     pub hold: bool,
     pub usage: Option<Tokens>,
-}
-
-/// Documented: after an error whose type starts like this, the agent goes on without the thing that failed.
-const SURVIVABLE_ERRORS: [&str; 5] = ["mcp_", "repository_", "media_", "file_not_found", "credential_host_"];
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-pub struct ScriptedError {
-    #[serde(rename = "type", default = "unknown_error")]
-    pub kind: String,
-    #[serde(default = "request_failed")]
-    pub message: String,
-    pub retry: Retry,
-    /// More fields for the error object, such as `mcp_server_name`.
-    #[serde(default)]
-    pub fields: Object,
-    /// The error comes in place of a model request, and not at the end of one.
-    #[serde(default)]
-    pub no_request: bool,
-}
-
-fn unknown_error() -> String {
-    "unknown_error".into()
-}
-
-fn request_failed() -> String {
-    "The model request failed.".into()
-}
-
-impl ScriptedError {
-    /// A model request that fails for good.
-    pub fn exhausted() -> Self {
-        let (kind, message) = (unknown_error(), request_failed());
-        Self { kind, message, retry: Retry::Exhausted, fields: Object::new(), no_request: false }
-    }
-
-    pub(super) fn is_survivable(&self) -> bool {
-        SURVIVABLE_ERRORS.iter().any(|start| self.kind.starts_with(start))
-    }
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::agent::{add_agent, review_agents, set_roster};
-use super::ant::refusals::refusals;
+use super::ant::refusals::{refusal_of_skill, refusals};
 use super::body::{Body, Included};
 use super::declarations::{Declaration, Declarations, Reader};
 use super::deployment::add_deployment;
@@ -112,6 +112,9 @@ fn build(mut declarations: Declarations) -> Fixtures {
     fixtures.sources = sources.map(|source| source.path.clone()).collect();
     if let Reader::Gate(_) = reader {
         fixtures.diagnostics.extend(refusals(&all, &links, included.files()));
+        fixtures
+            .diagnostics
+            .extend(fixtures.skills.iter().filter_map(|(folder, skill)| refusal_of_skill(folder, skill)));
     }
     // A bad file is met again by each file that names it.
     let mut seen = HashSet::new();

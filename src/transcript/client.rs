@@ -24,6 +24,7 @@ pub enum Action {
     },
     Interrupt,
     Update,
+    Archive,
     ArchiveThread,
     Delete,
 }
@@ -70,6 +71,8 @@ impl<'a> Finder<'a> {
             _ if event.is_for_model() => Some(Action::Tell),
             "user.interrupt" => Some(Action::Interrupt),
             "session.updated" => Some(Action::Update),
+            // Only a saved stream shows it.
+            "session.status_terminated" => self.is_idle_before(index).then_some(Action::Archive),
             "session.deleted" => Some(Action::Delete),
             "session.thread_status_terminated" => {
                 let thread_key = self.transcript.thread_keys[index];
@@ -84,6 +87,12 @@ impl<'a> Finder<'a> {
             }
             _ => None,
         }
+    }
+
+    fn is_idle_before(&self, index: usize) -> bool {
+        let mut before = self.transcript.events[..index].iter().rev();
+        let last = before.find(|event| event.kind().starts_with("session.status_") || event.kind() == "session.error");
+        last.is_some_and(|event| event.event_type() == Some(EventType::SessionStatusIdle))
     }
 
     /// The result of a custom call that was denied is the server's own.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use chrono::DateTime;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::event::Recorded;
 use crate::api::session::event_type::EventType;
@@ -27,6 +27,7 @@ const KEYS_THAT_DUMPS_FILL: [&str; 10] = [
 pub fn tidy(events: &mut Vec<Recorded>) -> Vec<String> {
     let notes = [
         remove_filled_nulls(events),
+        remove_empty_metadata(events),
         put_oldest_first(events),
         remove_repeats(events),
         remove_queued(events),
@@ -77,6 +78,13 @@ fn remove_nulls(value: &mut Value, keys: &[&str]) -> usize {
         }
         _ => 0,
     }
+}
+
+/// The SDK says that an update with no metadata has no such key, and a recording shows an empty one.
+fn remove_empty_metadata(events: &mut [Recorded]) -> Option<String> {
+    let is_empty = |event: &&mut Recorded| event.kind() == "session.updated" && event.json["metadata"] == json!({});
+    let removed = events.iter_mut().filter(is_empty).filter_map(|event| event.json.as_object_mut()?.remove("metadata"));
+    (removed.count() > 0).then(|| "an empty metadata in session.updated".into())
 }
 
 /// It goes by most of the times and never sorts, so that one event out of place still shows.

@@ -164,6 +164,9 @@ class Turn:
             "last_message_is_the_end": "agent.message",
             "grade_is_the_end": "span.outcome_evaluation_end",
         }
+        if MISTAKE == "exhausted_error_is_fatal" and kind == "session.error":
+            error = event["error"]
+            return error["retry_status"]["type"] == "exhausted" and error["type"] != "model_overloaded_error"
         if MISTAKE == "threads_idle_is_the_end" and kind == "session.thread_status_idle":
             return event["stop_reason"]["type"] != "requires_action"
         if MISTAKE == "interrupts_a_slow_model" and kind == "span.model_request_start":

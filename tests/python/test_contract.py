@@ -13,7 +13,7 @@ import pytest
 import yaml
 from anthropic.types.beta.sessions import BetaManagedAgentsSpanOutcomeEvaluationEndEvent as GradingEnd
 
-from support import BINARY, ROOT, cli, client_with, eventually, known, of, waiting
+from support import BINARY, ROOT, cli, client_with, eventually, known, of, patched, waiting
 
 GROUPS = "turns,stalls,restart,interrupts,workers,webhooks"
 POLLING = [sys.executable, ROOT / "examples/polling_client.py"]
@@ -69,6 +69,7 @@ def test_the_python_example_takes_up_a_session_after_a_restart():
         ("first_page_only", "short_pages", "ignored next_page"),
         ("history_before_stream", "slow_reconnect", "Open the new stream first"),
         ("retrying_error_is_fatal", "retrying_error", "take that error as fatal"),
+        ("exhausted_error_is_fatal", "mcp_server_error", "even if retry_status is exhausted"),
         ("archives_at_once", "status_lag", "status trails its idle event"),
         ("waits_for_end_turn", "retries_exhausted", "shown that the turn ended with retries_exhausted"),
         ("waits_for_end_turn", "budget_reached", "not only end_turn"),
@@ -103,6 +104,20 @@ def test_a_client_with_one_mistake_fails_a_case_that_names_it(mistake, case, wor
     assert run.returncode == 1 and re.search(rf"{case} +FAIL ", run.stdout) and words in run.stdout, run.stdout
 
 
+def test_only_the_case_of_an_mcp_server_finds_a_client_that_takes_an_exhausted_error_for_the_end():
+    run = contract("--jobs", 4, "--timeout", 60, "--", *client_with("exhausted_error_is_fatal"))
+    assert re.findall(r"^(\w+) +FAIL", run.stdout, re.M) == ["mcp_server_error"], run.stdout
+
+
+def test_an_agent_with_no_mcp_server_gets_no_error_of_one(project):
+    run = contract(
+        "--agent", project / "agents/careful.json", "--jobs", 4, "--", *client_with("exhausted_error_is_fatal")
+    )
+    assert run.returncode == 0 and re.search("mcp_server_error +not tested .* has no MCP server", run.stdout), (
+        run.stdout
+    )
+
+
 @pytest.mark.parametrize("case", ["plain_reply", "terminated", "answer_outage"])
 @pytest.mark.parametrize("command", ["true", "false"])
 def test_a_client_that_does_nothing_does_not_pass(case, command):
@@ -116,7 +131,8 @@ def test_any_exit_status_passes_only_where_the_turn_ends_badly():
 
 
 def test_giving_up_after_the_sdks_retries_is_shown_and_fails_only_in_strict_mode():
-    three_tries = POLLING[1].read_text().replace("except (OSError, HTTPException) as error:", "except OSError as error:\n            failures.append(1)\n            assert len(failures) < int(os.environ['TRIES'])")  # fmt: skip
+    counting = "except OSError as error:\n            failures.append(1)\n            assert len(failures) < int(os.environ['TRIES'])"
+    three_tries = patched(POLLING[1].read_text(), ("except (OSError, HTTPException) as error:", counting))
     client = [sys.executable, "-c", "failures = []\n" + three_tries]
 
     def run(tries, *flags):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import MODEL, SERVERS, absent, custom, mcp_toolset, message, refused, toolset
+from support import MODEL, SERVERS, absent, custom, limited, mcp_toolset, message, refused, toolset
 
 BUILTIN = {"type": "agent_toolset_20260401"}
 
@@ -284,3 +284,10 @@ def test_events_page_and_filter(api):
     ]:
         with refused(400, words):
             session.send(*bad)
+
+
+def test_allowed_hosts_are_stored_in_lower_case(api):
+    environment = api.beta.environments.create(name="a", **limited(allowed_hosts=["*.Example.COM"]))
+    assert environment.config.networking.allowed_hosts == ["*.example.com"]
+    updated = api.beta.environments.update(environment.id, **limited(allowed_hosts=["Docs.example.com"]))
+    assert updated.config.networking.allowed_hosts == ["docs.example.com"]

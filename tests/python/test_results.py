@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
-from support import MODEL, cli, client_that_gives_up, client_with, custom, toolset, write
+from support import MODEL, cli, client_that_gives_up, client_with, custom, patched, toolset, write
 
 RACES_AND_STREAMS = [
     "stream_cut_before_pause",
@@ -44,8 +44,7 @@ def results(run):
 def changed(client, old, new):
     """The client of one_mistake.py, with a part of its source replaced."""
     source = client[3] if "-c" in client else client[2].read_text()
-    assert old in source
-    return [sys.executable, "-S", "-c", source.replace(old, new), client[-1]]
+    return [sys.executable, "-S", "-c", patched(source, (old, new)), client[-1]]
 
 
 def with_its_own_agent(*tools, mistake="none"):
@@ -107,7 +106,7 @@ def test_a_case_that_never_asked_is_not_tested_and_fails_if_it_was_named(tmp_pat
     assert (
         run.returncode == 0
         and not_tested > 20
-        and f"{41 - not_tested} of 41 cases passed, {not_tested} not tested" in run.stdout
+        and f"{42 - not_tested} of 42 cases passed, {not_tested} not tested" in run.stdout
     )
     assert len(list(ElementTree.parse(tmp_path / "a.xml").iter("skipped"))) == not_tested
     assert (tmp_path / "a.html").read_text().count('"outcome":"not_tested"') == not_tested

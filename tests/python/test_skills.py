@@ -8,7 +8,7 @@ import zipfile
 import anthropic
 import pytest
 
-from support import Checked, absent, refused, toolset
+from support import Checked, absent, cli, refused, toolset, write
 
 OLD = {"anthropic-beta": "skills-2025-10-02"}
 
@@ -112,7 +112,12 @@ def test_the_built_in_skills_are_listed_and_read_only(api):
         (lambda: [("SKILL.md", manifest("my-claude"))], 400, "reserved word"),
         (lambda: [("SKILL.md", manifest(description="x" * 1025))], 400, "1 to 1024"),
         (lambda: [("SKILL.md", manifest(description="Use <b>it</b>"))], 400, "XML tags"),
-        (lambda: [("SKILL.md", b"---\ndescription: d\n---")], 400, "name is required"),
+        (lambda: [("SKILL.md", b"---\ndescription: d\n---\n")], 400, "name is required"),
+        (lambda: [("SKILL.md", "\ufeff".encode() + manifest())], 400, "with no BOM"),
+        (lambda: zipped([("notes/SKILL.md", "\ufeff".encode() + manifest())]), 400, "with no BOM"),
+        (lambda: [("SKILL.md", b"--- \nname: a\ndescription: d\n---\n")], 400, "must open with"),
+        (lambda: [("SKILL.md", b"---\nname: a\ndescription: d\n--- \nText")], 400, "must close with"),
+        (lambda: [("SKILL.md", b"---\nname: a\ndescription: d\n---")], 400, "must close with"),
     ],
 )
 def test_a_bad_upload_is_refused_and_nothing_is_stored(api, files, status, words):
@@ -122,10 +127,22 @@ def test_a_bad_upload_is_refused_and_nothing_is_stored(api, files, status, words
 
 
 def test_a_manifest_as_people_save_it(api):
-    text = "\ufeff---\r\ndescription: Café, if a < b\r\nlicense: MIT\r\n---\r\n".encode()
+    text = " \r\n---\r\ndescription: Café, if a < b\r\nlicense: MIT\r\n---\r\n".encode()
     skill = api.beta.skills.create(files=[("from-folder/SKILL.md", text)])
     version = api.beta.skills.versions.retrieve("latest", skill_id=skill.id)
     assert (version.name, version.description) == ("from-folder", "Café, if a < b")
+
+
+def test_a_fixture_with_a_bom_loads_and_the_gate_says_that_it_cannot_be_deployed(start, tmp_path):
+    write(tmp_path, {"skills/notes/SKILL.md": "\ufeff".encode() + manifest()})
+    assert [skill.display_name for skill in start("--fixtures", tmp_path).beta.skills.list(source="custom")] == [
+        "notes"
+    ]
+    checked = cli("check", tmp_path)
+    assert (
+        checked.returncode == 1
+        and "SKILL.md: `ant apply` would refuse this: a byte order mark" in checked.stdout + checked.stderr
+    )
 
 
 def test_where_the_dialects_differ(api):
@@ -133,7 +150,7 @@ def test_where_the_dialects_differ(api):
     assert wrong_part.json()["error"]["message"] == "files[]: Field required"
     assert upload(api, parts(), display_title="Ignored").json()["display_name"] == "notes"
     assert upload(api, parts()).status_code == 200
-    assert "another skill has the title" in upload(api, parts(), OLD).text
+    assert "Skill cannot reuse an existing display_title: notes" in upload(api, parts(), OLD).text
     for files in [[("SKILL.md", manifest())], [("other/SKILL.md", manifest())]]:
         assert "one top folder" in upload(api, zipped(files), OLD, display_title="Zipped").text
     id = upload(api, zipped(parts()), OLD, display_title="Zipped").json()["id"]

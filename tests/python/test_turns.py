@@ -1,5 +1,6 @@
 """Scenarios, interrupts, errors and the other ways in which a turn goes."""
 
+import base64
 import json
 import os
 from pathlib import Path
@@ -242,10 +243,40 @@ def test_a_stream_replays_nothing_and_ends_with_its_session(api):
     api.mock.emit(session.id, {"type": "agent.thread_context_compacted"})
     api.beta.sessions.delete(session.id)
     assert types(session.stream) == ["agent.thread_context_compacted", "session.deleted"]
-    for end in [lambda other: api.beta.sessions.archive(other.id), lambda _: api.mock.reset()]:
-        other = api.session()
-        end(other)
-        assert list(other.stream) == []
+    archived = api.session()
+    api.beta.sessions.archive(archived.id)
+    assert types(archived.stream) == ["session.status_terminated"] and archived.history() == []
+    other = api.session()
+    api.mock.reset()
+    assert list(other.stream) == []
+
+
+def test_a_terminal_error_can_terminate_twice_and_the_first_event_is_enough_to_read(api):
+    api.mock.settings(repeated_termination=True)
+    api.mock.scenario({"steps": [{"error": {"retry": "terminal"}}]})
+    api.mock.fault({"on": {"event": "session.status_terminated"}, "do": "close_stream"})
+    session = api.session()
+    session.turn("hi", until="session.status_terminated")
+    assert api.rules() == []
+    assert types(session.history())[-3:] == ["session.error", *["session.status_terminated"] * 2]
+
+
+@pytest.mark.parametrize(
+    ("media_type", "start", "is_an_image"),
+    [
+        ("image/png", b"\x89PNG", True),
+        ("image/jpeg", b"\xff\xd8\xff", True),
+        ("image/gif", b"GIF89a", True),
+        ("image/webp", b"RIFF", True),
+        ("image/png", b"<html>", False),
+        ("image/png", b"GIF89a", False),
+        ("image/svg+xml", b"<svg", False),
+    ],
+)
+def test_bytes_that_are_no_image_get_a_warning(api, media_type, start, is_an_image):
+    source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(start + bytes(40)).decode()}
+    api.session().turn({"type": "user.message", "content": [{"type": "image", "source": source}]})
+    assert api.rules() == ([] if is_an_image else ["service_may_refuse"])
 
 
 def test_the_sdks_accumulator_rebuilds_a_previewed_message(api):

@@ -3,7 +3,7 @@
 import json
 from datetime import timedelta
 
-from support import SERVERS, absent, call, confirm, mcp_toolset, of, refused, texts, toolset, waiting
+from support import REPLY, RUN, SERVERS, absent, call, confirm, mcp_toolset, of, refused, texts, toolset, types, waiting
 
 SECRET = "hunter2-very-secret"
 BEARER = {"type": "static_bearer", "token": SECRET, "mcp_server_url": SERVERS[0]["url"]}
@@ -95,10 +95,11 @@ def test_vaults(api):
         vaults.archive,
         vaults.delete,
         vaults.credentials.list,
-        lambda id: api.session(vault_ids=[id]),
     ]:
         with refused(404, "Vault not found"):
             operation(vault.id)
+    with refused(404, f"vault {vault.id} not found"):
+        api.session(vault_ids=[vault.id])
     with refused(400, "display_name"):
         vaults.create(display_name="")
 
@@ -286,6 +287,16 @@ def test_vaults_that_do_not_cover_a_called_server_get_a_warning(api):
     assert call_with() == call_with(other, vault_for(api, "https://MCP.example.com:443/")) == ["ok"]
     assert api.rules() == []
     assert call_with(other) == ["ok"] and api.rules() == ["mcp_credential_missing"]
+
+
+def test_under_mcp_credentials_each_turn_starts_with_the_error_and_goes_on(api):
+    api.mock.settings(mcp_credentials=True)
+    session = api.session(mcp_toolset("always_allow"))
+    first = session.turn("Hello")
+    assert types(first) == [*RUN, "user.message", "session.error", *REPLY] and first[-1].stop_reason.type == "end_turn"
+    (error,) = [event.error for event in of(session.turn(call("hub/list")), "session.error")]
+    assert error.message.startswith("MCP server 'hub' initialize failed: no credential is stored for this server URL")
+    assert error.retry_status.type == "exhausted"
 
 
 def test_under_mcp_credentials_a_call_fails_once_its_token_has_expired(api):

@@ -57,7 +57,8 @@ def test_an_archive_ends_a_run_in_the_history_and_not_on_the_stream(api):
     session = planner(api)
     session.turn("go")
     api.beta.sessions.archive(session.id)
-    assert list(session.stream) == [] and session.history()[-1].result.type == "stopped"
+    assert [event.type for event in session.stream] == ["session.status_terminated"]
+    assert session.history()[-1].result.type == "stopped"
     assert "service_may_refuse" in api.rules()
 
 

@@ -148,6 +148,10 @@ impl ClientEvent {
         }
     }
 
+    pub fn has_a_broken_image(&self) -> bool {
+        self.payloads().iter().any(Payload::is_a_broken_image)
+    }
+
     fn payloads(&self) -> Vec<Payload<'_>> {
         match self {
             Self::Message { content } => content.iter().map(MessageBlock::payload).collect(),

@@ -3,11 +3,17 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::wire::json::Object;
 use crate::wire::shapes::tagged;
+
+/// The formats that the model reads, each with the bytes that it starts with.
+const IMAGE_FORMATS: [(&str, &[u8]); 4] =
+    [("image/png", b"\x89PNG"), ("image/jpeg", b"\xff\xd8\xff"), ("image/gif", b"GIF8"), ("image/webp", b"RIFF")];
 
 tagged!(
     #[derive(Serialize)]
@@ -80,12 +86,26 @@ pub struct Citations {
 pub enum Payload<'a> {
     Text(&'a str),
     File(&'a str),
+    Image { base64: &'a str, media_type: &'a str },
     Other,
+}
+
+impl Payload<'_> {
+    /// It looks only at the first bytes, which name the format.
+    pub fn is_a_broken_image(&self) -> bool {
+        let Self::Image { base64, media_type } = self else { return false };
+        let start = base64.get(..16).and_then(|start| STANDARD.decode(start).ok()).unwrap_or_default();
+        !IMAGE_FORMATS.iter().any(|(name, signature)| name == media_type && start.starts_with(signature))
+    }
 }
 
 impl ImageSource {
     fn payload(&self) -> Payload<'_> {
-        if let Self::File { file_id } = self { Payload::File(file_id) } else { Payload::Other }
+        match self {
+            Self::Base64 { data, media_type } => Payload::Image { base64: data, media_type },
+            Self::File { file_id } => Payload::File(file_id),
+            Self::Url { .. } => Payload::Other,
+        }
     }
 }
 

@@ -68,7 +68,8 @@ impl Bundle {
     pub(super) fn described(name: &str, description: String) -> Self {
         let text = format!("---\nname: {name}\ndescription: {description}\n---\n");
         let files = vec![BundledFile::new(MANIFEST_FILE.into(), text.into())];
-        Self { manifest: Manifest { name: name.into(), description }, folder: None, was_zipped: false, files }
+        let manifest = Manifest { name: name.into(), description, framing_problem: None };
+        Self { manifest, folder: None, was_zipped: false, files }
     }
 
     /// With the skill's name as its top folder.

@@ -17,6 +17,8 @@ const RESERVED_WORDS: [&str; 2] = ["anthropic", "claude"];
 pub struct Manifest {
     pub name: String,
     pub description: String,
+    /// Why the service would find no front matter. An upload is refused for that, and a fixture still loads.
+    pub framing_problem: Option<&'static str>,
 }
 
 impl Manifest {
@@ -37,7 +39,26 @@ impl Manifest {
         let chars = description.chars().count();
         ensure((1..=1024).contains(&chars), || refusal("description must have 1 to 1024 characters"))?;
         ensure(!has_xml_tag(description), || refusal("description cannot contain XML tags"))?;
-        Ok(Self { name: name.into(), description: description.into() })
+        Ok(Self { name: name.into(), description: description.into(), framing_problem: framing_problem(content) })
+    }
+
+    pub fn check_framing(&self) -> ApiResult<()> {
+        self.framing_problem.map_or(Ok(()), |problem| Err(refusal(problem)))
+    }
+}
+
+/// The service is stricter than other readers of front matter, as the source of `ant` describes.
+fn framing_problem(content: &[u8]) -> Option<&'static str> {
+    let is_fence = |line: &[u8]| line == b"---\n" || line == b"---\r\n";
+    let mut lines = content.split_inclusive(|byte| *byte == b'\n').skip_while(|line| line.trim_ascii().is_empty());
+    if content.starts_with("\u{feff}".as_bytes()) {
+        Some("a byte order mark hides the front matter from the service; save the file as UTF-8 with no BOM")
+    } else if !lines.next().is_some_and(is_fence) {
+        Some("the front matter must open with a line of exactly ---")
+    } else if !lines.any(is_fence) {
+        Some("the front matter must close with a line of exactly ---, with no space after it, and then a newline")
+    } else {
+        None
     }
 }
 

@@ -35,6 +35,8 @@ pub enum Role {
     Ending,
     /// An error that the server retries by itself.
     Retrying,
+    /// An error, such as an MCP server's, after which the turn goes on.
+    SurvivedError,
     /// Not an event, but the start of the one with this id. Its JSON holds the `text`, and its `delta_delay_ms`.
     Preview(PreviewKind),
     /// Never listed.

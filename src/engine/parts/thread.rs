@@ -38,6 +38,8 @@ pub struct Thread {
     /// Copies of its calls that the primary's log has yet to get.
     pub late_calls: Vec<(Id, Object)>,
     pub has_been_idle: bool,
+    /// The last turn in which it connected to its MCP servers.
+    pub connected_in_turn: Option<u32>,
     activity: Activity,
     /// Set while the thread is idle after some work.
     stop_reason: Option<StopReason>,
@@ -83,6 +85,7 @@ impl Thread {
             start_grace_until: None,
             late_calls: Vec::new(),
             has_been_idle: false,
+            connected_in_turn: None,
             activity: Activity::idle(now),
             stop_reason: None,
             owes_idle_event: false,

@@ -5,7 +5,7 @@ use super::refusal::{Refusal, Violation};
 use crate::api::session::client_event::ClientEvent;
 use crate::api::session::logged::SessionEvent;
 use crate::api::session::{OUTCOME_PREFIX, Status};
-use crate::engine::context::Context;
+use crate::engine::context::{Context, EngineWarning};
 use crate::engine::parts::{Author, DEFAULT_ITERATIONS, PRIMARY, Queued, Recipient};
 use crate::engine::session::Session;
 use crate::wire::id::Id;
@@ -32,6 +32,12 @@ pub fn accept(
     let plan = check_send(session, &events, author, cx.now)?;
     for (call, owed) in plan.owed {
         session.calls[call].set_owed(owed);
+    }
+    if events.iter().any(ClientEvent::has_a_broken_image) {
+        cx.warn(EngineWarning::ServiceMayRefuse(
+            "An image is not the PNG, JPEG, GIF or WebP that its media_type must name. The service has terminated a \
+             session for a bad image, with \"Could not process image\".",
+        ));
     }
     let mut accepted = Accepted::default();
     for (index, (event, action)) in events.into_iter().zip(plan.actions).enumerate() {

@@ -77,7 +77,8 @@ fn an_open_run_keeps_the_agent_and_its_threads_from_changing_and_an_archive_stop
     harness.update(json!({"agent": {"tools": []}}));
     harness.request("archive thread1", |session, cx| lifecycle::archive_thread(session, thread, cx));
     assert_snapshot!(harness.request("archive", lifecycle::archive).transcript());
-    assert_eq!(harness.session.log(PRIMARY).entries().last().unwrap().role, Role::ListOnly);
+    let roles: Vec<Role> = harness.session.log(PRIMARY).entries().iter().map(|entry| entry.role).collect();
+    assert!(roles.ends_with(&[Role::ListOnly, Role::ListOnly, Role::StreamOnly]));
 }
 
 #[test]

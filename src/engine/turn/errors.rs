@@ -38,7 +38,8 @@ pub fn fill(words: &Words, message: &str, results: &[Arc<str>], cx: &Context) ->
 /// Ends a step with the error that it scripts.
 pub fn fail_step(session: &mut Session, thread: ThreadIndex, task: usize, step: &Step, cx: &mut Context) {
     let Some(error) = step.failure() else { return };
-    write_scripted_error(session, thread, error, cx);
+    let role = if error.retry == Retry::Retrying { Role::Retrying } else { Role::Plain };
+    write_error(session, thread, error, role, cx);
     match error.retry {
         Retry::Retrying => {
             go_rescheduling(session, thread, cx);
@@ -50,16 +51,15 @@ pub fn fail_step(session: &mut Session, thread: ThreadIndex, task: usize, step: 
     }
 }
 
-pub fn write_scripted_error(session: &mut Session, thread: ThreadIndex, scripted: &ScriptedError, cx: &Context) {
-    let mut more = scripted.fields.clone();
-    if scripted.kind.starts_with("mcp_")
-        && let Some(server) = session.threads[thread].agent.config.mcp_servers.first()
-    {
-        more.entry("mcp_server_name").or_insert(server.name().into());
-    }
+pub fn write_survived_error(session: &mut Session, thread: ThreadIndex, error: &ScriptedError, cx: &Context) {
+    write_error(session, thread, error, Role::SurvivedError, cx);
+}
+
+fn write_error(session: &mut Session, thread: ThreadIndex, scripted: &ScriptedError, role: Role, cx: &Context) {
+    let first_server = session.threads[thread].agent.config.mcp_servers.first().map(|server| server.name());
+    let (message, more) = scripted.message_and_fields(first_server);
     let retry_status = RetryStatus { kind: scripted.retry };
-    let error = SessionError { more, kind: &scripted.kind, message: &scripted.message, retry_status };
-    let role = if scripted.retry == Retry::Retrying { Role::Retrying } else { Role::Plain };
+    let error = SessionError { more, kind: &scripted.kind, message: &message, retry_status };
     session.write_as(role, thread, &Event::Error { error }, cx.now);
 }
 
@@ -70,6 +70,9 @@ pub fn fail_session(session: &mut Session, cx: &mut Context) {
     }
     close_all_runs(session, &WorkflowResult::error("unknown_error", "The session has failed."), Role::Plain, cx);
     session.write_as(Role::Ending, PRIMARY, &Event::Terminated, cx.now);
+    if cx.setup.settings.repeated_termination {
+        session.write(PRIMARY, &Event::Terminated, cx.now);
+    }
     terminate_session(session, cx);
 }
 

@@ -8,6 +8,7 @@ mod delegation;
 mod errors;
 mod grading;
 mod interrupts;
+mod mcp_credentials;
 mod model_request;
 mod next_task;
 mod pause;

@@ -1,6 +1,7 @@
 //! Gives calls their results.
 
-use super::server_tools::{apply_memory_write, check_credential};
+use super::mcp_credentials::check_credential;
+use super::server_tools::apply_memory_write;
 use super::status::{Progress, go_running};
 use crate::api::agent::Builtin;
 use crate::api::session::Status;

@@ -1,4 +1,4 @@
-//! What the session's surroundings do to a call that the server runs: its memory stores, its allowed hosts, and its vaults.
+//! What the session's surroundings do to a call that the server runs: its memory stores, and its allowed hosts.
 
 use serde::Deserialize;
 use url::Url;
@@ -7,13 +7,12 @@ use crate::api::agent::Builtin;
 use crate::api::memory::{MOUNT_ROOT, Text};
 use crate::api::session::SessionSpec;
 use crate::api::session::content::Content;
-use crate::api::session::event::{Event, Retry, RetryStatus, SessionError};
 use crate::api::session::mount::Access;
-use crate::engine::context::{Context, CredentialState, EngineWarning, Host};
-use crate::engine::parts::{Call, CallIndex, ThreadIndex};
+use crate::engine::context::Host;
+use crate::engine::parts::{Call, ThreadIndex};
 use crate::engine::session::Session;
 use crate::model::ToolOutput;
-use crate::permission::{ToolKind, ToolName};
+use crate::permission::ToolKind;
 use crate::wire::error::{ApiError, ApiResult, ensure};
 use crate::wire::json::Object;
 use crate::wire::text::{absolute_path, is_within};
@@ -108,32 +107,4 @@ fn is_permitted(session: &Session, thread: ThreadIndex, tool: Builtin, url: &Url
     let agents = [&session.threads[thread].agent.config, &session.record.body.agent.primary.config];
     agents.into_iter().filter_map(|agent| agent.web_options(tool)).all(|options| options.permits(url))
         && session.sandbox.network().allows_host(url.host_str().unwrap_or_default())
-}
-
-/// For a call that is about to run. A server may need no credential, so it fails only under `mcp_credentials`.
-pub fn check_credential(session: &mut Session, index: CallIndex, cx: &mut Context) {
-    let (call, vaults) = (&session.calls[index], &session.record.body.vault_ids);
-    let Some(name) = ToolName::parse(&call.tool).server else { return };
-    let thread = call.thread;
-    let servers = &session.threads[thread].agent.config.mcp_servers;
-    let Some(server) = servers.iter().find(|server| server.name() == name) else { return };
-    let state = cx.host.mcp_credential(vaults, server.url());
-    if state == CredentialState::Valid {
-        return;
-    }
-    if !vaults.is_empty() {
-        cx.warn(EngineWarning::NoCredential { server: name.into(), state });
-    }
-    if !cx.setup.settings.mcp_credentials {
-        return;
-    }
-    let message = format!("Authentication to the MCP server {name:?} failed.");
-    let error = SessionError {
-        more: Object::from_iter([("mcp_server_name".into(), name.into())]),
-        kind: "mcp_authentication_failed_error",
-        message: &message,
-        retry_status: RetryStatus { kind: Retry::Exhausted },
-    };
-    session.write(thread, &Event::Error { error }, cx.now);
-    *session.calls[index].output_mut() = ToolOutput::error(message);
 }

@@ -46,8 +46,12 @@ pub fn go_idle(session: &mut Session, thread: ThreadIndex, reason: StopReason, c
         return;
     }
     session.threads[thread].set_idle(reason.clone(), cx.now);
-    let event = Event::ThreadIdle { thread: session.threads[thread].label(), stop: reason.into() };
-    write_thread_status(session, thread, &event, cx);
+    // Observed: when a session's only thread has exhausted its retries, the session's idle event comes alone.
+    let is_left_out = reason == StopReason::RetriesExhausted && session.threads.indexes().len() == 1;
+    if !is_left_out {
+        let event = Event::ThreadIdle { thread: session.threads[thread].label(), stop: reason.into() };
+        write_thread_status(session, thread, &event, cx);
+    }
     session.owes_idle_event = true;
     if thread != PRIMARY {
         // Observed: the session's usage follows each idle of a subagent.

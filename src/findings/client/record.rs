@@ -15,7 +15,7 @@ use super::session::SessionFacts;
 use super::trace::{RequestOutcome, Trace, TraceEntry, TracedEvent, TracedRequest};
 use crate::api::session::client_event::sent_types;
 use crate::api::session::event_type::EventType;
-use crate::engine::Session;
+use crate::engine::{Role, Session};
 use crate::findings::diagnosis::Diagnosis;
 use crate::wire::fault::StreamFault;
 use crate::wire::id::Id;
@@ -145,6 +145,9 @@ fn add_to_trace(trace: &mut Trace, action: &ClientAction) {
         } => {
             trace.set_status(id, status);
         }
+        // The client has ended the session itself. Whether its stream is still open for the event is a matter of chance.
+        ClientAction::InSession(_, SessionAction::Received { entry: Some(entry), fault: None, .. })
+            if entry.role == Role::StreamOnly => {}
         ClientAction::InSession(_, SessionAction::Received { event_type, fault, .. }) => {
             trace.add(TraceEntry::Event(TracedEvent { kind: clip(event_type, 200).into(), fault }));
         }

@@ -5,8 +5,8 @@ use crate::api::session::event_type::EventType;
 use crate::engine::{Entry, PRIMARY, Role, Session};
 use crate::findings::client::SessionFacts;
 use crate::findings::diagnosis::{
-    Diagnosis, LEFT_AFTER_A_RETRY, LEFT_AT_A_GRADE, LEFT_AT_A_STALE_IDLE, LEFT_AT_A_THREADS_IDLE,
-    LEFT_AT_AN_EARLIER_ENDING,
+    Diagnosis, LEFT_AFTER_A_RETRY, LEFT_AFTER_A_SURVIVED_ERROR, LEFT_AT_A_GRADE, LEFT_AT_A_STALE_IDLE,
+    LEFT_AT_A_THREADS_IDLE, LEFT_AT_AN_EARLIER_ENDING,
 };
 use crate::wire::id::Id;
 
@@ -36,6 +36,7 @@ pub fn false_ending<'a>(facts: &SessionFacts, session: &'a Session) -> Option<Fa
     let mut misleading = shown.filter_map(|entry| {
         let (what, diagnosis) = match entry.role {
             Role::Retrying => ("a session.error whose retry_status is retrying", LEFT_AFTER_A_RETRY),
+            Role::SurvivedError => ("a session.error after which the turn went on", LEFT_AFTER_A_SURVIVED_ERROR),
             Role::Pause if lists_only_answered_calls(facts, entry) => {
                 ("an idle that lists only answered calls", LEFT_AT_A_STALE_IDLE)
             }

@@ -76,6 +76,7 @@ const CASES: &[(&str, &str)] = embed![
     "short_pages",
     "status_lag",
     "retrying_error",
+    "mcp_server_error",
     "subagent_ask",
     "workflow_ask",
     "asks_in_two_threads",

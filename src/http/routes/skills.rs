@@ -83,7 +83,9 @@ impl FromRequest for Upload {
             }
         }
         ensure(!files.is_empty(), required)?;
-        Ok(Self { bundle: Bundle::of_upload(files)?, label })
+        let bundle = Bundle::of_upload(files)?;
+        bundle.manifest.check_framing()?;
+        Ok(Self { bundle, label })
     }
 
     fn describe(_: &mut SchemaGenerator) -> Value {

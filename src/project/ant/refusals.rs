@@ -1,14 +1,16 @@
 //! What the mock loads, and `ant apply` refuses.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::classify::{first_document, kind_when_found, kind_when_named};
+use crate::api::skill::{MANIFEST_FILE, Skill};
 use crate::project::declarations::Declaration;
 use crate::project::kind::FixtureKind;
 use crate::project::links::{Link, Linked, Links};
 use crate::project::reference::Slot;
 use crate::project::source_file::SourceFile;
-use crate::wire::diagnostic::{Diagnostic, Locate};
+use crate::wire::diagnostic::{Diagnostic, Locate, Place};
 
 /// `links` has one result for each declaration. `included` are the files that agents take in.
 pub fn refusals<'a>(
@@ -26,14 +28,19 @@ pub fn refusals<'a>(
             let problem = |link: &'_ Link| problem_of_link(*slot, link, declarations, &kinds);
             problems.extend(links.iter().filter_map(|link| Some((link.field.as_str(), problem(link)?))));
         }
-        found.extend(problems.iter().map(|(field, problem)| refusal(&declaration.source, field, problem)));
+        found.extend(problems.iter().map(|(field, problem)| refusal(declaration.source.place(field), problem)));
     }
-    found.extend(included.filter_map(|source| Some(refusal(source, "", &problem_of_included(source)?))));
+    found.extend(included.filter_map(|source| Some(refusal(source.place(""), &problem_of_included(source)?))));
     found
 }
 
-fn refusal(source: &SourceFile, field: &str, problem: &str) -> Diagnostic {
-    Diagnostic::error_at(source.place(field), format_args!("`ant apply` would refuse this: {problem}")).refused_by_ant()
+pub fn refusal_of_skill(folder: &Path, skill: &Skill) -> Option<Diagnostic> {
+    let problem = skill.versions.last()?.bundle.manifest.framing_problem?;
+    Some(refusal(Place { path: folder.join(MANIFEST_FILE), line: None }, problem))
+}
+
+fn refusal(place: Place, problem: &str) -> Diagnostic {
+    Diagnostic::error_at(place, format_args!("`ant apply` would refuse this: {problem}")).refused_by_ant()
 }
 
 struct KindsForAnt {

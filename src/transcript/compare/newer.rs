@@ -19,7 +19,7 @@ const ADDITIONS: [Addition; 4] = [
     },
     Addition {
         name: "session.usage",
-        seen_on: "2026-08-22",
+        seen_on: "2026-08-10",
         is_in: |event| event.event_type() == Some(EventType::SessionUsage),
     },
     Addition { name: "evaluation", seen_on: "2026-10-06", is_in: |event| event.json.get("evaluation").is_some() },

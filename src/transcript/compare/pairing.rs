@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::fields::{FieldComparer, Ids};
+use super::missing_reply::requests_that_lack_their_reply;
 use super::newer::Newer;
 use super::replay::Replay;
 use super::result::{Comparison, DifferenceKind};
@@ -42,8 +43,16 @@ pub fn compare(transcript: &Transcript, agent: Option<&SessionAgent>) -> Result<
         result: Comparison::default(),
     };
     pairing.note_setting("async_tools", transcript.has_async_tools);
+    let is_termination = |event: &Recorded| event.event_type() == Some(EventType::SessionStatusTerminated);
+    let repeats_termination = transcript.events.windows(2).any(|pair| pair.iter().all(is_termination));
+    pairing.replay.settings().repeated_termination = repeats_termination;
+    pairing.note_setting("repeated_termination", repeats_termination);
     for index in 0..transcript.events.len() {
         pairing.pair(index);
+    }
+    for end in requests_that_lack_their_reply(transcript) {
+        let problem = "the turn's last model request counts output tokens, and has no agent.message";
+        pairing.result.add(end, DifferenceKind::Order, problem);
     }
     Ok(pairing.finish())
 }

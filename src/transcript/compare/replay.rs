@@ -98,6 +98,7 @@ impl Replay {
                 let thread = self.session.find_thread(ids.played(event.text("session_thread_id")))?;
                 self.with(|session, cx| lifecycle::archive_thread(session, thread, cx))
             }
+            Action::Archive => self.with(lifecycle::archive),
             Action::Delete => self.with(lifecycle::delete),
         }
     }

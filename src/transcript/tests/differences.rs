@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{compared, differs, json_lines, sample};
+use crate::engine::tests::Plan;
 
-/// The model's words are taken from the transcript, so any request may have some or none.
+/// The model's words are taken from the transcript, so they may be in any request.
 fn is_models_word(event: &Value) -> bool {
     event["type"] == "agent.message"
 }
@@ -21,11 +22,53 @@ fn assert_each_is_found(change: impl Fn(&mut Vec<Value>, usize)) {
 
 #[test]
 fn a_removed_event_is_found() {
-    assert_each_is_found(|events, index| {
-        if !is_models_word(&events[index]) {
-            events.remove(index);
-        }
-    });
+    assert_each_is_found(|events, index| drop(events.remove(index)));
+}
+
+#[test]
+fn a_reply_may_be_empty_if_it_counts_next_to_no_tokens() {
+    let mut events = sample();
+    let reply = events.iter().rposition(is_models_word).unwrap();
+    events[reply] = json!({"type": "agent.thinking", "id": "thought", "processed_at": events[reply]["processed_at"]});
+    assert!(compared(&json_lines(&events)).unwrap().to_string().contains("has no agent.message"));
+    events.remove(reply);
+    events[reply]["model_usage"]["output_tokens"] = json!(3);
+    assert!(!differs(&events));
+}
+
+#[test]
+fn a_session_may_be_terminated_once_or_twice_and_no_more() {
+    let mut events = Plan::new("always_ask", "steps: [{error: {retry: terminal}}]").start().say("go").history();
+    for (settings, is_the_same) in
+        [(&[][..], true), (&["repeated_termination"], true), (&["repeated_termination"], false)]
+    {
+        let comparison = compared(&json_lines(&events)).unwrap();
+        assert_eq!((&*comparison.settings, comparison.differences.is_empty()), (settings, is_the_same), "{comparison}");
+        events.push(termination_after(&events));
+    }
+}
+
+#[test]
+fn a_saved_stream_may_end_with_an_archive() {
+    let mut events = sample();
+    events.push(termination_after(&events));
+    assert!(!differs(&events));
+    events.push(termination_after(&events));
+    assert!(differs(&events));
+}
+
+fn termination_after(events: &[Value]) -> Value {
+    let at = &events.last().unwrap()["processed_at"];
+    json!({"type": "session.status_terminated", "id": events.len().to_string(), "processed_at": at})
+}
+
+#[test]
+fn an_empty_metadata_in_an_update_is_set_aside_and_listed() {
+    let mut events =
+        Plan::new("always_ask", "steps: [{say: Hi}]").start().say("go").update(json!({"title": "New"})).history();
+    events.last_mut().unwrap()["metadata"] = json!({});
+    let comparison = compared(&json_lines(&events)).unwrap();
+    assert!(comparison.differences.is_empty() && comparison.to_string().contains("an empty metadata"), "{comparison}");
 }
 
 #[test]

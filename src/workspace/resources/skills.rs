@@ -48,7 +48,7 @@ pub fn create(
     let stamp = resources.new_stamp::<Skill>();
     let skill = Skill::new(stamp, label, new_version(resources, bundle, dialect)?)?;
     if dialect == Dialect::Old && resources.skills.items().any(|other| other.label == skill.label) {
-        return Err(ApiError::field("display_title", format_args!("another skill has the title {:?}", skill.label)));
+        return Err(ApiError::invalid(format_args!("Skill cannot reuse an existing display_title: {}", skill.label)));
     }
     let view = SkillView::of(&skill, dialect);
     resources.skills.push(skill);

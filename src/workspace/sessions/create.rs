@@ -9,6 +9,7 @@ use crate::api::network::Network;
 use crate::api::record::{Metadata, Record, Resource, Stamp};
 use crate::api::session::client_event::ClientEvent;
 use crate::api::session::{AgentChoice, SessionCreate, SessionSpec, SessionUpdate, SessionView, Status, fit};
+use crate::api::vault::Vault;
 use crate::engine;
 use crate::engine::{Session, lifecycle, view};
 use crate::findings::{hosts_exceeded, permissions_exceeded};
@@ -145,7 +146,10 @@ fn new_session(
     }
     let mut vault_ids = Vec::new();
     for id in &create.vault_ids {
-        vault_ids.push(usable(resources.vaults.get(id)?)?.id);
+        Vault::parse_id(id)?;
+        // Observed. Clients take the id out of this text.
+        let vault = resources.vaults.get(id).map_err(|_| ApiError::new(404, format_args!("vault {id} not found")))?;
+        vault_ids.push(usable(vault)?.id);
     }
     files::check_references(resources, initial_events)?;
 

@@ -1,5 +1,6 @@
-about: The session is terminated, with no idle event, and its stream ends.
+about: The session is terminated, with no idle event, and its stream ends. The event comes twice.
 basis: observed
+settings: {repeated_termination: true}
 # Only the first message, since a client may try again with another.
 scenarios:
   - match: {prompt: 1}
