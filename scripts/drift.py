@@ -1,4 +1,7 @@
-"""Lists what the installed Python SDK has and the mock lacks, as Markdown. Usage: drift.py [BINARY]"""
+"""Lists what the installed Python SDK has and the mock lacks, as Markdown. Usage: drift.py [BINARY]
+
+It exits 1 if the mock lacks something, or if it finds so little in the SDK that the comparison would prove nothing.
+"""
 
 import ast
 import importlib
@@ -30,6 +33,10 @@ AREAS = [
     "deployment_runs",
     "dreams",
 ]
+# They are sent as headers, or stay in the SDK.
+NO_FIELDS = {"betas", "workspace_id", "anthropic_worker_id", "extra_headers", "extra_query", "extra_body", "timeout"}
+# Somewhat less than the SDK has. Fewer means that its source has a new layout, which this script cannot read.
+AT_LEAST = {"operations": 90, "request fields": 650, "event types": 35}
 
 
 @dataclass
@@ -38,7 +45,7 @@ class Operation:
     name: str
     verb: str
     path: str
-    params: Any
+    fields: set[str]
 
 
 def sdk_operations() -> Iterator[Operation]:
@@ -52,9 +59,17 @@ def sdk_operations() -> Iterator[Operation]:
                 verb = re.search(r"self\._(get|post|delete|put|patch)", source)
                 path = re.search(r"'(/v1/[^'?]*)", source)
                 if verb and path:
-                    found = re.search(r"(\w+_params)\.(\w+Params)", source)
-                    params = found and getattr(getattr(module, found[1]), found[2])
-                    yield Operation(".".join(dict.fromkeys(parts)), method.name, verb[1], path[1], params)
+                    fields = signature_fields(getattr(getattr(module, resource.name), method.name), path[1])
+                    yield Operation(".".join(dict.fromkeys(parts)), method.name, verb[1], path[1], fields)
+
+
+def signature_fields(method: Any, path: str) -> set[str]:
+    """The fields of a request's query and body, which are the method's other arguments."""
+    fields = set()
+    for name, hint in typing_extensions.get_type_hints(method).items():
+        if name not in NO_FIELDS and name != "return" and f"{{{name}}}" not in path:
+            fields |= {name, *sdk_fields(hint, f"{name}.")}
+    return fields
 
 
 def sdk_fields(hint: Any, prefix: str = "") -> Iterator[str]:
@@ -85,11 +100,10 @@ def mock_fields(schema: Any, schemas: dict[str, Any], prefix: str = "") -> Itera
 
 def lacking_fields(operation: Operation, described: dict[str, Any], schemas: dict[str, Any]) -> list[str]:
     ours = {parameter["name"].replace("[", "_").rstrip("]_") for parameter in described["parameters"]}
-    ours |= {"betas", "workspace_id", "anthropic_worker_id"}  # sent as headers
     for media in described.get("requestBody", {}).get("content", {}).values():
         ours |= {field.removesuffix("[]") for field in mock_fields(media["schema"], schemas)}
-    free = tuple(field[:-1] for field in ours if field.endswith("*"))
-    return sorted({field for field in sdk_fields(operation.params) if field not in ours and not field.startswith(free)})
+    free = tuple(field[:-1] for field in ours if field.endswith(".*"))
+    return sorted(field for field in operation.fields if field not in ours and not field.startswith(free))
 
 
 def mock_description(binary: str) -> Any:
@@ -106,29 +120,44 @@ def listed(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names) or "none"
 
 
-def main() -> None:
-    description = mock_description(sys.argv[1] if sys.argv[1:] else "agents-mock")
+def compare(description: Any, operations: list[Operation], event_types: list[str]) -> tuple[str, bool]:
+    """Gives the report, and whether the mock has all of it."""
+    field_count = sum(len(operation.fields) for operation in operations)
+    found = {"operations": len(operations), "request fields": field_count, "event types": len(event_types)}
+    for what, least in AT_LEAST.items():
+        if found[what] < least:
+            sys.exit(f"Found {found[what]} {what} in the SDK, and it has at least {least}. Has its layout changed?")
+
     table: dict[str, tuple[list[str], list[str]]] = {}
     fields: list[str] = []
-    for operation in sdk_operations():
+    for operation in operations:
         described = description["paths"].get(operation.path, {}).get(operation.verb)
         table.setdefault(operation.resource, ([], []))[described is None].append(operation.name)
         if described:
             lacking = lacking_fields(operation, described, description["components"]["schemas"])
             fields += [f"{operation.resource}.{operation.name}: {field}" for field in lacking]
-    emulated, missing = (sum(len(row[column]) for row in table.values()) for column in (0, 1))
-    events = [
-        kind
-        for kind in typing.get_args(BetaManagedAgentsSessionEventType)
-        if kind not in description["info"]["x-event-types"]
-    ]
+    emulated = sum(len(present) for present, _ in table.values())
+    events = [kind for kind in event_types if kind not in description["info"]["x-event-types"]]
 
-    print(f"Python SDK {anthropic.__version__}: {emulated} of {emulated + missing} operations are emulated.\n")
-    print("| Resource | Emulated | Not emulated |\n|---|---|---|")
-    for resource, (present, absent) in table.items():
-        print(f"| `{resource}` | {listed(present)} | {listed(absent)} |")
-    print(f"\nRequest fields that the emulated operations lack: {listed(fields)}.")
-    print(f"\nEvent types that the mock writes only through `emit`: {listed(events)}.")
+    lines = [
+        f"Python SDK {anthropic.__version__}: {emulated} of {len(operations)} operations are emulated.\n",
+        "| Resource | Emulated | Not emulated |\n|---|---|---|",
+        *(f"| `{resource}` | {listed(present)} | {listed(absent)} |" for resource, (present, absent) in table.items()),
+        f"\nOf the {field_count:,} request fields, at any depth, the emulated operations lack: {listed(fields)}.",
+        f"\nOf the {len(event_types)} event types, the mock writes only through `emit`: {listed(events)}.",
+    ]
+    return "\n".join(lines), emulated == len(operations) and not fields and not events
+
+
+def sdk_event_types() -> list[str]:
+    return list(typing.get_args(BetaManagedAgentsSessionEventType))
+
+
+def main() -> None:
+    description = mock_description(sys.argv[1] if sys.argv[1:] else "agents-mock")
+    report, has_all = compare(description, list(sdk_operations()), sdk_event_types())
+    print(report)
+    sys.exit(not has_all)
 
 
 if __name__ == "__main__":

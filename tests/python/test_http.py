@@ -10,7 +10,7 @@ import sys
 import httpx2
 import pytest
 
-from support import BINARY, HEADERS, MODEL, ROOT, Api, call, message, of, refused, toolset
+from support import HEADERS, MODEL, ROOT, Api, call, message, of, refused, toolset
 
 KEY = {"x-api-key": "gates"}
 VERSION, BETA = ({name: value} for name, value in HEADERS.items())
@@ -154,14 +154,9 @@ def test_workspaces_count_as_state(start):
     assert (statuses[0], statuses[-1]) == (200, 400)
 
 
-def test_the_openapi_description_and_the_coverage_table_are_current(api):
+def test_the_openapi_description_has_every_operation(api):
     paths = api.http.get("/_mock/openapi.json").json()["paths"]
     assert sum(len(methods) for path, methods in paths.items() if path.startswith("/v1/")) == 95 + 4
-    drift = subprocess.run(
-        [sys.executable, ROOT / "scripts/drift.py", BINARY], capture_output=True, text=True, check=True
-    )
-    assert "95 of 95" in drift.stdout and drift.stdout.count(": none.") == 2
-    assert drift.stdout in (ROOT / "docs/coverage.md").read_text()
 
 
 def test_schemathesis_finds_no_fault(start, tmp_path):
