@@ -6,7 +6,8 @@ import json
 import jsonschema
 import pytest
 
-from support import INTERRUPT, confirm, custom, custom_result, mcp_toolset, message, toolset, waiting
+import every_event
+from support import message, toolset
 
 
 @pytest.fixture
@@ -22,48 +23,16 @@ def fits(api):
 
 
 def test_an_event_of_every_type_fits_its_schema_and_a_wrong_one_does_not(api, fits):
-    calls = [{"tool": tool, "auto": "ask"} for tool in ["bash", "hub/list", "lookup"]]
-    steps = [
-        {"error": {"type": "mcp_connection_failed_error", "retry": "retrying"}, "think": True, "calls": calls},
-        {"say": "Over to you", "delegate": [{"agent": "Child", "message": "hi"}], "emit": {"type": "agent.novel"}},
-    ]
-    spending = {"agent": "Child", "steps": [{"stop": "budget_reached"}]}
-    workflow = {"phases": [{"name": "One", "agents": [spending]}], "error": {}}
-    api.mock.scenario(
-        [
-            {"match": {"message": "work"}, "steps": steps},
-            {"match": {"message": "plan"}, "steps": [{"compact": True, "workflow": workflow}]},
-            {"match": {"message": "refuse"}, "steps": [{"stop": "refusal"}]},
-            {"match": {"message": "die"}, "steps": [{"error": {"retry": "terminal"}}]},
-        ]
-    )
-    agent = api.agent(toolset("auto"), mcp_toolset(), custom(), multiagent={"type": "multiagent_20261001"})
-    environment = api.beta.environments.create(name="own", config={"type": "self_hosted"}).id
-    budget = {"type": "limit", "max_list_cost": {"amount": "900", "currency": "USD"}}
-    session = api.session(agent=agent.id, environment_id=environment, budget=budget, stream=False)
+    session = every_event.new_session(api)
     deleted = api.session(stream=False)
-    events_path = f"/v1/sessions/{session.id}/events"
 
     def stream(id):
         url = f"/v1/sessions/{id}/events/stream?event_deltas[]=agent.message&event_deltas[]=agent.thinking"
         return api.streams.enter_context(api.http.stream("GET", url))
 
     streams = [stream(session.id), stream(deleted.id)]
-    session.send("work")
-    bash, mcp, lookup = waiting(session.history())
-    system = {"type": "system.message", "content": [{"type": "text", "text": "Be brief"}]}
-    sent = api.http.post(events_path, json={"events": [confirm(bash), confirm(mcp), custom_result(lookup), system]})
-    fits(sent.json(), "/v1/sessions/{session_id}/events", "post")
-    worker = {"x-api-key": api.mock.environment_key(environment)}
-    api.http.post(events_path, json={"events": [{"type": "user.tool_result", "tool_use_id": bash}]}, headers=worker)
-    session.send({"type": "user.define_outcome", "description": "d", "rubric": {"type": "text", "content": "r"}})
-    session.send(INTERRUPT, message("refuse"))
-    session.send('@call web_search {"query": "x"}')
-    session.send("plan")
-    api.beta.sessions.update(session.id, budget=None)
-    api.beta.sessions.update(session.id, title="New", agent={"tools": [], "mcp_servers": []})
-    api.beta.sessions.threads.archive(api.beta.sessions.threads.list(session.id).data[1].id, session_id=session.id)
-    session.send("die")
+    api.mock.emit(session.id, {"type": "agent.novel"})
+    fits(every_event.play(session), "/v1/sessions/{session_id}/events", "post")
     fits(api.http.delete(f"/v1/sessions/{deleted.id}").json(), "/v1/sessions/{session_id}", "delete")
 
     events = [json.loads(line[6:]) for each in streams for line in each.iter_lines() if line.startswith("data: ")]
@@ -96,7 +65,7 @@ def test_files_and_mounts_fit_their_schemas(api, fits):
 
 def test_the_other_resources_fit_their_schemas(api, fits):
     beta, session = api.beta, api.session(stream=False)
-    skill = beta.skills.create(files=[("notes/SKILL.md", b"---\ndescription: d\n---")]).id
+    skill = beta.skills.create(files=[("notes/SKILL.md", b"---\ndescription: d\n---\n")]).id
     store = beta.memory_stores.create(name="s").id
     beta.memory_stores.memories.create(store, path="/a/b", content="x")
     mount = {"type": "memory_store", "memory_store_id": store}

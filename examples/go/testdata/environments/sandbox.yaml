@@ -1,0 +1,2 @@
+id: env_01TestSandbox11111111111
+name: Sandbox
