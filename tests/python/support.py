@@ -216,7 +216,7 @@ def webhooks(api):
 def client_that_gives_up(mistake):
     """Like the SDKs, it tries a request three times."""
     three_tries = "os.environ['N'] = ENV('N', '') + 'x'; assert len(ENV('N')) < 3; raise Transient(status)"
-    source = client_with(mistake)[2].read_text().replace("raise Transient(status)", three_tries)
+    source = patched(client_with(mistake)[2].read_text(), ("raise Transient(status)", three_tries))
     return [sys.executable, "-S", "-c", source, mistake]
 
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import BINARY, ROOT, cli, is_gone, write
+from support import BINARY, ROOT, cli, is_gone, patched, write
 
 POLLING = ROOT / "examples/polling_client.py"
 # The polling client without its loop: it leaves a call unanswered.
@@ -127,6 +127,6 @@ def test_a_server_can_stop_with_its_stdin():
 def test_run_fails_if_no_scenario_played_though_one_expects_an_answer(extra, status, tmp_path):
     scenario = f"match: {{message: zebra}}\nsteps: [{{calls: [{{tool: bash, expect: deny}}]}}]\n{extra}"
     write(tmp_path, {"scenarios/a.yaml": scenario})
-    source = (ROOT / "examples/quickstart.py").read_text().replace("@call", "Run")
+    source = patched((ROOT / "examples/quickstart.py").read_text(), ("@call", "Run"))
     run = cli("run", "--fixtures", tmp_path, "--", sys.executable, "-c", source)
     assert (run.returncode, "error[unused_scenario]" in run.stdout) == (status, status == 1), run.stdout

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import ROOT, cli, client_that_gives_up, client_with
+from support import ROOT, cli, client_that_gives_up, client_with, patched
 
 # With the fault that finds it. The others are skipped, since the tests of correct clients run them all.
 ONE_FAULT = {
@@ -108,7 +108,7 @@ def test_giving_up_is_told_once_wherever_it_happens(explore):
 
 
 def test_a_client_that_is_slow_after_a_fault_is_not_blamed(explore):
-    source = client_with("none")[2].read_text().replace("time.sleep(0.005)", "time.sleep(2)")
+    source = patched(client_with("none")[2].read_text(), ("time.sleep(0.005)", "time.sleep(2)"))
     flags = ["--runs", 8, "--timeout", 20, "--skip", "outage,cut_stream,close_stream,stall_stream,slow_stream"]
     run = cli("explore", *flags, "--seed", 1, "--", sys.executable, "-c", source, "none")
     assert run.returncode == 0 and "replaying" in run.stderr, run.stdout + run.stderr
@@ -133,7 +133,7 @@ def test_a_failure_without_any_fault_ends_the_search(explore, tmp_path):
 def test_it_works_on_a_client_with_its_own_agent_and_the_users_scenarios(explore, tmp_path):
     tool = {"type": "custom", "name": "weather", "description": "Tells it", "input_schema": {"type": "object"}}
     own = f'call("POST", "agents", {json.dumps({"name": "Own", "model": "claude-opus-5-5", "tools": [tool]})})["id"]'
-    source = client_with("none")[2].read_text().replace('ENV("AGENTS_MOCK_AGENT_ID")', own)
+    source = patched(client_with("none")[2].read_text(), ('ENV("AGENTS_MOCK_AGENT_ID")', own))
     (tmp_path / "scenarios").mkdir()
     (tmp_path / "scenarios/ask.yaml").write_text("steps: [{calls: [{tool: weather}]}]")
     (tmp_path / "client.py").write_text(source)
@@ -146,7 +146,7 @@ def test_it_works_on_a_client_with_its_own_agent_and_the_users_scenarios(explore
 
 def test_a_session_whose_creation_was_lost_is_not_held_against_the_client(explore, tmp_path):
     first = '"initial_events": [{"type": "user.message", "content": [{"type": "text", "text": "Hi"}]}], "agent":'
-    source = (ROOT / "examples/polling_client.py").read_text().replace('"agent":', first)
+    source = patched((ROOT / "examples/polling_client.py").read_text(), ('"agent":', first))
     run = explore("--strict", "--", sys.executable, "-c", source)
     assert run.returncode == 0, run.stdout
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from agents_mock import MockError, Server
-from support import MODEL, ROOT, SERVERS, cli, custom, limited, mcp_toolset, policy, toolset, write
+from support import MODEL, ROOT, SERVERS, cli, custom, limited, mcp_toolset, patched, policy, toolset, write
 
 OUTSIDE = "agent_01" + "K" * 22
 HOSTILE = "x`` @team <img src=x> [a](http://e.example) | %0A\n::error::y \x1b[31m ]]> {} \u202e"
@@ -167,7 +167,7 @@ def test_explain_shows_what_is_reached_and_where_it_can_go(tmp_path):
     fetch = {**toolset("always_ask"), "configs": [{"name": "web_fetch", "allowed_domains": ["docs.example"]}]}
     workflows = {"type": "enabled", "inline_agents": {"type": "disabled"}, "predefined_agents": ["./helper.yaml"]}
     multiagent = {"type": "multiagent_20261001", "workflows": workflows}
-    lead = agent("Lead", fetch, HUB, multiagent=multiagent).replace("example.com", "example.com/?key=hunter2")
+    lead = patched(agent("Lead", fetch, HUB, multiagent=multiagent), ("example.com", "example.com/?key=hunter2"))
     path = write(tmp_path, {**TEAM, "agents/lead.yaml": lead}) / "agents/lead.yaml"
     text = cli("explain", path).stdout
     assert 'note: bash is always_ask here, but "Helper" has it on always_allow, so it can run unasked.' in text
