@@ -1,7 +1,7 @@
 """Builds the image with Docker, or else with buildah, and runs the approval flow against it.
 
 Usage: image.py [amd64] [arm64]. An image for another architecture is built and measured, but not run.
-BUILDER names the builder image. The SDK must be installed for the Python that runs this.
+BUILDER names the builder image. The SDK and pytest must be installed for the Python that runs this.
 """
 
 import json
@@ -118,6 +118,15 @@ class Buildah:
                     process.wait()
 
 
+def passes_the_cases(url: str) -> bool:
+    """The image has no client, so the pytest plugin runs them from outside. A skipped case would be no pass."""
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "agents_mock.plugin", "--agents-mock-url", url]
+    variables = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run([*command, "examples/test_client.py"], cwd=ROOT, env=variables, capture_output=True, text=True)
+    print(done.stdout)
+    return done.returncode == 0 and "skipped" not in done.stdout
+
+
 def exercise(engine: Docker | Buildah, image: str) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -129,6 +138,7 @@ def exercise(engine: Docker | Buildah, image: str) -> None:
         require(flow.split() == ["requires_action", "end_turn"], "the approval flow ends")
         agents = output(sys.executable, "-c", "import anthropic; print(anthropic.Anthropic().beta.agents.list())")
         require("Careful Agent" in agents, "the mounted fixtures are loaded")
+        require(passes_the_cases(os.environ["ANTHROPIC_BASE_URL"]), "the example client passes the cases of `contract`")
         start = time.monotonic()
         container.terminate()
         status, seconds = container.process.wait(10), time.monotonic() - start

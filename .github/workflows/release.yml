@@ -16,8 +16,8 @@ jobs:
         include:
           - { platform: linux-x64, runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
           - { platform: linux-arm64, runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
-          - { platform: darwin-x64, runner: macos-14, target: x86_64-apple-darwin }
-          - { platform: darwin-arm64, runner: macos-14, target: aarch64-apple-darwin }
+          - { platform: darwin-x64, runner: macos-15, target: x86_64-apple-darwin }
+          - { platform: darwin-arm64, runner: macos-15, target: aarch64-apple-darwin }
           - { platform: win32-x64, runner: windows-2022, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.runner }}
     defaults:
