@@ -122,7 +122,9 @@ def passes_the_cases(url: str) -> bool:
     """The image has no client, so the pytest plugin runs them from outside. A skipped case would be no pass."""
     command = [sys.executable, "-m", "pytest", "-q", "-p", "agents_mock.plugin", "--agents-mock-url", url]
     variables = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    done = subprocess.run([*command, "examples/test_client.py"], cwd=ROOT, env=variables, capture_output=True, text=True)
+    done = subprocess.run(
+        [*command, "examples/test_client.py"], cwd=ROOT, env=variables, capture_output=True, text=True
+    )
     print(done.stdout)
     return done.returncode == 0 and "skipped" not in done.stdout
 
