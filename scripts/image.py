@@ -1,7 +1,7 @@
 """Builds the image with Docker, or else with buildah, and runs the approval flow against it.
 
 Usage: image.py [amd64] [arm64]. An image for another architecture is built and measured, but not run.
-BUILDER names the builder image. The SDK and pytest must be installed for the Python that runs this.
+BUILDER names the builder image. Run `scripts/test` first, and then run this with the Python in .venv.
 """
 
 import json
@@ -21,7 +21,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 NATIVE = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 MOUNT = ["--volume", f"{ROOT / 'fixtures'}:/fixtures:ro", "--env", "AGENTS_MOCK_FIXTURES=/fixtures"]
-MAX_MB = 20
+# Enough to notice a debug build, or a base image.
+MAX_MB = 40
 
 
 @dataclass
@@ -121,7 +122,11 @@ class Buildah:
 def passes_the_cases(url: str) -> bool:
     """The image has no client, so the pytest plugin runs them from outside. A skipped case would be no pass."""
     command = [sys.executable, "-m", "pytest", "-q", "-p", "agents_mock.plugin", "--agents-mock-url", url]
-    variables = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    # The plugin lists the cases with a binary of its own.
+    variables = {
+        "AGENTS_MOCK_BIN": str(ROOT / "target/debug/agents-mock"),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    } | dict(os.environ)
     done = subprocess.run(
         [*command, "examples/test_client.py"], cwd=ROOT, env=variables, capture_output=True, text=True
     )
