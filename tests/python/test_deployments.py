@@ -133,7 +133,7 @@ def test_a_scheduled_run_that_fails_pauses_its_deployment(api, error):
     beta, helper = api.beta, api.agent().id
     environment, vault = beta.environments.create(name="test").id, beta.vaults.create(display_name="v").id
     file, store = beta.files.upload(file=("a.txt", b"x")).id, beta.memory_stores.create(name="s").id
-    skill = beta.skills.create(files=[("notes/SKILL.md", b"---\ndescription: d\n---")]).id
+    skill = beta.skills.create(files=[("notes/SKILL.md", b"---\ndescription: d\n---\n")]).id
     agent = api.agent(
         toolset(),
         mcp_toolset(),

@@ -60,7 +60,7 @@ def test_explore(agents_mock):
     assert result["runs"] == 151
     assert CLIENT.beta.sessions.list().data == []
 """
-    assert "48 passed" in run_tests(source, "--agents-mock-strict")
+    assert "49 passed" in run_tests(source, "--agents-mock-strict")
 
 
 def test_the_example_test_passes(tmp_path):

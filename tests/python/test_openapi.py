@@ -31,7 +31,7 @@ def test_an_event_of_every_type_fits_its_schema_and_a_wrong_one_does_not(api, fi
         return api.streams.enter_context(api.http.stream("GET", url))
 
     streams = [stream(session.id), stream(deleted.id)]
-    api.mock.emit(session.id, {"type": "agent.novel"})
+    api.mock.emit(deleted.id, {"type": "agent.novel"})
     fits(every_event.play(session), "/v1/sessions/{session_id}/events", "post")
     fits(api.http.delete(f"/v1/sessions/{deleted.id}").json(), "/v1/sessions/{session_id}", "delete")
 
