@@ -33,7 +33,7 @@ func startMock(t *testing.T) anthropic.Client {
 	}
 	t.Setenv("ANTHROPIC_BASE_URL", strings.TrimPrefix(strings.TrimSpace(line), "listening on "))
 	t.Setenv("ANTHROPIC_API_KEY", "test")
-	t.Setenv("ANTHROPIC_AUTH_TOKEN", "test")
+	t.Setenv("ANTHROPIC_AUTH_TOKEN", "")
 
 	mock := anthropic.NewClient()
 	t.Cleanup(func() {
