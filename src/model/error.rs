@@ -49,15 +49,6 @@ impl ScriptedError {
         Self { kind, message: None, retry: Retry::Exhausted, fields, no_request: false, role: None }
     }
 
-    pub fn of_mcp_credential(server: &str, problem: &str) -> Self {
-        Self {
-            kind: "mcp_authentication_failed_error".into(),
-            message: Some(mcp_failure_message(server, problem)),
-            fields: Object::from_iter([(SERVER_FIELD.into(), server.into())]),
-            ..Self::exhausted()
-        }
-    }
-
     pub(super) fn is_survivable(&self) -> bool {
         SURVIVABLE_ERRORS.iter().any(|start| self.kind.starts_with(start))
     }

@@ -1,12 +1,13 @@
 //! MCP servers for which the session's vaults hold no valid credential. A server may need none, so one fails only
 //! under the setting `mcp_credentials`.
 
-use super::errors::write_survived_error;
+use crate::api::session::event::{Event, Retry, RetryStatus, SessionError};
 use crate::engine::context::{Context, CredentialState, EngineWarning};
-use crate::engine::parts::{CallIndex, ThreadIndex};
+use crate::engine::parts::{CallIndex, Role, ThreadIndex};
 use crate::engine::session::Session;
-use crate::model::{ScriptedError, ToolOutput, mcp_failure_message};
+use crate::model::{ToolOutput, mcp_failure_message};
 use crate::permission::ToolName;
+use crate::wire::json::Object;
 
 /// Observed: each server's error comes when a turn starts, whether or not the model calls it, and the turn goes on.
 pub fn connect_to_servers(session: &mut Session, thread: ThreadIndex, cx: &Context) {
@@ -16,9 +17,15 @@ pub fn connect_to_servers(session: &mut Session, thread: ThreadIndex, cx: &Conte
     }
     let agent = session.threads[thread].agent.config.clone();
     for server in &agent.mcp_servers {
-        if let Some(problem) = problem_of(cx.host.mcp_credential(&session.record.body.vault_ids, server.url())) {
-            write_survived_error(session, thread, &ScriptedError::of_mcp_credential(server.name(), problem), cx);
-        }
+        let state = cx.host.mcp_credential(&session.record.body.vault_ids, server.url());
+        let Some(problem) = problem_of(state) else { continue };
+        let error = SessionError {
+            more: Object::from_iter([("mcp_server_name".into(), server.name().into())]),
+            kind: "mcp_authentication_failed_error",
+            message: &mcp_failure_message(server.name(), problem),
+            retry_status: RetryStatus { kind: Retry::Exhausted },
+        };
+        session.write_as(Role::SurvivedError, thread, &Event::Error { error }, cx.now);
     }
 }
 
