@@ -1,4 +1,4 @@
-"""Builds the image with Docker, or else with buildah, and runs the approval flow against it.
+"""Builds the image with Docker, or else with buildah, and runs an approval and the cases against it.
 
 Usage: image.py [amd64] [arm64]. An image for another architecture is built and measured, but not run.
 BUILDER names the builder image. Run `scripts/test` first, and then run this with the Python in .venv.

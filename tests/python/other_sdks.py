@@ -1,14 +1,13 @@
 """What the tests of the Go and the Java SDK share."""
 
 import os
-import re
 import shutil
 import subprocess
 
 import pytest
 
 import every_event
-from support import patched
+from support import passed_count, patched
 
 CHECKS = {"contract": 40, "explore": 100, "approvals": 250}
 
@@ -34,7 +33,7 @@ def copy_of(example, folder, *replacements):
 
 def assert_passes(check, done):
     assert done.returncode == 0, done.stdout + done.stderr
-    assert int(re.search(r"(\d+) (of \d+ cases )?passed", done.stdout)[1]) >= CHECKS[check], done.stdout
+    assert passed_count(done) >= CHECKS[check], done.stdout
 
 
 def arrange_flow(api):
@@ -63,13 +62,6 @@ def assert_flow_calls_every_operation(api, *command, cwd):
     earlier = len(api.mock.requests())
     passed, output = run(*command, cwd=cwd, **variables)
     assert passed, output
-    made = [f"{request['method']} {request['path'].split('?')[0]}" for request in api.mock.requests()[earlier:]]
-    operations = [
-        f"{method.upper()} {path}"
-        for path, methods in api.http.get("/_mock/openapi.json").json()["paths"].items()
-        for method in methods
-        if path.startswith("/v1/") and not path.startswith(("/v1/messages", "/v1/models"))
-    ]
-    patterns = [re.compile(re.sub(r"\{\w+\}", "[^/]*_[^/]*", operation)) for operation in operations]
-    assert len(patterns) == 95
-    assert [pattern.pattern for pattern in patterns if not any(map(pattern.fullmatch, made))] == []
+    served = api.routes_served("/v1/") - api.routes_served(("/v1/messages", "/v1/models"))
+    assert len(served) == 95
+    assert served - set(api.routes_requested()[earlier:]) == set()

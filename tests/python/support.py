@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -167,6 +168,16 @@ def cli(*args, **options):
     return subprocess.run([BINARY, *map(str, args)], capture_output=True, text=True, timeout=170, **options)
 
 
+def passed_count(done):
+    """Of `contract`, `explore` or `approvals`."""
+    return int(re.search(r"(\d+) (of \d+ cases )?passed", done.stdout)[1])
+
+
+def route(method, path):
+    """The same for a request as for its operation."""
+    return method.upper(), re.sub(r"/(\{\w+\}|\w+_01\w+|\d+)", "/*", path.split("?")[0])
+
+
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -261,6 +272,13 @@ class Api:
 
     def messages(self, rule):
         return [finding["message"] for finding in self.mock.report()["findings"] if finding["rule"] == rule]
+
+    def routes_served(self, starts):
+        paths = self.http.get("/_mock/openapi.json").json()["paths"]
+        return {route(method, path) for path, methods in paths.items() if path.startswith(starts) for method in methods}
+
+    def routes_requested(self):
+        return [route(request["method"], request["path"]) for request in self.mock.requests()]
 
     def rules(self):
         return [finding["rule"] for finding in self.mock.report()["findings"]]

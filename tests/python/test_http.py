@@ -1,7 +1,6 @@
 """Gates, workspaces, limits and bad input."""
 
 import json
-import re
 import resource
 import socket
 import subprocess
@@ -207,10 +206,5 @@ def test_the_older_sdk_drives_skills_memory_deployments_and_dreams(api):
     assert run.stdout.strip() == "0.121.0", run.stderr
     assert api.rules() == []
 
-    def route(method, path):
-        return method.upper(), re.sub(r"/(\{\w+\}|\w+_01\w+|\d+)", "/*", path.split("?")[0])
-
-    areas = ("/v1/skills", "/v1/memory_stores", "/v1/deployment", "/v1/dreams")
-    paths = api.http.get("/_mock/openapi.json").json()["paths"]
-    served = {route(method, path) for path, methods in paths.items() if path.startswith(areas) for method in methods}
-    assert len(served) == 38 and served <= {route(each["method"], each["path"]) for each in api.mock.requests()}
+    served = api.routes_served(("/v1/skills", "/v1/memory_stores", "/v1/deployment", "/v1/dreams"))
+    assert len(served) == 38 and served <= set(api.routes_requested())

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from support import BINARY, ROOT, cli, eventually, free_port, is_gone, patched
+from support import BINARY, ROOT, cli, eventually, free_port, is_gone, passed_count, patched
 
 EXAMPLE = ROOT / "examples/approval_service"
 QUICK = {"contract": [], "explore": ["--skip=stall_stream"], "approvals": ["--hold=0.7"]}
@@ -55,8 +55,7 @@ def test_a_sound_service_passes(tmp_path, language, name):
     service = Service(tmp_path, language)
     done = service.test(name, *QUICK[name], *(["--with=restart"] if name == "contract" else []))
     assert done.returncode == 0, done.stdout + done.stderr
-    passed = int(re.search(r"(\d+) (of \d+ cases )?passed", done.stdout)[1])
-    assert passed >= {"contract": 30, "explore": 60, "approvals": 250}[name]
+    assert passed_count(done) >= {"contract": 30, "explore": 60, "approvals": 250}[name]
     assert len(service.pids()) == {"contract": 3, "explore": 1, "approvals": 2}[name], "once, and for each restart"
 
 

@@ -39,7 +39,7 @@ pub fn fill(words: &Words, message: &str, results: &[Arc<str>], cx: &Context) ->
 pub fn fail_step(session: &mut Session, thread: ThreadIndex, task: usize, step: &Step, cx: &mut Context) {
     let Some(error) = step.failure() else { return };
     let role = if error.retry == Retry::Retrying { Role::Retrying } else { Role::Plain };
-    write_error(session, thread, error, role, cx);
+    write_scripted_error(session, thread, error, role, cx);
     match error.retry {
         Retry::Retrying => {
             go_rescheduling(session, thread, cx);
@@ -51,11 +51,13 @@ pub fn fail_step(session: &mut Session, thread: ThreadIndex, task: usize, step: 
     }
 }
 
-pub fn write_survived_error(session: &mut Session, thread: ThreadIndex, error: &ScriptedError, cx: &Context) {
-    write_error(session, thread, error, Role::SurvivedError, cx);
-}
-
-fn write_error(session: &mut Session, thread: ThreadIndex, scripted: &ScriptedError, role: Role, cx: &Context) {
+pub fn write_scripted_error(
+    session: &mut Session,
+    thread: ThreadIndex,
+    scripted: &ScriptedError,
+    role: Role,
+    cx: &Context,
+) {
     let first_server = session.threads[thread].agent.config.mcp_servers.first().map(|server| server.name());
     let (message, more) = scripted.message_and_fields(first_server);
     let retry_status = RetryStatus { kind: scripted.retry };

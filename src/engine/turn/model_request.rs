@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::advisor::consult;
 use super::delegation::delegate;
-use super::errors::{Unplayable, check_with_host, end_unplayable_turn, fail_step, fill, write_survived_error};
+use super::errors::{Unplayable, check_with_host, end_unplayable_turn, fail_step, fill, write_scripted_error};
 use super::mcp_credentials::connect_to_servers;
 use super::replies::{receive_replies, send_reply};
 use super::status::{Progress, go_idle, go_running};
@@ -65,7 +65,7 @@ fn begin_step(session: &mut Session, thread: ThreadIndex, task: usize, cx: &mut 
         return Ok(());
     }
     if let Some(error) = step.survived_error() {
-        write_survived_error(session, thread, error, cx);
+        write_scripted_error(session, thread, error, Role::SurvivedError, cx);
     }
     session.threads[thread].request = Some(Box::new(open_request(session, thread, task, step, cx)?));
     Ok(())
