@@ -59,7 +59,18 @@ pub fn redact_for_a_person(value: &mut Value) {
     redact_value(value, Redaction::SecretFields, SecretReplacement { mark: REDACTED, in_text: text_for_a_person });
 }
 
-/// The same, for a text.
+/// Whether [`redact_for_a_person`] would hide a shell operator or a line break. What it hides could then be a command.
+pub fn redaction_may_hide_a_command(mut value: Value) -> bool {
+    let count_operators = |value: &Value| {
+        let json = value.to_string();
+        [";", "|", "&", "`", "$(", "<", ">", "\\n"].map(|operator| json.matches(operator).count())
+    };
+    let before = count_operators(&value);
+    redact_for_a_person(&mut value);
+    count_operators(&value) != before
+}
+
+/// As [`redact_for_a_person`], for a text.
 pub fn text_for_a_person(text: &str) -> String {
     without_secrets(text, REDACTED, &format!(" {REDACTED}"))
 }
@@ -97,23 +108,31 @@ fn without_quoted_secrets<'a>(text: &'a str, mark: &str) -> Cow<'a, str> {
     })
 }
 
-/// `mark` follows a URL that has lost its user, password or query.
+/// `mark` follows a URL that has lost its user and password, and with them its query.
 fn without_secret_urls<'a>(text: &'a str, mark: &str) -> Cow<'a, str> {
     URL.replace_all(text, |found: &Captures| {
         let (whole, host_and_path) = (&found[0], &found[1]);
         // `None` if there is a user or a password.
         let query = whole.strip_prefix("://").and_then(|rest| rest.strip_prefix(host_and_path));
-        let is_harmless = |query: &str| !form_urlencoded::parse(query.as_bytes()).any(|(key, _)| is_secret(&key));
         if is_of_an_mcp_server(host_and_path) {
             return mcp_url_without_a_token(&format!("https{whole}")).trim_start_matches("https").to_owned();
         }
-        if (has_a_host_as_its_user(whole) && whole.ends_with(host_and_path))
-            || query.is_some_and(|query| is_harmless(query.trim_start_matches(['?', '#'])))
-        {
+        if has_a_host_as_its_user(whole) && whole.ends_with(host_and_path) {
             return whole.to_owned();
         }
-        format!("://{host_and_path}{mark}")
+        format!("://{host_and_path}{}", query.map_or(mark.into(), without_secret_parameters))
     })
+}
+
+/// The other parameters stay, because they say what a request does.
+fn without_secret_parameters(query: &str) -> String {
+    static PARAMETER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("([?#&])([^=&]*)=[^&]*").expect("the pattern is fixed"));
+    let hide = |found: &Captures| {
+        let holds_a_secret = form_urlencoded::parse(found[2].as_bytes()).any(|(key, _)| is_secret(&key));
+        if holds_a_secret { format!("{}{}={REMOVED}", &found[1], &found[2]) } else { found[0].into() }
+    };
+    PARAMETER.replace_all(query, hide).into_owned()
 }
 
 /// In a text, only the words of a URL can tell.
@@ -240,9 +259,10 @@ mod tests {
     #[test]
     fn a_person_sees_a_harmless_url_whole_and_a_mark_where_a_secret_was() {
         let mut texts =
-            json!(["https://a.example/?q=1 b", "https://ada:hu/sh@a.example/x", "https://a.example?code=hush"]);
+            json!(["https://a.example/?q=1 b", "https://ada:hu/sh@a.example/x", "https://a.example?do=drop&code=hush"]);
         redact_for_a_person(&mut texts);
-        let shown = ["https://a.example/?q=1 b", "https://a.example/x [redacted]", "https://a.example [redacted]"];
+        let shown =
+            ["https://a.example/?q=1 b", "https://a.example/x [redacted]", "https://a.example?do=drop&code=REDACTED"];
         assert_eq!(texts, json!(shown));
     }
 
@@ -263,8 +283,23 @@ mod tests {
         assert!(redact_for_a_file([&mut file]));
         assert!(!format!("{page}{file}").contains(&token), "{page}{file}");
         assert_eq!(file[0]["url"], "https://wiki.example/s/REDACTED");
-        assert_eq!(file[3], "https://a.example/x?REDACTED");
+        assert_eq!(file[3], "https://a.example/x?code=REDACTED");
         assert!(!redact_for_a_file([&mut json!([server("https://mcp.example".into()), "https://a.example/?q=1"])]));
+    }
+
+    #[test]
+    fn a_command_cannot_hide_unnoticed_in_what_looks_like_a_secret() {
+        for input in [
+            json!({ "command": "echo -----BEGIN PRIVATE KEY-----\nreboot" }),
+            json!({ "command": "curl https://a.example?key=1;reboot" }),
+            json!({ "command": "echo \"token\": \"$(reboot)\"" }),
+            json!({ "token_command": "true && reboot" }),
+        ] {
+            assert!(redaction_may_hide_a_command(input.clone()), "{input}");
+        }
+        let plain =
+            json!({ "command": "TOKEN=abcdef12 a | b\ncurl 'https://a.example?a=1&key=2'", "password": "hush" });
+        assert!(!redaction_may_hide_a_command(plain));
     }
 
     #[test]

@@ -24,6 +24,34 @@ const SECRET_WORDS: [&str; 13] = [
     "sshkey",
 ];
 
+/// A name that ends in one of these says something about a secret, and holds none: `password_policy`, `max_token_count`.
+const DESCRIBING_WORDS: [&str; 22] = [
+    "policy",
+    "type",
+    "kind",
+    "name",
+    "names",
+    "count",
+    "limit",
+    "budget",
+    "usage",
+    "length",
+    "url",
+    "uri",
+    "endpoint",
+    "path",
+    "file",
+    "scope",
+    "scopes",
+    "ttl",
+    "expiry",
+    "expiresat",
+    "banner",
+    "consent",
+];
+/// These only begin like a secret's name.
+const OTHER_WORDS: [&str; 3] = ["tokeniz", "tokenis", "secretar"];
+
 /// A group is the text that shows what follows to be a credential. It is kept.
 const CREDENTIALS: [&str; 11] = [
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\z)",
@@ -52,7 +80,8 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn is_named_like_a_secret(key: &str) -> bool {
     let key = key.to_lowercase().replace(['-', '_', ' ', '.'], "");
-    SECRET_WORDS.iter().any(|word| key.contains(word))
+    let key = OTHER_WORDS.iter().fold(key, |key, word| key.replace(word, ""));
+    SECRET_WORDS.iter().any(|word| key.contains(word)) && !DESCRIBING_WORDS.iter().any(|word| key.ends_with(word))
 }
 
 /// For a URL from its `://` on. That is how `approvals` disguises a host which cannot exist, and it is no credential.
@@ -105,6 +134,16 @@ mod tests {
             ("a\n", format!("-----BEGIN RSA PRIVATE KEY-----\n{key}\n-----END RSA PRIVATE KEY-----"), "\nb"),
         ] {
             assert_eq!(without_credentials(&format!("{before}{secret}{after}")), format!("{before}{REMOVED}{after}"));
+        }
+    }
+
+    #[test]
+    fn a_name_that_only_describes_a_secret_holds_none() {
+        for name in ["password_policy", "secretName", "token_limit", "tokenizer", "authorization_url", "secretary"] {
+            assert!(!is_named_like_a_secret(name), "{name}");
+        }
+        for name in ["password_confirmation", "policy_token", "PGPASSWORD", "tokenizer_api_key", "secret_id"] {
+            assert!(is_named_like_a_secret(name), "{name}");
         }
     }
 
