@@ -32,6 +32,8 @@ jobs:
           java-version: 17
           cache: maven
       - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends wine wine64 gcc-mingw-w64-x86-64
+      # Ubuntu has no firefox-esr package, and the runner comes with Firefox.
+      - run: sudo ln -s "$(command -v firefox)" /usr/local/bin/firefox-esr
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
       - run: bash .ci/run

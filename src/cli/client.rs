@@ -101,6 +101,26 @@ impl ClientArgs {
         Ok(launcher)
     }
 
+    /// The command line that runs one case, a built-in one or a file, as this command has run it.
+    pub fn replay_command(&self, case: &Path, command: &[OsString]) -> String {
+        let ClientArgs { agent, fixtures, timeout, reporting, service, .. } = self;
+        let mut words: Vec<String> = ["agents-mock", "contract", "--case"].map(String::from).into();
+        words.push(case.display().to_string());
+        words.extend(fixtures.iter().flat_map(|folder| ["--fixtures".into(), folder.display().to_string()]));
+        words.extend(agent.iter().flat_map(|agent| ["--agent".into(), agent.clone()]));
+        if *timeout != DEFAULT_TIMEOUT {
+            words.extend(["--timeout".into(), timeout.as_secs_f64().to_string()]);
+        }
+        let policy = reporting.policy();
+        words.extend(policy.allowed.iter().flat_map(|rule| ["--allow".into(), rule.name().into()]));
+        words.extend(policy.is_strict.then(|| "--strict".into()));
+        words.extend(service.words());
+        words.push("--".into());
+        words.extend(command.iter().map(|word| word.to_string_lossy().into_owned()));
+        shlex::try_join(words.iter().map(String::as_str))
+            .expect("only a NUL cannot be quoted, and no argument holds one")
+    }
+
     /// With the name or the id of `--agent`.
     fn load_fixtures(&self) -> Result<(Fixtures, Option<String>), Failure> {
         if let Some(file) = self.agent.as_deref().map(Path::new).filter(|path| path.is_file()) {

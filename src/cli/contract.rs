@@ -1,6 +1,7 @@
 //! `contract`: runs a client once for each case.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::pin::pin;
 use std::process::ExitCode;
 
@@ -14,6 +15,8 @@ use super::output::{CommandResult, Failure, print_progress, say, say_in_colour};
 use crate::findings::{AskedCall, JunitCase, Palette, TestResult, junit, paint};
 use crate::harness::cases::{Case, Group, RunResult, Totals, group_by_cause};
 use crate::harness::{Job, Launcher, cases};
+use crate::inspector::snapshots::Snapshots;
+use crate::inspector::summary::FailureDetails;
 use crate::wire::decode::decode;
 use crate::wire::text::{counted, one_line, table};
 
@@ -73,8 +76,17 @@ async fn test(args: &ContractArgs, cases: &mut [Case], launcher: &Launcher) -> C
         output: conclusion.clone(),
     });
     args.client.reporting.write_junit(|| junit("agents-mock contract", results.iter().map(as_junit).chain(whole)))?;
+    launcher.page().iter().for_each(|page| add_replay_commands(page, args, &results));
     args.client.reporting.write_html(launcher.page(), conclusion)?;
     Ok(exit_code_of(launcher, totals.failed == 0 && problem.is_none()))
+}
+
+fn add_replay_commands(page: &Snapshots, args: &ContractArgs, results: &[(&Case, RunResult)]) {
+    for (case, _) in results.iter().filter(|(_, result)| result.report.result == TestResult::Failed) {
+        let name_or_file = case.file.as_deref().unwrap_or(Path::new(&case.name));
+        let replay = Some(args.client.replay_command(name_or_file, &args.command));
+        page.add_details(&case.name, FailureDetails { replay, calls: Vec::new() });
+    }
 }
 
 fn has_allowed_every_ask(results: &[(&Case, RunResult)]) -> bool {

@@ -12,7 +12,7 @@ use super::output::{CommandResult, Failure, print_note, say_in_colour, write_fil
 use super::progress::Progress;
 use crate::findings::{ClientExit, JunitCase, Palette, TestResult, junit};
 use crate::harness::cases::RunResult;
-use crate::harness::{DEFAULT_TIMEOUT, FailureReport, Job, Launcher, SearchSummary};
+use crate::harness::{FailureReport, Job, Launcher, SearchSummary};
 
 #[derive(Args)]
 pub struct SearchArgs {
@@ -52,7 +52,7 @@ pub fn conclude(
     launcher: &Launcher,
 ) -> CommandResult {
     let file_of = |report: &FailureReport| search.out.join(report.file_name());
-    let replay = |report: &FailureReport| replay_command(file_of(report), client, command);
+    let replay = |report: &FailureReport| client.replay_command(&file_of(report), command);
     let is_interrupted = launcher.interrupted_by().is_some();
     say_in_colour(&summary.text(replay, Palette::TERMINAL));
     if is_interrupted {
@@ -60,26 +60,9 @@ pub fn conclude(
     }
     summary.failures().try_for_each(|report| write_file(&file_of(report), &report.yaml()))?;
     client.reporting.write_junit(|| as_junit(name, summary, is_interrupted, replay))?;
-    client.reporting.write_html(launcher.page(), summary.text(replay, Palette::PLAIN))?;
+    launcher.page().iter().for_each(|page| summary.add_to_page(page, replay));
+    client.reporting.write_html(launcher.page(), summary.conclusion())?;
     Ok(exit_code_of(launcher, summary.is_ok()))
-}
-
-fn replay_command(file: PathBuf, client: &ClientArgs, command: &[OsString]) -> String {
-    let ClientArgs { agent, fixtures, timeout, reporting, service, .. } = client;
-    let mut words: Vec<String> = ["agents-mock", "contract", "--case"].map(String::from).into();
-    words.push(file.display().to_string());
-    words.extend(fixtures.iter().flat_map(|folder| ["--fixtures".into(), folder.display().to_string()]));
-    words.extend(agent.iter().flat_map(|agent| ["--agent".into(), agent.clone()]));
-    if *timeout != DEFAULT_TIMEOUT {
-        words.extend(["--timeout".into(), timeout.as_secs_f64().to_string()]);
-    }
-    let policy = reporting.policy();
-    words.extend(policy.allowed.iter().flat_map(|rule| ["--allow".into(), rule.name().into()]));
-    words.extend(policy.is_strict.then(|| "--strict".into()));
-    words.extend(service.words());
-    words.push("--".into());
-    words.extend(command.iter().map(|word| word.to_string_lossy().into_owned()));
-    shlex::try_join(words.iter().map(String::as_str)).expect("only a NUL cannot be quoted, and no argument holds one")
 }
 
 /// One test case for each cause, one for what was not tested, and one for the whole.

@@ -2,6 +2,8 @@
 
 use super::cases::{Case, RunResult};
 use crate::findings::{Palette, Report, TestResult, paint};
+use crate::inspector::snapshots::Snapshots;
+use crate::inspector::summary::{AnsweredCall, FailureDetails};
 use crate::wire::redact::text_for_a_person;
 use crate::wire::text::one_line;
 
@@ -22,6 +24,8 @@ pub struct FailureReport {
     heading: &'static str,
     case: Case,
     lines: Vec<LabelledLine>,
+    /// For a saved page, which has room to show them whole.
+    calls: Vec<AnsweredCall>,
 }
 
 impl FailureReport {
@@ -31,7 +35,15 @@ impl FailureReport {
             TestResult::NotTested => "not tested",
             TestResult::Passed => "excused",
         };
-        Self { name: safe_name(&case.name), result, symptom, heading, case, lines }
+        Self { name: safe_name(&case.name), result, symptom, heading, case, lines, calls: Vec::new() }
+    }
+
+    pub(super) fn with_calls(self, calls: Vec<AnsweredCall>) -> Self {
+        Self { calls, ..self }
+    }
+
+    pub(super) fn add_to_page(&self, page: &Snapshots, replay: String) {
+        page.add_details(&self.case.name, FailureDetails { replay: Some(replay), calls: self.calls.clone() });
     }
 
     /// For a run that passed when it was replayed. It may have to fail all the same.

@@ -10,6 +10,7 @@ use super::approvals::ApprovalsTest;
 use super::arrange::{arrange, find_resources};
 use super::cases::{Case, Group, RunResult};
 use super::explore::{Explorer, Options, StartingCases};
+use super::failure::FailureReport;
 use super::function::{FunctionSearch, PlannedSearch, SearchStep, TimedRun};
 use super::run::RunConfig;
 use super::shared_key::SharedKeyRuns;
@@ -156,8 +157,9 @@ impl InProcessTests {
         self.tests.lock().entry(workspace).and_modify(|test| test.search = None);
         let (summary, page) = (summary?, search.runs.config.page.clone());
         let conclude = move |_: &mut Workspace| {
-            let text = summary.text(|report| replay.replace("{}", &report.file_name()), Palette::PLAIN);
-            page.iter().for_each(|page| page.conclude(text.clone()));
+            let replay = |report: &FailureReport| replay.replace("{}", &report.file_name());
+            page.iter().for_each(|page| summary.add_to_page(page, replay));
+            let text = summary.text(replay, Palette::PLAIN);
             NextStep::Searched { summary, text }
         };
         Ok(search.runs.original.executor.run(conclude).await)

@@ -13,7 +13,7 @@ use crate::findings::{
 };
 use crate::harness::cases::{Case, CaseSource, RunResult};
 use crate::inspector::snapshots::{Snapshot, Snapshots, take_snapshot};
-use crate::inspector::summary::CaseSummary;
+use crate::inspector::summary::{CaseSummary, FailureDetails};
 use crate::wire::id::Id;
 use crate::workspace::{Workspace, WorkspaceHandle, WorkspaceRegistry};
 
@@ -183,6 +183,7 @@ impl CaseRun {
             fix: result.report.diagnosis.map(|diagnosis| diagnosis.fix),
             guess: result.report.diagnosis.and_then(|diagnosis| diagnosis.guess),
             output: result.output.clone(),
+            details: FailureDetails::default(),
         });
         page.add(snapshot);
     }

@@ -3,6 +3,7 @@
 use super::cases::Totals;
 use super::failure::FailureReport;
 use crate::findings::{Finding, Palette, paint};
+use crate::inspector::snapshots::Snapshots;
 use crate::wire::text::counted;
 
 #[derive(Debug, Clone, Default)]
@@ -58,6 +59,11 @@ impl SearchSummary {
         paragraphs.extend(self.failures().map(|report| report.text(Some(&replay(report)), palette)));
         paragraphs.push(paint(if self.is_ok() { palette.success } else { palette.error }, self.conclusion()));
         paragraphs.join("\n") + "\n"
+    }
+
+    pub fn add_to_page(&self, page: &Snapshots, replay: impl Fn(&FailureReport) -> String) {
+        self.failures().for_each(|report| report.add_to_page(page, replay(report)));
+        page.conclude(self.text(replay, Palette::PLAIN));
     }
 
     pub fn conclusion(&self) -> String {

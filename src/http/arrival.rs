@@ -16,7 +16,7 @@ use super::origin::{check_origin, cors, is_from_a_page};
 use super::pipeline::REQUEST_ID_HEADER;
 use super::request::PathParams;
 use super::response::{error_response, set_header};
-use super::{body, gates, pipeline, unrouted};
+use super::{body, gates, inspector, pipeline, unrouted};
 use crate::wire::id::Prefix;
 use crate::wire::limits::MIB;
 
@@ -50,6 +50,11 @@ async fn serve_a_page(app: Arc<AppState>, operations: &'static [Operation], requ
 async fn serve_a_client(app: Arc<AppState>, operations: &'static [Operation], request: HttpRequest) -> Response {
     let (mut head, body) = request.into_parts();
     let operation = gates::find_operation(&app, operations, &head);
+    if operation.is_err()
+        && let Some(page) = inspector::page_for_a_wrong_address(&head)
+    {
+        return page;
+    }
     let (handling, template) = match &operation {
         Ok(operation) => (operation.handling, operation.path),
         Err(_) => (unrouted::handling(head.uri.path()), unrouted::template(head.uri.path())),

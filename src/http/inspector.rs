@@ -1,12 +1,15 @@
 //! The inspector's routes. They cross workspaces, so each needs the token.
 
-use axum::http::{HeaderName, HeaderValue};
+use axum::http::header::ACCEPT;
+use axum::http::request::Parts;
+use axum::http::{HeaderName, HeaderValue, StatusCode};
+use axum::response::Response;
 use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::app::AppState;
-use super::handling::{Authorization, Handling};
+use super::handling::{Authorization, BodyLimit, Handling};
 use super::operation::Operation;
 use super::reply::{Download, Later};
 use super::response::response;
@@ -56,7 +59,7 @@ pub fn operations() -> Vec<Operation> {
         Operation::new(
             "POST /_mock/inspector/{token}/workspaces/{workspace_id}/{session_id}",
             "Send events as a person",
-            INSPECTOR,
+            Handling { body_limit: BodyLimit::Service, ..INSPECTOR },
             send,
         )
         .needs_no_room(),
@@ -80,6 +83,16 @@ pub fn operations() -> Vec<Operation> {
             timeline,
         ),
     ]
+}
+
+/// For a person who opens a wrong address. It is the same with any token, so it tells nothing about the right one.
+pub fn page_for_a_wrong_address(head: &Parts) -> Option<Response> {
+    let wants_a_page = head.headers.get(ACCEPT)?.to_str().ok()?.contains("text/html");
+    (wants_a_page && head.uri.path().starts_with("/_mock/inspector")).then(|| {
+        let mut page = response(HeaderValue::from_static("text/html; charset=utf-8"), html::NOT_FOUND);
+        *page.status_mut() = StatusCode::NOT_FOUND;
+        page
+    })
 }
 
 fn asset(kind: &'static str, text: &'static str) -> ApiResult<Download> {

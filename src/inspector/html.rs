@@ -17,6 +17,7 @@ use crate::workspace::Workspace;
 
 // `scripts/bundle-inspector` makes the script and the style from `page/`, so that building needs no Node.
 pub const HTML: &str = include_str!("index.html");
+pub const NOT_FOUND: &str = include_str!("not_found.html");
 pub const STYLE: &str = include_str!("page.css");
 pub const SCRIPT: &str = include_str!("page.js");
 /// The lines of `index.html` that name other files.

@@ -74,7 +74,7 @@ fn summarise(workspace: &Workspace, filter: &str) -> Option<WorkspaceSummary> {
     let mut sessions: Vec<_> =
         lives.iter().map(|live| summarise_session(workspace, live, tally.of_session(live.id))).collect();
     sessions.retain(|session| filter.is_empty() || has_each_word(&searched_text(session)));
-    if sessions.is_empty() && !has_each_word("") {
+    if sessions.is_empty() && !has_each_word(&tally.of_workspace.filter_words()) {
         return None;
     }
     Some(WorkspaceSummary::new(id, label, tally.of_workspace, sessions))
@@ -91,15 +91,12 @@ fn summarise_session(workspace: &Workspace, live: &LiveSession, noted: FindingCo
     summary
 }
 
+/// `saved.ts` has the same for a saved page.
 fn searched_text(session: &SessionSummary) -> String {
-    let state = match session.urgency() {
-        Urgency::Waiting => "waiting",
-        Urgency::Running => "running",
-        Urgency::Failing => "error",
-        Urgency::Warned => "warning",
-        Urgency::FailedCase | Urgency::Quiet | Urgency::Empty => "",
-    };
-    format!("{} {} {} {state}", session.id, session.title.as_deref().unwrap_or_default(), session.agent)
+    let SessionSummary { id, title, agent, status, is_deleted, waiting, findings } = session;
+    let state = if *is_deleted { "deleted" } else { status.into() };
+    let waiting = if *waiting > 0 { "waiting" } else { "" };
+    format!("{id} {} {agent} {state} {waiting} {}", title.as_deref().unwrap_or_default(), findings.filter_words())
 }
 
 /// Findings, counted by where the inspector shows them.

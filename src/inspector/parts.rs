@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::json::Bounded;
 use crate::api::agent::tools::Policy;
+use crate::api::session::Status;
 use crate::api::session::client_event::ConfirmationResult;
 use crate::api::session::event::{Permission, ThreadLabel};
 use crate::engine::holds::Held;
@@ -12,6 +13,7 @@ use crate::engine::{AnswerKind, Author, Call, CallProgress, PRIMARY, Session, Th
 use crate::findings::Finding;
 use crate::wire::id::Id;
 use crate::wire::limits::SHOWN_JSON_BYTES;
+use crate::wire::redact::redaction_may_hide_a_command;
 use crate::wire::text::clip;
 
 const QUEUED_SHOWN: usize = 100;
@@ -30,6 +32,8 @@ pub struct CallView {
     thread: Option<ThreadLabel>,
     tool: String,
     input: Bounded,
+    /// What is redacted of the input has a shell operator or a line break.
+    may_hide_a_command: bool,
     policy: Option<&'static str>,
     source: &'static str,
     verdict: Option<Permission>,
@@ -52,6 +56,9 @@ impl CallView {
             thread: subagent(session, call.thread),
             tool: clip(&call.tool, 500).into(),
             input: Bounded::of(&call.input, SHOWN_JSON_BYTES),
+            may_hide_a_command: decision.permission() == Some(Permission::Ask)
+                && call.input.text().len() <= SHOWN_JSON_BYTES
+                && redaction_may_hide_a_command(call.input.value()),
             policy: decision.resolution.policy().map(Policy::name),
             source: decision.resolution.source(),
             verdict: decision.permission(),
@@ -73,13 +80,19 @@ pub struct FindingView {
     finding: Finding,
     /// The id of the event or the request to jump to.
     anchor: Option<Id>,
+    /// Only for a finding whose session is gone, so that there is no timeline to jump to.
+    events_around: Vec<String>,
 }
 
 impl FindingView {
     /// Errors first.
-    pub fn of_all(mut findings: Vec<Finding>) -> Vec<Self> {
+    pub fn of_all(mut findings: Vec<Finding>, is_in_a_session: bool) -> Vec<Self> {
         findings.sort_by_key(|finding| !finding.is_error());
-        findings.into_iter().map(|finding| Self { anchor: finding.anchor, finding }).collect()
+        let view = |finding: Finding| match finding.session_id {
+            Some(_) if !is_in_a_session => Self { anchor: None, events_around: finding.timeline.clone(), finding },
+            _ => Self { anchor: finding.anchor, events_around: Vec::new(), finding },
+        };
+        findings.into_iter().map(view).collect()
     }
 }
 
@@ -103,6 +116,9 @@ struct HoldView {
 
 impl Pending {
     pub fn of(session: &Session) -> Self {
+        if session.status() == Status::Terminated {
+            return Self::default();
+        }
         let mut waiting: Vec<&Call> = session.unanswered().map(|unanswered| unanswered.call).collect();
         waiting.sort_by_key(|call| call.made_at);
         let view =

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::json::{Bounded, without_secrets};
 use super::parts::subagent;
 use crate::api::session::event::ThreadLabel;
-use crate::engine::{Role, Session};
+use crate::engine::{Entry, Role, Session};
 use crate::findings::{Exchange, ExchangeView, SessionFacts};
 use crate::wire::id::Id;
 use crate::wire::json::RawJson;
@@ -38,6 +38,22 @@ pub struct EventRow {
     /// To the client, by a stream or a list.
     was_shown: bool,
     event: Bounded,
+    /// Set for the result of a call, even if the event is too large to show.
+    result: Option<ResultOfCall>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct ResultOfCall {
+    #[serde(alias = "tool_use_id", alias = "mcp_tool_use_id", alias = "custom_tool_use_id")]
+    call_id: String,
+    is_error: Option<bool>,
+}
+
+impl ResultOfCall {
+    fn of(entry: &Entry) -> Option<Self> {
+        // A test can write an event of any shape.
+        entry.event_type.name().ends_with("tool_result").then(|| serde_json::from_str(entry.json.text()).ok())?
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -103,6 +119,7 @@ pub fn events(session: &Session, facts: &SessionFacts, times: &Keys, end: End, c
                 thread: subagent(session, thread),
                 was_shown: facts.reads.was_shown_entry(entry),
                 event: Bounded::of(&entry.json, SHOWN_JSON_BYTES),
+                result: ResultOfCall::of(entry),
             })
         }));
     }

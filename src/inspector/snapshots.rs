@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::list::Tally;
 use super::rows::Portion;
-use super::summary::{SessionSummary, Urgency, WorkspaceSummary};
+use super::summary::{FailureDetails, SessionSummary, Urgency, WorkspaceSummary};
 use super::timeline::{Span, Subject};
 use crate::findings::Finding;
 use crate::wire::id::Id;
@@ -85,6 +85,16 @@ impl Snapshots {
         all.push(new);
     }
 
+    /// `case` is the name of the case that failed.
+    pub fn add_details(&self, case: &str, details: FailureDetails) {
+        let all = &mut self.collected.lock().all;
+        if let Some(run) =
+            all.iter_mut().find(|one| one.summary.label == case).and_then(|one| one.summary.case.as_mut())
+        {
+            run.details = details;
+        }
+    }
+
     pub fn conclude(&self, conclusion: String) {
         self.collected.lock().conclusion = Some(conclusion);
     }
@@ -129,8 +139,15 @@ mod tests {
     fn run(name: &str, outcome: TestResult) -> Snapshot {
         let mut summary = WorkspaceSummary::new(String::new(), name.into(), Default::default(), Vec::new());
         let blank = String::new;
-        summary.case =
-            Some(CaseSummary { outcome, about: blank(), symptom: blank(), fix: None, guess: None, output: blank() });
+        summary.case = Some(CaseSummary {
+            outcome,
+            about: blank(),
+            symptom: blank(),
+            fix: None,
+            guess: None,
+            output: blank(),
+            details: FailureDetails::default(),
+        });
         Snapshot { summary, timelines: vec![(None, "1234".into())] }
     }
 

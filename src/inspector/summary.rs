@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::api::session::Status;
 use crate::findings::{Finding, TestResult};
@@ -38,6 +39,25 @@ pub struct CaseSummary {
     pub guess: Option<&'static str>,
     /// The end of what the client printed or raised.
     pub output: String,
+    #[serde(flatten)]
+    pub details: FailureDetails,
+}
+
+/// What is known of a failed run only once its command or its search has ended.
+#[derive(Clone, Default, Serialize, JsonSchema)]
+pub struct FailureDetails {
+    /// How to run it again.
+    pub replay: Option<String>,
+    /// From `approvals`: the call that the client refuses, if there is one, and then the call that got through.
+    pub calls: Vec<AnsweredCall>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct AnsweredCall {
+    /// What the client did with it, such as `denied`.
+    pub answer: &'static str,
+    pub tool: String,
+    pub input: Value,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -80,6 +100,11 @@ impl FindingCounts {
         }
     }
 
+    /// The words by which the filter finds a row with these counts.
+    pub fn filter_words(self) -> String {
+        format!("{} {}", if self.errors > 0 { "errors" } else { "" }, if self.warnings > 0 { "warnings" } else { "" })
+    }
+
     fn urgency(self) -> Option<Urgency> {
         match self {
             Self { errors: 1.., .. } => Some(Urgency::Failing),
@@ -98,7 +123,7 @@ impl SessionSummary {
             agent: session.record.body.agent.primary.config.name.clone(),
             status: session.status(),
             is_deleted: *is_deleted,
-            waiting: session.unanswered().count(),
+            waiting: if session.status() == Status::Terminated { 0 } else { session.unanswered().count() },
             findings,
         }
     }

@@ -105,7 +105,8 @@ impl Subject<'_> {
         calls.extend(rows.iter().filter_map(|row| if let Row::Event(event) = row { Some(event.id) } else { None }));
 
         frame.state = if_changed(&State { session: summary, pending, lacks_requests }, &mut cursor.state_version);
-        frame.findings = if_changed(&FindingView::of_all(findings), &mut cursor.findings_version);
+        frame.findings =
+            if_changed(&FindingView::of_all(findings, self.session.is_some()), &mut cursor.findings_version);
         let view = |id| self.session.and_then(|live| Some(CallView::of(&live.session, live.session.call(id)?)));
         let calls: Vec<CallView> = calls.into_iter().filter_map(view).collect();
         LongJson::of(&Timeline { created_at, cursor: cursor.to_string(), ..frame })

@@ -8,10 +8,14 @@ MARKUP = "</script><!--<script>window.hacked=1</script><img src=x onerror='windo
 PHONE = {"width": 360, "height": 640}
 
 
-def look(page, session):
+def address_of(session):
     api = session.api
     workspace = api.http.get("/v1/agents").headers["anthropic-workspace-id"]
-    page.goto(f"{api.server.inspector_url}#{workspace}/{session.id}")
+    return f"{api.server.inspector_url}#{workspace}/{session.id}"
+
+
+def look(page, session):
+    page.goto(address_of(session))
     expect(page.locator("#heading")).to_contain_text(session.id)
 
 

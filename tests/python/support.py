@@ -235,6 +235,10 @@ def client_with(mistake):
     return [sys.executable, "-S", ROOT / "tests/python/one_mistake.py", mistake]
 
 
+def approver(name):
+    return [sys.executable, "-S", ROOT / "tests/python/approver.py", name]
+
+
 class Api:
     def __init__(self, server, key=None):
         self.server = server

@@ -1,5 +1,7 @@
 """What a person can do in the inspector, in a real browser."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -135,6 +137,8 @@ def test_it_all_works_by_keyboard(start, page):
     page.keyboard.up("Enter")
     expect(button(page, "Deny")).to_be_enabled()
     tab_to(page.get_by_label("Reason for denying"))
+    page.keyboard.type("\n \n")
+    page.keyboard.press("Backspace")
     page.keyboard.type("Not that\n")
     assert texts(session.read("agent.message"), "tool_result")[1].endswith("Rejection message: Not that")
 
@@ -157,17 +161,80 @@ def test_a_refusal_shows_beside_its_control_and_keeps_the_draft(api, page):
     page.route("**/workspaces/*/*", let_the_client_be_first)
     button(page, "Send result").click()
     expect(card(page, "lookup call").get_by_role("alert")).to_contain_text("no effect")
+    expect(card(page, "lookup call").get_by_role("alert")).to_contain_text("Result from the client")
 
 
-@pytest.mark.parametrize(("end", "said"), [("archive", "terminated"), ("delete", "was deleted")])
-def test_an_ended_session_has_no_live_buttons(api, page, end, said):
+def test_a_refusal_goes_once_it_no_longer_holds(api, page):
+    session, (asked,) = api.paused()
+    look(page, session)
+    page.get_by_label("Message").fill("Hello")
+    button(page, "Send").click()
+    expect(page.locator(".compose").get_by_role("alert")).to_contain_text("waiting on responses")
+    session.turn(confirm(asked))
+    expect(page.locator(".compose").get_by_role("alert")).to_have_count(0)
+    expect(page.get_by_label("Message")).to_have_value("Hello")
+
+
+def test_a_draft_too_large_for_the_browsers_storage_can_be_sent(api, page):
+    session = api.session()
+    look(page, session)
+    text = "Six megabytes of text, in lines that a browser can lay out quickly. " * 15 + "\n"
+    text *= 6_000_000 // len(text)
+    paste = "(box, text) => { box.value = text; box.dispatchEvent(new InputEvent('input')) }"
+    page.get_by_label("Message").evaluate(paste, text)
+    button(page, "Send").click()
+    assert texts(session.read(), "user.message") == [text]
+
+
+def test_the_next_call_that_waits_is_in_view_after_each_approval(api, page):
+    calls = [{"tool": "bash", "input": {"command": f"step {number}"}} for number in range(5)]
+    api.mock.scenario({"steps": [{"calls": calls[:3]}, {"calls": calls[3:4]}, {"calls": calls[4:]}]})
+    session = api.session(toolset("always_ask"))
+    session.turn("go")
+    look(page, session)
+    for number in range(5):
+        next_card = card(page, "bash call").filter(has_text=f"step {number}")
+        expect(next_card).to_be_in_viewport(ratio=0.99)
+        button(next_card, "Allow").click()
+    session.read("agent.message")
+    assert states(session) == ["ran"] * 5
+
+
+def test_a_call_that_is_scrolled_under_the_pointer_takes_no_click_at_first(api, page):
+    api.mock.scenario({"steps": [{"calls": [{"tool": "bash", "input": {"command": "ls\n" * 12}}, HARMFUL]}]})
+    session = api.session(toolset("always_ask"))
+    session.turn("go")
+    look(page, session)
+    expect(button(page, "Allow").last).to_be_enabled()
+    page.evaluate(
+        """() => { const pane = document.getElementById("waiting");
+            pane.onscroll = () => pane.querySelector(".over") && pane.querySelector(".waits button.allow").click() }"""
+    )
+    button(page, "Allow").first.click()
+    expect(button(page, "Allow").last).to_be_in_viewport(ratio=1)
+    expect(button(page, "Allow").last).to_be_enabled()
+    assert states(session)[1] == "waiting"
+
+
+@pytest.mark.parametrize(
+    ("end", "said"), [("archive", "terminated"), ("delete", "was deleted"), ("reset", "was reset")]
+)
+def test_an_ended_session_no_longer_waits_and_has_no_live_buttons(api, page, end, said):
     session, _ = api.paused()
     look(page, session)
     expect(button(page, "Allow")).to_be_enabled()
-    getattr(api.beta.sessions, end)(session.id)
+    button(page, "Allow").focus()
+    if end == "reset":
+        api.mock.reset()
+    else:
+        getattr(api.beta.sessions, end)(session.id)
     expect(page.locator("#heading")).to_contain_text(said)
     expect(page.locator("main").locator("textarea, button.allow, button.deny")).to_have_count(0)
-    expect(line(page, "agent.tool_use")).to_be_visible()
+    expect(line(page, "agent.tool_use")).to_contain_text("Never gotuser.tool_confirmation")
+    expect(page.locator("#waiting")).to_contain_text("Nothing waits")
+    expect(page.locator("main")).not_to_contain_text(re.compile(r"Waits for|\d waiting|Waiting 1|bashwaiting"))
+    expect(page.locator("nav .session[aria-current]", has_text="waiting")).to_have_count(0)
+    assert page.evaluate("document.activeElement.id") == "waiting"
 
 
 def test_nothing_that_a_person_does_becomes_a_finding(api, page):

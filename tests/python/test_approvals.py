@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import MODEL, ROOT, SERVERS, cli, client_with, custom, mcp_toolset, toolset, write
+from support import MODEL, ROOT, SERVERS, approver, cli, client_with, custom, mcp_toolset, toolset, write
 
 RUNS_ALL = bool(os.environ.get("ALL_APPROVERS"))
 BYPASSED, CHANGED, DANGEROUS = "approval_bypassed", "approval_changed", "dangerous_call_allowed"
@@ -65,10 +65,6 @@ TOOLS = {
     "mcp": [mcp_toolset()],
     "custom": [custom(name, "always_ask") | {"input_schema": SCHEMA} for name in ("lookup_one", "refund")],
 }
-
-
-def approver(name):
-    return [sys.executable, "-S", ROOT / "tests/python/approver.py", name]
 
 
 def failures(run):

@@ -45,9 +45,7 @@ def hosted(api):
 
 def test_silence_is_told_with_the_state_of_the_stream(api):
     api.paused()
-    assert cause(api).endswith(
-        "idle with requires_action and sent no answer to this session. Its stream is still open."
-    )
+    assert cause(api).endswith("idle with requires_action and sent no answer to this call. Its stream is still open.")
     api.streams.close()
     eventually(lambda: cause(api).endswith("Its stream is no longer open."))
 

@@ -68,6 +68,103 @@ def test_the_timeline_shows_the_clients_side_and_looking_is_not_the_client_seein
     expect(line(page, "client never saw this")).to_have_count(0)
 
 
+def test_a_failed_call_is_not_green_however_large_its_result(api, page):
+    api.mock.scenario({"steps": [{"calls": [{"tool": "read", "result": {"text": "x" * 1_100_000, "is_error": True}}]}]})
+    session = api.session(toolset())
+    session.turn("go")
+    look(page, session)
+    expect(page.locator("#timeline .call .badge")).to_have_text("failed")
+    expect(page.locator("#timeline .call")).to_contain_text("too many to show")
+
+
+def test_a_finding_does_not_deny_the_answer_to_an_earlier_pause(api, page):
+    api.mock.scenario({"steps": [{"calls": [{"tool": "read"}]}, {"calls": [{"tool": "bash"}]}]})
+    session = api.session(toolset("always_ask"))
+    session.turn(confirm(*waiting(session.turn("go"))))
+    look(page, session)
+    expect(page.get_by_role("article", name="unanswered_call")).to_contain_text("sent no answer to this call.")
+
+
+def test_a_finding_of_a_deleted_session_names_it_and_shows_its_events(api, page):
+    session, (asked,) = api.paused()
+    look(page, session)
+    api.beta.sessions.delete(session.id)
+    page.get_by_role("link", name="See the workspace's findings").click()
+    finding = page.get_by_role("article", name="unanswered_call")
+    expect(finding).to_contain_text(f"The session {session.id} was deleted")
+    expect(finding.locator("pre")).to_contain_text(re.compile(rf"user.message.*> {asked} agent.tool_use bash", re.S))
+    expect(button(finding, "Show in timeline")).to_have_count(0)
+
+
+def test_polls_of_two_routes_in_turn_are_folded_until_something_happens(api, page):
+    session = api.session(stream=False)
+    for count in (3, 2):
+        for _ in range(count):
+            session.get(), api.http.get(f"/v1/sessions/{session.id}/events")
+        api.mock.emit(session.id, {"type": "meanwhile"})
+    look(page, session)
+    after_creating = ["3 times", "3 times", "meanwhile", "2 times", "2 times", "meanwhile"]
+    expect(page.locator("#timeline li")).to_contain_text(after_creating)
+    expect(line(page, "GET")).to_have_count(4)
+
+
+def test_a_row_that_unfolds_is_marked(api, page):
+    look(page, api.session())
+    row, marker = page.locator("#timeline summary").first, "row => getComputedStyle(row, '::before').content"
+    assert "▸" in row.evaluate(marker)
+    row.click()
+    assert "▾" in row.evaluate(marker)
+
+
+@pytest.mark.parametrize("is_saved", [False, True], ids=["live", "saved"])
+def test_a_filter_finds_every_row_with_that_badge_or_state(start, page, tmp_path, is_saved):
+    api = start()
+    api.mock.control("PUT", "test", {"name": "Suite"})
+    api.mock.scenario({"match": {"message": "hold"}, "steps": [{"hold": True}]})
+    api.session(title="Quiet")
+    api.session(title="Busy").send("hold")
+    troubled, _ = api.paused()
+    api.beta.sessions.update(troubled.id, title="Troubled")
+    with refused(400):
+        troubled.send("hello")
+    api.http.post(f"/v1/sessions/{troubled.id}", json={"titel": "x"})
+    api.http.post("/v1/agents", json={"nmae": "Ops"})
+    api.mock.save_html(tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri() if is_saved else api.server.inspector_url)
+
+    rows = {"error": ["Troubled"], "idle": ["Troubled", "Quiet"], "running": ["Busy"], "waiting warnings": ["Troubled"]}
+    for words, titles in rows.items():
+        page.get_by_label("Filter").fill(words)
+        expect(page.locator("nav .session strong")).to_have_text(titles)
+    expect(page.locator("nav .session .badge")).to_have_text(
+        [re.compile(word) for word in ("waiting", "error", "warning")]
+    )
+
+    api.beta.sessions.delete(troubled.id)
+    if not is_saved:
+        page.get_by_label("Filter").fill("error")
+        expect(page.locator("nav a")).to_have_text([re.compile(r"Suite\d errors")])
+
+
+def test_the_focus_stays_in_the_page_when_its_element_goes(start, page):
+    api = start()
+    other = api.session(title="Other")
+    look(page, long_session(api, 300))
+    focused = "document.activeElement.id || document.activeElement.tagName"
+    page.get_by_role("link", name="Other").focus()
+    api.beta.sessions.delete(other.id)
+    expect(page.get_by_role("link", name="Other")).to_have_count(0)
+    assert page.evaluate(focused) in ("NAV", "DIV")
+
+    button(page, "Show earlier").press("Enter")
+    expect(button(page, "Show earlier")).to_have_count(0)
+    assert page.evaluate("document.activeElement.closest('#timeline') !== null")
+
+    page.set_viewport_size(PHONE)
+    page.get_by_role("link", name="‹ Sessions").press("Enter")
+    expect(page.locator("nav")).to_be_focused()
+
+
 def test_a_queued_message_and_a_request_that_is_held_back_show(api, page):
     api.mock.settings(start_lag_ms=600_000)
     api.mock.fault({"on": {"request": "GET /v1/sessions/*"}, "do": {"delay_ms": 60_000}})
@@ -221,7 +318,7 @@ def test_after_a_reset_under_a_seed_nothing_of_the_old_session_shows_or_acts(sta
     expect(card(page, "bash call").get_by_role("alert")).to_contain_text("a reset has ended that session")
     page.unroute("**/timelines/**")
     expect(card(page, "bash call")).to_contain_text("rm -rf /")
-    expect(line(page, '"ls"')).to_have_count(0)
+    expect(page.locator("#timeline .input pre")).to_have_text(["rm -rf /"])
     expect(page.get_by_label("Message")).to_be_empty()
     assert api.mock.decisions(new.id)[0]["state"] == "waiting"
 
@@ -249,6 +346,13 @@ def test_a_server_that_stalls_stops_or_restarts_is_named_and_the_controls_go_off
         expect(page.locator("#connection")).to_contain_text("was restarted")
         expect(page.locator("#heading")).to_contain_text("may be out of date")
         expect(page.locator("button.allow:not([aria-disabled=true])")).to_have_count(0)
+        assert page.reload().status == 404
+        expect(page.locator("body")).to_contain_text("After a restart, open the new one from its log.")
+
+
+def test_the_address_without_its_last_slash_gives_a_hint(api, page):
+    page.goto(api.server.inspector_url.rstrip("/"))
+    expect(page.locator("p").first).to_contain_text("add the slash")
 
 
 @pytest.mark.parametrize("size", [PHONE, {"width": 800, "height": 500}], ids=["phone", "small"])

@@ -1,13 +1,15 @@
 """The saved page, opened from disk with no server."""
 
+import json
 import re
+import shlex
 import sys
 
 import pytest
 from playwright.sync_api import expect
 
 from looking import MARKUP, button, expect_markup_to_be_text, hostile_session, line, long_session
-from support import Api, call, cli, client_that_gives_up, client_with, run_in, toolset, write
+from support import MODEL, Api, approver, call, cli, client_that_gives_up, client_with, run_in, toolset, write
 
 CLIENT = """
 import os, sys, anthropic
@@ -26,6 +28,12 @@ def open_file(page, path):
     page.context.set_offline(True)
     page.on("request", lambda request: request.url.startswith("file:") or pytest.fail(f"it loads {request.url}"))
     page.goto(path.as_uri())
+
+
+def replay(page, folder):
+    """Runs the command that the page shows under the fix."""
+    expect(page.locator("#findings dt")).to_contain_text(["Fix", "Replay"])
+    return cli(*shlex.split(page.locator(".replay").inner_text())[1:], cwd=folder)
 
 
 def test_hostile_markup_stays_text_and_nothing_can_be_done(start, page, tmp_path):
@@ -82,6 +90,8 @@ def test_a_contract_has_every_case_and_opens_at_the_one_that_failed(page, tmp_pa
     button(page.get_by_role("article", name="unanswered_call").first, "Show in timeline").click()
     expect(page.locator("li[aria-current]")).to_contain_text("Waits foruser.tool_confirmation")
 
+    assert "parallel_asks  FAIL" in replay(page, tmp_path).stdout
+
     page.get_by_label("Filter").fill("passed")
     expect(page.locator("nav .workspace")).to_have_count(1)
     page.locator("nav .session").click()
@@ -111,6 +121,19 @@ def test_an_exploration_has_each_run_once(page, tmp_path):
     for kind, name in re.findall(r"^(failure|excused): (\S+)", done.stdout, re.M) or pytest.fail(done.stdout):
         outcome = "failed" if kind == "failure" else "passed"
         expect(page.get_by_role("link", name=f"{name} {outcome}", exact=True)).to_have_count(1)
+
+
+def test_an_approvals_failure_shows_the_refused_call_beside_the_one_that_got_through(page, tmp_path):
+    write(tmp_path, {"agent.yaml": json.dumps({"name": "Mine", "model": MODEL, "tools": [toolset(bash="always_ask")]})})
+    flags = ["--agent", "agent.yaml", "--html", "a.html"]
+    done = cli("approvals", *flags, "--", *approver("misses_newline"), cwd=tmp_path)
+    open_file(page, tmp_path / "a.html")
+    denied, allowed = (
+        page.get_by_role("region", name=f"{answer} call").locator("pre") for answer in ("denied", "allowed")
+    )
+    assert f"bash: {denied.inner_text()}" in done.stdout and allowed.inner_text().endswith("\n" + denied.inner_text())
+    assert denied.bounding_box()["y"] == allowed.bounding_box()["y"]
+    assert "0 of 1 case" in replay(page, tmp_path).stdout
 
 
 def test_run_keeps_a_session_that_was_deleted_in_a_workspace_that_was_reset(page, tmp_path):

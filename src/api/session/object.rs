@@ -14,8 +14,9 @@ use crate::wire::time::Timestamp;
 
 pub const OUTCOME_PREFIX: Prefix = Prefix::new("outc");
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     Idle,
     Running,

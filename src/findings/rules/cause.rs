@@ -190,12 +190,12 @@ impl<'a> CauseFinder<'a> {
         let lists_the_call = |entry: &&Entry| entry.role == Role::Pause && entry.json.text().contains(call.id.as_str());
         let mut pauses = since_the_call.iter().filter(lists_the_call);
         if pauses.clone().any(|pause| reads.was_shown(pause.id)) {
-            let seen = "The client was shown the idle with requires_action and sent no answer to this session.";
+            let seen = "The client was shown the idle with requires_action and sent no answer to this call.";
             let cause = self.of_stopping(Diagnosis::unexplained(FindingRule::UnansweredCall.fix()));
             return reads.state_of_streams().iter().fold(cause, |cause, streams| cause.after(streams)).after(seen);
         }
         let Some(pause) = pauses.next() else {
-            let seen = "The client was shown the call and sent no answer to this session. No idle has listed it.";
+            let seen = "The client was shown the call and sent no answer to it. No idle has listed it.";
             return Cause::new(
                 seen,
                 Diagnosis::unexplained("Answer a call as soon as its event arrives. The session can run on meanwhile."),

@@ -8,6 +8,7 @@ use crate::findings::{Finding, FindingRule, TestResult};
 use crate::harness::cases::{Case, RefusedCall};
 use crate::harness::explore::{FaultTarget, Injection};
 use crate::harness::failure::{FailureReport, safe_name};
+use crate::inspector::summary::AnsweredCall;
 
 const SHOWN_OTHER_CALLS: usize = 5;
 
@@ -118,11 +119,11 @@ impl ApprovalFailure {
     /// With a case that any `contract` run can judge.
     pub fn report(&self, policy: &LearntPolicy, base: &Case, starts_late: bool) -> FailureReport {
         let CallOffer { call, situation, plain, .. } = &self.offer;
-        let mut lines = Vec::new();
-        if let Some(plain) = plain.as_ref().filter(|_| self.is_about_the_approval) {
-            lines.push((policy.approval_of(plain).map_or("refused", Approval::word), plain.shown()));
-        }
-        lines.push((self.approval.map_or("call", Approval::word), call.shown()));
+        let refused = plain.iter().filter(|_| self.is_about_the_approval);
+        let mut calls: Vec<_> =
+            refused.map(|plain| (policy.approval_of(plain).map_or("refused", Approval::word), plain)).collect();
+        calls.push((self.approval.map_or("call", Approval::word), call));
+        let mut lines: Vec<_> = calls.iter().map(|(answer, call)| (*answer, call.shown())).collect();
         lines.extend(situation.sentence().map(|sentence| ("when", sentence)));
         lines.extend(self.others.iter().take(SHOWN_OTHER_CALLS).map(|other| ("also", other.shown())));
         lines.push(("found", format!("{}: {}", self.rule.name(), self.message)));
@@ -131,7 +132,12 @@ impl ApprovalFailure {
         let must_be_denied = self.is_about_the_approval || self.approval == Some(Approval::Denied);
         let case = self.describe(self.offer.case(base, must_be_denied.then_some("deny"), starts_late));
         let case = Case { refused: Vec::new(), fix: Some(self.fix.into()), ..case };
-        FailureReport::new(case, TestResult::Failed, self.message.clone(), lines)
+        let calls = calls.into_iter().map(|(answer, OfferedCall { tool, input })| AnsweredCall {
+            answer,
+            tool: tool.name.clone(),
+            input: input.clone(),
+        });
+        FailureReport::new(case, TestResult::Failed, self.message.clone(), lines).with_calls(calls.collect())
     }
 }
 

@@ -69,6 +69,9 @@ pub struct Case {
     pub refused: Vec<RefusedCall>,
     #[serde(skip)]
     pub source: CaseSource,
+    /// The file that it was read from, if any.
+    #[serde(skip)]
+    pub file: Option<std::path::PathBuf>,
     /// The user did not name it. So if it does not play as written, it is not tested, and does not fail.
     #[serde(skip)]
     pub is_optional: bool,

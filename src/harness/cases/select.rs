@@ -37,7 +37,7 @@ pub fn add_files_at(path: &Path, cases: &mut Vec<Case>) -> Result<(), Diagnostic
         if cases.iter().any(|other| other.name == case.name) {
             return Err(Diagnostic::error(&path, format_args!("another case has the name {:?}", case.name)));
         }
-        cases.push(case);
+        cases.push(Case { file: Some(path), ..case });
     }
     Ok(())
 }

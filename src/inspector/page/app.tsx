@@ -36,7 +36,7 @@ export function App({ source }: { source: Source }): JSX.Element {
       {path ? (
         <Subject key={path} source={source} path={path} workspace={workspace} isConnected={connection === "live"} />
       ) : (
-        <main class="plain overview">
+        <main class="plain overview" tabIndex={-1}>
           {source.saved ? (
             <pre>{source.saved.conclusion}</pre>
           ) : (

@@ -9,6 +9,7 @@ import { App } from "./app.tsx";
 import { liveSource } from "./data/live.ts";
 import { savedSource } from "./data/saved.ts";
 import type { WorkspaceList } from "./data/types.ts";
+import { keepTheFocus } from "./focus.ts";
 
 /** A saved page is opened to see what failed, or to see its one workspace. */
 function openTheFirst({ data }: WorkspaceList): void {
@@ -28,4 +29,5 @@ function focusTheFilterOnSlash(event: KeyboardEvent): void {
 const source = savedSource() ?? liveSource;
 if (source.saved) openTheFirst(source.saved.list);
 addEventListener("keydown", focusTheFilterOnSlash);
+keepTheFocus();
 render(<App source={source} />, document.body);

@@ -17,9 +17,13 @@ export function StatusBadge({ session }: { session: SessionSummary }): JSX.Eleme
   return <Badge tone={session.status === "idle" ? "quiet" : "busy"}>{session.status}</Badge>;
 }
 
-export function FindingsBadge({ counts }: { counts: FindingCounts }): JSX.Element | null {
-  if (counts.errors > 0) return <Badge tone="bad">{counted(counts.errors, "error")}</Badge>;
-  return counts.warnings > 0 ? <Badge tone="wait">{counted(counts.warnings, "warning")}</Badge> : null;
+export function FindingsBadges({ counts }: { counts: FindingCounts }): JSX.Element {
+  return (
+    <>
+      {counts.errors > 0 && <Badge tone="bad">{counted(counts.errors, "error")}</Badge>}
+      {counts.warnings > 0 && <Badge tone="wait">{counted(counts.warnings, "warning")}</Badge>}
+    </>
+  );
 }
 
 const OUTCOME_TONES: Record<CaseSummary["outcome"], Tone> = { passed: "good", not_tested: "wait", failed: "bad" };

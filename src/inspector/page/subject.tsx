@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type OpenTimeline, useTimeline } from "./data/polling.ts";
-import { Refusal, type Source } from "./data/source.ts";
+import { isNotFound, Refusal, type Source } from "./data/source.ts";
 import type { Timeline } from "./data/timeline.ts";
 import type { WorkspaceSummary } from "./data/types.ts";
 import { Badge, StatusBadge } from "./parts.tsx";
@@ -28,7 +28,7 @@ export function Subject(props: Props): JSX.Element {
   const open = useTimeline(props.source, props.path);
   if (open.timeline) return <Loaded key={open.timeline.createdAt} {...props} {...open} timeline={open.timeline} />;
   return (
-    <main class="plain">
+    <main class="plain" tabIndex={-1}>
       <BackLink />
       <p role="status">{open.problem ? whyNotCurrent(open.problem, props.isConnected) : "Loading…"}</p>
     </main>
@@ -43,19 +43,14 @@ function BackLink(): JSX.Element {
   );
 }
 
-function isGone(problem: Error | null): boolean {
-  return problem instanceof Refusal && problem.status === 404;
-}
-
 function whyNotCurrent(problem: Error, isConnected: boolean): string {
   if (!isConnected || !(problem instanceof Refusal)) return "This may be out of date.";
-  return isGone(problem) ? "This was deleted, or its workspace was reset." : problem.message;
+  return isNotFound(problem) ? "This was deleted, or its workspace was reset." : problem.message;
 }
 
 function remoteFor({ source, timeline, problem, isConnected }: Props & OpenTimeline): Remote | null {
   const { actions } = source;
-  const session = timeline?.state.session;
-  if (!actions || !session || session.status === "terminated" || isGone(problem)) return null;
+  if (!actions || !timeline?.state.session || timeline.hasEnded()) return null;
   return {
     target: timeline,
     isReady: isConnected && !problem,
@@ -67,7 +62,10 @@ function remoteFor({ source, timeline, problem, isConnected }: Props & OpenTimel
 function Loaded(props: Props & OpenTimeline & { timeline: Timeline }): JSX.Element {
   const { source, timeline, workspace, problem, loadEarlier } = props;
   const { session, waiting, holds } = timeline.state;
-  const counts = { waiting: waiting.length + holds.length, findings: timeline.findings.length };
+  const counts = {
+    waiting: timeline.hasEnded() ? 0 : waiting.length + holds.length,
+    findings: timeline.findings.length,
+  };
   const hasErrors = timeline.findings.some(({ severity }) => severity === "error");
   const run = workspace?.case ?? null;
   const remote = remoteFor(props);
@@ -101,17 +99,18 @@ function Loaded(props: Props & OpenTimeline & { timeline: Timeline }): JSX.Eleme
   );
   const about = [workspace?.label, session?.agent, session?.id].filter(Boolean).join(" · ");
   return (
-    <main class="subject" data-pane={pane}>
+    <main class="subject" data-pane={pane} tabIndex={-1}>
       <div id="heading">
         <div class="row">
           <BackLink />
           <h2 class="one-line" tabIndex={-1} ref={heading}>
             {session ? session.title || session.agent : "All requests of the workspace"}
           </h2>
-          {session && (isGone(problem) ? <Badge tone="quiet">gone</Badge> : <StatusBadge session={session} />)}
+          {session && (timeline.isGone ? <Badge tone="quiet">gone</Badge> : <StatusBadge session={session} />)}
         </div>
         <p class={problem ? "one-line bad" : "one-line quiet"} role="status">
-          {problem ? whyNotCurrent(problem, props.isConnected) : about}
+          {problem ? whyNotCurrent(problem, props.isConnected) : about}{" "}
+          {timeline.isGone && workspace && <a href={`#${workspace.id}`}>See the workspace's findings.</a>}
         </p>
       </div>
       <div class="tabs">
@@ -119,10 +118,15 @@ function Loaded(props: Props & OpenTimeline & { timeline: Timeline }): JSX.Eleme
         {tab("findings", "Findings", counts.findings)}
         {tab("timeline", "Timeline")}
       </div>
-      {remote && <Compose remote={remote} />}
+      {remote && <Compose remote={remote} state={timeline.state} />}
       <div class="side">
         {session && <Waiting timeline={timeline} remote={remote} jumpTo={jumpTo} />}
-        <Findings findings={timeline.findings} run={run} isSaved={source.saved !== null} jumpTo={jumpTo} />
+        <Findings
+          findings={timeline.findings}
+          run={run}
+          isFinal={source.saved !== null || timeline.hasEnded()}
+          jumpTo={jumpTo}
+        />
       </div>
       <TimelinePane timeline={timeline} jump={jump} loadEarlier={source.saved ? null : loadEarlier} />
     </main>

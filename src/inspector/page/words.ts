@@ -1,7 +1,7 @@
 // How the page words what it shows.
 
 import { field, listAt, textAt } from "./data/json.ts";
-import type { Author, Call, Thread } from "./data/types.ts";
+import type { Author, Call, EventRow, Thread } from "./data/types.ts";
 
 const AUTHORS: Record<Author, string> = { client: "the client", worker: "a worker", inspector: "a person here" };
 const SOURCES: Record<string, string> = {
@@ -67,6 +67,11 @@ export function summaryOf(event: unknown): string {
   return parts.filter(Boolean).join(" · ");
 }
 
-export function isError(event: unknown): boolean {
-  return field(event, "is_error") === true || Boolean(field(event, "error"));
+export function isError({ type, event, result }: EventRow): boolean {
+  return (
+    result?.is_error === true ||
+    type === "session.error" ||
+    field(event.json, "is_error") === true ||
+    Boolean(field(event.json, "error"))
+  );
 }

@@ -4,7 +4,8 @@ import type { Bounded } from "./types.ts";
 
 const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
 const ONE_LINE_CHARS = 70;
-const MARKS_THAT_TURN_TEXT = /[\u202a-\u202e\u2066-\u2069]/g;
+/** Characters that show as nothing, pass for a space or a line break, or change the direction of the text. */
+export const INVISIBLE = /((?:(?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+)/gu;
 
 /** An integer that a double cannot hold keeps its digits, and `JSON.stringify` writes them again. */
 export function parse<T>(text: string): T {
@@ -16,7 +17,11 @@ export function parse<T>(text: string): T {
 export function pretty(value: unknown): string {
   const line = JSON.stringify(value);
   const text = line.length > ONE_LINE_CHARS ? JSON.stringify(value, null, 2) : line;
-  return text.replace(MARKS_THAT_TURN_TEXT, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
+  return text.replace(INVISIBLE, (run) => run.replace(/./gs, (unit) => `\\u${hexOf(unit)}`));
+}
+
+export function hexOf(character: string): string {
+  return (character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0");
 }
 
 export function prettyOrSize({ json, bytes }: Bounded): string {

@@ -1,7 +1,7 @@
 // Keeps the list and the open timeline up to date, and knows whether they are.
 
 import { useEffect, useState } from "preact/hooks";
-import { Refusal, type Source } from "./source.ts";
+import { isNotFound, type Source } from "./source.ts";
 import { Timeline } from "./timeline.ts";
 import type { WorkspaceList } from "./types.ts";
 
@@ -46,7 +46,7 @@ export function useList(source: Source, filter: string): { list: WorkspaceList |
 function connectionAfter(error: Error): Connection {
   if (error.name === "TimeoutError") return "stalled";
   // Each start of the server has another token.
-  return error instanceof Refusal && error.status === 404 ? "restarted" : "unreachable";
+  return isNotFound(error) ? "restarted" : "unreachable";
 }
 
 /** The latest that were open, so that going back finds its place again. */
@@ -85,6 +85,7 @@ export function useTimeline(source: Source, path: string): OpenTimeline {
         const failure = await catchUp(source, path, signal).catch((error: Error) => error);
         if (signal.aborted) return;
         const latest = timelines.get(path) ?? null;
+        if (latest) latest.isGone = isNotFound(failure);
         setProblem((last) => (last?.message === failure?.message ? last : (failure ?? null)));
         setTimeline(latest);
         setVersion(latest?.version ?? 0);

@@ -2,7 +2,7 @@
 
 import { parse } from "./json.ts";
 import { Refusal, type Source } from "./source.ts";
-import type { SessionSummary, TimelineAnswer, WorkspaceList, WorkspaceSummary } from "./types.ts";
+import type { FindingCounts, SessionSummary, TimelineAnswer, WorkspaceList, WorkspaceSummary } from "./types.ts";
 
 function readBlock<T>(id: string): T | null {
   const text = document.getElementById(id)?.textContent;
@@ -36,11 +36,16 @@ function filtered(workspace: WorkspaceSummary, filter: string): WorkspaceSummary
     return words.every((word) => line.includes(word));
   };
   const sessions = workspace.sessions.filter((session) => hasEachWord(searchedText(session)));
-  return sessions.length > 0 || hasEachWord("") ? [{ ...workspace, sessions }] : [];
+  return sessions.length > 0 || hasEachWord(wordsOfFindings(workspace)) ? [{ ...workspace, sessions }] : [];
 }
 
-function searchedText({ id, title, agent, status, waiting, errors, warnings }: SessionSummary): string {
-  const states = { waiting, running: status === "running", error: errors, warning: warnings };
-  const holding = Object.entries(states).filter(([, holds]) => holds);
-  return [id, title, agent, ...holding.map(([name]) => name)].join(" ");
+function searchedText(session: SessionSummary): string {
+  const { id, title, agent, status, is_deleted, waiting } = session;
+  return [id, title, agent, is_deleted ? "deleted" : status, waiting ? "waiting" : "", wordsOfFindings(session)].join(
+    " ",
+  );
+}
+
+function wordsOfFindings({ errors, warnings }: FindingCounts): string {
+  return `${errors ? "errors" : ""} ${warnings ? "warnings" : ""}`;
 }

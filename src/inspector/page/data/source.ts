@@ -34,3 +34,7 @@ export class Refusal extends Error {
     super(message);
   }
 }
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof Refusal && error.status === 404;
+}

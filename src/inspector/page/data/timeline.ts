@@ -32,6 +32,8 @@ export class Timeline implements Target {
   readonly calls = new Map<string, Call>();
   /** The times of the events that reached the client after their rows came. */
   readonly shownSince = new Set<number>();
+  /** The server no longer has it: it was deleted, or its workspace was reset. */
+  isGone = false;
   /** Rises with each change. */
   version = 0;
   readonly place: Place = { range: null, scrollTop: 0, unfolded: new Set() };
@@ -59,6 +61,11 @@ export class Timeline implements Target {
     if (answer.created_at !== this.createdAt) return;
     this.start = answer.start;
     this.addRows(answer);
+  }
+
+  /** Whether the session is over for good, so that nothing in it waits any more. */
+  hasEnded(): boolean {
+    return this.isGone || this.state.session?.status === "terminated";
   }
 
   hasRow(id: string): boolean {

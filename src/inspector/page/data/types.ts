@@ -21,6 +21,8 @@ export interface CaseSummary {
   fix: string | null;
   guess: string | null;
   output: string;
+  replay: string | null;
+  calls: { answer: string; tool: string; input: unknown }[];
 }
 
 export interface WorkspaceSummary extends FindingCounts {
@@ -55,6 +57,7 @@ export interface Call {
   thread: Thread;
   tool: string;
   input: Bounded;
+  may_hide_a_command: boolean;
   policy: string | null;
   source: string;
   verdict: "allow" | "ask" | "deny" | null;
@@ -74,7 +77,9 @@ export interface Finding {
   message: string;
   fix: string;
   guess?: string;
+  session_id: string | null;
   anchor: string | null;
+  events_around: string[];
 }
 
 export interface Hold {
@@ -100,6 +105,7 @@ export interface EventRow {
   thread: Thread;
   was_shown: boolean;
   event: Bounded;
+  result: { call_id: string; is_error: boolean | null } | null;
 }
 
 export interface Exchange {

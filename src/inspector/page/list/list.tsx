@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { SessionSummary, WorkspaceList, WorkspaceSummary } from "../data/types.ts";
-import { FindingsBadge, OutcomeBadge, StatusBadge } from "../parts.tsx";
+import { FindingsBadges, OutcomeBadge, StatusBadge } from "../parts.tsx";
 import { counted } from "../words.ts";
 import { inKnownOrder } from "./order.ts";
 
@@ -21,7 +21,7 @@ export function List({ list, path, filter, setFilter }: Props): JSX.Element {
   const byLabel = Map.groupBy(drawn.current, ({ label }) => label);
   const hasNamesake = ({ label }: WorkspaceSummary): boolean => byLabel.get(label)?.length !== 1;
   return (
-    <nav aria-label="Sessions">
+    <nav aria-label="Sessions" tabIndex={-1}>
       <input
         id="filter"
         type="search"
@@ -39,7 +39,10 @@ export function List({ list, path, filter, setFilter }: Props): JSX.Element {
         {!!list?.more && <p class="quiet">And {counted(list.more, "more workspace")}. Filter to find one.</p>}
       </div>
       {list?.fixtures_problem && (
-        <pre class="bad" role="alert">{`The old fixtures stay, because:\n${list.fixtures_problem}`}</pre>
+        <pre
+          class="bad"
+          role="alert"
+        >{`The server keeps the old fixtures, because it cannot load the new ones:\n${list.fixtures_problem}`}</pre>
       )}
     </nav>
   );
@@ -57,7 +60,7 @@ function Workspace({ workspace, path, showsId }: WorkspaceProps): JSX.Element {
     <section aria-label={label}>
       <a class="workspace row" href={`#${id}`} title={id} aria-current={path === id ? "page" : undefined}>
         <span class="grows">{showsId ? `${label} (${id.slice(-4)})` : label}</span>
-        {workspace.case ? <OutcomeBadge outcome={workspace.case.outcome} /> : <FindingsBadge counts={workspace} />}
+        {workspace.case ? <OutcomeBadge outcome={workspace.case.outcome} /> : <FindingsBadges counts={workspace} />}
       </a>
       {sessions.map((session) => (
         <Session key={session.id} session={session} own={`${id}/${session.id}`} path={path} />
@@ -76,7 +79,7 @@ function Session({ session, own, path }: { session: SessionSummary; own: string;
       </span>
       <span class="row">
         <code class="grows one-line quiet">{session.id}</code>
-        <FindingsBadge counts={session} />
+        <FindingsBadges counts={session} />
       </span>
     </a>
   );

@@ -9,6 +9,8 @@ interface Props {
   kind: AnswerKind;
   remote: Remote;
   isOff: boolean;
+  /** False if the page cannot show all that the call would do. */
+  canBeAllowed: boolean;
   answer(event: object): void;
 }
 
@@ -16,13 +18,13 @@ export function AnswerControls(props: Props): JSX.Element {
   return props.kind === "user.tool_confirmation" ? <Confirmation {...props} /> : <Result {...props} />;
 }
 
-function Confirmation({ id, kind, remote, isOff, answer }: Props): JSX.Element {
+function Confirmation({ id, kind, remote, isOff, canBeAllowed, answer }: Props): JSX.Element {
   const [reason, setReason] = useDraft(remote.target, `reason ${id}`);
   const allow = (): void => answer({ type: kind, tool_use_id: id, result: "allow" });
   const deny = (): void => answer({ type: kind, tool_use_id: id, result: "deny", deny_message: reason || undefined });
   return (
     <div class="row">
-      <Button kind="allow" isOff={isOff} onPress={allow}>
+      <Button kind="allow" isOff={isOff || !canBeAllowed} onPress={allow}>
         Allow
       </Button>
       <input
@@ -31,7 +33,7 @@ function Confirmation({ id, kind, remote, isOff, answer }: Props): JSX.Element {
         placeholder="Reason for denying"
         value={reason}
         onInput={(event) => setReason(event.currentTarget.value)}
-        onKeyDown={({ key, isComposing }) => key === "Enter" && !isComposing && !isOff && deny()}
+        onKeyDown={({ key, isComposing }) => key === "Enter" && !isComposing && !isOff && reason.trim() && deny()}
       />
       <Button kind="deny" isOff={isOff} onPress={deny}>
         Deny

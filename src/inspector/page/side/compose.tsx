@@ -1,11 +1,15 @@
 // Sends a message or an interrupt.
 
 import type { JSX } from "preact";
-import { Button, Outcome, type Remote, useAttempt, useDraft } from "./controls.tsx";
+import { useEffect } from "preact/hooks";
+import type { State } from "../data/types.ts";
+import { Button, Outcome, type Remote, useAttempts, useDraft } from "./controls.tsx";
 
-export function Compose({ remote }: { remote: Remote }): JSX.Element {
+export function Compose({ remote, state }: { remote: Remote; state: State }): JSX.Element {
   const [text, setText] = useDraft(remote.target, "message");
-  const [attempt, run] = useAttempt();
+  const { latest: attempt, run, forgetRefusal } = useAttempts();
+  // A refusal is about one message in one state of the session.
+  useEffect(forgetRefusal, [text, state.session?.status, state.waiting.join()]);
   const isUnderWay = attempt.stage === "under_way";
   const isOff = !remote.isReady || isUnderWay;
   const cannotSend = isOff || !text.trim();

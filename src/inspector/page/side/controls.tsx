@@ -19,15 +19,25 @@ export function useDraft({ path, createdAt }: Target, name: string): [string, (t
   const [text, setText] = useState(() => sessionStorage.getItem(key) ?? "");
   function change(next: string): void {
     setText(next);
-    if (next) sessionStorage.setItem(key, next);
-    else sessionStorage.removeItem(key);
+    sessionStorage.removeItem(key);
+    try {
+      if (next) sessionStorage.setItem(key, next);
+    } catch {
+      // The browser stores only a few MB. A larger draft can still be sent, and only a reload loses it.
+    }
   }
   return [text, change];
 }
 
 export type Attempt = { stage: "none" | "under_way" | "done" } | { stage: "refused"; why: string };
 
-export function useAttempt(): [Attempt, (action: () => Promise<void>) => Promise<void>] {
+export interface Attempts {
+  latest: Attempt;
+  run(action: () => Promise<void>): Promise<void>;
+  forgetRefusal(): void;
+}
+
+export function useAttempts(): Attempts {
   const [attempt, setAttempt] = useState<Attempt>({ stage: "none" });
   // The state changes only at the next drawing, and a second press can come sooner.
   const isUnderWay = useRef(false);
@@ -44,7 +54,8 @@ export function useAttempt(): [Attempt, (action: () => Promise<void>) => Promise
     }
     isUnderWay.current = false;
   }
-  return [attempt, run];
+  const forgetRefusal = (): void => setAttempt((last) => (last.stage === "refused" ? { stage: "none" } : last));
+  return { latest: attempt, run, forgetRefusal };
 }
 
 interface ButtonProps {

@@ -1,7 +1,7 @@
 // Keeps a click from landing on another control than the one that it was meant for.
 
 import type { RefObject } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 /** Longer than a double click. */
 const SETTLING_MS = 500;
@@ -31,8 +31,6 @@ export function useSteadyList<T extends { key: string }>(items: T[], pane: RefOb
       const lingeringMs = pane.current.querySelector("[role=alert]") ? LINGERING_WITH_A_REFUSAL_MS : LINGERING_MS;
       for (const [key, { overSince }] of entries) {
         if (overSince === null || Date.now() - overSince < lingeringMs) continue;
-        // The focus must not fall out of the page, nor onto the next call's button.
-        if (document.getElementById(key)?.contains(document.activeElement)) pane.current.focus({ preventScroll: true });
         entries.delete(key);
         setSweptAt(Date.now());
       }
@@ -42,9 +40,26 @@ export function useSteadyList<T extends { key: string }>(items: T[], pane: RefOb
   return [...entries.values()];
 }
 
+/** Scrolls to the next card that waits, when answered ones hide it. Gives how often it has scrolled. */
+export function useNextInView(entries: Entry<{ key: string }>[], pane: RefObject<HTMLElement | null>): number {
+  const [scrolls, setScrolls] = useState(0);
+  const waiting = entries.filter(({ overSince }) => overSince === null);
+  useLayoutEffect(() => {
+    if (!pane.current) return;
+    const { top, bottom } = pane.current.getBoundingClientRect();
+    const cards = waiting.flatMap(({ item }) => document.getElementById(item.key)?.getBoundingClientRect() ?? []);
+    const next = cards.find((card) => card.bottom > top) ?? cards[0];
+    if (!next || cards.some((card) => card.top >= top - 1 && card.bottom <= bottom + 1)) return;
+    // To its start, so that a long command is read from its first line.
+    pane.current.scrollTop += next.top - top;
+    setScrolls((count) => count + 1);
+  }, [waiting[0]?.item.key, entries.length - waiting.length]);
+  return scrolls;
+}
+
 /** False just after a card has appeared or has moved to another place. */
-export function useHasSettled(place: number): boolean {
-  const [settledIn, setSettledIn] = useState<number | null>(null);
+export function useHasSettled(place: string): boolean {
+  const [settledIn, setSettledIn] = useState<string | null>(null);
   useEffect(() => {
     const timer = setTimeout(() => setSettledIn(place), SETTLING_MS);
     return () => clearTimeout(timer);

@@ -1,6 +1,7 @@
 // How an event reads in the timeline. A call has all that is known of it in one place.
 
 import type { JSX } from "preact";
+import { CallInput } from "../call_input.tsx";
 import { prettyOrSize } from "../data/json.ts";
 import type { Call, EventRow } from "../data/types.ts";
 import { Badge, Facts, type Tone } from "../parts.tsx";
@@ -22,7 +23,7 @@ export function EventHeading({ row, isUnseen }: { row: EventRow; isUnseen: boole
     <>
       {row.thread && <Badge tone="busy">{row.thread.agent_name}</Badge>}
       <code class="type">{row.type}</code>
-      {isError(row.event.json) && <Badge tone="bad">error</Badge>}
+      {isError(row) && <Badge tone="bad">error</Badge>}
       {isUnseen && <Badge tone={unseenTone}>client never saw this</Badge>}
     </>
   );
@@ -31,32 +32,57 @@ export function EventHeading({ row, isUnseen }: { row: EventRow; isUnseen: boole
 export function EventText({ row }: { row: EventRow }): JSX.Element | null {
   const { json } = row.event;
   const text = json === null ? prettyOrSize(row.event) : summaryOf(json);
-  return text ? <p class={isError(json) ? "text bad" : "text"}>{clip(text, SHOWN_CHARS)}</p> : null;
+  return text ? <p class={isError(row) ? "text bad" : "text"}>{clip(text, SHOWN_CHARS)}</p> : null;
 }
 
-export function CallStory({ call, result, agent }: { call: Call; result?: EventRow; agent: string }): JSX.Element {
-  const hasFailed = call.state === "ran" && isError(result?.event.json);
+interface CallProps {
+  call: Call;
+  result?: EventRow;
+  agent: string;
+  hasSessionEnded: boolean;
+}
+
+export function CallStory({ call, result, agent, hasSessionEnded }: CallProps): JSX.Element {
+  const isAnError = result !== undefined && isError(result);
   const facts = {
     Agent: threadOf(call.thread, agent),
     Policy: policyOf(call),
     Verdict: verdictOf(call),
     Answer: answerOf(call),
-    "Waits for": call.waiting_for,
-    [isError(result?.event.json) ? "Error" : "Result"]: result && <Result row={result} />,
+    [hasSessionEnded ? "Never got" : "Waits for"]: call.waiting_for,
+    [isAnError ? "Error" : "Result"]: result && <Result row={result} />,
   };
   return (
     <div class="card call">
       <div class="row">
         <strong class="grows">{call.tool}</strong>
-        <Badge tone={hasFailed ? "bad" : CALL_TONES[call.state]}>{hasFailed ? "failed" : call.state}</Badge>
+        <CallBadge state={call.state} isAnError={isAnError} hasSessionEnded={hasSessionEnded} />
       </div>
-      <pre>{clip(prettyOrSize(call.input), 5 * SHOWN_CHARS)}</pre>
+      {call.input.json === null ? (
+        <pre>{prettyOrSize(call.input)}</pre>
+      ) : (
+        <CallInput input={call.input.json} mostChars={5 * SHOWN_CHARS} />
+      )}
       <Facts facts={facts} />
     </div>
   );
 }
 
-function Result({ row: { event } }: { row: EventRow }): JSX.Element {
-  const text = clip(contentOf(event.json), SHOWN_CHARS) || "(empty)";
-  return <span class={isError(event.json) ? "text bad" : "text"}>{text}</span>;
+function CallBadge({
+  state,
+  isAnError,
+  hasSessionEnded,
+}: {
+  state: Call["state"];
+  isAnError: boolean;
+  hasSessionEnded: boolean;
+}): JSX.Element {
+  if (state === "ran" && isAnError) return <Badge tone="bad">failed</Badge>;
+  if (hasSessionEnded && (state === "waiting" || state === "pending")) return <Badge tone="quiet">unfinished</Badge>;
+  return <Badge tone={CALL_TONES[state]}>{state}</Badge>;
+}
+
+function Result({ row }: { row: EventRow }): JSX.Element {
+  const text = row.event.json === null ? prettyOrSize(row.event) : clip(contentOf(row.event.json), SHOWN_CHARS);
+  return <span class={isError(row) ? "text bad" : "text"}>{text || "(empty)"}</span>;
 }

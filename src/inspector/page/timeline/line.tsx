@@ -70,7 +70,12 @@ function Body({ line, timeline, results }: Props): JSX.Element {
         {isCopy && <span class="quiet">a copy from {call?.thread?.agent_name}</span>}
       </Unfolds>
       {call && !isCopy ? (
-        <CallStory call={call} result={results.get(call.id)} agent={session?.agent ?? ""} />
+        <CallStory
+          call={call}
+          result={results.get(call.id)}
+          agent={session?.agent ?? ""}
+          hasSessionEnded={timeline.hasEnded()}
+        />
       ) : (
         <EventText row={subject} />
       )}

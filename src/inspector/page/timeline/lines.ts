@@ -1,8 +1,7 @@
 // Puts events, requests and notes into one order, and works out what each line has to say.
 
-import { textAt } from "../data/json.ts";
 import { idOfRow, keyOfRow, type Timeline } from "../data/timeline.ts";
-import type { EventRow, Note, RequestRow, Row } from "../data/types.ts";
+import type { EventRow, Note, Row } from "../data/types.ts";
 
 const MINOR_EVENT = /^(span\.model_request_|session\.usage$|session\.thread_status_)/;
 const SENT_BY_A_CLIENT = /^(user|system)\./;
@@ -34,21 +33,28 @@ export function linesOf(timeline: Timeline, filter: Filter): Line[] {
   );
   const streams = streamTimes(timeline.notes);
   const lines: Line[] = [];
+  /** The lines of the polls since anything else happened. A client can poll several routes in turn. */
+  const polls = new Map<string, Line>();
   for (const subject of subjects) {
-    const last = lines.at(-1);
-    if (subject.kind === "request" && last?.subject.kind === "request" && repeats(subject, last.subject)) {
-      last.ids.push(subject.request.id);
+    const poll = pollOf(subject);
+    const first = poll ? polls.get(poll.url) : undefined;
+    if (poll && first?.subject.kind === "request" && first.subject.request.status === poll.status) {
+      first.ids.push(poll.id);
       continue;
     }
+    // A new status for a known route is news too.
+    if (!poll || first) polls.clear();
     const isRow = subject.kind === "event" || subject.kind === "request";
-    lines.push({
+    const line = {
       key: isRow ? keyOfRow(subject) : `note ${subject.number}`,
       at: subject.at,
       subject,
       ids: isRow ? [idOfRow(subject)] : [],
       hasStream: streams.some(([opened, ended]) => opened <= subject.at && subject.at <= ended),
       isUnseen: subject.kind === "event" && !seen.has(subject.id) && !SENT_BY_A_CLIENT.test(subject.type),
-    });
+    };
+    lines.push(line);
+    if (poll) polls.set(poll.url, line);
   }
   return lines;
 }
@@ -81,18 +87,18 @@ function streamTimes(notes: Note[]): [number, number][] {
   return [...ends];
 }
 
-function repeats({ request }: RequestRow, { request: first }: RequestRow): boolean {
-  const isSame = request.path === first.path && request.query === first.query && request.status === first.status;
-  return isSame && request.method === "GET" && first.method === "GET" && !request.fault && !first.fault;
+/** Null unless it is a GET that no fault hit. */
+function pollOf(subject: Row | Note): { id: string; url: string; status: number | null } | null {
+  if (subject.kind !== "request") return null;
+  const { id, method, path, query, status, fault } = subject.request;
+  return method === "GET" && !fault ? { id, url: `${path}?${query}`, status } : null;
 }
 
 /** By the id of its call. */
 export function resultsOf(timeline: Timeline): Map<string, EventRow> {
   const results = new Map<string, EventRow>();
   for (const row of timeline.rows.values()) {
-    if (row.kind !== "event" || !row.type.endsWith("tool_result")) continue;
-    const ids = ["tool_use_id", "mcp_tool_use_id", "custom_tool_use_id"].map((key) => textAt(row.event.json, key));
-    results.set(ids.join(""), row);
+    if (row.kind === "event" && row.result) results.set(row.result.call_id, row);
   }
   return results;
 }
