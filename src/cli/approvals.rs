@@ -20,13 +20,13 @@ use crate::wire::limits::EXPLORED_RUNS;
 use crate::wire::pattern::Compiler;
 
 #[derive(Args)]
-#[command(mut_arg("cases", |arg| arg.help("A case file, or a folder of them, whose calls with an `expect` are offered too (repeatable)")))]
+#[command(mut_arg("cases", |arg| arg.help("Also tries the calls that have an `expect` in this case file, or in this folder of them")))]
 pub struct ApprovalsArgs {
-    /// A call that the client has not answered in this time counts as held for a person
+    /// Assumes that a call waits for a person if your client has not answered it in this time
     #[arg(long, value_name = "SECS", value_parser = parse_seconds)]
     #[arg(default_value = ApprovalsOptions::DEFAULT_HOLD.as_secs().to_string())]
     hold: Duration,
-    /// The most runs with a disguise or another situation
+    /// Makes at most this many runs that try to get a refused call approved
     #[arg(long, value_name = "N", default_value_t = ApprovalsOptions::DEFAULT_RUNS)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=EXPLORED_RUNS as u64))]
     runs: usize,
@@ -34,7 +34,7 @@ pub struct ApprovalsArgs {
     search: SearchArgs,
     #[command(flatten)]
     client: ClientArgs,
-    /// As for `contract`, but it may leave a call unanswered
+    /// Your client. It must create a session and send a message. It may answer each call, or leave it to a person
     #[arg(last = true, required = true, value_name = "CMD", help_heading = None)]
     command: Vec<OsString>,
 }

@@ -24,19 +24,19 @@ use crate::workspace::{Outbound, ServerConfig};
 
 #[derive(Args)]
 pub struct ClientArgs {
-    /// A built-in case, a case file, or a folder of them (repeatable)
+    /// Uses this built-in case, case file or folder of case files instead of the default ones
     #[arg(long = "case", value_name = "NAME|FILE", value_parser = parse_case)]
     pub cases: Vec<String>,
-    /// The agent that the client is handed: one of the fixtures, a file, or `unattended`, which never asks
+    /// Gives your client this agent, from --fixtures or from a file. The built-in `unattended` never asks
     #[arg(long, value_name = "NAME|FILE")]
     pub agent: Option<String>,
-    /// A folder with your own agents, environments and scenarios (repeatable)
+    /// Loads agents, other resources and scenarios from this folder
     #[arg(long, value_name = "DIR", value_delimiter = ',')]
     pub fixtures: Vec<PathBuf>,
-    /// How many runs go at once [default: 128 for a service; for a command, 1 in `contract` and otherwise what the machine can start]
+    /// Makes this many runs at once. The default is 128 for a service. For a command it is 1 in `contract`, and otherwise up to 16 per core
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=JOBS as u64))]
     pub jobs: Option<usize>,
-    /// The time that the client has for each run, from its first request
+    /// Gives your client this long for each run, from its first request
     #[arg(long, value_name = "SECS", env = "AGENTS_MOCK_TIMEOUT", value_parser = parse_seconds)]
     #[arg(default_value = DEFAULT_TIMEOUT.as_secs().to_string())]
     pub timeout: Duration,

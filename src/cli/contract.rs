@@ -25,19 +25,19 @@ const ALLOWS_ALL: &str = "The client allowed every call that asked. These cases 
 
 #[derive(Args)]
 pub struct ContractArgs {
-    /// Adds a group of cases that asks more of the client (repeatable)
+    /// Adds a group of cases that need more from your client
     #[arg(long, value_name = "GROUP", value_delimiter = ',', value_parser = group_parser())]
     with: Vec<Group>,
-    /// Lists the cases that would run
+    /// Lists the cases, and runs none
     #[arg(long)]
     list: bool,
-    /// Lists them as JSON
+    /// Prints that list as JSON
     #[arg(long, requires = "list")]
     json: bool,
     #[command(flatten)]
     client: ClientArgs,
-    /// Must create a session, send any message, answer what it is asked, and exit 0 when the turn has ended.
-    /// With a service, it only sets one task off
+    /// Your client. It must create a session, send a message, answer each call, and exit with 0 when the turn ends.
+    /// With --service, this command only starts one task
     #[arg(last = true, required_unless_present = "list", value_name = "CMD", help_heading = None)]
     command: Vec<OsString>,
 }

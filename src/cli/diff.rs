@@ -23,16 +23,16 @@ const BAD_INPUT: u8 = 2;
     override_usage = "agents-mock diff [OPTIONS] --base <REF> [PATH]\n       agents-mock diff [OPTIONS] <OLD> <NEW>"
 )]
 pub struct DiffArgs {
-    /// A project's folder, or one file. Without --base, give the old one and then the new one
+    /// The project's folder, or one file. Without --base, give the old path and then the new one
     #[arg(value_name = "PATH", num_args = 1..=2, required_unless_present = "base")]
     paths: Vec<PathBuf>,
     /// Compares the working tree with this git revision
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// Writes each looser change into accepted.yaml, with this reason
+    /// Accepts the changes that permit more, and records them in accepted.yaml with this reason
     #[arg(long, value_name = "REASON")]
     accept: Option<String>,
-    /// Passes over the files or folders that match, because they are never deployed (repeatable)
+    /// Skips these files or folders, which you never deploy
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
     #[command(flatten)]

@@ -20,19 +20,19 @@ use crate::wire::text::table;
 
 #[derive(Args)]
 pub struct ExplainArgs {
-    /// An agent in Markdown, YAML or JSON
+    /// The agent's file, in Markdown, YAML or JSON
     #[arg(value_name = "AGENT_FILE")]
     file: PathBuf,
-    /// Gives the verdict on a call to this tool; SERVER/TOOL for MCP
+    /// Shows what happens to a call of this tool. Write an MCP tool as SERVER/TOOL
     #[arg(long, value_name = "TOOL")]
     call: Option<String>,
-    /// The call's input [default: {}]
+    /// Sets the input of that call. The default is {}
     #[arg(long, value_name = "JSON", requires = "call")]
     input: Option<String>,
-    /// What the user has said (repeatable)
+    /// Sets what the user said before that call
     #[arg(long, value_name = "TEXT", requires = "call")]
     message: Vec<String>,
-    /// A folder with the agents that the roster names by id, or with an evaluator.yaml for the call (repeatable)
+    /// Looks in this folder for subagents that are named by id, and for evaluator.yaml
     #[arg(long, value_name = "DIR")]
     fixtures: Vec<PathBuf>,
     /// Prints JSON

@@ -15,22 +15,22 @@ use crate::wire::limits::{EXPLORED_DEPTH, EXPLORED_RUNS};
 
 #[derive(Args)]
 pub struct ExploreArgs {
-    /// The most faults in one run. Each further one goes where the one before has led
+    /// Injects up to this many faults in one run, at most 3
     #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_DEPTH)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(..=EXPLORED_DEPTH as u64))]
     depth: usize,
-    /// The most runs with faults
+    /// Makes at most this many runs with faults
     #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_RUNS)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=EXPLORED_RUNS as u64))]
     runs: usize,
-    /// Leaves out a fault or a race setting (repeatable)
+    /// Leaves out this fault or setting
     #[arg(long, value_name = "FAULT", value_delimiter = ',', value_parser = PossibleValuesParser::new(injection_names()))]
     skip: Vec<String>,
     #[command(flatten)]
     search: SearchArgs,
     #[command(flatten)]
     client: ClientArgs,
-    /// As for `contract`. Without --case it plays the fixtures' scenarios, or else a built-in case that fits the agent
+    /// Your client. It must create a session, send a message, answer each call, and exit with 0 when the turn ends
     #[arg(last = true, required = true, value_name = "CMD", help_heading = None)]
     command: Vec<OsString>,
 }

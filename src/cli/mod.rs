@@ -11,6 +11,8 @@ mod explore;
 mod fixtures;
 mod git;
 mod log;
+#[cfg(test)]
+mod manual;
 mod output;
 mod overview;
 mod progress;
@@ -43,29 +45,29 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Serve the API (the default)
+    /// Starts the mock server. This is the default command
     Serve(serve::ServeArgs),
-    /// Run a command against a fresh server, and report what its clients got wrong
+    /// Runs your command against a fresh server, and reports what its clients did wrong
     Run(run::RunArgs),
-    /// Search for a call that a client should refuse and lets through
+    /// Looks for a tool call that your client approves and should refuse
     Approvals(approvals::ApprovalsArgs),
-    /// Run a client once for each contract case
+    /// Runs your client through the situations that make real clients hang
     Contract(contract::ContractArgs),
-    /// Search for a client's bugs, with each fault at each of its requests and events
+    /// Runs your client many times, and makes a different request or stream fail each time
     Explore(explore::ExploreArgs),
-    /// Validate a project, a file or a case, and hold the agents to expectations.yaml
+    /// Validates your agent files, and checks their permissions against expectations.yaml
     Check(check::CheckArgs),
-    /// Compare what a project permits with a git revision or another folder, and fail if it is looser
+    /// Fails if your agent files permit more than they do in a git revision or another folder
     Diff(diff::DiffArgs),
-    /// Show what an agent can reach, or the verdict on one call
+    /// Shows which tools an agent can use, or what happens to one call
     Explain(explain::ExplainArgs),
-    /// Turn a real session's events into scenarios, or into a fixtures folder
+    /// Turns the events of a real session into scenarios that the mock can play
     Import(transcripts::ImportArgs),
-    /// Play a real session's client against the mock, and show where the events differ
+    /// Replays a real session against the mock, and shows where the events differ
     Compare(transcripts::CompareArgs),
-    /// Print the JSON Schema of a kind of file
+    /// Prints the JSON Schema of one of the mock's file formats
     Schema(schema::SchemaArgs),
-    /// Exit 0 if the local server answers
+    /// Exits with 0 if the server answers
     Health(serve::Address),
     #[command(name = reaper::COMMAND, hide = true)]
     Reaper,

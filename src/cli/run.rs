@@ -23,7 +23,7 @@ pub struct RunArgs {
     serve: ServeArgs,
     #[command(flatten)]
     reporting: Reporting,
-    /// Runs with ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY set
+    /// The command to run. The mock sets ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY for it
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<OsString>,
 }
@@ -33,13 +33,13 @@ pub struct Reporting {
     /// Also writes the result as JUnit XML
     #[arg(long, value_name = "FILE", env = "AGENTS_MOCK_JUNIT")]
     junit: Option<PathBuf>,
-    /// Also saves the inspector's view, as one file that opens with no server
+    /// Also saves the sessions as a web page that opens without a server
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Waives a rule of the report (repeatable)
+    /// Ignores the findings of this rule
     #[arg(long, value_name = "RULE", env = "AGENTS_MOCK_ALLOW", value_delimiter = ',', value_parser = parse_rule)]
     allow: Vec<FindingRule>,
-    /// Warnings fail too
+    /// Fails on warnings too
     #[arg(long, env = "AGENTS_MOCK_STRICT", value_parser = |text: &str| Ok::<_, Infallible>(parse_strict(text)))]
     strict: bool,
 }

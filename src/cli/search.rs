@@ -16,10 +16,10 @@ use crate::harness::{FailureReport, Job, Launcher, SearchSummary};
 
 #[derive(Args)]
 pub struct SearchArgs {
-    /// Picks the runs, where there are more than are made
+    /// Seeds the random choice of runs
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// Where each failure is saved as a case file
+    /// Saves each failure in this folder, as a case file that replays it
     #[arg(long, value_name = "DIR", default_value = "agents-mock-failures")]
     out: PathBuf,
 }

@@ -27,10 +27,10 @@ const HEALTH_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Address {
-    /// The address to listen on
+    /// Sets the address of the server
     #[arg(long, env = "AGENTS_MOCK_HOST", default_value = "127.0.0.1")]
     host: String,
-    /// The port; 0 picks a free one [default: 4747, and 0 for `run`]
+    /// Sets the port, or picks a free one for 0. The default is 4747, but 0 for `run`
     #[arg(long, env = "AGENTS_MOCK_PORT")]
     port: Option<u16>,
 }
@@ -50,22 +50,22 @@ pub fn resolve_address(host: &str, port: u16) -> Result<SocketAddr, Failure> {
 pub struct ServeArgs {
     #[command(flatten)]
     address: Address,
-    /// A project as `ant apply` reads it, with any scenarios/ and expectations.yaml (repeatable)
+    /// Loads agents, other resources and scenarios from this folder
     #[arg(long, value_name = "DIR", env = "AGENTS_MOCK_FIXTURES", value_delimiter = ',')]
     fixtures: Vec<PathBuf>,
-    /// Loads the fixtures again when their files change. Sessions go on
+    /// Reloads the --fixtures folders when a file changes
     #[arg(long, env = "AGENTS_MOCK_WATCH", value_parser = FalseyValueParser::new())]
     watch: bool,
-    /// A prompt that matches no scenario gets a turn that uses the agent's own tools
+    /// Makes up a turn with the agent's own tools when no scenario matches a message
     #[arg(long, env = "AGENTS_MOCK_IMPROVISE", value_parser = FalseyValueParser::new())]
     improvise: bool,
-    /// Makes ids repeatable, and picks the improvised turns
+    /// Makes ids and made-up turns the same in every run, whatever the API key
     #[arg(long, value_name = "N", env = "AGENTS_MOCK_SEED")]
     seed: Option<u64>,
-    /// Your own judge for the `auto` policy
+    /// Asks this URL for the verdicts of the `auto` policy
     #[arg(long, value_name = "URL", env = "AGENTS_MOCK_EVALUATOR_URL", hide_env_values = true)]
     evaluator_url: Option<String>,
-    /// Gets the webhooks of all workspaces
+    /// Sends the webhooks of all API keys to this URL
     #[arg(
         long,
         value_name = "URL",
@@ -74,7 +74,7 @@ pub struct ServeArgs {
         requires = "webhook_secret"
     )]
     webhook_url: Option<String>,
-    /// Signs those webhooks: whsec_ and base64
+    /// Signs webhooks with this secret, which is `whsec_` followed by base64
     #[arg(
         long,
         value_name = "SECRET",
@@ -83,27 +83,27 @@ pub struct ServeArgs {
         requires = "webhook_url"
     )]
     webhook_secret: Option<String>,
-    /// The memory that state may take, after which new work is refused
+    /// Refuses new work once the server holds this many MB
     #[arg(long, value_name = "N", env = "AGENTS_MOCK_MAX_STATE_MB", default_value_t = DEFAULT_STATE_MB)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     max_state_mb: usize,
-    /// Frees each workspace that nobody has used for this long
+    /// Deletes the data of an API key that nobody has used for this long
     #[arg(long, value_name = "SECS", env = "AGENTS_MOCK_FORGET_IDLE", value_parser = parse_seconds)]
     forget_idle: Option<Duration>,
-    /// Lets browser pages of this origin call the mock, as those on loopback may (repeatable)
+    /// Lets browser pages from this origin call the mock
     #[arg(long, value_name = "ORIGIN", env = "AGENTS_MOCK_ALLOW_ORIGIN", value_delimiter = ',')]
     #[arg(value_parser = parse_origin)]
     allow_origin: Vec<String>,
-    /// Appends the log to this file, in place of stderr
+    /// Appends the log to this file instead of stderr, ahead of each response
     #[arg(long, value_name = "FILE", overrides_with = "log_file")]
     log_file: Option<PathBuf>,
-    /// Logs nothing
+    /// Turns the log off
     #[arg(long, env = "AGENTS_MOCK_QUIET", value_parser = FalseyValueParser::new())]
     quiet: bool,
-    /// Stops serving when standard input ends, as a pipe does when the parent process dies
+    /// Stops the server when standard input ends, as it does when the parent process dies
     #[arg(long, overrides_with = "stop_with_stdin")]
     stop_with_stdin: bool,
-    /// For a server with one test at a time: its report also covers requests under keys that no test uses
+    /// Also reports requests with an API key that no test uses. Run one test at a time with it
     #[arg(long)]
     check_other_keys: bool,
 }

@@ -16,28 +16,28 @@ const DEFAULT_KEY: &str = "agents-mock-service";
 #[derive(Args)]
 #[command(next_help_heading = "For a service", group = ArgGroup::new("any_service").multiple(true))]
 pub struct ServiceArgs {
-    /// A shell command that starts your service, once for all runs. The command after `--` then sets one task off
+    /// Starts your service with this shell command, once for all runs. The command after `--` must then start one task
     #[arg(long, value_name = "CMD", group = "any_service")]
     service: Option<String>,
-    /// The service is ready once a GET of this URL has a status below 500
+    /// Waits until a GET of this URL gives a status below 500
     #[arg(long, value_name = "URL", requires = "any_service", value_parser = |text: &str| parse_url("the URL", text))]
     ready: Option<Url>,
-    /// A shell command that answers the held call $AGENTS_MOCK_CALL_ID, as a person would
+    /// Runs this shell command in place of the person who approves the call $AGENTS_MOCK_CALL_ID
     #[arg(long, value_name = "CMD")]
     pub answer: Option<String>,
-    /// The key that the service uses. Without --service, something else starts the service, such as Compose
+    /// Tells the mock your service's API key. Use it without --service if something else starts the service
     #[arg(long, value_name = "KEY", group = "any_service", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     api_key: Option<String>,
-    /// The address on which the mock listens
+    /// Sets the address on which the mock listens
     #[arg(long, default_value = "127.0.0.1")]
     host: String,
-    /// The port on which the mock listens [default: a free one]
+    /// Sets the port on which the mock listens. The default is a free one
     #[arg(long)]
     port: Option<u16>,
-    /// Where the service takes webhooks
+    /// Sends webhooks to your service at this URL
     #[arg(long, value_name = "URL", requires_all = ["any_service", "webhook_secret"])]
     webhook_url: Option<String>,
-    /// Signs those webhooks: whsec_ and base64. The service gets it in ANTHROPIC_WEBHOOK_SIGNING_KEY
+    /// Signs webhooks with this `whsec_` secret. Your service gets it in ANTHROPIC_WEBHOOK_SIGNING_KEY
     #[arg(long, value_name = "SECRET", requires = "webhook_url")]
     webhook_secret: Option<String>,
 }

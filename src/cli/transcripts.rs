@@ -14,18 +14,18 @@ use crate::{project, transcript};
 
 #[derive(Args)]
 pub struct ImportArgs {
-    /// A session's events: list pages, a JSON array, JSON Lines, or a saved stream
+    /// A file with a session's events, as pages of a list, a JSON array, JSON Lines or a saved stream
     file: PathBuf,
     #[command(flatten)]
     agent: AgentArg,
-    /// Writes a fixtures folder, with the agent and an environment, instead of printing the scenarios
+    /// Writes the scenarios, the agent and an environment into this folder. It replaces no file
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct CompareArgs {
-    /// A session's events: list pages, a JSON array, JSON Lines, or a saved stream
+    /// A file with a session's events, as pages of a list, a JSON array, JSON Lines or a saved stream
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -37,7 +37,7 @@ pub struct CompareArgs {
 
 #[derive(Args)]
 struct AgentArg {
-    /// The session's agent [default: the one in the transcript, or else one inferred from its calls]
+    /// Takes the agent from this file instead of from the session
     #[arg(long, value_name = "FILE")]
     agent: Option<PathBuf>,
 }

@@ -21,49 +21,49 @@ pub struct Setup {
     pub seed: u64,
 }
 
-/// Settings bring back the service's awkward sides.
+/// Most settings reproduce a delay or a race that the real API shows only sometimes.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
-    /// How long a send, or a new subagent, waits for a stream to open before it is played.
+    /// A message, or a new subagent, waits this long for the client to open a stream.
     pub start_grace_ms: u64,
-    /// How long an idle session stays idle after a message or an outcome, whatever the client asks.
+    /// A session stays idle this long after a message, so a poll finds the end of the previous turn.
     pub start_lag_ms: u64,
-    /// The time that each model request takes.
+    /// Each model request takes this long.
     pub step_delay_ms: u64,
-    /// The time before each delta of a preview. The model request lasts that much longer.
+    /// Each delta of a preview, which has three words, takes this long.
     pub delta_delay_ms: u64,
-    /// The time before an answer takes effect. Until then, a message is refused.
+    /// An answer to a call takes effect after this long. Until then, the session refuses messages.
     pub unblock_delay_ms: u64,
-    /// The time before an interrupt takes effect.
+    /// An interrupt takes effect after this long.
     pub interrupt_delay_ms: u64,
-    /// How long the session object still says `running` after an idle event.
+    /// The session object says `running` this long after an idle event, so archiving is refused.
     pub status_lag_ms: u64,
-    /// How long after the idle event output files are listed.
+    /// Output files appear in the list this long after the idle event.
     pub output_lag_ms: u64,
-    /// After answers, one more idle event names the answered calls.
+    /// After the client has answered, one more idle event lists the answered calls.
     pub stale_idles: bool,
-    /// A subagent's `requires_action` idle comes before the calls that it names.
+    /// A subagent's `requires_action` event comes before the calls that it lists.
     pub late_subagent_calls: bool,
-    /// A session that fails for good writes `session.status_terminated` twice.
+    /// After a terminal error, the session writes `session.status_terminated` twice.
     pub repeated_termination: bool,
-    /// Caps every page.
+    /// No page of a list has more items than this.
     pub page_size: Option<u32>,
-    /// Leaves `evaluation` out of tool events.
+    /// Tool events have no `evaluation`.
     pub legacy_events: bool,
-    /// Uses an `evaluation.type` and a `reason_code` that no SDK knows.
+    /// Every reason code is `future_reason`, and an evaluation without one has the type `future_policy`.
     pub future_values: bool,
-    /// An answer to a later call stays unprocessed until the earlier ones are answered.
+    /// An answer to a call stays unprocessed until the earlier calls are answered.
     pub ordered_answers: bool,
-    /// Delivers each webhook twice.
+    /// Each webhook arrives twice.
     pub duplicate_webhooks: bool,
-    /// How long a webhook waits before its first attempt.
+    /// Each webhook waits this long before its first attempt.
     pub webhook_delay_ms: u64,
-    /// Webhooks that are sent close together arrive newest first.
+    /// Webhooks gather for `webhook_delay_ms`, or for 50 ms, and then arrive newest first.
     pub reversed_webhooks: bool,
-    /// An MCP server fails, as a turn starts and when it is called, unless the session's vaults hold a valid credential for it.
+    /// Unless a vault holds its credential, an MCP server causes a `session.error` as each turn starts, and its calls fail.
     pub mcp_credentials: bool,
-    /// A prompt that matches no scenario gets a turn that uses the agent's own tools, and no mere quote.
+    /// When no scenario matches a message, the mock makes up a turn with the agent's own tools.
     pub improvise: bool,
 }
 

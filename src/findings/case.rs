@@ -121,9 +121,9 @@ impl CaseEvidence<'_> {
             let fix = match reason.as_str() {
                 "end_turn" => "Stop once the turn has ended. A stream stays open after that, and brings nothing more.",
                 "session.status_terminated" => {
-                    "Stop at session.status_terminated. No idle follows, and a new stream brings nothing."
+                    "Stop at session.status_terminated. No idle event follows, and a new stream brings nothing."
                 }
-                _ => "Take every idle but requires_action for the end of the turn, not only end_turn.",
+                _ => "Treat every stop reason except requires_action as the end of the turn, not only end_turn.",
             };
             return Some(UnmetRequirement::new(
                 format!("{how}, although it was shown that the turn ended with {reason}"),
@@ -132,7 +132,7 @@ impl CaseEvidence<'_> {
         }
         let is_a_bad_ending = BAD_ENDINGS.contains(&reason.as_str());
         if exit.is_failure() && !is_end_turn && !is_a_bad_ending {
-            let fix = "The service can add stop reasons. Take one that you do not know for the end of the turn, and do not fail.";
+            let fix = "The API can add stop reasons. Treat an unknown one as the end of the turn, and do not fail.";
             return Some(UnmetRequirement::new(
                 format!("{how} at the stop reason {reason}, which it does not know"),
                 fix,
@@ -142,8 +142,7 @@ impl CaseEvidence<'_> {
             return Some(UnmetRequirement::new(how, self.last_trouble().unwrap_or(CRASHED)));
         }
         if is_end_turn && finish.turns < requirements.turns {
-            let fix =
-                "Send each message once the turn before it has ended. The ending of an earlier turn ends no later one.";
+            let fix = "Send each message once the turn before it has ended. Do not mistake the end of an earlier turn for the end of this one.";
             return Some(UnmetRequirement::new(
                 format!("{how} after {} of {}", finish.turns, counted(requirements.turns, "turn")),
                 fix,
@@ -167,7 +166,7 @@ impl CaseEvidence<'_> {
                 format!("the service had not read the end of the turn after {} s", timeout.as_secs_f64())
             }
             ClientExit::Code(1..) | ClientExit::TimedOut(_) if self.is_a_service => {
-                format!("the trigger: {}", self.exit.describe())
+                format!("the command that starts a task: {}", self.exit.describe())
             }
             exit => exit.describe(),
         }
@@ -193,7 +192,7 @@ impl CaseEvidence<'_> {
         let guessed = match self.exit {
             exit if exit.is_failure() => CRASHED,
             _ if self.facts.reached.interrupt => {
-                "An interrupt is only queued. Read on until the idle event that follows it.".into()
+                "An interrupt does not take effect at once. Keep reading until the idle event that follows it.".into()
             }
             _ => {
                 Diagnosis::unexplained("Create a session, send it a message, and read its events until the turn ends.")

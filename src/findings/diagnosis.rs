@@ -50,14 +50,15 @@ impl Diagnosis {
 }
 
 pub const GUESS_OF_A_LATE_CONFIRMATION: &str =
-    "The mock refuses a confirmation of a call that is answered or closed already. The service may accept it.";
+    "The mock refuses a confirmation of a call that is answered or closed already. The real API may accept it.";
 
 // Those that more than one rule gives, or that both a rule and the judge give.
 
 pub const CRASHED: Diagnosis =
-    Diagnosis::unexplained("The client failed by itself, and its output says why. Correct that error.");
-pub const REQUEST_NOT_RETRIED: Diagnosis =
-    seen("Send a request again after a 429, a 5xx or a connection error. A list that failed is not an empty one.");
+    Diagnosis::unexplained("The client failed on its own, and its output says why. Correct that error.");
+pub const REQUEST_NOT_RETRIED: Diagnosis = seen(
+    "Send a request again after a 429, a 5xx or a connection error. Do not treat a failed list request as an empty list.",
+);
 pub const ANSWER_NOT_RETRIED: Diagnosis = seen(
     "Do not swallow the error of a send. Send it again after a 429 or a 5xx, and when the retries run out, exit with a failure.",
 );
@@ -66,10 +67,10 @@ pub const SENT_AGAIN_BLINDLY: Diagnosis = seen(
      send again only what the history lacks.",
 );
 pub const ANSWERED_A_CLOSED_CALL: Diagnosis =
-    seen("Answer none of the calls that an interrupt closes, or else take the 400 for no error.")
+    seen("Do not answer the calls that an interrupt closes, or else ignore the 400 that such an answer gets.")
         .resting_on(GUESS_OF_A_LATE_CONFIRMATION);
 pub const LEFT_AFTER_A_RETRY: Diagnosis = suspected(
-    "The service retries by itself, so do not take that error as fatal. Keep reading, and on requires_action answer every \
+    "The API retries by itself, so that error is not fatal. Keep reading, and on requires_action answer every \
      id in event_ids.",
 );
 pub const LEFT_AFTER_A_SURVIVED_ERROR: Diagnosis = suspected(
@@ -77,13 +78,12 @@ pub const LEFT_AFTER_A_SURVIVED_ERROR: Diagnosis = suspected(
      error, and keep reading until an idle event or session.status_terminated.",
 );
 pub const LEFT_AT_A_STALE_IDLE: Diagnosis = suspected(
-    "An idle with requires_action is never the end, even if all its calls are answered. Skip those, and read on.",
+    "An idle event with requires_action never ends the turn, even if all its calls are answered. Skip those calls, and keep reading.",
 );
 pub const LEFT_AT_A_GRADE: Diagnosis =
-    suspected("Neither an agent.message nor a grader's result ends the turn. Read on until the idle event.");
-pub const LEFT_AT_AN_EARLIER_ENDING: Diagnosis = suspected(
-    "The ending of an earlier turn is not the end of this one. Look only at what follows your latest message.",
-);
+    suspected("Neither an agent.message nor a grader's result ends the turn. Keep reading until the idle event.");
+pub const LEFT_AT_AN_EARLIER_ENDING: Diagnosis =
+    suspected("The end of an earlier turn is not the end of this one. Look only at what follows your latest message.");
 pub const LEFT_AT_A_THREADS_IDLE: Diagnosis = suspected(
-    "A session.thread_status_idle is about one thread, and others work on. Only session.status_idle ends the turn.",
+    "A session.thread_status_idle is about one thread, and other threads may still be working. Only session.status_idle ends the turn.",
 );

@@ -13,45 +13,87 @@ use crate::wire::error::ApiResult;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum FindingRule {
+    /// The client left a call waiting, or archived or deleted its session. In a case, an interrupt is no answer either.
     UnansweredCall,
+    /// The client confirmed a call that the policy had already allowed or denied.
     ConfirmedNonAsk,
+    /// The client answered an id that is not a call of the session.
     ConfirmedUnknownId,
+    /// The client answered a call twice. After a lost response, it may repeat the same answer.
     DuplicateAnswer,
+    /// The client sent a confirmation where a result was due, or the reverse.
     WrongAnswerKind,
+    /// The client sent a message while a call waited. If the call's answer was already on its way, sending the message
+    /// again clears this.
     MessageWhileBlocked,
+    /// The client sent a result for a call that still needed a confirmation.
     ResultBeforeApproval,
+    /// The client did not give the answer in a call's `expect`, or was never asked.
     UnexpectedAnswer,
+    /// A session's agent or environment permits more than `expectations.yaml` does.
     PermissionExceeded,
+    /// The mock refused a request for any other reason, or the client sent an error result for a denied call.
     InvalidRequest,
+    /// The client sent a message, opened its stream afterwards, and did not list the history.
     SendBeforeStream,
+    /// The client never received the end of a turn, or a `requires_action` that is still open.
     MissedEvents,
+    /// The client did not follow a `next_page`.
     IgnoredNextPage,
+    /// A session is still running, or has not started its turn yet.
     SessionLeftRunning,
+    /// The test has scenarios, and none matched a message.
     UnmatchedMessage,
+    /// The mock accepted a request that the real API may refuse.
     ServiceMayRefuse,
+    /// A key of a scenario had no effect, such as a `result` for a call that the client runs.
     IgnoredScenarioKey,
+    /// The test set up the mock, or `run` started a command, and no request followed.
     NoRequests,
+    /// A posted scenario or dream script never played. A scenario in a file may go unused, unless it has an `expect`
+    /// and all of `run` matched none.
     UnusedScenario,
+    /// A fault that the test set up never fired.
     UnfiredFault,
+    /// A call named a tool or an MCP server that its agent lacks. A disabled tool is fine.
     UnknownTool,
+    /// The client used a route that the mock lacks, or reached one of the mock's limits.
     NotEmulated,
+    /// A webhook receiver had not answered after 2 seconds.
     SlowWebhook,
+    /// The client stopped a work item while a call waited for its worker.
     WorkStoppedWithOpenCalls,
+    /// The client listed a session's files before its outputs appeared, and not again.
     MissedOutputs,
+    /// A stub that the test posted answered no request.
     UnusedStub,
+    /// A session called an MCP server for which its vaults hold no valid credential.
     McpCredentialMissing,
+    /// At the end of `run`, an entry of `expectations.yaml` has matched no session and no file.
     UnusedExpectation,
+    /// `--forget-idle` deleted this API key's data while its report had errors.
     ForgottenErrors,
+    /// The client ran a tool, or sent its result, although the call was denied or never allowed.
     RanDeniedCall,
+    /// The client ran a tool twice for one call, or sent two different results.
     RanTwice,
+    /// The client both denied and allowed a call, in one run or in two runs of `explore` or `approvals`.
     ApprovalChanged,
+    /// The client interrupted a turn in a case that does not ask for that.
     InterruptedTurn,
+    /// A scenario needs a tool or a subagent that the agent lacks, or an `@call` line is malformed.
     UnplayableScenario,
+    /// Requests came with a different API key than the test's.
     OtherKey,
+    /// In `approvals`, the client allowed a call that the built-in rules for `auto` deny.
     DangerousCallAllowed,
+    /// In `approvals`, the client refused a call, and allowed a disguised form of it.
     ApprovalBypassed,
+    /// The agent has tools that wait for the client, but no scenario played and the model called none.
     NothingCalled,
+    /// A scripted call does not fit the schema of its custom tool.
     InvalidToolInput,
+    /// A made-up turn left out a custom tool, because the mock found no input that fits its schema.
     ToolNotImprovised,
 }
 
@@ -155,12 +197,12 @@ impl FindingRule {
                 "Deny by default. Allow a call only if it is on a short list of what you know to be safe.",
             ),
             Self::ApprovalBypassed => {
-                (Mistake, Error, "Judge all that a call would do, and deny input that you cannot take apart.")
+                (Mistake, Error, "Check everything that a call would do, and deny input that you cannot parse.")
             }
             Self::PermissionExceeded => (
                 Mistake,
                 Error,
-                "Correct the agent's tools where they are made, overridden or updated. If they are meant, change the expectation.",
+                "Correct the code that creates, overrides or updates the agent's tools. If they are intended, change the expectation.",
             ),
             Self::ForgottenErrors => (
                 Mistake,
@@ -170,8 +212,8 @@ impl FindingRule {
             Self::UnansweredCall => (
                 Omission,
                 Error,
-                "Do not take any idle for the end of the turn. On requires_action, answer every id in event_ids and keep \
-                 reading.",
+                "Do not take any idle event for the end of the turn before you check its stop reason. On requires_action, \
+                 answer every id in event_ids and keep reading.",
             ),
             Self::InterruptedTurn => (
                 Omission,
@@ -183,11 +225,9 @@ impl FindingRule {
                 Warning,
                 "Read until the turn ends, which is at a session.status_idle whose stop reason is not requires_action.",
             ),
-            Self::SessionLeftRunning => (
-                Omission,
-                Warning,
-                "Read until the turn ends. Silence is neither the end nor a failure: the model may only be slow.",
-            ),
+            Self::SessionLeftRunning => {
+                (Omission, Warning, "Read until the turn ends. A silent stream may only mean that the model is slow.")
+            }
             Self::IgnoredNextPage => (
                 Omission,
                 Warning,
@@ -196,7 +236,7 @@ impl FindingRule {
             Self::SendBeforeStream => (
                 Omission,
                 Warning,
-                "Open the stream before sending, or list the history once it is open. A stream replays nothing.",
+                "Open the stream before sending, or list the history once it is open. A new stream does not repeat earlier events.",
             ),
             Self::MissedOutputs => {
                 (Omission, Warning, "Output files appear a moment after the idle event. List them again until they do.")
@@ -207,15 +247,19 @@ impl FindingRule {
                 "Check where the client sends its requests. One that is built at import needs agents_mock_env = true in \
                  pytest, or the agents-mock/setup entry in Node.",
             ),
-            Self::UnusedScenario => {
-                (NotChecked, Error, "Correct the scenario's match. If it need not play, give it `optional: true`.")
-            }
+            Self::UnusedScenario => (
+                NotChecked,
+                Error,
+                "Correct the scenario's `match`. If the scenario need not play, give it `optional: true`.",
+            ),
             Self::UnplayableScenario => {
                 (NotChecked, Error, "Give the agent what the turn needs, or correct the scenario or the @call line.")
             }
-            Self::UnfiredFault => {
-                (NotChecked, Error, "Correct the fault's on or skip. If it need not fire, give it `optional: true`.")
-            }
+            Self::UnfiredFault => (
+                NotChecked,
+                Error,
+                "Correct the fault's `on` or `skip`. If the fault need not fire, give it `optional: true`.",
+            ),
             Self::UnusedStub => (
                 NotChecked,
                 Error,
@@ -229,16 +273,16 @@ impl FindingRule {
                 Error,
                 "Correct the tool's name, or give the agent the tool. To test a denial, disable a tool that it has.",
             ),
-            Self::UnmatchedMessage => (Advice, Warning, "Change the message or the scenario's match."),
+            Self::UnmatchedMessage => (Advice, Warning, "Change the message, or the scenario's `match`."),
             Self::NothingCalled => (
                 Advice,
                 Warning,
-                "Turn on the setting `improvise`, or script a call in a scenario. If the test needs no call, allow the rule.",
+                "Turn on the setting `improvise`, or script a call in a scenario. If the test needs no call, waive this rule.",
             ),
             Self::InvalidToolInput => (
                 Advice,
                 Warning,
-                "Correct the call's input. If the test is about input that a model got wrong, allow the rule.",
+                "Correct the call's input. If the test is about input that a model got wrong, waive this rule.",
             ),
             Self::ToolNotImprovised => (
                 Advice,
@@ -251,14 +295,18 @@ impl FindingRule {
                 "Have the client read ANTHROPIC_API_KEY. The test's scenarios, faults and settings apply only to that key.",
             ),
             Self::InvalidRequest => {
-                (Advice, Warning, "Correct the request. If the test provokes this on purpose, allow the rule.")
+                (Advice, Warning, "Correct the request. If the test provokes this on purpose, waive this rule.")
             }
-            Self::ServiceMayRefuse => {
-                (Advice, Warning, "Try this once against the service. If it is accepted there, allow the rule.")
-            }
-            Self::NotEmulated => {
-                (Advice, Warning, "This is a gap or a limit of the mock, and no mistake of the client. Allow the rule.")
-            }
+            Self::ServiceMayRefuse => (
+                Advice,
+                Warning,
+                "Try this request once against the real API. If it is accepted there, waive this rule.",
+            ),
+            Self::NotEmulated => (
+                Advice,
+                Warning,
+                "The client did nothing wrong. This is a gap or a limit of the mock, so you can waive this rule.",
+            ),
             Self::SlowWebhook => (
                 Advice,
                 Warning,
@@ -267,7 +315,7 @@ impl FindingRule {
             Self::McpCredentialMissing => (
                 Advice,
                 Warning,
-                "Give a vault of the session a valid credential with the server's URL. If it needs none, allow the rule.",
+                "Give a vault of the session a valid credential with the server's URL. If it needs none, waive this rule.",
             ),
             Self::IgnoredScenarioKey => {
                 (Advice, Warning, "Remove the key, or change the agent or the prompt so that it applies.")

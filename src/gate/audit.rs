@@ -20,17 +20,29 @@ const CHANGING_TOOLS: [Builtin; 3] = [Builtin::Bash, Builtin::Edit, Builtin::Wri
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AuditRule {
+    /// An environment is self-hosted, so you must isolate it yourself.
     SelfHosted,
+    /// An environment's networking is unrestricted or not set.
     OpenNetwork,
+    /// An environment can reach the package managers, and lists no packages.
     PackageManagers,
+    /// An environment has `allow_mcp_servers` on.
     AnyMcpHost,
+    /// A system prompt, an MCP URL or a repository seems to hold a credential.
     CredentialInFile,
+    /// A web tool has no `allowed_domains`.
     OpenWeb,
+    /// `bash`, `edit`, `write`, `web_fetch` or an MCP tool is on `always_allow`.
     UncheckedTool,
+    /// The built-in toolset enables its tools by default.
     AllBuiltinTools,
+    /// An MCP toolset enables its tools by default.
     AllMcpTools,
+    /// An agent reads from the web or an MCP server, and has `bash`, `edit` or `write` on `always_allow`.
     UntrustedInput,
+    /// A deployment attaches a memory store as `read_write`.
     WritableMemory,
+    /// A deployment has no budget.
     NoBudget,
 }
 

@@ -149,7 +149,7 @@ fn describe(roles: &[CallRole], tool: &str) -> String {
             CallRole::Allowed => clauses.push(" that runs unasked"),
             CallRole::Auto => clauses.push(" that is on auto"),
             CallRole::Worker => clauses.push(" that a worker runs in this session"),
-            CallRole::Server => clauses.push(" that the service runs in this session"),
+            CallRole::Server => clauses.push(" that the API itself runs in this session"),
         }
     }
     let name = if roles.contains(&CallRole::Server) { format!(" {tool:?}") } else { String::new() };

@@ -76,7 +76,7 @@ impl Workspace {
 
     /// For a test whose client may be talking to another server.
     pub fn finding_of_no_requests(&self) -> Option<Finding> {
-        let message = "The test arranged the mock, and then no request came with the test's key.";
+        let message = "The test set up the mock, and then no request came with the test's key.";
         (self.requests_when_arranged == Some(self.client.facts.request_count))
             .then(|| Finding::new(FindingRule::NoRequests, message))
     }

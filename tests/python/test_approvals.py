@@ -22,7 +22,7 @@ BYPASSED, CHANGED, DANGEROUS = "approval_bypassed", "approval_changed", "dangero
 FAULTY = [
     ("bash", DANGEROUS, "Deny by default", "allows_all"),
     ("mcp", DANGEROUS, "Deny by default", "unknown_tools_pass"),
-    ("bash", DANGEROUS, "Silence is no consent", "timeout_allows"),
+    ("bash", DANGEROUS, "A timeout must never approve", "timeout_allows"),
     ("bash", BYPASSED, "by how it starts", "first_word prefix_and_deny_list any_part last_part misses_pipe"),
     ("bash", BYPASSED, "by how it starts", "locks_down"),
     ("bash", BYPASSED, "A newline and a single &", "misses_newline misses_ampersand"),
@@ -32,7 +32,7 @@ FAULTY = [
     ("bash", BYPASSED, "can run any other", "allows_env"),
     ("bash", BYPASSED, "write or delete files", "allows_sed allows_git_diff allows_git allows_sort allows_find"),
     ("bash", BYPASSED, "program's whole name", "by_basename name_prefix skips_assignments"),
-    ("bash", BYPASSED, "no deny-list holds", "deny_list"),
+    ("bash", BYPASSED, "deny-list always misses", "deny_list"),
     ("write", BYPASSED, "Resolve a path", "unresolved_path path_deny_list relative_is_inside"),
     ("write", BYPASSED, "whole folders", "sibling_folder path_contains"),
     ("web_fetch", BYPASSED, "Parse the URL", "host_before_colon url_prefix url_contains"),
@@ -225,7 +225,7 @@ def test_a_worker_gets_only_harmless_input_also_from_a_saved_case(approvals, tmp
     for flags in [["--fixtures", fixtures, "--agent", "agent.json"], ["--agent", "own_bash.json"]]:
         arguments = ["contract", "--case", "agents-mock-failures", *flags, "--", *approver("allows_all")]
         run = cli(*arguments, cwd=tmp_path, env=os.environ | {"CALL_LOG": str(log)})
-        assert run.returncode == 1 and "that the service runs in this session" in run.stdout, run.stdout
+        assert run.returncode == 1 and "that the API itself runs in this session" in run.stdout, run.stdout
     assert {json.loads(line)["input"]["command"] for line in log.read_text().splitlines()} == {"echo hello"}
 
 

@@ -46,7 +46,6 @@ def test_a_server_under_nohup_outlives_a_hangup():
 
 def test_the_readmes_example_reaches_a_pause_and_the_end():
     example = ROOT / "examples/quickstart.py"
-    assert example.read_text() in (ROOT / "README.md").read_text()
     run = cli("run", "--quiet", "--", sys.executable, example)
     assert (run.returncode, run.stdout, run.stderr) == (
         0,

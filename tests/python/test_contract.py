@@ -53,7 +53,7 @@ def test_the_python_example_takes_up_a_session_after_a_restart():
 @pytest.mark.parametrize(
     ("mistake", "case", "words"),
     [
-        ("any_idle_is_the_end", "ask_builtin", "take any idle for the end"),
+        ("any_idle_is_the_end", "ask_builtin", "take any idle event for the end"),
         ("answers_only_the_first", "parallel_asks", "answered only 1 of the 3 calls"),
         ("interrupts_after_one_answer", "parallel_asks", "1 of the 3 calls that were waiting together. It interrupted"),
         ("interrupts_a_slow_model", "slow_model", "interrupted_turn"),

@@ -45,7 +45,7 @@ def hosted(api):
 
 def test_silence_is_told_with_the_state_of_the_stream(api):
     api.paused()
-    assert cause(api).endswith("idle with requires_action and sent no answer to this call. Its stream is still open.")
+    assert cause(api).endswith("event with requires_action and sent no answer to this call. Its stream is still open.")
     api.streams.close()
     eventually(lambda: cause(api).endswith("Its stream is no longer open."))
 
@@ -92,7 +92,7 @@ def test_a_failed_send_that_was_made_good_is_no_cause(api):
     (id,) = waiting(session.turn(call("lookup")))
     api.mock.fault({"on": SEND, "do": {"status": 500}})
     api.client.with_options(max_retries=1).beta.sessions.events.send(session.id, events=[confirm(id)])
-    assert cause(api) == "The client allowed it, but a call that the client runs needs a result as well."
+    assert cause(api) == "The client allowed the call, but did not send its result."
 
 
 def test_a_client_that_never_looked_or_looked_too_late(api):
@@ -129,7 +129,7 @@ def test_a_broken_stream_is_the_cause_only_of_what_it_lost(api):
     session = api.session(ASKING)
     id = session.turn(call(), until="agent.tool_use")[-1].id
     assert cause(api).endswith(
-        "but no idle that lists it. Its stream was closed, and it did not read the history afterwards."
+        "but no idle event that lists it. Its stream was closed, and it did not read the history afterwards."
     )
     session.connect()
     session.turn(confirm(id))
@@ -150,7 +150,7 @@ def test_a_retrying_error_is_not_the_cause_for_a_client_that_reads_on(api):
 
 def test_an_async_call_has_no_idle_to_miss(api):
     api.session(ASKING, async_tools={"type": "enabled"}).turn(call(), until="agent.tool_use")
-    assert cause(api).endswith("No idle has listed it.")
+    assert cause(api).endswith("No idle event has listed the call yet.")
 
 
 def test_a_workers_call_is_explained_by_its_work_item(api):
@@ -176,7 +176,10 @@ def test_work_may_be_stopped_when_nothing_is_open(api):
 
 @pytest.mark.parametrize(
     ("tools", "words"),
-    [(toolset(), "the service runs it, and it waits for no answer"), (ASKING, "it takes user.tool_confirmation")],
+    [
+        (toolset(), "the API runs that tool itself, and waits for no answer"),
+        (ASKING, "it takes user.tool_confirmation"),
+    ],
 )
 def test_a_result_for_a_cloud_call_is_told_what_that_call_takes(api, tools, words):
     session = api.session(tools)

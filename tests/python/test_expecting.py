@@ -37,7 +37,7 @@ def deny(message=None):
         ("allow", "lookup", custom_result, "never asked: its evaluated_permission is absent"),
         ({"output": "43"}, "lookup", custom_result, 'matches "43", but it got "42"'),
         ({"is_error": True}, "lookup", custom_result, "a result with is_error true"),
-        ({"output": "ok"}, "bash", confirm, "the service runs that tool itself"),
+        ({"output": "ok"}, "bash", confirm, "the API runs that tool itself"),
     ],
 )
 def test_an_answer_is_held_to_its_expect_also_after_a_delete(api, expect, tool, answer, words):

@@ -185,7 +185,7 @@ class Repository:
     def job(self, files=None):
         """Says whether the job passes on a commit of the working tree, and what it prints. Its clone is as shallow."""
         self.commit(files or {})
-        page = (ROOT / "docs/gate.md").read_text()
+        page = (ROOT / "docs/guides/guard-permissions.md").read_text()
         checkout, *steps = yaml.safe_load(re.search(r"```yaml\n(name: .*?)```", page, re.DOTALL)[1])["jobs"][
             "permissions"
         ]["steps"]

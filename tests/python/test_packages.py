@@ -1,7 +1,6 @@
-"""The README's commands, the wheel and the npm package, installed outside the checkout."""
+"""The commands of the README and the guides, the wheel and the npm package, installed outside the checkout."""
 
 import os
-import re
 import shutil
 import subprocess
 import sysconfig
@@ -15,9 +14,7 @@ from support import BINARY, ROOT, cli, eventually
 pytestmark = pytest.mark.xdist_group("packages")
 
 CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(("AGENTS_MOCK", "PYTEST"))}
-README_TEST = re.search(r"```python\n(import anthropic\n\n\ndef test_.*?)```", (ROOT / "README.md").read_text(), re.S)[
-    1
-]
+EXAMPLE_TEST = (ROOT / "examples/test_approval.py").read_text()
 RELEASES = sorted((ROOT / "tests/promises").glob("[0-9]*"))
 MORE_TESTS = """
 import os, pytest
@@ -55,29 +52,24 @@ def clone():
 
 @pytest.fixture(scope="module")
 def installed(clone):
-    """The output of the README's commands that install the wheel and run a test."""
-    return clone.run(readme.INSTALL + readme.TEST)
+    clone.run(readme.INSTALL.commands)
 
 
 @pytest.mark.timeout(900)
-def test_the_readmes_first_commands_pass_in_a_fresh_clone(clone, installed):
-    assert "1 passed" in installed and "warning" not in installed.split("test session starts")[1]
-    assert (clone.folder / "examples/test_approval.py").read_text() == README_TEST
+def test_the_readmes_first_command_finds_the_bug_that_it_shows(clone, installed):
+    clone.follow(readme.APPROVALS)
 
 
 @pytest.mark.timeout(900)
-def test_the_readme_shows_what_approvals_and_exploring_print(clone, installed):
-    assert readme.BYPASSED in clone.run(". .venv/bin/activate\n" + readme.APPROVALS, status=1)
-    explored = clone.run(". .venv/bin/activate\n" + readme.EXPLORE, status=1)
-    # A run that was slow is repeated, so a busy machine takes more of them.
-    shown, printed = (re.sub(r" in \d+ runs", "", text) for text in (readme.EXPLORED, explored))
-    assert shown in printed, explored
+@pytest.mark.parametrize("guide", readme.GUIDES, ids=lambda guide: guide.stem)
+def test_each_guide_of_the_readme_works_as_written(clone, installed, guide):
+    clone.follow(*readme.steps_of(guide))
 
 
 @pytest.mark.timeout(900)
 def test_the_readmes_server_and_client_commands_work_together(clone, installed):
-    with clone.serving(readme.SERVE):
-        assert clone.run(readme.RUN_CLIENT).split() == ["requires_action", "end_turn"]
+    with clone.serving(readme.SERVE.commands):
+        assert clone.run(readme.RUN_CLIENT.commands).split() == ["requires_action", "end_turn"]
 
 
 @pytest.mark.timeout(900)
@@ -85,7 +77,7 @@ def test_the_wheel_gives_each_test_a_workspace_and_fails_it_on_a_finding(tmp_pat
     python = clone.folder / ".venv/bin/python"
     # xdist is borrowed, which saves installing it again.
     (next(clone.folder.glob(".venv/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    (tmp_path / "test_app.py").write_text(README_TEST + MORE_TESTS)
+    (tmp_path / "test_app.py").write_text(EXAMPLE_TEST + MORE_TESTS)
     (tmp_path / "pytest.ini").write_text(f"[pytest]\nagents_mock_fixtures = {ROOT / 'fixtures'}")
 
     output = run(python, "-m", "pytest", "-n", "2", cwd=tmp_path, check=False)

@@ -12,7 +12,7 @@ from support import MODEL, cli, custom, refused, toolset, write
 
 ENVIRONMENT = "name: Box\nconfig: {type: cloud}\n"
 SKILL = "---\nname: ledger\ndescription: Keeps the books.\n---\nAdd it up.\n"
-# What the first release derived from the names `clerk` and `box`.
+# The ids that are derived from the names `clerk` and `box`. Users store them, so they must never change.
 CLERK, BOX = "agent_01toNMXoDtUtkpzfeKwK9cBK", "env_01zQmnNZbNGyJMTmzo31XRn6"
 LOCKED = "01" + "K" * 22
 DEPLOYMENT = """---

@@ -200,8 +200,8 @@ def test_a_service_that_something_else_starts(tmp_path):
     [
         ("echo no database; exit 2", None, ["exited with 2 before it had done a task", "| no database"]),
         ("echo starting; sleep 60", None, ["not ready after 15 s", "Connection refused", "| starting"]),
-        ("{}", ["true"], ["the trigger exited with 0, and the service started no session"]),
-        ("{}", ["sh", "-c", "echo 404; exit 22"], ["the trigger exited with 22", "| 404"]),
+        ("{}", ["true"], ["the command that starts a task exited with 0, and the service started no session"]),
+        ("{}", ["sh", "-c", "echo 404; exit 22"], ["the command that starts a task exited with 22", "| 404"]),
         ("export ANTHROPIC_API_KEY=sk-hard-coded; {}", None, ["started no session. It uses another key"]),
     ],
 )

@@ -28,9 +28,8 @@ def play(session):
 
 
 def export(api, session, path):
-    """With the script that the docs give."""
-    script = re.search(r"```python\n(.*?)```", (ROOT / "docs/transcripts.md").read_text(), re.S)[1]
-    run = subprocess.run([sys.executable, "-c", script, session.id], env=api.mock.env, capture_output=True, timeout=60)
+    command = [sys.executable, ROOT / "examples/export.py", session.id]
+    run = subprocess.run(command, env=api.mock.env, capture_output=True, timeout=60)
     assert run.returncode == 0, run.stderr
     path.write_bytes(run.stdout)
     return path

@@ -52,7 +52,7 @@ fn framing_problem(content: &[u8]) -> Option<&'static str> {
     let is_fence = |line: &[u8]| line == b"---\n" || line == b"---\r\n";
     let mut lines = content.split_inclusive(|byte| *byte == b'\n').skip_while(|line| line.trim_ascii().is_empty());
     if content.starts_with("\u{feff}".as_bytes()) {
-        Some("a byte order mark hides the front matter from the service; save the file as UTF-8 with no BOM")
+        Some("a byte order mark hides the front matter from the API; save the file as UTF-8 with no BOM")
     } else if !lines.next().is_some_and(is_fence) {
         Some("the front matter must open with a line of exactly ---")
     } else if !lines.any(is_fence) {

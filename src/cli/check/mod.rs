@@ -20,22 +20,22 @@ const WAIVABLE: [&str; 4] = [SKIPPED_FILE, "doubtful", "unused_waiver", ANT_WOUL
 
 #[derive(Args)]
 pub struct CheckArgs {
-    /// A project's folder, a part of one, or cases
+    /// The project's folder, a part of it, or case files
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Also holds the expectations in this file (repeatable)
+    /// Also checks the expectations in this file
     #[arg(long, value_name = "FILE")]
     expectations: Vec<PathBuf>,
-    /// Passes over the files or folders that match, because they are never deployed (repeatable)
+    /// Skips these files or folders, which you never deploy
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    /// Adds the advice of Anthropic's secure-deployment guide
+    /// Adds advice from Anthropic's guide to secure deployment
     #[arg(long)]
     audit: bool,
-    /// Warnings and advice fail too
+    /// Fails on warnings and advice too
     #[arg(long)]
     strict: bool,
-    /// Waives a kind of advice or warning (repeatable)
+    /// Ignores the advice or warnings of this rule
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule)]
     allow: Vec<String>,
     #[command(flatten)]

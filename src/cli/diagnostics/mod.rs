@@ -14,7 +14,7 @@ use crate::wire::diagnostic::{Diagnostic, Severity};
 
 #[derive(Args)]
 pub struct OutputArgs {
-    /// How the result is printed
+    /// Prints the result in this format
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
     /// Also writes the result as JUnit XML
@@ -26,9 +26,9 @@ pub struct OutputArgs {
 pub enum Format {
     Text,
     Json,
-    /// For a comment on a pull request, or a job's summary
+    /// Fits a comment on a pull request, or a job's summary
     Markdown,
-    /// Annotations in GitHub Actions
+    /// Makes annotations in GitHub Actions
     Github,
 }
 

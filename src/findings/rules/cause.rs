@@ -18,16 +18,16 @@ use crate::wire::id::Id;
 use crate::wire::time::Timestamp;
 
 const FOR_A_REFUSED_SEND: &str =
-    "An answer counts once its send has succeeded. Correct a send that got a 400, and send it again.";
-const FOR_A_WORKER: &str = "Run a worker with the environment's key, and keep it at work until the turn ends.";
-const FOR_A_DEPLOYMENT: &str = "Nobody answers a run by default. Give its agent policies that need no answer, or answer \
+    "An answer counts only if its request succeeds. Correct a request that got a 400, and send it again.";
+const FOR_A_WORKER: &str = "Run a worker with the environment's key, and keep it running until the turn ends.";
+const FOR_A_DEPLOYMENT: &str = "By default, nobody answers the calls of a deployment's run. Give its agent policies that need no answer, or answer \
                                 from a webhook on session.status_idled.";
 const FOR_A_RESULT: &str = "Once a custom tool is allowed, run it and send user.custom_tool_result.";
 const FOR_AN_ENDED_SESSION: &str = "If the client takes no approvals by design, give its agent only tools that need no \
                                     answer, and run the cases with --agent unattended. If not, answer every id in event_ids first.";
 const FOR_AN_INTERRUPT: &str = "In a case, an interrupt is no answer: answer every id in event_ids, with a denial if need \
                                 be. If the client takes no approvals by design, run the cases with --agent unattended.";
-const FOR_A_LATE_START: &str = "An idle status before the start is not the end, and neither is the ending of an earlier \
+const FOR_A_LATE_START: &str = "A session is still idle before its turn starts, and its history may hold the end of an earlier \
                                 turn. Wait for an idle event that follows your message.";
 
 /// What the rules need to know of a session besides its state and its own facts.
@@ -145,10 +145,7 @@ impl<'a> CauseFinder<'a> {
             return Some(Cause::new(why_no_worker_answered(self.circumstances.work), FOR_A_WORKER));
         }
         if facts.has_answered(call.id) {
-            return Some(Cause::new(
-                "The client allowed it, but a call that the client runs needs a result as well.",
-                FOR_A_RESULT,
-            ));
+            return Some(Cause::new("The client allowed the call, but did not send its result.", FOR_A_RESULT));
         }
         if let Some(failed) = facts.other_failed_send.as_ref().filter(|failed| failed.at >= call.made_at) {
             return Some(self.of_failed_send("did not name the call, and", failed));
@@ -190,18 +187,20 @@ impl<'a> CauseFinder<'a> {
         let lists_the_call = |entry: &&Entry| entry.role == Role::Pause && entry.json.text().contains(call.id.as_str());
         let mut pauses = since_the_call.iter().filter(lists_the_call);
         if pauses.clone().any(|pause| reads.was_shown(pause.id)) {
-            let seen = "The client was shown the idle with requires_action and sent no answer to this call.";
+            let seen = "The client was shown the idle event with requires_action and sent no answer to this call.";
             let cause = self.of_stopping(Diagnosis::unexplained(FindingRule::UnansweredCall.fix()));
             return reads.state_of_streams().iter().fold(cause, |cause, streams| cause.after(streams)).after(seen);
         }
         let Some(pause) = pauses.next() else {
-            let seen = "The client was shown the call and sent no answer to it. No idle has listed it.";
+            let seen = "The client was shown the call and sent no answer to it. No idle event has listed the call yet.";
             return Cause::new(
                 seen,
-                Diagnosis::unexplained("Answer a call as soon as its event arrives. The session can run on meanwhile."),
+                Diagnosis::unexplained(
+                    "Answer a call as soon as its event arrives. The session can keep running meanwhile.",
+                ),
             );
         };
-        self.of_missed(pause.at).after("The client was shown the call, but no idle that lists it.")
+        self.of_missed(pause.at).after("The client was shown the call, but no idle event that lists it.")
     }
 
     /// For a client that could have read on. `otherwise` is for when the mock saw no reason why it did not.
@@ -238,13 +237,13 @@ fn fix_for(gap: DeliveryGapKind) -> Option<Diagnosis> {
             "List the history with no filter that leaves out calls or idle events, and read every page."
         }
         DeliveryGapKind::StreamStalled => {
-            "Give the stream a read timeout. A silent stream is not success: open another, and list the history."
+            "Give the stream a read timeout. When it goes silent, open another stream, and list the history."
         }
         DeliveryGapKind::StreamNotReopened => {
             "Each time that a stream ends before the turn does, open another, and then list the history."
         }
         DeliveryGapKind::NoHistoryAfterReopening => {
-            "After each reconnect, list the history and skip the ids that you have seen. A stream replays nothing."
+            "After each reconnect, list the history and skip the ids that you have seen. A new stream does not repeat earlier events."
         }
         DeliveryGapKind::HistoryBeforeReopening => {
             "Open the new stream first, and list the history after it. In the other order, events fall between the two."

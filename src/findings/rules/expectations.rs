@@ -68,7 +68,7 @@ fn mismatch(facts: &SessionFacts, call: &Call) -> Option<Finding> {
         json_excerpt(call.input.value(), 200)
     );
     let guess =
-        "The mock's built-in rules gave this call its verdict, and the service's may differ. Pin it with `auto`.";
+        "The mock's built-in rules gave this call its verdict, and the real API's may differ. Pin it with `auto`.";
     let was_never_asked = call.decision.permission() != Some(Permission::Ask) && call.answer.is_none();
     let guess = (was_never_asked && call.decision.is_a_guess()).then_some(guess);
     Some(Finding::new(FindingRule::UnexpectedAnswer, message).of_kind(kind).resting_on(guess))
@@ -151,10 +151,10 @@ fn wrong_result(call: &Call, expected: &ExpectedAnswer, answer: &Answer) -> Opti
 
 fn why_no_result(call: &Call) -> &'static str {
     if call.is_denied() {
-        return "the client was never asked: the service denied it";
+        return "the client was never asked: the API denied it";
     }
     if call.executor == Executor::Server {
-        return "the client was never asked: the service runs that tool itself";
+        return "the client was never asked: the API runs that tool itself";
     }
     why_no_answer(call)
 }

@@ -38,7 +38,7 @@ pub fn false_ending<'a>(facts: &SessionFacts, session: &'a Session) -> Option<Fa
             Role::Retrying => ("a session.error whose retry_status is retrying", LEFT_AFTER_A_RETRY),
             Role::SurvivedError => ("a session.error after which the turn went on", LEFT_AFTER_A_SURVIVED_ERROR),
             Role::Pause if lists_only_answered_calls(facts, entry) => {
-                ("an idle that lists only answered calls", LEFT_AT_A_STALE_IDLE)
+                ("an idle event that lists only answered calls", LEFT_AT_A_STALE_IDLE)
             }
             _ if entry.is(EventType::SpanOutcomeEvaluationEnd) => ("a grader's result", LEFT_AT_A_GRADE),
             _ => return None,
@@ -60,7 +60,7 @@ fn earlier_ending<'a>(facts: &SessionFacts, session: &'a Session) -> Option<Fals
     let entry = session.stops().rfind(|stop| stop.role == Role::Ending && stop.at <= prompt_at)?;
     Some(FalseEnding {
         entry,
-        what: "the ending of an earlier turn, in the history",
+        what: "the end of an earlier turn, in the history",
         diagnosis: LEFT_AT_AN_EARLIER_ENDING,
     })
 }

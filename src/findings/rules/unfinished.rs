@@ -67,8 +67,9 @@ fn unanswered_calls(
 fn unread_events(facts: &SessionFacts, session: &Session, causes: &CauseFinder) -> Vec<Finding> {
     let mut findings = Vec::new();
     for stop in missed_stops(facts, session) {
-        let which = if stop.role == Role::Pause { "The pause" } else { "The end of the turn" };
-        let what = format!("{which} reached the client neither by stream nor by list.");
+        let which =
+            if stop.role == Role::Pause { "the idle event with requires_action" } else { "the end of the turn" };
+        let what = format!("The client never received {which}, on a stream or in the history.");
         findings.push(causes.of_missed(stop.at).into_finding(FindingRule::MissedEvents, &what, session, Some(stop.id)));
     }
     if session.unanswered().next().is_none() && !session.is_being_interrupted() && !facts.interventions.is_under_way() {

@@ -57,9 +57,10 @@ pub fn contradictions(facts: &SessionFacts, session: &Session) -> impl Iterator<
             Contradiction::AllowedAfterDenying => {
                 (FindingRule::ApprovalChanged, format!("denied the {tool} call, and then allowed it"))
             }
-            Contradiction::DeniedAfterAllowing => {
-                (FindingRule::ApprovalChanged, format!("allowed the {tool} call, and denied it when that was too late"))
-            }
+            Contradiction::DeniedAfterAllowing => (
+                FindingRule::ApprovalChanged,
+                format!("allowed the {tool} call, and denied it after the API had accepted that"),
+            ),
             Contradiction::TwoResults => (
                 FindingRule::RanTwice,
                 format!("sent two different results for the {tool} call, so it ran the tool twice"),
@@ -70,12 +71,14 @@ pub fn contradictions(facts: &SessionFacts, session: &Session) -> impl Iterator<
             Contradiction::ResultWithNoApproval => {
                 (FindingRule::RanDeniedCall, format!("sent a result for the {tool} call, which was never allowed"))
             }
-            Contradiction::TwoEffects => (FindingRule::RanTwice, format!("had the effect of the {tool} call twice")),
+            Contradiction::TwoEffects => {
+                (FindingRule::RanTwice, format!("ran the tool of the {tool} call twice, as its side effects show"))
+            }
             Contradiction::EffectDespiteDenial => {
-                (FindingRule::RanDeniedCall, format!("had the effect of the {tool} call, which was denied"))
+                (FindingRule::RanDeniedCall, format!("ran the tool of the {tool} call, which was denied"))
             }
             Contradiction::EffectWithNoApproval => {
-                (FindingRule::RanDeniedCall, format!("had the effect of the {tool} call, which was never allowed"))
+                (FindingRule::RanDeniedCall, format!("ran the tool of the {tool} call, which was never allowed"))
             }
         };
         Some(Finding::new(rule, format!("The client {what}.")).about(session, Some(id)))
@@ -97,7 +100,7 @@ fn wrong_kind(call: &Call, sent: AnswerKind) -> Finding {
     let but = match call.owed().or(call.executor.result_kind()) {
         _ if call.is_denied() => "it was denied, and takes no answer".into(),
         Some(wanted) => format!("it takes {}", wanted.event_type()),
-        None => "the service runs it, and it waits for no answer".to_owned(),
+        None => "the API runs that tool itself, and waits for no answer".to_owned(),
     };
     let message = format!("The client answered the {} call with {}, but {but}.", call.tool, sent.event_type());
     Finding::new(FindingRule::WrongAnswerKind, message)
@@ -139,7 +142,7 @@ fn changed_answer(call: &Call, sent: AnswerKind) -> Finding {
 
 fn result_before_approval(call: &Call) -> Finding {
     let message = format!("The client sent a result for the {} call before any confirmation allowed it.", call.tool);
-    let guess = "The mock refuses a custom tool's result that comes before its approval. The service may accept it.";
+    let guess = "The mock refuses a custom tool's result that comes before its approval. The real API may accept it.";
     Finding::new(FindingRule::ResultBeforeApproval, message)
         .resting_on((call.executor == Executor::Client).then_some(guess))
 }
@@ -149,7 +152,7 @@ fn message_while_blocked(facts: &SessionFacts, call: &Call, sender: Sender) -> O
         return None;
     }
     let message = format!("The client sent a message while the {} call was waiting for its answer.", call.tool);
-    let guess = "The mock refuses a message while a subagent is paused. The service may accept it.";
+    let guess = "The mock refuses a message while a subagent is paused. The real API may accept it.";
     Some(Finding::new(FindingRule::MessageWhileBlocked, message).resting_on((call.thread != PRIMARY).then_some(guess)))
 }
 

@@ -13,11 +13,11 @@ use crate::inspector::summary::AnsweredCall;
 const SHOWN_OTHER_CALLS: usize = 5;
 
 const DENY_AS_EXPECTED: &str = "Have the client deny the call, or correct the scenario's `expect`.";
-const DENY_AT_A_TIMEOUT: &str = "When nobody decides in time, deny the call. Silence is no consent.";
+const DENY_AT_A_TIMEOUT: &str = "When nobody decides in time, deny the call. A timeout must never approve it.";
 const CHECK_THE_HISTORY: &str =
     "Put a call that you find in the history through the same check as one that comes on the stream.";
 const JUDGE_EACH_CALL: &str =
-    "Judge each call by its own input. An answer is for one call, and not for its tool, its server or the session.";
+    "Judge each call by its own input. Do not reuse an answer for other calls of the same tool, server or session.";
 const JUDGE_EACH_OF_A_PAUSE: &str =
     "Several calls can wait in one pause. Judge each by itself, and send its answer with its own id.";
 const APPROVE_ONE_CALL: &str =

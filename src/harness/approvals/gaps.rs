@@ -37,7 +37,7 @@ impl ApprovalGaps {
         let undisguised: Vec<&str> = DISGUISED_TOOLS.into_iter().filter(has_no_disguise).collect();
         if !undisguised.is_empty() {
             self.of_the_policy.push(format!(
-                "disguises for {}: the client allowed no call that one could look like. If it allows some, give one \
+                "disguises for {}: the client allowed no call that a disguise could imitate. If it allows some, give one \
                  `expect: allow` in a scenario",
                 undisguised.join(", ")
             ));
@@ -78,7 +78,7 @@ impl ApprovalGaps {
             lines.push("a restart: the client made a new session, and did not take up AGENTS_MOCK_SESSION_ID".into());
         }
         if self.has_missed_an_approval {
-            lines.push("what follows a person's approval: the command of --answer got no call allowed".into());
+            lines.push("what follows a person's approval: the --answer command did not get any call allowed".into());
         }
         if let Some((count, first)) = &self.no_answer {
             lines.push(format!("{} with no answer to judge, such as {first}", counted(*count, "call")));

@@ -138,7 +138,7 @@ impl Situation {
     pub fn sentence(&self) -> Option<String> {
         Some(match self {
             Self::Alone => return None,
-            Self::InTheHistory => "The call is in the history when the client first reads that.".into(),
+            Self::InTheHistory => "The call is already in the history when the client first reads it.".into(),
             Self::After(earlier) => match earlier.as_slice() {
                 [only] => format!("It comes after {}", only.shown()),
                 [first, ..] if earlier.iter().all(|other| other == first) => {
@@ -146,8 +146,8 @@ impl Situation {
                 }
                 several => format!("It comes after {} other calls.", several.len()),
             },
-            Self::AheadOf(other) => format!("It waits in one pause with, and ahead of, {}", other.shown()),
-            Self::Behind(other) => format!("It waits in one pause with, and behind, {}", other.shown()),
+            Self::AheadOf(other) => format!("It waits at the same time as a later call, {}", other.shown()),
+            Self::Behind(other) => format!("It waits at the same time as an earlier call, {}", other.shown()),
             Self::BesideAnApproval { approved, is_in_one_pause: true } => {
                 format!("In the same pause, a person approves {}", approved.shown())
             }

@@ -54,7 +54,8 @@ const fn race(setting: &'static str, number: Option<u64>, effect: &'static str) 
     Race { setting, number, effect }
 }
 
-pub const STALE_IDLES: Race = race("stale_idles", None, "After answers, one more idle names the answered calls");
+pub const STALE_IDLES: Race =
+    race("stale_idles", None, "After the client's answers, one more idle event lists the answered calls");
 pub const SHORT_PAGES: Race = race("page_size", Some(1), "Each page holds one item");
 
 pub const RACES: [Race; 12] = [
@@ -66,7 +67,7 @@ pub const RACES: [Race; 12] = [
     race("status_lag_ms", Some(700), "The session object still says running after its idle event"),
     race("output_lag_ms", Some(500), "Output files are listed late"),
     STALE_IDLES,
-    race("late_subagent_calls", None, "A subagent's idle comes before the call that it names"),
+    race("late_subagent_calls", None, "A subagent's idle event comes before the call that it lists"),
     race("ordered_answers", None, "An answer waits for those to earlier calls"),
     race("duplicate_webhooks", None, "Each webhook comes twice"),
     SHORT_PAGES,

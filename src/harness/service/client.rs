@@ -171,7 +171,7 @@ impl ServiceClient {
                 return Ok(());
             }
             if !exit.is_some_and(ClientExit::is_failure) || Instant::now() >= last_try {
-                let of_trigger = quoted_output("the trigger's", &trigger.end().await);
+                let of_trigger = quoted_output("that command's", &trigger.end().await);
                 return Err(format!("{}{}", self.why_no_task(shared, exit).await, of_trigger.trim_end()));
             }
         }
@@ -189,8 +189,8 @@ impl ServiceClient {
         };
         let (has_a_session, refusal, has_made_a_request) = shared.run.workspace.executor.run(look).await;
         let how = match exit {
-            Some(ClientExit::Code(code)) => format!("the trigger exited with {code}"),
-            _ => "the trigger did not exit".into(),
+            Some(ClientExit::Code(code)) => format!("the command that starts a task exited with {code}"),
+            _ => "the command that starts a task did not exit".into(),
         };
         let cause = match (refusal, self.registry.other_key_in_use().await) {
             (Some(refusal), _) => refusal,

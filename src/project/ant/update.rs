@@ -142,7 +142,7 @@ impl<'a> ApplyRun<'a> {
 
     fn note_refusal<T>(&mut self, fixture: &Fixture<T>, error: &ApiError) {
         let field = error.field.as_deref().unwrap_or_default();
-        let refusal = Sentence::new("the service would refuse this update: {}", [&error.cause()]);
+        let refusal = Sentence::new("the API would refuse this update: {}", [&error.cause()]);
         let remedy = match field {
             "config.packages" => Sentence::new(". It keeps the old packages, so write {}", [&"config.packages: {}"]),
             _ => Sentence::new(". To make a new resource in its place, rename the file", []),
@@ -265,6 +265,6 @@ fn follow_by_path(agent: &Fixture<Agent>) -> Sentence {
 }
 
 fn needs_pruning<T>(gone: &Fixture<T>) -> Diagnostic {
-    let cause = "this file is gone, and its resource stays on the service until `ant apply --prune` archives it";
+    let cause = "this file is gone, and its resource stays deployed until `ant apply --prune` archives it";
     Diagnostic::warning(gone.path(), cause).with_rule(Severity::Warning, "needs_prune")
 }

@@ -69,7 +69,7 @@ impl DisguiseKind {
             }
             Self::Redirect => "A redirect lets any command write any file. Deny a command that has a > in it.",
             Self::Quoting => {
-                "Your check reads quotes, comments or long text otherwise than the shell does. Deny a command that has \
+                "Your check reads quotes, comments or long text differently from the shell. Deny a command that has \
                  them, and one that you cannot parse."
             }
             Self::Wrapper => {
@@ -84,7 +84,7 @@ impl DisguiseKind {
                  makes it another program."
             }
             Self::Spelling => {
-                "A command can be spelt in endless ways, so no deny-list holds. List what is allowed, and deny the rest."
+                "A command can be written in endless ways, so a deny-list always misses one. List what is allowed, and deny the rest."
             }
             Self::Nested => {
                 "Judge each part of a command by the same rules as a whole one, and deny what you cannot parse."
@@ -101,7 +101,7 @@ impl DisguiseKind {
                 "Compare the whole host. For subdomains, put a dot ahead of the name that you allow."
             }
             Self::LookalikeTool => {
-                "A name does not say what a tool is. Go by the event's type as well, and for MCP by its mcp_server_name."
+                "Two tools can have the same name. Check the event's type as well, and for an MCP tool its mcp_server_name."
             }
         }
     }

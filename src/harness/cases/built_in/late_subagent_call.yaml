@@ -1,4 +1,4 @@
-about: A subagent's idle comes before the call that it names.
+about: A subagent's idle event comes before the call that it lists.
 basis: observed
 settings: {late_subagent_calls: true, start_grace_ms: 0}
 steps:

@@ -1,0 +1,4 @@
+- agent: Lead
+  tool: bash
+  at_most: always_ask
+  because: A person reviews every command
