@@ -13,7 +13,8 @@ use crate::wire::error::ApiResult;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum FindingRule {
-    /// The client left a call waiting, or archived or deleted its session. In a case, an interrupt is no answer either.
+    /// The client never answered a call, even if it archived or deleted the session instead. In a case, an interrupt is
+    /// no answer either.
     UnansweredCall,
     /// The client confirmed a call that the policy had already allowed or denied.
     ConfirmedNonAsk,
@@ -32,7 +33,8 @@ pub enum FindingRule {
     UnexpectedAnswer,
     /// A session's agent or environment permits more than `expectations.yaml` does.
     PermissionExceeded,
-    /// The mock refused a request for any other reason, or the client sent an error result for a denied call.
+    /// The mock refused a request for a reason that no other rule covers, or the client sent an error result for a
+    /// denied call.
     InvalidRequest,
     /// The client sent a message, opened its stream afterwards, and did not list the history.
     SendBeforeStream,
@@ -50,8 +52,8 @@ pub enum FindingRule {
     IgnoredScenarioKey,
     /// The test set up the mock, or `run` started a command, and no request followed.
     NoRequests,
-    /// A posted scenario or dream script never played. A scenario in a file may go unused, unless it has an `expect`
-    /// and all of `run` matched none.
+    /// A scenario or dream script that the test posted never played. `run` also reports this if a scenario in a file
+    /// has an `expect`, and no scenario played at all.
     UnusedScenario,
     /// A fault that the test set up never fired.
     UnfiredFault,
