@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(not FIREFOX, reason="left out, because firefox-e
 
 @pytest.fixture
 def firefox(tmp_path):
-    driver = Marionette(bin=FIREFOX, headless=True, port=free_port(), workspace=str(tmp_path))
+    driver = Marionette(bin=FIREFOX, headless=True, port=free_port(), gecko_log=str(tmp_path / "gecko.log"))
     try:
         driver.start_session()
         driver.set_window_rect(width=1280, height=900)

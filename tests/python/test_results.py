@@ -145,7 +145,7 @@ def test_two_crashes_are_two_causes_and_neither_is_taken_for_leaving_at_an_idle(
     )
     client = changed(client_with("none"), 'self.calls[use["id"]] = use', crashes)
     run = cli("contract", "--case", "ask_mcp", "--case", "legacy_events", "--", *client)
-    assert run.stdout.count("fix: The client failed by itself") == 2 and "any idle" not in run.stdout, run.stdout
+    assert run.stdout.count("fix: The client failed on its own") == 2 and "any idle" not in run.stdout, run.stdout
 
 
 def test_a_client_that_reached_the_mock_with_no_request_or_with_another_key_is_told_so():
