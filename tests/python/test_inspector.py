@@ -195,7 +195,8 @@ def test_a_long_session_opens_at_its_end_and_a_finding_jumps_to_its_start(start,
 
     button(page.get_by_role("article", name="unknown_tool"), "Show in timeline").click()
     target = page.locator("li[aria-current]")
-    expect(target).to_contain_text("no_such_tool")
+    # The jump loads all 10,000 events, which takes a debug build over 20 s on a busy machine.
+    expect(target).to_contain_text("no_such_tool", timeout=90_000)
     expect(target).to_be_in_viewport()
     expect(target).to_be_focused()
     expect(button(page, "Allow")).to_be_in_viewport()
