@@ -60,8 +60,8 @@ pub fn conclude(
     }
     summary.failures().try_for_each(|report| write_file(&file_of(report), &report.yaml()))?;
     client.reporting.write_junit(|| as_junit(name, summary, is_interrupted, replay))?;
-    launcher.page().iter().for_each(|page| summary.add_to_page(page, replay));
-    client.reporting.write_html(launcher.page(), summary.conclusion())?;
+    launcher.page().iter().for_each(|page| summary.add_failures_to_page(page, replay));
+    client.reporting.write_html(launcher.page(), summary.text(replay, Palette::PLAIN))?;
     Ok(exit_code_of(launcher, summary.is_ok()))
 }
 

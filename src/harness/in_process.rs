@@ -158,8 +158,11 @@ impl InProcessTests {
         let (summary, page) = (summary?, search.runs.config.page.clone());
         let conclude = move |_: &mut Workspace| {
             let replay = |report: &FailureReport| replay.replace("{}", &report.file_name());
-            page.iter().for_each(|page| summary.add_to_page(page, replay));
             let text = summary.text(replay, Palette::PLAIN);
+            if let Some(page) = &page {
+                summary.add_failures_to_page(page, replay);
+                page.conclude(text.clone());
+            }
             NextStep::Searched { summary, text }
         };
         Ok(search.runs.original.executor.run(conclude).await)

@@ -61,9 +61,8 @@ impl SearchSummary {
         paragraphs.join("\n") + "\n"
     }
 
-    pub fn add_to_page(&self, page: &Snapshots, replay: impl Fn(&FailureReport) -> String) {
+    pub fn add_failures_to_page(&self, page: &Snapshots, replay: impl Fn(&FailureReport) -> String) {
         self.failures().for_each(|report| report.add_to_page(page, replay(report)));
-        page.conclude(self.text(replay, Palette::PLAIN));
     }
 
     pub fn conclusion(&self) -> String {
