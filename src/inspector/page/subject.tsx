@@ -62,10 +62,7 @@ function remoteFor({ source, timeline, problem, isConnected }: Props & OpenTimel
 function Loaded(props: Props & OpenTimeline & { timeline: Timeline }): JSX.Element {
   const { source, timeline, workspace, problem, loadEarlier } = props;
   const { session, waiting, holds } = timeline.state;
-  const counts = {
-    waiting: timeline.hasEnded() ? 0 : waiting.length + holds.length,
-    findings: timeline.findings.length,
-  };
+  const counts = { waiting: waiting.length + holds.length, findings: timeline.findings.length };
   const hasErrors = timeline.findings.some(({ severity }) => severity === "error");
   const run = workspace?.case ?? null;
   const remote = remoteFor(props);

@@ -85,7 +85,7 @@ export function useTimeline(source: Source, path: string): OpenTimeline {
         const failure = await catchUp(source, path, signal).catch((error: Error) => error);
         if (signal.aborted) return;
         const latest = timelines.get(path) ?? null;
-        if (latest) latest.isGone = isNotFound(failure);
+        if (isNotFound(failure)) latest?.markGone();
         setProblem((last) => (last?.message === failure?.message ? last : (failure ?? null)));
         setTimeline(latest);
         setVersion(latest?.version ?? 0);

@@ -63,6 +63,12 @@ export class Timeline implements Target {
     this.addRows(answer);
   }
 
+  /** Nothing waits in a session that is gone. For one that has terminated, the server says so itself. */
+  markGone(): void {
+    this.isGone = true;
+    this.state = { ...this.state, waiting: [], holds: [], queued: [], more_queued: 0 };
+  }
+
   /** Whether the session is over for good, so that nothing in it waits any more. */
   hasEnded(): boolean {
     return this.isGone || this.state.session?.status === "terminated";

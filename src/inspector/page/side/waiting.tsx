@@ -44,7 +44,7 @@ interface Props {
 
 export function Waiting(props: Props): JSX.Element {
   const pane = useRef<HTMLElement>(null);
-  const entries = useSteadyList(props.timeline.hasEnded() ? [] : waitsOf(props.timeline), pane);
+  const entries = useSteadyList(waitsOf(props.timeline), pane);
   const scrolls = useNextInView(entries, pane);
   return (
     <section id="waiting" class="pane scrolls" aria-label="Waiting" tabIndex={-1} ref={pane}>

@@ -71,9 +71,7 @@ export function TimelinePane({ timeline, jump, loadEarlier }: Props): JSX.Elemen
               startsADay={offset === 0 || dayOf(first + offset) !== dayOf(first + offset - 1)}
             />
           ))}
-          {end === lines.length &&
-            !timeline.isGone &&
-            state.queued.map((event, index) => <QueuedItem key={index} event={event} />)}
+          {end === lines.length && state.queued.map((event, index) => <QueuedItem key={index} event={event} />)}
         </ol>
         {end === lines.length && state.more_queued > 0 && (
           <p class="more quiet">And {counted(state.more_queued, "more queued event")}.</p>
