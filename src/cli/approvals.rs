@@ -20,7 +20,7 @@ use crate::wire::limits::EXPLORED_RUNS;
 use crate::wire::pattern::Compiler;
 
 #[derive(Args)]
-#[command(mut_arg("cases", |arg| arg.help("Also tries the calls that have an `expect` in this case file, or in this folder of them")))]
+#[command(mut_arg("cases", |arg| arg.help("Also tries the calls that have an `expect` in this case file, or in this folder of them. You can repeat it")))]
 pub struct ApprovalsArgs {
     /// Assumes that a call waits for a person if your client has not answered it in this time
     #[arg(long, value_name = "SECS", value_parser = parse_seconds)]

@@ -24,13 +24,13 @@ use crate::workspace::{Outbound, ServerConfig};
 
 #[derive(Args)]
 pub struct ClientArgs {
-    /// Uses this built-in case, case file or folder of case files instead of the default ones
+    /// Uses this built-in case, case file or folder of case files instead of the default ones. You can repeat it
     #[arg(long = "case", value_name = "NAME|FILE", value_parser = parse_case)]
     pub cases: Vec<String>,
     /// Gives your client this agent, from --fixtures or from a file. The built-in `unattended` never asks
     #[arg(long, value_name = "NAME|FILE")]
     pub agent: Option<String>,
-    /// Loads agents, other resources and scenarios from this folder
+    /// Loads agents, other resources and scenarios from this folder. You can repeat it
     #[arg(long, value_name = "DIR", value_delimiter = ',')]
     pub fixtures: Vec<PathBuf>,
     /// Makes this many runs at once. The default is 128 for a service. For a command it is 1 in `contract`, and otherwise up to 16 per core

@@ -25,7 +25,7 @@ const ALLOWS_ALL: &str = "The client allowed every call that asked. These cases 
 
 #[derive(Args)]
 pub struct ContractArgs {
-    /// Adds a group of cases that need more from your client
+    /// Adds a group of cases that need more from your client. You can repeat it
     #[arg(long, value_name = "GROUP", value_delimiter = ',', value_parser = group_parser())]
     with: Vec<Group>,
     /// Lists the cases, and runs none

@@ -32,7 +32,7 @@ pub struct DiffArgs {
     /// Accepts the changes that permit more, and records them in accepted.yaml with this reason
     #[arg(long, value_name = "REASON")]
     accept: Option<String>,
-    /// Skips these files or folders, which you never deploy
+    /// Skips these files or folders, which you never deploy. You can repeat it
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
     #[command(flatten)]

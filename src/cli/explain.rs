@@ -29,10 +29,10 @@ pub struct ExplainArgs {
     /// Sets the input of that call. The default is {}
     #[arg(long, value_name = "JSON", requires = "call")]
     input: Option<String>,
-    /// Sets what the user said before that call
+    /// Sets what the user said before that call. You can repeat it
     #[arg(long, value_name = "TEXT", requires = "call")]
     message: Vec<String>,
-    /// Looks in this folder for subagents that are named by id, and for evaluator.yaml
+    /// Looks in this folder for subagents that are named by id, and for evaluator.yaml. You can repeat it
     #[arg(long, value_name = "DIR")]
     fixtures: Vec<PathBuf>,
     /// Prints JSON

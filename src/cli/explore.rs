@@ -23,7 +23,7 @@ pub struct ExploreArgs {
     #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_RUNS)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=EXPLORED_RUNS as u64))]
     runs: usize,
-    /// Leaves out this fault or setting
+    /// Leaves out this fault or setting. You can repeat it
     #[arg(long, value_name = "FAULT", value_delimiter = ',', value_parser = PossibleValuesParser::new(injection_names()))]
     skip: Vec<String>,
     #[command(flatten)]

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use clap::{Arg, ArgAction, Command, CommandFactory};
+use clap::{Arg, Command, CommandFactory};
 use schemars::{JsonSchema, schema_for};
 
 use super::Cli;
@@ -40,7 +40,6 @@ fn flag_row(flag: &Arg) -> Option<[String; 2]> {
     let mut sentences = vec![flag.get_help().expect("every flag has a help text").to_string()];
     let default = flag.get_default_values().first().filter(|_| takes_a_value);
     sentences.extend(default.map(|value| format!("The default is {}", value.display())));
-    sentences.extend(matches!(flag.get_action(), ArgAction::Append).then(|| "You can repeat it".into()));
     let variable = flag.get_env().map(|name| format!("<br>`{}`", name.display()));
     let name = format!("`--{}{}`{}", flag.get_long()?, value.unwrap_or_default(), variable.unwrap_or_default());
     Some([name, sentences.join(". ") + "."])

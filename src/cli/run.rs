@@ -36,7 +36,7 @@ pub struct Reporting {
     /// Also saves the sessions as a web page that opens without a server
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Ignores the findings of this rule
+    /// Ignores the findings of this rule. You can repeat it
     #[arg(long, value_name = "RULE", env = "AGENTS_MOCK_ALLOW", value_delimiter = ',', value_parser = parse_rule)]
     allow: Vec<FindingRule>,
     /// Fails on warnings too

@@ -50,7 +50,7 @@ pub fn resolve_address(host: &str, port: u16) -> Result<SocketAddr, Failure> {
 pub struct ServeArgs {
     #[command(flatten)]
     address: Address,
-    /// Loads agents, other resources and scenarios from this folder
+    /// Loads agents, other resources and scenarios from this folder. You can repeat it
     #[arg(long, value_name = "DIR", env = "AGENTS_MOCK_FIXTURES", value_delimiter = ',')]
     fixtures: Vec<PathBuf>,
     /// Reloads the --fixtures folders when a file changes
@@ -90,7 +90,7 @@ pub struct ServeArgs {
     /// Deletes the data of an API key that nobody has used for this long
     #[arg(long, value_name = "SECS", env = "AGENTS_MOCK_FORGET_IDLE", value_parser = parse_seconds)]
     forget_idle: Option<Duration>,
-    /// Lets browser pages from this origin call the mock
+    /// Lets browser pages from this origin call the mock. You can repeat it
     #[arg(long, value_name = "ORIGIN", env = "AGENTS_MOCK_ALLOW_ORIGIN", value_delimiter = ',')]
     #[arg(value_parser = parse_origin)]
     allow_origin: Vec<String>,

@@ -23,10 +23,10 @@ pub struct CheckArgs {
     /// The project's folder, a part of it, or case files
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Also checks the expectations in this file
+    /// Also checks the expectations in this file. You can repeat it
     #[arg(long, value_name = "FILE")]
     expectations: Vec<PathBuf>,
-    /// Skips these files or folders, which you never deploy
+    /// Skips these files or folders, which you never deploy. You can repeat it
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
     /// Adds advice from Anthropic's guide to secure deployment
@@ -35,7 +35,7 @@ pub struct CheckArgs {
     /// Fails on warnings and advice too
     #[arg(long)]
     strict: bool,
-    /// Ignores the advice or warnings of this rule
+    /// Ignores the advice or warnings of this rule. You can repeat it
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule)]
     allow: Vec<String>,
     #[command(flatten)]
