@@ -17,7 +17,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import ROOT, free_port
+from support import ROOT, free_port, git
 
 
 @dataclass
@@ -116,9 +116,9 @@ def fresh_clone():
         if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(ROOT / name, folder / name)
-    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-    for command in (["init", "--quiet"], ["add", "--all"], [*author, "commit", "--quiet", "--message", "Clone"]):
-        subprocess.run(["git", *command], cwd=folder, check=True)
+    git(folder, "init")
+    git(folder, "add", "--all")
+    git(folder, "commit", "--message", "Clone")
     try:
         yield Clone(folder)
     finally:

@@ -178,6 +178,11 @@ def route(method, path):
     return method.upper(), re.sub(r"/(\{\w+\}|\w+_01\w+|\d+)", "/*", path.split("?")[0])
 
 
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    return subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True).stdout
+
+
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

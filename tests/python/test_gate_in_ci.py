@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import BINARY, MODEL, ROOT, cli, patched, write
+from support import BINARY, MODEL, ROOT, cli, git, patched, write
 
 PROJECT = {
     "agents/lead.md": f"""---
@@ -162,8 +162,7 @@ class Repository:
         self.commit(files)
 
     def git(self, *arguments):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-        return subprocess.run(["git", *identity, *arguments], cwd=self.folder, check=True, capture_output=True).stdout
+        return git(self.folder, *arguments)
 
     def change(self, files):
         write(self.folder, {name: text for name, text in files.items() if text is not None})
